@@ -1,0 +1,44 @@
+"""Picks the back end that runs a model."""
+
+from pathlib import Path
+
+from memsvc.errors import ModelError
+from memsvc.models.checkpoint import local_folder
+from memsvc.models.embedder import Embedder
+from memsvc.models.modernbert_config import ModernBertConfig
+from memsvc.models.windowed_embedder import Encoder, WindowedEmbedder
+
+DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
+
+
+def embedder_for(model: str, backend: str = "auto") -> Embedder:
+    """An embedder for a hub name or a folder. Nothing is fetched or loaded until its first use."""
+    if backend not in ("auto", "onnx", "st"):
+        raise ModelError(f"Unknown model back end {backend!r}. Use auto, onnx or st.")
+    # A folder that happens to be named like the default model must not replace it.
+    folder = None if model == DEFAULT_MODEL else local_folder(model)
+    name = str(folder) if folder else model
+    return WindowedEmbedder(name, lambda: _load_encoder(name, folder, backend))
+
+
+def _load_encoder(name: str, folder: Path | None, backend: str) -> Encoder:
+    if folder and not folder.is_dir():
+        raise ModelError(f"The model folder {folder} does not exist. Correct the path, or give a hub name.")
+    if backend == "onnx" or (backend == "auto" and (name == DEFAULT_MODEL or _fits_our_graph(folder))):
+        from memsvc.models.onnx_encoder import OnnxEncoder
+
+        return OnnxEncoder(name)
+
+    from memsvc.models.st_encoder import SentenceTransformerEncoder
+
+    return SentenceTransformerEncoder(name)
+
+
+def _fits_our_graph(folder: Path | None) -> bool:
+    if folder is None:
+        return False
+    try:
+        ModernBertConfig.read(folder)
+    except ModelError:
+        return False
+    return True
