@@ -1,0 +1,195 @@
+"""Finding the workspace and reading its settings."""
+
+import codecs
+import difflib
+import os
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from memsvc.errors import ConfigError
+from memsvc.text.dates import DateOrder
+from memsvc.text.encoding import decode
+
+SETTINGS_FILE = "memsvc.toml"
+DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
+
+
+@dataclass(frozen=True)
+class Settings:
+    root: Path
+    timezone: str | None = None
+    extra_paths: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    index_dreaming: bool = False
+    date_order: DateOrder | None = None
+    fallback_encoding: str | None = None
+    half_life_days: float = 30.0
+    scan_seconds: float = 5.0
+    model: str = DEFAULT_MODEL
+    backend: str = "auto"
+    token: str | None = field(default=None, repr=False)
+
+    @property
+    def cache_dir(self) -> Path:
+        return self.root / ".memsvc"
+
+    @property
+    def zone(self) -> tzinfo | None:
+        """None stands for the system's zone."""
+        return ZoneInfo(self.timezone) if self.timezone else None
+
+    def local(self, moment: datetime | None = None) -> datetime:
+        """`moment`, or now, in the workspace's zone. A time without a zone is taken to be in it already."""
+        if moment is not None and moment.tzinfo is None and self.zone is not None:
+            return moment.replace(tzinfo=self.zone)
+        return (moment or datetime.now(self.zone)).astimezone(self.zone)
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError("must be text in quotes")
+    return value
+
+
+def _texts(value: Any) -> tuple[str, ...]:
+    if not isinstance(value, list):
+        raise ValueError('must be a list, such as ["notes"]')
+    return tuple(_text(item) for item in value)
+
+
+def _switch(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("must be true or false")
+    return value
+
+
+def _positive(value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value <= 1e9:
+        raise ValueError("must be a number above 0")
+    return float(value)
+
+
+def _zone(value: Any) -> str:
+    try:
+        return ZoneInfo(_text(value)).key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError('must be an IANA zone, such as "Asia/Shanghai"') from None
+
+
+def _encoding(value: Any) -> str:
+    try:
+        "".encode(_text(value))
+    except LookupError:
+        raise ValueError('must name an encoding, such as "cp1251"') from None
+    return codecs.lookup(value).name
+
+
+def _one_of(*choices: str) -> Callable[[Any], str]:
+    def check(value: Any) -> str:
+        if value not in choices:
+            raise ValueError(f"must be one of {', '.join(choices)}")
+        return str(value)
+
+    return check
+
+
+_WORKSPACE_KEYS: dict[str, Callable[[Any], Any]] = {
+    "timezone": _zone,
+    "extra_paths": _texts,
+    "exclude": _texts,
+    "index_dreaming": _switch,
+    "date_order": _one_of("dmy", "mdy"),
+    "fallback_encoding": _encoding,
+    "half_life_days": _positive,
+    "scan_seconds": _positive,
+}
+# A cloned workspace must not choose what is downloaded, where notes are sent or who may read them.
+_USER_KEYS: dict[str, Callable[[Any], Any]] = {
+    "model": _text,
+    "backend": _one_of("auto", "onnx", "st"),
+    "token": _text,
+}
+_KEYS = _WORKSPACE_KEYS | _USER_KEYS
+
+
+def user_config_path() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "memsvc" / "config.toml"
+
+
+def find_workspace(given: str | os.PathLike[str] | None = None) -> Path:
+    """The given folder, else MEMSVC_WORKSPACE, else the nearest workspace at or above the current folder."""
+    if named := given or os.environ.get("MEMSVC_WORKSPACE"):
+        root = Path(named).expanduser().resolve()
+        if not root.is_dir():
+            raise ConfigError(f"the workspace {root} is not a folder; check the path, or make it with `memsvc init`")
+        return root
+    here = Path.cwd().resolve()
+    for folder in (here, *here.parents):
+        if (folder / SETTINGS_FILE).is_file() or (folder / "MEMORY.md").is_file() or (folder / "memory").is_dir():
+            return folder
+    raise ConfigError(f"no workspace at or above {here}; run `memsvc init`, or pass --workspace")
+
+
+def load_settings(root: Path) -> Settings:
+    """Later layers win: the user's config, the workspace's, the user's table for this workspace, the environment."""
+    user_path = user_config_path()
+    user = _read_toml(user_path)
+    tables = user.pop("workspaces", {})
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+        raise ConfigError(f'{user_path}: write each workspace as a table, such as [workspaces."~/notes"]')
+    layers = [
+        _checked(user, user_path),
+        _workspace_layer(root),
+        *(_checked(table, user_path) for path, table in tables.items() if Path(path).expanduser().resolve() == root),
+        _environment_layer(),
+    ]
+    values = {key: value for layer in layers for key, value in layer.items()}
+    values["extra_paths"] = tuple(path for layer in layers for path in layer.get("extra_paths", ()))
+    return Settings(root=root, **values)
+
+
+def _workspace_layer(root: Path) -> dict[str, Any]:
+    path = root / SETTINGS_FILE
+    values = _checked(_read_toml(path), path)
+    for key in values.keys() & _USER_KEYS.keys():
+        raise ConfigError(f"{path}: a workspace cannot set {key}; move it to {user_config_path()}")
+    for extra in values.get("extra_paths", ()):
+        if extra.startswith("~") or not Path(os.path.realpath(root / extra)).is_relative_to(root):
+            raise ConfigError(f"{path}: extra path {extra} is outside the workspace; move it to {user_config_path()}")
+    return values
+
+
+def _environment_layer() -> dict[str, Any]:
+    values: dict[str, Any] = {
+        key: value for key in (*_USER_KEYS, "timezone") if (value := os.environ.get(f"MEMSVC_{key.upper()}"))
+    }
+    if paths := os.environ.get("MEMSVC_EXTRA_PATHS"):
+        values["extra_paths"] = [path for path in paths.split(os.pathsep) if path]
+    return _checked(values, "MEMSVC_* environment variables")
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(decode(path.read_bytes()).text)
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError, RecursionError) as error:
+        raise ConfigError(f"{path} cannot be read as TOML: {error}") from error
+
+
+def _checked(values: dict[str, Any], origin: Path | str) -> dict[str, Any]:
+    checked = {}
+    for key, value in values.items():
+        if key not in _KEYS:
+            known = difflib.get_close_matches(key, _KEYS) or _KEYS
+            raise ConfigError(f"{origin}: unknown setting {key}; did you mean {', '.join(known)}?")
+        try:
+            checked[key] = _KEYS[key](value)
+        except ValueError as error:
+            raise ConfigError(f"{origin}: {key} {error}") from None
+    return checked

@@ -1,0 +1,55 @@
+"""Token counts that need no tokenizer, since every host uses a different one."""
+
+import math
+import re
+from collections.abc import Iterator
+
+_WIDE = re.compile("[\u2e80-\U0010ffff]")
+_SENTENCE = re.compile(r".*?(?:[.!?]+[\"')\]]*\s+|[。！？；]+|\n|\Z)", re.DOTALL)
+
+
+def count_tokens(text: str) -> int:
+    """One token for each CJK character or emoji, and one for every four other characters."""
+    wide = 0 if text.isascii() else _WIDE.subn("", text)[1]
+    return wide + math.ceil((len(text) - wide) / 4)
+
+
+def cut_to_tokens(text: str, limit: int) -> str:
+    """The longest start of `text` within `limit` tokens."""
+    spent = 0.0
+    for position, char in enumerate(text):
+        spent += 1 if char >= "\u2e80" else 0.25
+        if spent > limit:
+            return text[:position]
+    return text
+
+
+def sentences(text: str) -> list[str]:
+    """Parts that join back into `text`."""
+    return [sentence for sentence in _SENTENCE.findall(text) if sentence]
+
+
+def split_to_fit(text: str, limit: int) -> list[str]:
+    """Pieces of at most `limit` tokens that join back into `text`, cut between sentences where possible."""
+    if count_tokens(text) <= limit:
+        return [text]
+    pieces, spent = [""], 0
+    for sentence in sentences(text):
+        for part in _split_sentence(sentence, limit):
+            cost = count_tokens(part)
+            if spent + cost > limit:
+                pieces.append("")
+                spent = 0
+            pieces[-1] += part
+            spent += cost
+    return pieces
+
+
+def _split_sentence(sentence: str, limit: int) -> Iterator[str]:
+    start = 0
+    while start < len(sentence):
+        part = cut_to_tokens(sentence[start : start + 4 * limit], limit)
+        if start + len(part) < len(sentence) and " " in part[len(part) // 2 :]:
+            part = part[: part.rindex(" ") + 1]
+        yield part
+        start += len(part)

@@ -1,0 +1,86 @@
+"""Calendar days as people write them in file names and headings."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from datetime import date
+from typing import Literal
+
+DateOrder = Literal["dmy", "mdy"]
+
+_MONTH_PREFIXES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTH_NAME = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t(?:ember)?)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])"
+)
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_FULL_DATES = [
+    re.compile(rf"(?<!\d){pattern}(?!\d)", re.IGNORECASE)
+    for pattern in (
+        rf"(?<!\bv){_YEAR}(?P<gap>[-_./–‐])(?P<month>\d\d?)(?P=gap)(?P<day>\d\d?)",
+        rf"{_YEAR} ?[年년] ?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?)(?: ?[日号일](?!\d))?",
+        rf"{_YEAR}(?P<month>[01]\d)(?P<day>[0-3]\d)(?:\d{{4}}|\d{{6}})?",
+        rf"(?<![a-z])(?P<month>{MONTH_NAME})\.?[ _-]{_DAY},?[ _-]{_YEAR}",
+        rf"{_DAY}\.?[ _-]?(?:of )?(?P<month>{MONTH_NAME})[.,]?[ _-]?{_YEAR}",
+        rf"{_YEAR}[ _-](?P<month>{MONTH_NAME})[ _-]{_DAY}",
+        rf"(?<!\bv)(?P<first>\d\d?)(?P<gap>[-_./])(?P<second>\d\d?)(?P=gap){_YEAR}",
+    )
+]
+_CLOCK = re.compile(r"T?(?<!\d)\d\d?:\d\d(?::\d\d)?(?: ?[ap]m\b)?(?: ?(?:Z|UTC|GMT)\b)?(?:\+[\d:]+)?", re.IGNORECASE)
+
+
+class AmbiguousDateError(ValueError):
+    """Day and month could be either way round."""
+
+
+def month_number(month: str) -> int:
+    return int(month) if month.isdigit() else _MONTH_PREFIXES.index(month[:3].casefold()) + 1
+
+
+def find_date(text: str, order: DateOrder | None = None) -> date | None:
+    """The first full date in `text`."""
+    for match in sorted(full_date_matches(unicodedata.normalize("NFKC", text)), key=re.Match.start):
+        days = readings(match, order)
+        if len(days) > 1:
+            raise AmbiguousDateError(
+                f"{match[0]} could be {days[0]} or {days[1]}, so it is not used; write YYYY-MM-DD or set date_order"
+            )
+        if days:
+            return days[0]
+    return None
+
+
+def without_timestamps(text: str) -> str:
+    """`text` less its dates and clock times, which say when something was written and not what about."""
+    for pattern in (*_FULL_DATES, _CLOCK):
+        text = pattern.sub(" ", text)
+    return " ".join(re.sub(r"\(\s*\)|\[\s*\]|（\s*）", " ", text).split()).strip(" -–—:,|")
+
+
+def full_date_matches(text: str) -> Iterator[re.Match[str]]:
+    for pattern in _FULL_DATES:
+        yield from pattern.finditer(text)
+
+
+def readings(match: re.Match[str], order: DateOrder | None) -> list[date]:
+    """Every real day that a match can mean: none for 31 February, two for 01/02/2026."""
+    parts = match.groupdict()
+    year = int(parts["year"])
+    if "month" in parts:
+        return _real_days(year, [(month_number(parts["month"]), int(parts["day"]))])
+    first, second = int(parts["first"]), int(parts["second"])
+    days = _real_days(year, [(second, first), (first, second)])
+    # No country writes the month first with dots.
+    order = order or ("dmy" if parts["gap"] == "." else None)
+    return days if order is None else days[:1] if order == "dmy" else days[-1:]
+
+
+def _real_days(year: int, pairs: list[tuple[int, int]]) -> list[date]:
+    days = []
+    for month, day in dict.fromkeys(pairs):
+        try:
+            days.append(date(year, month, day))
+        except ValueError:
+            continue
+    return days

@@ -1,0 +1,101 @@
+"""Bytes to text, for files as people really save them."""
+
+import codecs
+import re
+from dataclasses import dataclass
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_FIX = "save it as UTF-8, or set fallback_encoding"
+_CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
+# Two bytes that GB 2312 gives to punctuation or to one of its 3,755 everyday characters.
+_EVERYDAY_GB = re.compile(rb"[\xa1-\xa3\xb0-\xd7][\xa1-\xfe]")
+
+
+class UndecodableError(ValueError):
+    """The bytes are not text in any encoding that can be told with confidence."""
+
+
+@dataclass(frozen=True)
+class Decoded:
+    text: str
+    encoding: str
+    mark: bytes = b""
+    warning: str | None = None
+
+
+def decode(data: bytes, fallback: str | None = None) -> Decoded:
+    """Decode a file. A guess comes with a warning, and a doubtful guess is refused."""
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return _decode_known(data[len(mark) :], encoding, mark)
+    if b"\0" in data:
+        return _decode_unmarked_utf16(data)
+    if _is_mostly_utf8(data):
+        return _decode_known(data, "utf-8", b"")
+    if fallback:
+        if (text := _attempt(data, fallback)) is None:
+            raise UndecodableError(f"neither UTF-8 nor {fallback}; save it as UTF-8")
+        return Decoded(text, fallback)
+    for encoding, looks_right in (("gb18030", _looks_chinese), ("cp1252", _looks_western)):
+        if (text := _attempt(data, encoding)) is not None and looks_right(text):
+            return Decoded(text, encoding, warning=f"not UTF-8, read as {encoding}; if that is wrong, {_FIX}")
+    raise UndecodableError(f"not UTF-8, and its encoding cannot be told; {_FIX}")
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as an editor numbers them. str.splitlines would also break at form feeds and U+2028."""
+    lines = re.split(r"\r*\n|\r", text) if "\r" in text else text.split("\n")
+    return lines if lines[-1] else lines[:-1]
+
+
+def _decode_known(data: bytes, encoding: str, mark: bytes) -> Decoded:
+    try:
+        return Decoded(data.decode(encoding), encoding, mark)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding).count("\n") + 1
+        warning = f"line {line} has bytes that are not {encoding}, shown as \ufffd; retype them"
+        return Decoded(data.decode(encoding, "replace"), encoding, mark, warning)
+
+
+def _decode_unmarked_utf16(data: bytes) -> Decoded:
+    readings = [Decoded(text, name) for name in ("utf-16-le", "utf-16-be") if (text := _attempt(data, name))]
+    # In the right byte order the spaces, line ends and Markdown marks are ASCII.
+    best = max(readings, key=lambda reading: _ascii_count(reading.text), default=None)
+    if best is None or _CONTROL.search(best.text) or _ascii_count(best.text) < len(best.text) / 20:
+        raise UndecodableError("holds NUL bytes, so it is binary or damaged; save it as UTF-8 text")
+    return best
+
+
+def _attempt(data: bytes, encoding: str) -> str | None:
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError:
+        return None
+
+
+def _ascii_count(text: str) -> int:
+    return len(text.encode("ascii", "ignore"))
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    if _attempt(data, "utf-8") is not None:
+        return True
+    text = data.decode("utf-8", "replace")
+    broken = text.count("\ufffd")
+    return len(text) - _ascii_count(text) - broken >= 4 * broken
+
+
+def _looks_chinese(text: str) -> bool:
+    wide = [char for char in text if not char.isascii()]
+    return sum(bool(_EVERYDAY_GB.fullmatch(char.encode("gb18030"))) for char in wide) >= 0.85 * len(wide)
+
+
+def _looks_western(text: str) -> bool:
+    """Accented letters stand alone or in pairs; other alphabets read as Windows-1252 give long runs."""
+    return re.search(r"[^\x00-\x7f\xa0‘’“”–—…•]{3}", text) is None

@@ -1,0 +1,116 @@
+"""The structure of a Markdown file, as ranges of lines."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+BlockKind = Literal["heading", "item", "paragraph", "row", "code"]
+
+_FENCE = re.compile(r"\s*+(?:[-*+] +|\d+[.)] +)?(`{3,}+|~{3,}+)\s*+([^`]*)$")
+_SECTION = re.compile(r"#{2,6} \S|# .*\d{4}")
+_ITEM = re.compile(r"(?:[-*+]|\d+[.)]) \S")
+_SPEAKER = re.compile(r"\W{0,4}(?:user|assistant|human|system|用户|助手)\W{0,2}[:：]", re.IGNORECASE)
+_UNDERLINE = re.compile(r"={3,}\s*$")
+_FRONT_MATTER_KEY = re.compile(r"\s*([\w-]+):(?:\s+(.*))?$")
+
+
+@dataclass(frozen=True)
+class Block:
+    kind: BlockKind
+    start: int
+    stop: int
+    title: str = ""  # of a heading, or the header line of a row
+    level: int = 0
+
+
+def front_matter(lines: list[str]) -> tuple[dict[str, str], int]:
+    """The flat keys of leading front matter and the number of its lines. Broken YAML is read as far as it goes."""
+    if len(lines) < 3 or lines[0].strip() != "---" or not _FRONT_MATTER_KEY.match(lines[1]):
+        return {}, 0
+    values: dict[str, str] = {}
+    for number, line in enumerate(lines[1:100], start=1):
+        if line.strip() in ("---", "..."):
+            return values, number + 1
+        if match := _FRONT_MATTER_KEY.match(line):
+            values.setdefault(match[1].lower(), (match[2] or "").strip(" \"'"))
+    return {}, 0
+
+
+def find_blocks(lines: list[str]) -> Iterator[Block]:
+    """Top-level blocks in order. Lines count from 0, and `stop` is the first line after the block."""
+    lines = list(lines)
+    unclosed = dict(_unclosed_fences(lines))
+    for start, stop in unclosed.items():
+        # A fence that is never closed would swallow the rest of the file; the parser gets a closed one.
+        lines[start:stop] = ["```", *[""] * (stop - start - 2), "```"] if stop - start > 1 else [""]
+    header = ""
+    tokens = _parser().parse("\n".join(lines))
+    for position, token in enumerate(tokens):
+        if token.map is None:
+            continue
+        start, stop = token.map
+        if token.type == "heading_open" and token.level == 0:
+            yield Block("heading", start, stop, tokens[position + 1].content, int(token.tag[1]))
+        elif token.type == "list_item_open" and token.level == 1:
+            yield Block("item", start, stop)
+        elif token.type == "fence" and token.level == 0:
+            yield Block("code", start, stop)
+        elif token.type in ("paragraph_open", "blockquote_open") and token.level == 0:
+            yield from _paragraphs(lines, start, stop)
+        elif token.type == "table_open" and token.level == 0:
+            header = lines[start].strip()
+            rows = range(start + 2, stop)
+            yield from (Block("row", row, row + 1, header) for row in rows)
+            if not rows:
+                yield Block("paragraph", start, start + 1)
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # In notes, `---` under text is a rule, indentation is sloppy and not code, and HTML and link targets are text.
+    disabled = ["inline", "text_join", "lheading", "code", "html_block", "reference"]
+    return MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable(disabled)
+
+
+def _paragraphs(lines: list[str], start: int, stop: int) -> Iterator[Block]:
+    """A paragraph, divided at underlined titles and at each turn of a pasted transcript."""
+    first = start
+    for number in range(start + 1, stop):
+        if number == first + 1 and _UNDERLINE.match(lines[number]):
+            yield Block("heading", first, number + 1, lines[first].strip(), 1)
+            first = number + 1
+        elif number > first and _SPEAKER.match(lines[number]):
+            yield Block("paragraph", first, number)
+            first = number
+    if first < stop:
+        yield Block("paragraph", first, stop)
+
+
+def _unclosed_fences(lines: list[str]) -> Iterator[tuple[int, int]]:
+    """Each fence without an end, and where its code most likely stops."""
+    opened: tuple[int, str] | None = None
+    for number, line in enumerate(lines):
+        if not (fence := _FENCE.match(line)):
+            continue
+        if opened is None:
+            opened = (number, fence[1])
+        elif fence[1].startswith(opened[1]):
+            if fence[2]:  # A language opens the next block, so this one was left open.
+                yield opened[0], _likely_end(lines, opened[0], number)
+            opened = (number, fence[1]) if fence[2] else None
+    if opened is not None:
+        yield opened[0], _likely_end(lines, opened[0], len(lines))
+
+
+def _likely_end(lines: list[str], start: int, limit: int) -> int:
+    for number in range(start + 1, limit):
+        if _SECTION.match(lines[number]) or (_ITEM.match(lines[number]) and not lines[number - 1].strip()):
+            return number
+    return limit

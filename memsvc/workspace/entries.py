@@ -1,0 +1,205 @@
+"""A Markdown file to entries, the unit that is indexed and returned."""
+
+import hashlib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date
+
+from memsvc.config import Settings
+from memsvc.results import EntryType, Source
+from memsvc.text.budget import count_tokens
+from memsvc.text.dates import AmbiguousDateError, find_date, without_timestamps
+from memsvc.text.encoding import split_lines
+from memsvc.workspace import provenance
+from memsvc.workspace.annotations import (
+    is_promotion_marker,
+    read_annotations,
+    without_annotations,
+    without_dream_blocks,
+)
+from memsvc.workspace.blocks import Block, find_blocks, front_matter
+
+# A larger block is divided between its lines. A single line is never divided.
+ENTRY_TOKENS = 256
+_TITLE_CHARS = 120
+_MARKER = re.compile(r"^\s*(?:[-*+>]|\d{1,9}[.)]|#{1,6})(?:\s+|$)(?:\[[ xX-]\]\s+)?|^\s*(?:```|~~~).*")
+_HEARTBEAT = re.compile(r"(?:\w+: *)?(?:HEARTBEAT_OK|NO_REPLY)\W*")
+_METADATA = re.compile(r"\(untrusted(?: metadata)?[,)]|\"(?:message_id|sender_id|chat_id)\":|^\W*Session (?:Key|ID)\b")
+_CELL_GAP = re.compile(r"(?<!\\)\|")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    id: str
+    start_line: int
+    end_line: int
+    snippet: str
+    heading: str
+    context: str  # what the body is about: its headings less their timestamps
+    body: str  # the snippet less Markdown's marks
+    day: date | None
+    type: EntryType
+    source: Source
+    section: int  # the line of the nearest heading
+    importance: int = 5  # OpenClaw's scale of 1 to 10; 0 is machine noise
+
+
+@dataclass
+class Note:
+    entries: list[Entry] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Section:
+    level: int
+    line: int
+    titles: tuple[str, ...]
+    topics: tuple[str, ...]
+    day: date | None
+    type: EntryType
+
+
+def fingerprint(*parts: object) -> str:
+    """A short hash that ignores case, spacing and character width."""
+    text = "\0".join(" ".join(unicodedata.normalize("NFKC", str(part)).casefold().split()) for part in parts)
+    return hashlib.blake2b(text.encode("utf-8", "replace"), digest_size=6).hexdigest()
+
+
+def parse_note(path: str, text: str, settings: Settings) -> Note:
+    return _NoteReader(path, text, settings).read()
+
+
+class _NoteReader:
+    def __init__(self, path: str, text: str, settings: Settings) -> None:
+        self._path = path
+        self._settings = settings
+        lines = split_lines(text)
+        self._raw = lines if settings.index_dreaming else without_dream_blocks(lines)
+        self._lines = [without_annotations(line) for line in self._raw]
+        self._note = Note()
+        self._occurrences: Counter[str] = Counter()
+
+    def read(self) -> Note:
+        declared, skip = front_matter(self._lines)
+        sections = [self._file_section(declared)]
+        for number in range(skip):
+            # Other keys are kept too: text between two rules can look like front matter.
+            if not re.match(r"\s*(?:name|title|type|date|created|modified|node_type|originS\w+):", self._lines[number]):
+                self._add(Block("paragraph", number, number + 1), sections[0])
+        blocks = list(find_blocks([""] * skip + self._lines[skip:]))
+        for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+            if block.kind != "heading":
+                self._add(block, sections[-1])
+                continue
+            while sections[-1].level >= block.level:
+                sections.pop()
+            section = self._subsection(sections[-1], block)
+            is_bare = following is None or (following.kind == "heading" and following.level <= block.level)
+            # A heading with nothing under it may be the note itself, unless it is a label such as "Decisions".
+            if is_bare and (topic := without_timestamps(block.title)) and not provenance.is_label(topic):
+                self._emit(block, block.start, block.start + 1, section, "")
+            sections.append(section)
+        return self._note
+
+    def _file_section(self, declared: dict[str, str]) -> _Section:
+        name = self._path.rpartition("/")[2]
+        # Folders outside the workspace say nothing about a note, but memory/2026/03/01.md does.
+        places = [name, self._path if self._path.startswith("memory/") else ""]
+        places += [declared.get(key, "") for key in ("date", "modified", "created")]
+        day = next((day for place in dict.fromkeys(places) if (day := self._date(place, "its name"))), None)
+        title = (declared.get("title") or declared.get("name") or "")[:_TITLE_CHARS]
+        titles = (title,) if title else ()
+        return _Section(0, 0, titles, titles, day, provenance.file_type(self._path, declared.get("type")))
+
+    def _subsection(self, parent: _Section, block: Block) -> _Section:
+        title = block.title[:_TITLE_CHARS]
+        topic = without_timestamps(title.replace("**", ""))
+        is_file_title = re.fullmatch(r"(?:MEMORY|USER)(?:\.md)?(?: [-–—] .*)?|(?:Long-term )?Memory", topic, re.I)
+        return _Section(
+            level=block.level,
+            line=block.start + 1,
+            titles=(*parent.titles, title) if title else parent.titles,
+            topics=(*parent.topics, topic) if topic and not is_file_title else parent.topics,
+            day=self._date(title, f"line {block.start + 1}") or parent.day,
+            type=provenance.named_type(title) or parent.type,
+        )
+
+    def _date(self, text: str, place: str) -> date | None:
+        try:
+            return find_date(text, self._settings.date_order)
+        except AmbiguousDateError as error:
+            if not any(warning.endswith(str(error)) for warning in self._note.warnings[-1:]):
+                self._note.warnings.append(f"{place}: {error}")
+            return None
+
+    def _add(self, block: Block, section: _Section) -> None:
+        for part, (start, stop) in enumerate(self._fitting_ranges(block)):
+            # The later parts of a long list item are about its first line.
+            lead = _plain(self._lines[block.start])[:_TITLE_CHARS] if part and block.kind == "item" else ""
+            self._emit(block, start, stop, section, lead)
+
+    def _fitting_ranges(self, block: Block) -> Iterator[tuple[int, int]]:
+        start, stop, spent = block.start, block.start, 0
+        for number in range(block.start, block.stop):
+            if not self._lines[number].strip():
+                continue
+            cost = count_tokens(self._lines[number])
+            if spent and spent + cost > ENTRY_TOKENS:
+                yield start, stop
+                start, spent = number, 0
+            stop, spent = number + 1, spent + cost
+        if spent:
+            yield start, stop
+
+    def _emit(self, block: Block, start: int, stop: int, section: _Section, lead: str) -> None:
+        lines = self._lines[start:stop]
+        body = _labelled_cells(block.title, lines[0]) if block.kind == "row" else _body(lines, block)
+        if not any(char.isalnum() for char in body) or _HEARTBEAT.fullmatch(body):
+            return
+        snippet = "\n".join(lines)
+        marks = read_annotations("\n".join(self._raw[start:stop]))
+        claimed = marks.source or ("agent" if start and is_promotion_marker(self._raw[start - 1]) else None)
+        heading = " > ".join((*section.titles, block.title[:300]) if block.kind == "row" else section.titles)
+        topics = section.topics[:-1] if block.kind == "heading" else section.topics
+        identity = marks.id or fingerprint(body, heading, section.day)
+        self._occurrences[identity] += 1
+        occurrence = self._occurrences[identity]
+        entry = Entry(
+            id=identity if occurrence == 1 else fingerprint(identity, occurrence),
+            start_line=start + 1,
+            end_line=stop,
+            snippet=snippet,
+            heading=heading,
+            context=" > ".join(part for part in (*topics, lead, marks.triggers) if part),
+            body=body,
+            day=section.day,
+            type=marks.type or ("task" if provenance.is_checkbox(snippet) else section.type),
+            source=provenance.source_of(self._path, heading, claimed),
+            section=section.line,
+            importance=marks.importance or (0 if _METADATA.search(body) else 5),
+        )
+        self._note.entries.append(entry)
+
+
+def _plain(line: str) -> str:
+    return _MARKER.sub("", line).replace("**", "").strip()
+
+
+def _body(lines: list[str], block: Block) -> str:
+    if block.kind == "code":
+        return "\n".join(line for line in lines if not re.fullmatch(r"\s*(?:`{3,}|~{3,})[a-z]*\s*", line)).strip()
+    return "\n".join(plain for line in lines if (plain := _plain(line)))
+
+
+def _labelled_cells(header: str, row: str) -> str:
+    labels, cells = (
+        [cell.replace("**", "").strip() for cell in _CELL_GAP.split(line.strip().removeprefix("|"))]
+        for line in (header, row)
+    )
+    labels += [""] * (len(cells) - len(labels))
+    pairs = zip(labels, cells, strict=False)
+    return "; ".join(f"{label[:_TITLE_CHARS]}: {cell}" if label else cell for label, cell in pairs if cell)

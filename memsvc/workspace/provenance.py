@@ -1,0 +1,51 @@
+"""An entry's type and source, where no annotation gives them."""
+
+import re
+
+from memsvc.results import TYPES, EntryType, Source
+from memsvc.text.budget import count_tokens
+from memsvc.workspace.layout import BELIEF_FILES
+
+_TYPE_WORDS: dict[EntryType, re.Pattern[str]] = {
+    "preference": re.compile(r"\bpreferences?\b|\b(?:dis)?likes\b|偏好|喜好|习惯", re.IGNORECASE),
+    "decision": re.compile(r"\bdecisions?\b|\bdecided\b|决定|决策", re.IGNORECASE),
+    "finding": re.compile(r"\bfindings?\b|\broot cause\b|发现|根因", re.IGNORECASE),
+    "learning": re.compile(r"\blearn(?:ings?|ed)\b|\blessons\b|\btakeaways?\b|教训|经验|心得", re.IGNORECASE),
+    "task": re.compile(r"\bto-?dos?\b|\btasks\b|\bnext steps\b|\baction items\b|待办|任务", re.IGNORECASE),
+    "fact": re.compile(r"\bfacts\b|事实", re.IGNORECASE),
+}
+_CLAUDE_TYPES: dict[str, EntryType] = {"user": "fact", "feedback": "preference", "project": "fact", "reference": "fact"}
+_LABELS = frozenset({"memory", "notes", "log", "daily log", "daily notes", "summary", "misc", "笔记", "日志", "记录"})
+_CHECKBOX = re.compile(r"\s*(?:[-*+]|\d+[.)]) \[[ xX-]\]")
+_OPENCLAW_SECTION = re.compile(r"Promoted From Short-Term Memory|Consolidated Memory \(")
+
+
+def is_owners(path: str) -> bool:
+    return path in BELIEF_FILES or path.startswith("contracts/")
+
+
+def file_type(path: str, declared: str | None) -> EntryType:
+    """From the front matter's `type`, else the file's name, else its place."""
+    if known := next((name for name in TYPES if name == declared), _CLAUDE_TYPES.get(declared or "")):
+        return known
+    return named_type(path.rpartition("/")[2].replace("_", " ")) or ("fact" if is_owners(path) else "log")
+
+
+def named_type(title: str) -> EntryType | None:
+    return next((name for name, words in _TYPE_WORDS.items() if words.search(title)), None)
+
+
+def is_label(title: str) -> bool:
+    """Whether a heading only says what kind of note follows, and not what it is about."""
+    return title.casefold() in _LABELS or (count_tokens(title) <= 4 and named_type(title) is not None)
+
+
+def is_checkbox(text: str) -> bool:
+    return _CHECKBOX.match(text) is not None
+
+
+def source_of(path: str, heading: str, claimed: Source | None) -> Source:
+    """Only an unannotated line in one of the owner's files is the owner's; an annotation cannot claim that."""
+    if claimed is not None and claimed != "owner":
+        return claimed
+    return "owner" if is_owners(path) and not _OPENCLAW_SECTION.search(heading) else "agent"
