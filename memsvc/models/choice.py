@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
+from memsvc.config import DEFAULT_MODEL
 from memsvc.errors import ModelError
 from memsvc.models.checkpoint import local_folder
 from memsvc.models.embedder import Embedder
 from memsvc.models.modernbert_config import ModernBertConfig
 from memsvc.models.windowed_embedder import Encoder, WindowedEmbedder
-
-DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 
 
 def embedder_for(model: str, backend: str = "auto") -> Embedder:

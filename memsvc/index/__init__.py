@@ -1,0 +1,1 @@
+"""The disposable index, and what keeps it in step with the files."""

@@ -1,0 +1,132 @@
+"""The numbers that ranking needs, held in memory and renewed from the index as it changes.
+
+Entries stand in file and line order, so an entry's neighbours are beside it. Each distinct text has a *slot*.
+"""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.index.protocol import COLUMNS, IndexView, Ints, Version
+from memsvc.text.terms import index_terms
+
+Positions = NDArray[np.intp]
+
+_CACHED_POSTINGS = 3_000_000
+_FEW_TEXTS = 200
+
+
+@dataclass(frozen=True)
+class Table:
+    """One value for each entry, unless noted."""
+
+    paths: list[str]  # for each file
+    file: Ints
+    start_line: Ints
+    text_id: Ints
+    tokens: Ints
+    day: Ints
+    type: Ints
+    source: Ints
+    importance: Ints
+    section: Ints  # numbered through the workspace
+    section_starts: Positions  # for each section, and one past the last
+    slot: Positions
+    slot_of_text: Ints  # for each text id; -1 where it is gone
+    slot_length: Ints  # for each slot
+
+    def __len__(self) -> int:
+        return len(self.file)
+
+    def place(self, position: int) -> tuple[str, int]:
+        return self.paths[self.file[position]], int(self.start_line[position])
+
+    def slots_of(self, text_ids: Ints) -> Ints:
+        return self.slot_of_text.take(text_ids, mode="clip")
+
+
+def build_table(files: dict[str, Ints]) -> Table:
+    paths = sorted(files)
+    rows = np.concatenate([np.empty((0, len(COLUMNS)), np.int32), *(files[path] for path in paths)])
+    column = dict(zip(COLUMNS, np.ascontiguousarray(rows.T), strict=True))
+    file = np.repeat(np.arange(len(paths), dtype=np.int32), [len(files[path]) for path in paths])
+    opens_section = (np.diff(file, prepend=-1) != 0) | (np.diff(column["section"], prepend=-1) != 0)
+    # One spare place at the end, where the ids of texts that are gone are clipped to.
+    is_live = np.zeros(column["text_id"].max(initial=0) + 2, bool)
+    is_live[column["text_id"]] = True
+    slot_of_text = np.where(is_live, np.cumsum(is_live) - 1, -1).astype(np.int32)
+    slot = slot_of_text[column["text_id"]].astype(np.intp)
+    slot_length = np.zeros(np.count_nonzero(is_live), np.int32)
+    slot_length[slot] = column.pop("length")
+    column["section"] = (np.cumsum(opens_section) - 1).astype(np.int32)
+    return Table(
+        paths=paths,
+        file=file,
+        section_starts=np.append(np.flatnonzero(opens_section), len(file)),
+        slot=slot,
+        slot_of_text=slot_of_text,
+        slot_length=slot_length,
+        **column,
+    )
+
+
+class Catalog:
+    """Use it inside `Index.reading`, which also keeps other threads out."""
+
+    def __init__(self) -> None:
+        self.table = build_table({})
+        self._version: Version | None = None
+        self._file_versions: dict[str, int] = {}
+        self._files: dict[str, Ints] = {}
+        self._postings: OrderedDict[str, tuple[Ints, Ints]] = OrderedDict()
+        self._cached = 0
+
+    def renew(self, view: IndexView, version: Version) -> None:
+        if self._version is None or self._version.instance != version.instance:
+            self._file_versions = {}
+            self._forget_postings()
+        elif self._version.files == version.files:
+            return
+        else:
+            self._forget_changed_postings(view)
+        versions = view.file_versions()
+        self._files = {
+            path: self._files[path] if self._file_versions.get(path) == written else view.columns(path)
+            for path, written in versions.items()
+        }
+        self._file_versions, self._version = versions, version
+        self.table = build_table(self._files)
+
+    def postings(self, view: IndexView, term: str) -> tuple[Positions, Ints]:
+        """The slots of the texts that hold a term, and how often each does."""
+        if term in self._postings:
+            self._postings.move_to_end(term)
+            ids, counts = self._postings[term]
+        else:
+            ids, counts = view.postings(term)
+            if len(ids):
+                self._postings[term] = ids, counts
+                self._cached += len(ids) + 50
+            while self._cached > _CACHED_POSTINGS:
+                self._forget(next(iter(self._postings)))
+        slots = self.table.slots_of(ids)
+        is_live = slots >= 0
+        return slots[is_live].astype(np.intp), counts[is_live]
+
+    def _forget_changed_postings(self, view: IndexView) -> None:
+        added = view.texts_after(len(self.table.slot_of_text) - 2, _FEW_TEXTS + 1) if self._postings else []
+        if len(added) > _FEW_TEXTS:
+            self._forget_postings()
+            return
+        for text in added:
+            for term in self._postings.keys() & set(index_terms(f"{text.context}\n{text.body}")[0]):
+                self._forget(term)
+
+    def _forget(self, term: str) -> None:
+        self._cached -= len(self._postings.pop(term)[0]) + 50
+
+    def _forget_postings(self) -> None:
+        self._postings.clear()
+        self._cached = 0

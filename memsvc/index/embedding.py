@@ -1,0 +1,122 @@
+"""The one user of the embedding model: it fills in missing vectors, embeds queries and knows when the model is down."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from itertools import accumulate
+
+import numpy as np
+
+from memsvc.errors import ModelError
+from memsvc.index.protocol import Index, Text
+from memsvc.index.sync import Progress
+from memsvc.index.turns import Turns
+from memsvc.models.embedder import Embedder, Vectors
+from memsvc.text.budget import cut_to_tokens, split_to_fit
+
+PIECE_TOKENS = 200
+_CONTEXT_TOKENS = 48
+_TEXTS_PER_WRITE = 64
+_QUERY_SECONDS = 3.0
+_RETRY_SECONDS = 2.0
+_PROBE = "The kettle is in the kitchen. 水壶在厨房里。"
+
+
+def pieces(text: Text) -> list[str]:
+    """What is embedded for a text. A long one gets several vectors, so that no part of it is lost or diluted."""
+    context = cut_to_tokens(text.context[::-1], _CONTEXT_TOKENS)[::-1]
+    return [f"{context}\n{piece}".strip() for piece in split_to_fit(text.body, PIECE_TOKENS)]
+
+
+class Embedding:
+    def __init__(self, embedder: Embedder, index: Index, turns: Turns) -> None:
+        self._embedder = embedder
+        self._index = index
+        self._turns = turns
+        self._probe: Vectors | None = None
+        self._filling = threading.Lock()
+        self._overdue: Future[Vectors] | None = None
+        self._retry_at = 0.0
+        self.name = embedder.name
+        self.problem: str | None = None
+        self.embedded = 0
+
+    @property
+    def loaded(self) -> bool:
+        return self._probe is not None
+
+    @property
+    def resting(self) -> bool:
+        """Whether the model failed a moment ago, or still hangs, and should be left alone."""
+        is_hung = self._overdue is not None and not self._overdue.done()
+        return self.problem is not None and (is_hung or time.monotonic() < self._retry_at)
+
+    def load(self) -> None:
+        """Load the model, or check one that failed, and drop stored vectors that another one made."""
+        if self._probe is None or self.problem:
+            self._probe = self._run(lambda: self._embedder.embed_documents([_PROBE]), 1)[0]
+        self._index.use_model(self.name, self._probe)
+
+    def fill(self, stop: Callable[[], bool] = lambda: False, progress: Progress | None = None) -> None:
+        """Embed the texts that have no vectors, newest first, until none is left or `stop` says so."""
+        done = 0
+        while not stop() and (self._index.pending(1) or self._index.model() != self.name):
+            self.load()
+            with self._filling:
+                done += self._fill_batch()
+            if progress:
+                progress("Embedding", done, done + self._index.counts().pending)
+
+    def query(self, text: str) -> Vectors:
+        """The vector of a question, or ModelError within a few seconds."""
+        if self._probe is None or self.resting:
+            raise ModelError(self.problem or "the model is still loading")
+        answer: Future[Vectors] = Future()
+        # A daemon thread, since a hung model must hold up neither the search nor the process's exit.
+        threading.Thread(target=self._answer, args=(text, answer), daemon=True).start()
+        try:
+            return answer.result(_QUERY_SECONDS)
+        except TimeoutError:
+            self._overdue = answer
+            raise self._failed(f"the model gave no answer in {_QUERY_SECONDS:g} s") from None
+
+    def _answer(self, text: str, answer: "Future[Vectors]") -> None:
+        try:
+            answer.set_result(self._run(lambda: self._embedder.embed_query(text), 1)[0])
+        except ModelError as error:
+            answer.set_exception(error)
+
+    def _fill_batch(self) -> int:
+        texts = self._index.pending(_TEXTS_PER_WRITE)
+        if not texts:
+            return 0
+        split = [pieces(text) for text in texts]
+        vectors = self._embed([piece for parts in split for piece in parts])
+        groups = np.split(vectors, list(accumulate(len(parts) for parts in split))[:-1])
+        # A zero vector has no direction, so it must never count as a neighbour.
+        usable = [rows[rows.any(axis=1)] for rows in groups]
+        self._index.store_vectors(self.name, dict(zip(texts, usable, strict=True)))
+        self.embedded += len(texts)
+        return len(texts)
+
+    def _embed(self, parts: Sequence[str]) -> Vectors:
+        self._turns.wait_for_searches()
+        return self._run(lambda: self._embedder.embed_documents(parts), len(parts))
+
+    def _run(self, call: Callable[[], Vectors], rows: int) -> Vectors:
+        try:
+            vectors = np.nan_to_num(np.atleast_2d(np.asarray(call(), np.float32)), posinf=0, neginf=0)
+        except Exception as error:  # The embedder may be the caller's own.
+            raise self._failed(str(error) or type(error).__name__) from error
+        if len(vectors) != rows or (self._probe is not None and vectors.shape[1:] != self._probe.shape):
+            self._probe = None
+            raise self._failed(f"the model returned vectors of an unexpected shape, {vectors.shape}")
+        self.problem = None
+        unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        return unit
+
+    def _failed(self, problem: str) -> ModelError:
+        self.problem = problem
+        self._retry_at = time.monotonic() + _RETRY_SECONDS
+        return ModelError(problem)

@@ -1,0 +1,231 @@
+"""Keeps the index current: on demand, or from two background threads once `watch` is called."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
+
+from memsvc.config import Settings
+from memsvc.errors import MemsvcError, ModelError
+from memsvc.index.embedding import Embedding
+from memsvc.index.protocol import Index, IndexDamagedError
+from memsvc.index.sync import FileSync, Progress
+from memsvc.index.turns import Turns
+from memsvc.models.embedder import Embedder
+from memsvc.results import ReindexResult, Status
+from memsvc.workspace.layout import BELIEF_FILES, Layout
+
+if TYPE_CHECKING:
+    from memsvc.index.watcher import Watcher
+
+_log = logging.getLogger("memsvc")
+_T = TypeVar("_T")
+
+_SPARE_SECONDS = 600
+_INLINE_EMBED_SECONDS = 3.0
+_INLINE_FILES = 20
+_FRESH_VECTOR_SECONDS = 0.5
+_FIRST_SCAN_SECONDS = 2.0
+_LONGEST_RETRY_SECONDS = 30.0
+
+
+class Indexer:
+    def __init__(self, settings: Settings, layout: Layout, index: Index, embedder: Embedder) -> None:
+        self._settings = settings
+        self._index = index
+        self._layout = layout
+        self.turns = Turns()
+        self.files = FileSync(settings, layout, index, self.turns)
+        self.embedding = Embedding(embedder, index, self.turns)
+        self._watcher: Watcher | None = None
+        self._threads: list[threading.Thread] = []
+        self._stopping = threading.Event()
+        self._scanned = threading.Event()
+        self._work = threading.Condition()
+        self._vectors_wanted = False
+        self._filling = False
+        self._in_hand: list[str] = []
+        self._sync_problem: str | None = None
+
+    def mending(self, action: Callable[[], _T]) -> _T:
+        """Run `action`, and once more on a rebuilt index if this one proves damaged."""
+        try:
+            return action()
+        except IndexDamagedError as error:
+            _log.warning("rebuilding from the files: %s", error)
+            self._index.discard()
+            self.files.all()
+            self._want_vectors()
+            return action()
+
+    def catch_up(self) -> None:
+        """Before a search: take in what has changed, as far as that is quick."""
+        if self._watcher is None:
+            self.files.all()
+            deadline = time.monotonic() + _INLINE_EMBED_SECONDS
+            with suppress(ModelError):  # The search reports it.
+                if not self.embedding.resting:
+                    self.embedding.load()
+                    self.embedding.fill(lambda: time.monotonic() > deadline)
+            self._index.tidy(_SPARE_SECONDS)
+            return
+        self._scanned.wait(_FIRST_SCAN_SECONDS if not self.files.files_waiting else 0)
+        if self._scanned.is_set() and self._index.rules() is None:  # The index was deleted under us.
+            self.files.all()
+            self._want_vectors()
+        waiting = {*self._watcher.waiting(), *self._in_hand}
+        if not self.refresh([*BELIEF_FILES, *(waiting if len(waiting) <= _INLINE_FILES else ())]):
+            self._await_fresh_vectors()
+
+    def refresh(self, paths: Sequence[str]) -> bool:
+        """Sync these files now, and say whether any had changed."""
+        changed = bool(self.files.some(paths))
+        if changed:
+            self._want_vectors()
+            self._await_fresh_vectors()
+        return changed
+
+    def reindex(self, force: bool, progress: Progress | None) -> ReindexResult:
+        if force:
+            self._index.start_over()
+        before = self.embedding.embedded
+        changes = self.files.all(progress)
+        with suppress(ModelError):  # Reported in `degraded`.
+            self.embedding.fill(self._stopping.is_set, progress)
+        self._index.tidy(0)
+        return ReindexResult(
+            added=sorted(changes.added),
+            changed=sorted(changes.changed),
+            removed=sorted(changes.removed),
+            embedded=self.embedding.embedded - before,
+            skipped=self.files.survey().skipped,
+            degraded=self._degraded(),
+        )
+
+    def status(self) -> Status:
+        survey, counts = self.files.survey(), self._index.counts()
+        is_current = self._index.model() == self.embedding.name or not counts.entries
+        is_loaded = self._watcher is None or (self.embedding.loaded and self._scanned.is_set())
+        degraded = self._degraded()
+        if self._watcher and self._watcher.problem:
+            degraded.append(self._watcher.problem)
+        return Status(
+            workspace=str(self._settings.root),
+            ready=is_loaded and is_current and not (counts.pending or survey.stale or self.embedding.problem),
+            files=counts.files,
+            entries=counts.entries,
+            pending_vectors=counts.pending if is_current else counts.entries,
+            model=self.embedding.name,
+            vector_backend=self._index.backend,
+            watching=self._watcher is not None,
+            stale=survey.stale,
+            skipped=survey.skipped,
+            warnings=survey.warnings,
+            degraded=degraded,
+        )
+
+    def backlog(self) -> list[str]:
+        """Why a search may miss something now, the model's own health aside."""
+        reasons = [f"the index is behind the files: {self._sync_problem}"] if self._sync_problem else []
+        if self.files.files_waiting > _INLINE_FILES or (self._watcher and not self._scanned.is_set()):
+            reasons.append(f"files are still being read: {self.files.files_waiting} to go")
+        if self._index.pending(1):
+            hint = "they are being filled in" if self._watcher else "run `memsvc reindex`"
+            reasons.append(f"some entries have no vector yet and are found by keyword only; {hint}")
+        return reasons
+
+    def watch(self) -> None:
+        from memsvc.index.watcher import Watcher
+
+        if self._watcher is not None:
+            return
+        self._watcher = Watcher(self._layout)
+        self._watcher.ask_for_scan()
+        self._vectors_wanted = True
+        self._threads = [
+            threading.Thread(target=self._follow_files, args=(self._watcher,), name="memsvc-files", daemon=True),
+            threading.Thread(target=self._fill_vectors, name="memsvc-vectors", daemon=True),
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def close(self) -> None:
+        self._stopping.set()
+        self.files.stop()
+        if self._watcher is not None:
+            self._watcher.ask_for_scan()
+            self._want_vectors()
+            for thread in self._threads:
+                thread.join(5)
+            self._watcher.close()
+            self._watcher = None
+
+    def _degraded(self) -> list[str]:
+        problem = self.embedding.problem
+        return [*([f"keyword search only: {problem}"] if problem else []), *self.backlog()]
+
+    def _await_fresh_vectors(self) -> None:
+        """A line saved a moment ago should be found by meaning too, which is worth a short wait."""
+        if self._watcher is None or not self.embedding.loaded or self.embedding.problem:
+            return
+        if 0 < len(self._index.pending(_INLINE_FILES + 1)) <= _INLINE_FILES:
+            self._want_vectors()
+            with self._work:
+                self._work.wait_for(lambda: not (self._vectors_wanted or self._filling), _FRESH_VECTOR_SECONDS)
+
+    def _want_vectors(self) -> None:
+        with self._work:
+            self._vectors_wanted = True
+            self._work.notify_all()
+
+    def _follow_files(self, watcher: "Watcher") -> None:
+        next_scan = 0.0
+        while not self._stopping.is_set():
+            self._in_hand = watcher.waiting()
+            paths, needs_scan = watcher.take()
+            try:
+                if needs_scan or len(paths) > _INLINE_FILES or time.monotonic() >= next_scan:
+                    next_scan = time.monotonic() + self._settings.scan_seconds
+                    watcher.renew()
+                    self.mending(self._scan)
+                elif self.mending(lambda: self.files.some(paths)):  # noqa: B023 - called at once
+                    self._want_vectors()
+                self._sync_problem = None
+            except Exception as error:  # The next round tries again, and searches say what is wrong.
+                self._report(error, self._sync_problem)
+                self._sync_problem = str(error)
+            self._in_hand = []
+            self._scanned.set()
+            watcher.wait(next_scan - time.monotonic())
+
+    def _scan(self) -> None:
+        self.files.all(lambda *_: self._want_vectors())
+        self._index.tidy(_SPARE_SECONDS if self._scanned.is_set() else 0)
+        if self._index.pending(1) or self.embedding.problem:
+            self._want_vectors()
+
+    def _fill_vectors(self) -> None:
+        pause, last_problem = 0.0, None
+        while not self._stopping.wait(pause):
+            with self._work:
+                self._work.wait_for(lambda: self._vectors_wanted)
+                self._vectors_wanted, self._filling = False, True
+            try:
+                if not self._stopping.is_set():
+                    self.mending(self.embedding.load)
+                    self.mending(lambda: self.embedding.fill(self._stopping.is_set))
+                pause, last_problem = 0.0, None
+            except Exception as error:
+                self._report(error, last_problem)
+                pause, last_problem = min(2 * pause + 0.5, _LONGEST_RETRY_SECONDS), str(error)
+                self._want_vectors()
+            with self._work:
+                self._filling = False
+                self._work.notify_all()
+
+    @staticmethod
+    def _report(error: Exception, last_problem: str | None) -> None:
+        if str(error) != last_problem:
+            _log.warning("indexing will be tried again: %s", error, exc_info=not isinstance(error, MemsvcError))

@@ -1,0 +1,98 @@
+"""Reading the SQLite index."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from itertools import islice
+from typing import Any
+
+import apsw
+import numpy as np
+
+from memsvc.index.protocol import COLUMNS, Floats, Ints, Text, Version
+from memsvc.models.embedder import Vectors
+from memsvc.results import SOURCES, TYPES
+from memsvc.workspace.entries import Entry
+
+# Vectors are summed as integers, so that their mean does not depend on the order of edits.
+SUM_SCALE = 2**24
+
+
+def meta(db: apsw.Connection, key: str) -> Any:
+    return db.execute("SELECT value FROM meta WHERE key = ?", (key,)).get
+
+
+def as_matrix(blobs: Sequence[Any]) -> Vectors:
+    return np.frombuffer(b"".join(blobs), np.float32).reshape(len(blobs), -1 if blobs else 0)
+
+
+class SqliteView:
+    def __init__(self, db: apsw.Connection) -> None:
+        self._db = db
+
+    def version(self) -> Version:
+        keys = "'instance', 'files', 'vectors', 'vector_set', 'model'"
+        return Version(**dict(self._rows(f"SELECT key, value FROM meta WHERE key IN ({keys})")))
+
+    def file_versions(self) -> dict[str, int]:
+        return dict(self._rows("SELECT path, version FROM files"))
+
+    def columns(self, path: str) -> Ints:
+        rows = self._rows(
+            f"SELECT {', '.join(COLUMNS)} FROM entries"
+            " WHERE file_id = (SELECT id FROM files WHERE path = ?) ORDER BY start_line",
+            path,
+        )
+        return np.array(rows, np.int32).reshape(-1, len(COLUMNS))
+
+    def entries(self, places: Sequence[tuple[str, int]]) -> list[Entry]:
+        rows = self._db.executemany(
+            "SELECT entries.id, start_line, end_line, snippet, heading, context, body, day, type, source, section,"
+            " importance FROM files JOIN entries ON file_id = files.id JOIN texts ON texts.id = text_id"
+            " WHERE path = ? AND start_line = ?",
+            places,
+        )
+        return [_entry(*row) for row in rows]
+
+    def texts_after(self, text_id: int, limit: int) -> list[Text]:
+        rows = self._rows("SELECT id, context, body FROM texts WHERE id > ? ORDER BY id LIMIT ?", text_id, limit)
+        return [Text(*row) for row in rows]
+
+    def postings(self, term: str) -> tuple[Ints, Ints]:
+        # One string crosses into Python many times faster than a row for each occurrence.
+        listed = self._db.execute("SELECT group_concat(doc, ' ') FROM postings WHERE term = ?", (term,)).get
+        ids, counts = np.unique(np.fromstring(listed or "", np.int32, sep=" "), return_counts=True)
+        return ids, counts.astype(np.int32)
+
+    def mean_vector(self) -> tuple[Vectors, int]:
+        count = meta(self._db, "vector_count") or 0
+        total = np.frombuffer(meta(self._db, "vector_sum") or b"", np.int64)
+        return (total / SUM_SCALE / max(count, 1)).astype(np.float32), count
+
+    def cosines(self, vector: Vectors) -> tuple[Ints, Floats]:
+        rows = self._rows(
+            "SELECT text_id, ifnull(1 - vec_distance_cosine(vector, ?), 0) FROM vectors ORDER BY rowid",
+            vector.tobytes(),
+        )
+        table = np.array(rows, np.float64).reshape(-1, 2)
+        return table[:, 0].astype(np.int32), table[:, 1].astype(np.float32)
+
+    def vectors_of(self, text_id: int) -> Vectors:
+        rows = self._rows("SELECT vector FROM vectors WHERE text_id = ? ORDER BY rowid", text_id)
+        return as_matrix([blob for (blob,) in rows])
+
+    def vectors_since(self, version: int) -> Iterator[tuple[Ints, Vectors]]:
+        cursor = self._db.execute("SELECT text_id, vector FROM vectors WHERE version > ? ORDER BY version", (version,))
+        while rows := list(islice(cursor, 2048)):
+            ids, blobs = zip(*rows, strict=True)
+            yield np.array(ids, np.int32), as_matrix(blobs)
+
+    def _rows(self, sql: str, *values: Any) -> list[Any]:
+        return self._db.execute(sql, values).fetchall()
+
+
+def _entry(*row: Any) -> Entry:
+    identity, start, end, snippet, heading, context, body, day, kind, source, section, importance = row
+    when = date.fromordinal(day) if day else None
+    return Entry(
+        identity, start, end, snippet, heading, context, body, when, TYPES[kind], SOURCES[source], section, importance
+    )
