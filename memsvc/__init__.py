@@ -1,0 +1,52 @@
+"""Memory for AI agents. The names in `__all__` are the public Python interface; every submodule is private."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from memsvc.errors import (
+    ConfigError,
+    ForbiddenError,
+    InputError,
+    MemsvcError,
+    ModelError,
+    NotFoundError,
+    ServerError,
+    StorageError,
+)
+from memsvc.results import Excerpt, FileProblem, Hit, ReindexResult, SearchResult, Status
+
+if TYPE_CHECKING:
+    from memsvc.client import Client
+    from memsvc.connection import connect
+    from memsvc.memory import Memory
+    from memsvc.models.embedder import Embedder
+
+__version__ = "0.1.0"
+__all__ = [
+    "Client",
+    "ConfigError",
+    "Embedder",
+    "Excerpt",
+    "FileProblem",
+    "ForbiddenError",
+    "Hit",
+    "InputError",
+    "Memory",
+    "MemsvcError",
+    "ModelError",
+    "NotFoundError",
+    "ReindexResult",
+    "SearchResult",
+    "ServerError",
+    "Status",
+    "StorageError",
+    "connect",
+]
+# Imported on first use: a command that only talks to the server must not pay for NumPy and SQLite.
+_LAZY = {"Client": "client", "connect": "connection", "Memory": "memory", "Embedder": "models.embedder"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'memsvc' has no attribute {name!r}")
+    return getattr(import_module(f"memsvc.{_LAZY[name]}"), name)

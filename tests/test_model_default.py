@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from memsvc.config import DEFAULT_MODEL
 from memsvc.models.checkpoint import fetch_checkpoint
-from memsvc.models.choice import DEFAULT_MODEL, embedder_for
+from memsvc.models.choice import embedder_for
 from memsvc.models.embedder import Embedder
 from memsvc.models.modernbert_config import OPTIONAL_FILES, REQUIRED_FILES
 
@@ -96,7 +97,8 @@ def test_once_cached_it_needs_neither_torch_nor_the_network(embedder: Embedder) 
 import sys
 network_calls = []
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and network_calls.append(event))
-from memsvc.models.choice import DEFAULT_MODEL, embedder_for
+from memsvc.config import DEFAULT_MODEL
+from memsvc.models.choice import embedder_for
 embedder = embedder_for(DEFAULT_MODEL)
 assert not {"onnxruntime", "tokenizers", "huggingface_hub"} & set(sys.modules)
 embedder.embed_query("hello")

@@ -1,0 +1,26 @@
+"""The options that commands share."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memsvc.connection import connect
+
+if TYPE_CHECKING:
+    from memsvc.client import Client
+    from memsvc.memory import Memory
+
+Workspace = Annotated[
+    str | None,
+    typer.Option("--workspace", "-w", metavar="DIR", help="Default: MEMSVC_WORKSPACE, else the nearest workspace."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, in the shape of the HTTP reply.")]
+
+
+def chosen_workspace(context: typer.Context, workspace: str | None) -> str | None:
+    """--workspace may stand before or after the command's name."""
+    return workspace or context.find_root().params.get("workspace")
+
+
+def opened(context: typer.Context, workspace: str | None) -> "Memory | Client":
+    return connect(chosen_workspace(context, workspace))

@@ -1,0 +1,73 @@
+"""The commands that read memory."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from memsvc.cli.options import Json, Workspace, opened
+from memsvc.cli.output import dim, inert, show, strong
+from memsvc.results import SearchResult
+
+
+def search(
+    context: typer.Context,
+    query: Annotated[list[str], typer.Argument(help="A question, or a few words.", metavar="QUERY")],
+    limit: Annotated[int, typer.Option("--limit", "-n", help="The most hits to give.")] = 8,
+    max_tokens: Annotated[int | None, typer.Option(help="A budget for all snippets together.")] = None,
+    min_score: Annotated[float | None, typer.Option(help="From 0 to 1; 0 turns the cut-off off.")] = None,
+    now: Annotated[str | None, typer.Option(metavar="TIME", help="Search as if it were this time.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="Only entries of this day or later.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="DATE", help="Only entries of this day or earlier.")] = None,
+    types: Annotated[list[str] | None, typer.Option("--type", help="Only this type; may be repeated.")] = None,
+    sources: Annotated[list[str] | None, typer.Option("--source", help="Only this source; may be repeated.")] = None,
+    paths: Annotated[list[str] | None, typer.Option("--path", help="Only this file, folder or pattern.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each part of the score.")] = False,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Find the lines that answer a question."""
+    with opened(context, workspace) as memory:
+        found = memory.search(
+            " ".join(query),
+            limit=limit,
+            max_tokens=max_tokens,
+            min_score=min_score,
+            now=now,
+            since=since,
+            until=until,
+            types=types,
+            sources=sources,
+            paths=paths,
+            explain=explain,
+        )
+    show(found, as_json, _hit_lines)
+
+
+def get(
+    context: typer.Context,
+    path: Annotated[str, typer.Argument(help="A memory file, relative to the workspace.")],
+    start: Annotated[int, typer.Option("--from", help="The first line, counting from 1.")] = 1,
+    lines: Annotated[int | None, typer.Option(help="How many lines. Default: to the end.")] = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Print lines of a memory file."""
+    with opened(context, workspace) as memory:
+        show(memory.get(path, start=start, lines=lines), as_json, lambda excerpt: [inert(excerpt.text)])
+
+
+def _hit_lines(found: SearchResult) -> Iterator[str]:
+    if not found.results:
+        yield "Nothing relevant. --min-score 0 shows weak matches too."
+    for number, hit in enumerate(found.results):
+        if number:
+            yield ""
+        place = f"{hit.path}:{hit.start_line}" + (f"-{hit.end_line}" if hit.end_line > hit.start_line else "")
+        repeats = f"said {hit.repeats + 1} times" if hit.repeats else ""
+        facts = (f"{hit.score:.2f}", hit.date, hit.type, hit.source, repeats, hit.heading)
+        yield f"{strong(place)}  {dim(' · '.join(fact for fact in facts if fact))}"
+        yield textwrap.indent(inert(hit.snippet), "  ")
+        if hit.explain:
+            yield dim("  " + "  ".join(f"{name} {part:+.2f}" for name, part in hit.explain.items() if part))

@@ -1,0 +1,86 @@
+"""The commands that set up, run and inspect the service."""
+
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memsvc.cli.options import Json, Workspace, chosen_workspace, opened
+from memsvc.cli.output import inert, progress_bar, show
+from memsvc.config import find_workspace, load_settings
+from memsvc.results import FileProblem, ReindexResult, Status
+from memsvc.workspace.scaffold import create_workspace
+
+_LISTED_FILES = 10
+
+
+def init(
+    context: typer.Context,
+    folder: Annotated[str | None, typer.Argument(help="Default: the current folder.")] = None,
+    workspace: Workspace = None,
+) -> None:
+    """Make a workspace. Files that exist are left as they are."""
+    named = folder or chosen_workspace(context, workspace) or os.environ.get("MEMSVC_WORKSPACE") or "."
+    root = Path(named).expanduser().resolve()
+    created = create_workspace(root)
+    typer.echo(f"Made {', '.join(created)} in {root}." if created else f"{root} is a workspace already.")
+    typer.echo('Write what your agent should know in MEMORY.md, then try: memsvc search "a question"')
+
+
+def serve(
+    context: typer.Context,
+    host: Annotated[str, typer.Option(help="Anything but loopback needs a token.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
+    workspace: Workspace = None,
+) -> None:
+    """Watch the workspace and answer over HTTP."""
+    from memsvc.http.server import serve
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    settings = load_settings(find_workspace(chosen_workspace(context, workspace)))
+    serve(settings, host, port, lambda url: typer.echo(f"Serving {settings.root} at {url}", err=True))
+
+
+def reindex(
+    context: typer.Context,
+    force: Annotated[bool, typer.Option("--force", help="Read and embed everything again.")] = False,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Bring the index up to date. Exits with 1 if vectors are left missing."""
+    with opened(context, workspace) as memory, progress_bar() as progress:
+        result = memory.reindex(force=force, progress=progress)
+    show(result, as_json, _reindex_lines)
+    raise typer.Exit(1 if result.degraded else 0)
+
+
+def status(context: typer.Context, workspace: Workspace = None, as_json: Json = False) -> None:
+    """Show what is indexed, what is not, and why."""
+    with opened(context, workspace) as memory:
+        show(memory.status(), as_json, _status_lines)
+
+
+def _reindex_lines(result: ReindexResult) -> Iterator[str]:
+    files = f"{len(result.added):,} added, {len(result.changed):,} changed, {len(result.removed):,} removed"
+    yield f"Files: {files}. Entries embedded: {result.embedded:,}."
+    yield from _problem_lines("Skipped", result.skipped)
+
+
+def _status_lines(state: Status) -> Iterator[str]:
+    yield f"Workspace  {state.workspace}"
+    yield f"Server     {'running' if state.watching else 'not running'}"
+    yield f"Index      {state.entries:,} entries in {state.files:,} files, {'' if state.ready else 'not '}up to date"
+    yield f"Vectors    {state.vector_backend}" + (f", {state.pending_vectors:,} to go" if state.pending_vectors else "")
+    yield f"Model      {state.model}"
+    if state.stale:
+        more = f" and {len(state.stale) - _LISTED_FILES:,} more" if len(state.stale) > _LISTED_FILES else ""
+        yield inert(f"Stale      {', '.join(state.stale[:_LISTED_FILES])}{more}")
+    yield from _problem_lines("Skipped", state.skipped)
+    yield from _problem_lines("Warning", state.warnings)
+
+
+def _problem_lines(label: str, problems: list[FileProblem]) -> Iterator[str]:
+    return (inert(f"{label:<11}{problem.path}: {problem.reason}") for problem in problems)

@@ -1,0 +1,79 @@
+"""Who may call the server, and how much they may send."""
+
+import hmac
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from memsvc.connection import is_loopback
+
+MAX_BODY_BYTES = 1024 * 1024
+_WITHOUT_TOKEN = frozenset({"/health"})
+
+
+class Guard:
+    """A web page can reach loopback too, by a cross-site request or by pointing its own name at 127.0.0.1."""
+
+    def __init__(self, app: ASGIApp, token: str | None, public: bool) -> None:
+        self._app = app
+        self._token = token
+        self._public = public
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+        elif refusal := self._refusal(scope["path"], Headers(scope=scope)):
+            await refusal(scope, receive, send)
+        elif (body := await _bounded_body(receive)) is None:
+            await _too_large()(scope, receive, send)
+        else:
+            unread = [{"type": "http.request", "body": body, "more_body": False}]
+
+            async def replay() -> Message:
+                return unread.pop() if unread else await receive()
+
+            await self._app(scope, replay, send)
+
+    def _refusal(self, path: str, headers: Headers) -> JSONResponse | None:
+        host = headers.get("host", "")
+        if not self._public and not is_loopback(_hostname(host)):
+            return _forbidden(403, "Host", "is not a loopback name; call http://127.0.0.1 or http://localhost")
+        if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
+            return _forbidden(403, "Origin", "is another site; call memsvc from a program, not from a web page")
+        if self._token and path not in _WITHOUT_TOKEN:
+            scheme, _, given = headers.get("authorization", "").partition(" ")
+            if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode(), self._token.encode()):
+                return _forbidden(
+                    401, "Authorization", "must be `Bearer TOKEN`, with the server's token (MEMSVC_TOKEN)"
+                )
+        length = headers.get("content-length", "")
+        return _too_large() if length.isdecimal() and int(length) > MAX_BODY_BYTES else None
+
+
+def _hostname(host: str) -> str:
+    try:
+        return "" if "@" in host else urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return ""
+
+
+async def _bounded_body(receive: Receive) -> bytes | None:
+    body = bytearray()
+    while len(body) <= MAX_BODY_BYTES:
+        message = await receive()
+        body += message.get("body", b"")
+        if not message.get("more_body"):
+            break
+    return bytes(body) if len(body) <= MAX_BODY_BYTES else None
+
+
+def _forbidden(status: int, header: str, problem: str) -> JSONResponse:
+    body = {"error": "ForbiddenError", "detail": f"the {header} header {problem}", "field": None}
+    return JSONResponse(body, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+
+
+def _too_large() -> JSONResponse:
+    detail = f"body: is larger than {MAX_BODY_BYTES >> 20} MiB; send less"
+    return JSONResponse({"error": "InputError", "detail": detail, "field": "body"}, 413)

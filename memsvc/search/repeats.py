@@ -1,0 +1,24 @@
+"""Which entries say the same thing."""
+
+from memsvc.text.budget import count_tokens
+from memsvc.workspace.entries import Entry
+from memsvc.workspace.provenance import is_label
+
+# Shorter text takes its subject from its heading: "Allergic to nuts" under Ines and under Otto are two facts.
+_SELF_CONTAINED_TOKENS = 30
+
+
+def wording(entry: Entry) -> str:
+    return " ".join(entry.body.casefold().split()).rstrip(".。!！")
+
+
+def have_one_subject(first: Entry, second: Entry) -> bool:
+    """For two entries with the same wording."""
+    if first.context == second.context or count_tokens(first.body) >= _SELF_CONTAINED_TOKENS:
+        return True
+    one, other = _subjects(first), _subjects(second)
+    return one <= other or other <= one
+
+
+def _subjects(entry: Entry) -> set[str]:
+    return {title for title in entry.context.casefold().split(" > ") if title and not is_label(title)}

@@ -1,0 +1,82 @@
+"""A search's arguments, checked, and the entries that its filters allow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from fnmatch import fnmatchcase
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.arguments import Moment, checked_choice, checked_list, checked_time
+from memsvc.config import Settings
+from memsvc.errors import InputError
+from memsvc.index.catalog import Table
+from memsvc.results import SOURCES, TYPES
+
+MAX_QUERY_CHARS = 8_000
+MAX_LIMIT = 200
+
+
+@dataclass(frozen=True)
+class Filters:
+    since: date | None = None
+    until: date | None = None
+    types: tuple[int, ...] = ()
+    sources: tuple[int, ...] = ()
+    paths: tuple[str, ...] = ()
+
+    @classmethod
+    def checked(
+        cls,
+        settings: Settings,
+        since: Moment | None,
+        until: Moment | None,
+        types: Sequence[str] | None,
+        sources: Sequence[str] | None,
+        paths: Sequence[str] | None,
+    ) -> "Filters":
+        first = None if since is None else settings.local(checked_time("since", since)).date()
+        last = None if until is None else settings.local(checked_time("until", until)).date()
+        if first and last and first > last:
+            raise InputError("since", f"{first} is after until, {last}; swap them")
+        return cls(
+            since=first,
+            until=last,
+            types=tuple(TYPES.index(checked_choice("types", name, TYPES)) for name in checked_list("types", types)),
+            sources=tuple(
+                SOURCES.index(checked_choice("sources", name, SOURCES)) for name in checked_list("sources", sources)
+            ),
+            paths=tuple(
+                path.replace("\\", "/").removeprefix("./").rstrip("/") for path in checked_list("paths", paths)
+            ),
+        )
+
+    def allowed(self, table: Table) -> NDArray[np.bool_]:
+        allowed = np.ones(len(table), bool)
+        if self.since or self.until:
+            allowed &= table.day >= (self.since or date.min).toordinal()
+            allowed &= table.day <= (self.until or date.max).toordinal()
+        if self.types:
+            allowed &= np.isin(table.type, self.types)
+        if self.sources:
+            allowed &= np.isin(table.source, self.sources)
+        if self.paths:
+            allowed &= np.array([self._allows_path(path) for path in table.paths], bool)[table.file]
+        return allowed
+
+    def _allows_path(self, path: str) -> bool:
+        return any(
+            path == wanted or path.startswith(f"{wanted}/") or fnmatchcase(path, wanted) for wanted in self.paths
+        )
+
+
+@dataclass(frozen=True)
+class Request:
+    query: str
+    today: date
+    limit: int
+    max_tokens: int | None
+    min_score: float | None
+    filters: Filters
+    explain: bool

@@ -1,0 +1,70 @@
+"""From a ranking to the hits of a reply: repeats collapsed, within the limit and the budget."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from memsvc.index.catalog import Table
+from memsvc.index.protocol import Floats, IndexView
+from memsvc.results import Hit
+from memsvc.search.calibration import DEFAULT_MIN_SCORE
+from memsvc.search.ranking import Ranking
+from memsvc.search.repeats import have_one_subject, wording
+from memsvc.search.request import Request
+from memsvc.workspace.entries import Entry
+
+
+def select(view: IndexView, table: Table, ranking: Ranking, scores: Floats, request: Request) -> list[Hit]:
+    """The order never depends on the limit, so asking for fewer hits gives a prefix."""
+    slots = table.slot[ranking.positions]
+    _, firsts, copies = np.unique(slots, return_index=True, return_counts=True)
+    repeats = dict(zip(firsts.tolist(), (copies - 1).tolist(), strict=True))
+    cut_off = DEFAULT_MIN_SCORE if request.min_score is None else request.min_score
+    ranks = np.sort(firsts[scores[firsts] >= cut_off]).tolist()
+    hits: list[Hit] = []
+    shown: dict[str, list[tuple[int, Entry]]] = {}
+    spent = 0
+    for rank, path, entry in _fetched(view, table, ranking, ranks, request.limit):
+        alike = shown.setdefault(wording(entry), [])
+        if (twin := next((number for number, other in alike if have_one_subject(entry, other)), None)) is not None:
+            hits[twin] = replace(hits[twin], repeats=hits[twin].repeats + repeats[rank] + 1)
+            continue
+        tokens = int(table.tokens[ranking.positions[rank]])
+        if request.max_tokens is not None and spent + tokens > request.max_tokens:
+            if tokens > request.max_tokens:  # It could never fit, so it does not end the list.
+                continue
+            break
+        spent += tokens
+        alike.append((len(hits), entry))
+        parts = {name: round(float(part[rank]), 4) for name, part in ranking.parts.items()} if request.explain else None
+        hits.append(_hit(path, entry, float(scores[rank]), repeats[rank], parts))
+        if len(hits) == request.limit:
+            break
+    return hits
+
+
+def _fetched(
+    view: IndexView, table: Table, ranking: Ranking, ranks: list[int], step: int
+) -> Iterator[tuple[int, str, Entry]]:
+    for start in range(0, len(ranks), step):
+        some = ranks[start : start + step]
+        places = [table.place(ranking.positions[rank]) for rank in some]
+        yield from zip(some, (path for path, _ in places), view.entries(places), strict=True)
+
+
+def _hit(path: str, entry: Entry, score: float, repeats: int, parts: dict[str, float] | None) -> Hit:
+    return Hit(
+        id=entry.id,
+        path=path,
+        start_line=entry.start_line,
+        end_line=entry.end_line,
+        snippet=entry.snippet,
+        heading=entry.heading,
+        date=entry.day.isoformat() if entry.day else None,
+        type=entry.type,
+        source=entry.source,
+        score=round(score, 4),
+        repeats=repeats,
+        explain=parts,
+    )

@@ -1,0 +1,49 @@
+"""JSON over HTTP, on the standard library alone so that a command starts quickly."""
+
+import http.client
+import json
+from datetime import date
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from memsvc.errors import InputError, ServerError
+from memsvc.wire import error_from
+
+
+class Transport:
+    def __init__(self, url: str, token: str | None, timeout: float | None) -> None:
+        self._url = urlsplit(url)
+        if self._url.scheme not in ("http", "https") or not self._url.hostname:
+            raise InputError("url", "must look like http://127.0.0.1:8765")
+        if token and not (token.isascii() and token.isprintable()):
+            raise InputError("token", "must be printable ASCII")
+        self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+        self._timeout = timeout
+
+    def send(self, method: str, route: str, fields: dict[str, Any] | None = None, *, patient: bool = False) -> Any:
+        """Fields go in the query string of a GET, and in the body of anything else. None is left out."""
+        given = {name: value for name, value in (fields or {}).items() if value is not None}
+        target, body = self._url.path.rstrip("/") + route, None
+        if method != "GET":
+            body = json.dumps(given, default=_plain).encode()
+        elif given:
+            target += f"?{urlencode(given, errors='replace')}"
+        kind = http.client.HTTPSConnection if self._url.scheme == "https" else http.client.HTTPConnection
+        try:
+            connection = kind(self._url.netloc, timeout=None if patient else self._timeout)
+            try:
+                connection.request(method, target, body, self._headers)
+                reply = connection.getresponse()
+                answer = json.loads(reply.read())
+            finally:
+                connection.close()
+        except (OSError, http.client.HTTPException, ValueError) as error:
+            where = self._url.geturl()
+            raise ServerError(f"no answer from memsvc at {where} ({error}); start it with `memsvc serve`") from error
+        if reply.status >= 400:
+            raise error_from(reply.status, answer if isinstance(answer, dict) else {})
+        return answer
+
+
+def _plain(value: Any) -> Any:
+    return value.isoformat() if isinstance(value, date) else list(value)
