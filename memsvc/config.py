@@ -62,6 +62,19 @@ def _texts(value: Any) -> tuple[str, ...]:
     return tuple(_text(item) for item in value)
 
 
+def _paths(value: Any) -> tuple[str, ...]:
+    for path in (paths := _texts(value)):
+        _resolved(path)
+    return paths
+
+
+def _resolved(path: str | os.PathLike[str]) -> Path:
+    try:
+        return Path(os.path.realpath(Path(path).expanduser()))
+    except (RuntimeError, ValueError) as error:
+        raise ConfigError(f"the path {str(path)!r} cannot be used ({error}); write it in full") from error
+
+
 def _switch(value: Any) -> bool:
     if not isinstance(value, bool):
         raise ValueError("must be true or false")
@@ -100,7 +113,7 @@ def _one_of(*choices: str) -> Callable[[Any], str]:
 
 _WORKSPACE_KEYS: dict[str, Callable[[Any], Any]] = {
     "timezone": _zone,
-    "extra_paths": _texts,
+    "extra_paths": _paths,
     "exclude": _texts,
     "index_dreaming": _switch,
     "date_order": _one_of("dmy", "mdy"),
@@ -118,13 +131,15 @@ _KEYS = _WORKSPACE_KEYS | _USER_KEYS
 
 
 def user_config_path() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "memsvc" / "config.toml"
+    # A relative one would lie in the current folder, which may be a cloned workspace.
+    named = Path(os.environ.get("XDG_CONFIG_HOME", ""))
+    return (named if named.is_absolute() else Path.home() / ".config") / "memsvc" / "config.toml"
 
 
 def find_workspace(given: str | os.PathLike[str] | None = None) -> Path:
     """The given folder, else MEMSVC_WORKSPACE, else the nearest workspace at or above the current folder."""
     if named := given or os.environ.get("MEMSVC_WORKSPACE"):
-        root = Path(named).expanduser().resolve()
+        root = _resolved(named)
         if not root.is_dir():
             raise ConfigError(f"the workspace {root} is not a folder; check the path, or make it with `memsvc init`")
         return root
@@ -145,11 +160,13 @@ def load_settings(root: Path) -> Settings:
     layers = [
         _checked(user, user_path),
         _workspace_layer(root),
-        *(_checked(table, user_path) for path, table in tables.items() if Path(path).expanduser().resolve() == root),
+        *(_checked(table, user_path) for path, table in tables.items() if _resolved(path) == root),
         _environment_layer(),
     ]
     values = {key: value for layer in layers for key, value in layer.items()}
-    values["extra_paths"] = tuple(path for layer in layers for path in layer.get("extra_paths", ()))
+    # Lists add up, so that a workspace cannot bring back what the user excluded.
+    for key in ("extra_paths", "exclude"):
+        values[key] = tuple(path for layer in layers for path in layer.get(key, ()))
     return Settings(root=root, **values)
 
 

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 
 _WIDE = re.compile("[\u2e80-\U0010ffff]")
-_SENTENCE = re.compile(r".*?(?:[.!?]+[\"')\]]*\s+|[。！？；]+|\n|\Z)", re.DOTALL)
+# A run of dots is tried only from its start, or a progress bar would take quadratic time.
+_SENTENCE = re.compile(r".*?(?:(?<![.!?])[.!?]++[\"')\]]*+\s+|[。！？；]+|\n|\Z)", re.DOTALL)
 
 
 def count_tokens(text: str) -> int:

@@ -24,7 +24,9 @@ _FULL_DATES = [
         rf"(?<![a-z])(?P<month>{MONTH_NAME})\.?[ _-]{_DAY},?[ _-]{_YEAR}",
         rf"{_DAY}\.?[ _-]?(?:of )?(?P<month>{MONTH_NAME})[.,]?[ _-]?{_YEAR}",
         rf"{_YEAR}[ _-](?P<month>{MONTH_NAME})[ _-]{_DAY}",
-        rf"(?<!\bv)(?P<first>\d\d?)(?P<gap>[-_./])(?P<second>\d\d?)(?P=gap){_YEAR}",
+        # In 10-15-2026-03-02 the first two numbers are a time.
+        rf"(?<!\bv)(?P<first>\d\d?)(?P<gap>[-_./])(?P<second>\d\d?)(?P=gap){_YEAR}"
+        r"(?![-_.](?:0[1-9]|1[0-2])[-_.](?:0[1-9]|[12]\d|3[01])(?!\d))",
     )
 ]
 _CLOCK = re.compile(r"T?(?<!\d)\d\d?:\d\d(?::\d\d)?(?: ?[ap]m\b)?(?: ?(?:Z|UTC|GMT)\b)?(?:\+[\d:]+)?", re.IGNORECASE)

@@ -35,7 +35,7 @@ def decode(data: bytes, fallback: str | None = None) -> Decoded:
         if data.startswith(mark):
             return _decode_known(data[len(mark) :], encoding, mark)
     if b"\0" in data:
-        return _decode_unmarked_utf16(data)
+        return _decode_stray_nuls(data) or _decode_unmarked_utf16(data)
     if _is_mostly_utf8(data):
         return _decode_known(data, "utf-8", b"")
     if fallback:
@@ -50,7 +50,7 @@ def decode(data: bytes, fallback: str | None = None) -> Decoded:
 
 def split_lines(text: str) -> list[str]:
     """Lines as an editor numbers them. str.splitlines would also break at form feeds and U+2028."""
-    lines = re.split(r"\r*\n|\r", text) if "\r" in text else text.split("\n")
+    lines = re.split(r"(?<!\r)\r*+\n|\r", text) if "\r" in text else text.split("\n")
     return lines if lines[-1] else lines[:-1]
 
 
@@ -61,6 +61,16 @@ def _decode_known(data: bytes, encoding: str, mark: bytes) -> Decoded:
         line = data[: error.start].decode(encoding).count("\n") + 1
         warning = f"line {line} has bytes that are not {encoding}, shown as \ufffd; retype them"
         return Decoded(data.decode(encoding, "replace"), encoding, mark, warning)
+
+
+def _decode_stray_nuls(data: bytes) -> Decoded | None:
+    """UTF-8 with a few runs of NULs, as a crash or pasted output leaves. UTF-16 has one beside each ASCII letter."""
+    parts = re.split(rb"\0+", data)
+    text = _attempt(b" ".join(parts), "utf-8")
+    if text is None or _CONTROL.search(text) or len(text) < 4 * len(parts):
+        return None
+    line = parts[0].count(b"\n") + 1
+    return Decoded(text, "utf-8", warning=f"line {line} has NUL bytes, read as a space; check it for damage")
 
 
 def _decode_unmarked_utf16(data: bytes) -> Decoded:

@@ -8,6 +8,7 @@ from memsvc.results import SOURCES, TYPES, EntryType, Source
 _COMMENT = re.compile(r"<!--\s*(m|trigger|importance|project|openclaw[\w-]*):((?:(?!<!--|-->).){0,1000})-->")
 _PROMOTION_SCORES = re.compile(r"\[score=[\d.]+ [^\[\]\n]{0,300}source=[^\[\]\n]{1,300}\]")
 _DREAM_BLOCK = re.compile(r"<!--\s*openclaw:dreaming:\w+:(start|end)\s*-->")
+_DREAM_TITLE = re.compile(r"#+ (?:(?:Light|REM|Deep) Sleep|Dream(?:ing|s| Diary))\b")
 
 
 @dataclass
@@ -57,7 +58,9 @@ def without_dream_blocks(lines: list[str]) -> list[str]:
                 start = number
             elif start is not None:
                 # The report's title stands just above its block.
-                start -= start > 0 and re.match(r"#+ .*(Sleep|Dream)", lines[start - 1]) is not None
+                above = next((n for n in range(start - 1, max(start - 3, -1), -1) if lines[n].strip()), None)
+                if above is not None and _DREAM_TITLE.match(lines[above]):
+                    start = above
                 kept[start : number + 1] = [""] * (number + 1 - start)
                 start = None
     return kept

@@ -15,6 +15,11 @@ _FENCE = re.compile(r"\s*+(?:[-*+] +|\d+[.)] +)?(`{3,}+|~{3,}+)\s*+([^`]*)$")
 _SECTION = re.compile(r"#{2,6} \S|# .*\d{4}")
 _ITEM = re.compile(r"(?:[-*+]|\d+[.)]) \S")
 _SPEAKER = re.compile(r"\W{0,4}(?:user|assistant|human|system|用户|助手)\W{0,2}[:：]", re.IGNORECASE)
+_BULLET = re.compile(r"^(\s*+)(?:[•●▪◦]|\d{1,3}、) ?")
+_QUOTE = re.compile(r"^(\s*+)>.*")
+# Keeps lists within the parser's limit on nesting, past which it gives up on the file.
+_MAX_INDENT = 60
+_DEEP_INDENT = re.compile(rf"^ {{{_MAX_INDENT},}}")
 _UNDERLINE = re.compile(r"={3,}\s*$")
 _FRONT_MATTER_KEY = re.compile(r"\s*([\w-]+):(?:\s+(.*))?$")
 
@@ -38,18 +43,15 @@ def front_matter(lines: list[str]) -> tuple[dict[str, str], int]:
             return values, number + 1
         if match := _FRONT_MATTER_KEY.match(line):
             values.setdefault(match[1].lower(), (match[2] or "").strip(" \"'"))
+        elif line[:1].strip() and not lines[number - 1].strip():
+            break  # Prose after a blank line: the dashes were a rule.
     return {}, 0
 
 
 def find_blocks(lines: list[str]) -> Iterator[Block]:
     """Top-level blocks in order. Lines count from 0, and `stop` is the first line after the block."""
-    lines = list(lines)
-    unclosed = dict(_unclosed_fences(lines))
-    for start, stop in unclosed.items():
-        # A fence that is never closed would swallow the rest of the file; the parser gets a closed one.
-        lines[start:stop] = ["```", *[""] * (stop - start - 2), "```"] if stop - start > 1 else [""]
     header = ""
-    tokens = _parser().parse("\n".join(lines))
+    tokens = _parser().parse("\n".join(_outline(lines)))
     for position, token in enumerate(tokens):
         if token.map is None:
             continue
@@ -79,6 +81,17 @@ def _parser() -> "MarkdownIt":
     return MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable(disabled)
 
 
+def _outline(lines: list[str]) -> list[str]:
+    """The same structure in a form that the parser reads as its writer meant it, and in linear time."""
+    outline = [_QUOTE.sub(r"\1> q", _BULLET.sub(r"\1- ", line)) for line in lines]
+    for start, stop in _fences(lines):
+        # Unindented code in a list item, or a fence left open, would swallow the rest of the file.
+        prefix = re.split("[`~]", lines[start], maxsplit=1)[0]
+        closed = [f"{prefix}```", *[""] * (stop - start - 2), re.sub(r"\S", " ", prefix) + "```"]
+        outline[start:stop] = closed if stop - start > 1 else [f"{prefix}text"]
+    return [_DEEP_INDENT.sub(" " * _MAX_INDENT, line.expandtabs(4)) for line in outline]
+
+
 def _paragraphs(lines: list[str], start: int, stop: int) -> Iterator[Block]:
     """A paragraph, divided at underlined titles and at each turn of a pasted transcript."""
     first = start
@@ -93,8 +106,8 @@ def _paragraphs(lines: list[str], start: int, stop: int) -> Iterator[Block]:
         yield Block("paragraph", first, stop)
 
 
-def _unclosed_fences(lines: list[str]) -> Iterator[tuple[int, int]]:
-    """Each fence without an end, and where its code most likely stops."""
+def _fences(lines: list[str]) -> Iterator[tuple[int, int]]:
+    """The lines of each code block. One without an end stops where its code most likely does."""
     opened: tuple[int, str] | None = None
     for number, line in enumerate(lines):
         if not (fence := _FENCE.match(line)):
@@ -102,9 +115,10 @@ def _unclosed_fences(lines: list[str]) -> Iterator[tuple[int, int]]:
         if opened is None:
             opened = (number, fence[1])
         elif fence[1].startswith(opened[1]):
-            if fence[2]:  # A language opens the next block, so this one was left open.
-                yield opened[0], _likely_end(lines, opened[0], number)
-            opened = (number, fence[1]) if fence[2] else None
+            # A language or a bullet opens the next block, so this one was left open.
+            reopens = bool(fence[2] or line[: fence.start(1)].strip())
+            yield opened[0], _likely_end(lines, opened[0], number) if reopens else number + 1
+            opened = (number, fence[1]) if reopens else None
     if opened is not None:
         yield opened[0], _likely_end(lines, opened[0], len(lines))
 

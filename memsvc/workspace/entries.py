@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
+from itertools import chain, repeat
 
 from memsvc.config import Settings
 from memsvc.results import EntryType, Source
@@ -25,7 +27,12 @@ from memsvc.workspace.blocks import Block, find_blocks, front_matter
 # A larger block is divided between its lines. A single line is never divided.
 ENTRY_TOKENS = 256
 _TITLE_CHARS = 120
-_MARKER = re.compile(r"^\s*(?:[-*+>]|\d{1,9}[.)]|#{1,6})(?:\s+|$)(?:\[[ xX-]\]\s+)?|^\s*(?:```|~~~).*")
+_MARKER = re.compile(r"^\s*+(?:[-*+>•●▪◦]|\d{1,9}[.)]|#{1,6})(?:\s+|$)(?:\[[ xX-]\]\s+)?")
+_FENCE_LINE = re.compile(r"\s*+(?:`{3,}+|~{3,}+)[a-z]{0,12}\s*")
+_INTRODUCTION = re.compile(r"\*\*[^*]+\*\*|.*[:：](?:\*\*)?")
+# Terminal colours, and the byte-order marks that joined files leave.
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|\ufeff")
+_ODD_SPACE = re.compile("[\xa0\u2007\u202f\u3000]")
 _HEARTBEAT = re.compile(r"(?:\w+: *)?(?:HEARTBEAT_OK|NO_REPLY)\W*")
 _METADATA = re.compile(r"\(untrusted(?: metadata)?[,)]|\"(?:message_id|sender_id|chat_id)\":|^\W*Session (?:Key|ID)\b")
 _CELL_GAP = re.compile(r"(?<!\\)\|")
@@ -79,7 +86,8 @@ class _NoteReader:
         self._settings = settings
         lines = split_lines(text)
         self._raw = lines if settings.index_dreaming else without_dream_blocks(lines)
-        self._lines = [without_annotations(line) for line in self._raw]
+        self._shown = [without_annotations(line) for line in self._raw]
+        self._lines = [_ODD_SPACE.sub(" ", _INVISIBLE.sub("", line)) for line in self._shown]
         self._note = Note()
         self._occurrences: Counter[str] = Counter()
 
@@ -90,30 +98,47 @@ class _NoteReader:
             # Other keys are kept too: text between two rules can look like front matter.
             if not re.match(r"\s*(?:name|title|type|date|created|modified|node_type|originS\w+):", self._lines[number]):
                 self._add(Block("paragraph", number, number + 1), sections[0])
-        blocks = list(find_blocks([""] * skip + self._lines[skip:]))
-        for block, following in zip(blocks, [*blocks[1:], None], strict=False):
-            if block.kind != "heading":
+        introduction, introduced = "", None
+        for block in find_blocks([""] * skip + self._lines[skip:]):
+            if block.kind == "heading":
+                self._close(sections, block.level)
+                sections.append(self._subsection(sections[-1], block))
+                if len(block.title) > _TITLE_CHARS:  # Its heading path holds only the start.
+                    self._emit(block, block.start, block.start + 1, sections[-1], "")
+                introduction = ""
+            elif block.kind == "paragraph":
                 self._add(block, sections[-1])
-                continue
-            while sections[-1].level >= block.level:
-                sections.pop()
-            section = self._subsection(sections[-1], block)
-            is_bare = following is None or (following.kind == "heading" and following.level <= block.level)
-            # A heading with nothing under it may be the note itself, unless it is a label such as "Decisions".
-            if is_bare and (topic := without_timestamps(block.title)) and not provenance.is_label(topic):
-                self._emit(block, block.start, block.start + 1, section, "")
-            sections.append(section)
+                introduction, introduced = self._introduction(block), None
+            else:
+                introduced = introduced or block.kind
+                self._add(block, sections[-1], introduction if block.kind == introduced else "")
+        self._close(sections, 1)
         return self._note
+
+    def _close(self, sections: list[_Section], level: int) -> None:
+        """A heading with nothing under it may be the note itself, unless it is a label such as "Decisions"."""
+        entries = self._note.entries
+        while sections[-1].level >= level:
+            section = sections.pop()
+            start = section.line - 1
+            is_bare = not entries or entries[-1].end_line <= start
+            if is_bare and not provenance.is_label(without_timestamps(self._lines[start])):
+                self._emit(Block("heading", start, start + 1), start, start + 1, section, "")
+
+    def _introduction(self, block: Block) -> str:
+        """A line such as `**Otto**` or `For Otto:` names the subject of the list, table or code below it."""
+        line = self._lines[block.stop - 1].strip()
+        return _plain(line) if len(line) <= _TITLE_CHARS and _INTRODUCTION.fullmatch(line) else ""
 
     def _file_section(self, declared: dict[str, str]) -> _Section:
         name = self._path.rpartition("/")[2]
         # Folders outside the workspace say nothing about a note, but memory/2026/03/01.md does.
-        places = [name, self._path if self._path.startswith("memory/") else ""]
-        places += [declared.get(key, "") for key in ("date", "modified", "created")]
-        day = next((day for place in dict.fromkeys(places) if (day := self._date(place, "its name"))), None)
+        places = [(name, "its name"), (self._path if self._path.startswith("memory/") else "", "its name")]
+        places += [(declared.get(key, ""), "its front matter") for key in ("date", "modified", "created")]
+        day = next((day for text, place in places if (day := self._date(text, place))), None)
         title = (declared.get("title") or declared.get("name") or "")[:_TITLE_CHARS]
         titles = (title,) if title else ()
-        return _Section(0, 0, titles, titles, day, provenance.file_type(self._path, declared.get("type")))
+        return _Section(0, 0, titles, titles, day, provenance.file_type(self._path, declared.get("type", "").lower()))
 
     def _subsection(self, parent: _Section, block: Block) -> _Section:
         title = block.title[:_TITLE_CHARS]
@@ -136,11 +161,11 @@ class _NoteReader:
                 self._note.warnings.append(f"{place}: {error}")
             return None
 
-    def _add(self, block: Block, section: _Section) -> None:
+    def _add(self, block: Block, section: _Section, introduction: str = "") -> None:
+        first = _plain(self._lines[block.start])[:_TITLE_CHARS] if block.kind == "item" else ""
         for part, (start, stop) in enumerate(self._fitting_ranges(block)):
             # The later parts of a long list item are about its first line.
-            lead = _plain(self._lines[block.start])[:_TITLE_CHARS] if part and block.kind == "item" else ""
-            self._emit(block, start, stop, section, lead)
+            self._emit(block, start, stop, section, first if part and first else introduction)
 
     def _fitting_ranges(self, block: Block) -> Iterator[tuple[int, int]]:
         start, stop, spent = block.start, block.start, 0
@@ -160,7 +185,7 @@ class _NoteReader:
         body = _labelled_cells(block.title, lines[0]) if block.kind == "row" else _body(lines, block)
         if not any(char.isalnum() for char in body) or _HEARTBEAT.fullmatch(body):
             return
-        snippet = "\n".join(lines)
+        snippet = "\n".join(self._shown[start:stop])
         marks = read_annotations("\n".join(self._raw[start:stop]))
         claimed = marks.source or ("agent" if start and is_promotion_marker(self._raw[start - 1]) else None)
         heading = " > ".join((*section.titles, block.title[:300]) if block.kind == "row" else section.titles)
@@ -177,7 +202,7 @@ class _NoteReader:
             context=" > ".join(part for part in (*topics, lead, marks.triggers) if part),
             body=body,
             day=section.day,
-            type=marks.type or ("task" if provenance.is_checkbox(snippet) else section.type),
+            type=marks.type or ("task" if provenance.is_checkbox(lines[0]) else section.type),
             source=provenance.source_of(self._path, heading, claimed),
             section=section.line,
             importance=marks.importance or (0 if _METADATA.search(body) else 5),
@@ -190,16 +215,19 @@ def _plain(line: str) -> str:
 
 
 def _body(lines: list[str], block: Block) -> str:
+    lines = [line for line in lines if not _FENCE_LINE.fullmatch(line)]
     if block.kind == "code":
-        return "\n".join(line for line in lines if not re.fullmatch(r"\s*(?:`{3,}|~{3,})[a-z]*\s*", line)).strip()
+        return "\n".join(lines).strip()
     return "\n".join(plain for line in lines if (plain := _plain(line)))
 
 
+def _cells(line: str) -> list[str]:
+    return [cell.replace("**", "").strip() for cell in _CELL_GAP.split(line.strip().removeprefix("|"))]
+
+
+_labels = lru_cache(maxsize=1)(_cells)
+
+
 def _labelled_cells(header: str, row: str) -> str:
-    labels, cells = (
-        [cell.replace("**", "").strip() for cell in _CELL_GAP.split(line.strip().removeprefix("|"))]
-        for line in (header, row)
-    )
-    labels += [""] * (len(cells) - len(labels))
-    pairs = zip(labels, cells, strict=False)
+    pairs = zip(chain(_labels(header), repeat("")), _cells(row), strict=False)
     return "; ".join(f"{label[:_TITLE_CHARS]}: {cell}" if label else cell for label, cell in pairs if cell)

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
@@ -14,7 +14,7 @@ from memsvc.text.encoding import Decoded, UndecodableError, decode
 BELIEF_FILES = ("MEMORY.md", "USER.md")
 MAX_FILE_BYTES = 16 * 1024 * 1024
 _FOLDERS = ("memory", "contracts")
-_DREAMING = ("memory/dreaming", "memory/.dreams")
+_DREAMING = ("memory/dreaming", "memory/.dreams", "DREAMS.md")
 _FOREIGN_FOLDERS = frozenset({".git", ".memsvc", ".venv", "node_modules", ".trash"})
 _LINK = "a symbolic link, which is not followed; add its target to extra_paths"
 
@@ -42,7 +42,9 @@ class Layout:
     def __init__(self, settings: Settings) -> None:
         self.root = settings.root
         self._settings = settings
-        self._extras = tuple(self.relative((self.root / Path(p).expanduser()).resolve()) for p in settings.extra_paths)
+        self._extras = tuple(
+            self.relative(os.path.realpath(self.root / Path(p).expanduser())) for p in settings.extra_paths
+        )
         self.tops = tuple(dict.fromkeys((*BELIEF_FILES, *_FOLDERS, *self._extras)))
 
     def relative(self, path: str | Path) -> str:
@@ -75,6 +77,8 @@ class Layout:
         for top in self.tops:
             if top in self._extras and not os.path.lexists(self.absolute(top)):
                 listing.skipped[top] = "this extra path does not exist; correct extra_paths"
+            elif top in self._extras and not _is_markdown(top) and _is_a(stat.S_ISREG, self.absolute(top)):
+                listing.skipped[top] = "this extra path is not Markdown; name a .md file or a folder"
             for path, info in self._walk(top, listing):
                 self._record(path, info, listing)
         return listing
@@ -148,6 +152,8 @@ class Layout:
                 if not stat.S_ISDIR(info.st_mode):
                     yield path, info
                     continue
+                if path != "." and self.absolute(path) == self.root:  # An extra path holds the workspace itself.
+                    continue
                 prefix = "" if path == "." else f"{path}/"
                 names = os.listdir(self.absolute(path))  # noqa: PTH208 - a Path for each file triples the time
                 waiting += [prefix + name for name in names if name not in _FOREIGN_FOLDERS]
@@ -158,7 +164,7 @@ class Layout:
 
     def _record(self, path: str, info: os.stat_result, listing: Listing) -> None:
         if stat.S_ISLNK(info.st_mode):
-            if _is_markdown(path) or not PurePosixPath(path).suffix:
+            if _is_markdown(path) or not PurePosixPath(path).suffix or _is_a(stat.S_ISDIR, self.absolute(path)):
                 listing.skipped[_printable(path)] = _LINK
         elif not _is_markdown(path):
             return
@@ -172,6 +178,13 @@ def _is_markdown(path: str) -> bool:
     name = path.rpartition("/")[2].lower()
     # Emacs locks and macOS resource forks borrow the name of a real note.
     return name.endswith((".md", ".markdown")) and not name.startswith((".#", "._"))
+
+
+def _is_a(kind: Callable[[int], bool], path: Path) -> bool:
+    try:
+        return kind(path.stat().st_mode)
+    except OSError:
+        return False
 
 
 def _printable(path: str) -> str:

@@ -3,7 +3,6 @@
 import re
 
 from memsvc.results import TYPES, EntryType, Source
-from memsvc.text.budget import count_tokens
 from memsvc.workspace.layout import BELIEF_FILES
 
 _TYPE_WORDS: dict[EntryType, re.Pattern[str]] = {
@@ -15,7 +14,10 @@ _TYPE_WORDS: dict[EntryType, re.Pattern[str]] = {
     "fact": re.compile(r"\bfacts\b|事实", re.IGNORECASE),
 }
 _CLAUDE_TYPES: dict[str, EntryType] = {"user": "fact", "feedback": "preference", "project": "fact", "reference": "fact"}
-_LABELS = frozenset({"memory", "notes", "log", "daily log", "daily notes", "summary", "misc", "笔记", "日志", "记录"})
+_LABEL_WORDS = re.compile(
+    r"\b(?:memory|notes|log|daily|summary|misc|heartbeat|key|open|important|and)\b|笔记|日志|记录|今日|重要|事项|[\W_]",
+    re.IGNORECASE,
+)
 _CHECKBOX = re.compile(r"\s*(?:[-*+]|\d+[.)]) \[[ xX-]\]")
 _OPENCLAW_SECTION = re.compile(r"Promoted From Short-Term Memory|Consolidated Memory \(")
 
@@ -37,7 +39,9 @@ def named_type(title: str) -> EntryType | None:
 
 def is_label(title: str) -> bool:
     """Whether a heading only says what kind of note follows, and not what it is about."""
-    return title.casefold() in _LABELS or (count_tokens(title) <= 4 and named_type(title) is not None)
+    for words in (*_TYPE_WORDS.values(), _LABEL_WORDS):
+        title = words.sub("", title)
+    return not title
 
 
 def is_checkbox(text: str) -> bool:
@@ -46,6 +50,6 @@ def is_checkbox(text: str) -> bool:
 
 def source_of(path: str, heading: str, claimed: Source | None) -> Source:
     """Only an unannotated line in one of the owner's files is the owner's; an annotation cannot claim that."""
-    if claimed is not None and claimed != "owner":
-        return claimed
+    if claimed is not None:
+        return "agent" if claimed == "owner" else claimed
     return "owner" if is_owners(path) and not _OPENCLAW_SECTION.search(heading) else "agent"
