@@ -1,7 +1,7 @@
 """Checks on what callers pass in. Each failure names the field."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from typing import TypeVar
 
@@ -33,6 +33,12 @@ def checked_share(field: str, value: float) -> float:
     return value
 
 
+def checked_switch(field: str, value: bool) -> bool:
+    if not isinstance(value, bool):
+        raise InputError(field, "must be true or false")
+    return value
+
+
 def checked_choice(field: str, value: str, choices: Sequence[_Choice]) -> _Choice:
     for choice in choices:
         if choice == value:
@@ -42,6 +48,8 @@ def checked_choice(field: str, value: str, choices: Sequence[_Choice]) -> _Choic
 
 def checked_list(field: str, values: Sequence[str] | None, most: int = 100) -> list[str]:
     """A lone string counts as a list of one."""
+    if not isinstance(values, Iterable | None):
+        raise InputError(field, "must be a list of texts")
     listed = [values] if isinstance(values, str) else list(values or ())
     if len(listed) > most:
         raise InputError(field, f"has {len(listed):,} items; give at most {most}")

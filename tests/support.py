@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import zlib
 
@@ -91,3 +92,41 @@ def eventually(condition, seconds=20):
 
 def snippets(found):
     return [hit.snippet for hit in found.results]
+
+
+class FaultyEmbedder(WordEmbedder):
+    """Raises while `broken` is set, and hangs while `running` is clear."""
+
+    def __init__(self):
+        super().__init__()
+        self.broken = False
+        self.running = threading.Event()
+        self.running.set()
+
+    def vector(self, text):
+        self.running.wait(60)
+        if self.broken:
+            raise RuntimeError("the model is down")
+        return super().vector(text)
+
+
+def everything(memory, query):
+    """Every hit with its place and score, for comparing two indexes."""
+    found = memory.search(query, limit=50, min_score=0, now="2026-06-01")
+    assert found.results
+    assert not found.degraded
+    return [(hit.id, hit.path, hit.start_line, hit.snippet, hit.score) for hit in found.results]
+
+
+def assert_same_hits(first, second):
+    assert [hit[:-1] for hit in first] == [hit[:-1] for hit in second]
+    np.testing.assert_allclose([hit[-1] for hit in first], [hit[-1] for hit in second], atol=2e-3)
+
+
+def finds(memory, word):
+    return any(word in snippet for snippet in snippets(memory.search(word)))
+
+
+def settled(memory):
+    eventually(lambda: memory.status().ready)
+    return memory

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from itertools import accumulate
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,11 +16,15 @@ from memsvc.index.turns import Turns
 from memsvc.models.embedder import Embedder, Vectors
 from memsvc.text.budget import cut_to_tokens, split_to_fit
 
+_T = TypeVar("_T")
+
 PIECE_TOKENS = 200
 _CONTEXT_TOKENS = 48
 _TEXTS_PER_WRITE = 64
 _QUERY_SECONDS = 3.0
 _RETRY_SECONDS = 2.0
+_INLINE_SECONDS = 3.0
+_STALL_SECONDS = 7.0
 _PROBE = "The kettle is in the kitchen. 水壶在厨房里。"
 
 
@@ -36,7 +41,8 @@ class Embedding:
         self._turns = turns
         self._probe: Vectors | None = None
         self._filling = threading.Lock()
-        self._overdue: Future[Vectors] | None = None
+        self._overdue: Future[Any] | None = None
+        self._stopped = False
         self._retry_at = 0.0
         self.name = embedder.name
         self.problem: str | None = None
@@ -61,31 +67,59 @@ class Embedding:
     def fill(self, stop: Callable[[], bool] = lambda: False, progress: Progress | None = None) -> None:
         """Embed the texts that have no vectors, newest first, until none is left or `stop` says so."""
         done = 0
-        while not stop() and (self._index.pending(1) or self._index.model() != self.name):
+        self.load()
+        while not (self._stopped or stop()) and (self._index.pending(1) or not self.owns_vectors()):
+            # Taking the index back at once would have two processes drop each other's vectors for ever.
+            if (other := self._index.model()) not in ("", self.name):
+                raise self._failed(f"another process is indexing with {other}; give both the same model")
             self.load()
             with self._filling:
                 done += self._fill_batch()
             if progress:
                 progress("Embedding", done, done + self._index.counts().pending)
 
+    def fill_briefly(self) -> None:
+        """What a search can afford when nothing fills in vectors behind it."""
+        if self.resting:
+            return
+        if not self.problem:
+            self.load()  # The first load may be a download, so it has no limit.
+            if not self._index.pending(1):
+                return
+        deadline = time.monotonic() + _INLINE_SECONDS
+        self._within(_INLINE_SECONDS + _STALL_SECONDS, lambda: self.fill(lambda: time.monotonic() > deadline))
+
+    def owns_vectors(self) -> bool:
+        return self._index.model() == self.name
+
+    def stop(self) -> None:
+        self._stopped = True
+
     def query(self, text: str) -> Vectors:
         """The vector of a question, or ModelError within a few seconds."""
         if self._probe is None or self.resting:
             raise ModelError(self.problem or "the model is still loading")
-        answer: Future[Vectors] = Future()
+        vector: Vectors = self._within(_QUERY_SECONDS, lambda: self._run(lambda: self._embedder.embed_query(text), 1))[
+            0
+        ]
+        return vector
+
+    def _within(self, seconds: float, call: Callable[[], _T]) -> _T:
+        answer: Future[_T] = Future()
+
+        def run() -> None:
+            try:
+                answer.set_result(call())
+            except Exception as error:
+                answer.set_exception(error)
+
         # A daemon thread, since a hung model must hold up neither the search nor the process's exit.
-        threading.Thread(target=self._answer, args=(text, answer), daemon=True).start()
+        threading.Thread(target=run, daemon=True).start()
         try:
-            return answer.result(_QUERY_SECONDS)
+            return answer.result(seconds)
         except TimeoutError:
             self._overdue = answer
-            raise self._failed(f"the model gave no answer in {_QUERY_SECONDS:g} s") from None
-
-    def _answer(self, text: str, answer: "Future[Vectors]") -> None:
-        try:
-            answer.set_result(self._run(lambda: self._embedder.embed_query(text), 1)[0])
-        except ModelError as error:
-            answer.set_exception(error)
+            raise self._failed(f"the model gave no answer in {seconds:g} s") from None
 
     def _fill_batch(self) -> int:
         texts = self._index.pending(_TEXTS_PER_WRITE)
@@ -93,6 +127,8 @@ class Embedding:
             return 0
         split = [pieces(text) for text in texts]
         vectors = self._embed([piece for parts in split for piece in parts])
+        if self._stopped:  # A write would open the closed index again.
+            return 0
         groups = np.split(vectors, list(accumulate(len(parts) for parts in split))[:-1])
         # A zero vector has no direction, so it must never count as a neighbour.
         usable = [rows[rows.any(axis=1)] for rows in groups]

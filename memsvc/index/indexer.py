@@ -24,10 +24,9 @@ _log = logging.getLogger("memsvc")
 _T = TypeVar("_T")
 
 _SPARE_SECONDS = 600
-_INLINE_EMBED_SECONDS = 3.0
 _INLINE_FILES = 20
 _FRESH_VECTOR_SECONDS = 0.5
-_FIRST_SCAN_SECONDS = 2.0
+_SCAN_WAIT_SECONDS = 2.0
 _LONGEST_RETRY_SECONDS = 30.0
 
 
@@ -46,7 +45,6 @@ class Indexer:
         self._work = threading.Condition()
         self._vectors_wanted = False
         self._filling = False
-        self._in_hand: list[str] = []
         self._sync_problem: str | None = None
 
     def mending(self, action: Callable[[], _T]) -> _T:
@@ -60,23 +58,24 @@ class Indexer:
             self._want_vectors()
             return action()
 
+    def on_one_index(self, search: Callable[[], _T]) -> _T:
+        """Search again if the index was replaced meanwhile: the new one may still have been empty."""
+        instance = self._instance()
+        found = search()
+        return found if self._instance() == instance else search()
+
     def catch_up(self) -> None:
         """Before a search: take in what has changed, as far as that is quick."""
-        if self._watcher is None:
+        if (watcher := self._watcher) is None:
             self.files.all()
-            deadline = time.monotonic() + _INLINE_EMBED_SECONDS
             with suppress(ModelError):  # The search reports it.
-                if not self.embedding.resting:
-                    self.embedding.load()
-                    self.embedding.fill(lambda: time.monotonic() > deadline)
+                self.embedding.fill_briefly()
             self._index.tidy(_SPARE_SECONDS)
             return
-        self._scanned.wait(_FIRST_SCAN_SECONDS if not self.files.files_waiting else 0)
-        if self._scanned.is_set() and self._index.rules() is None:  # The index was deleted under us.
-            self.files.all()
-            self._want_vectors()
-        waiting = {*self._watcher.waiting(), *self._in_hand}
-        if not self.refresh([*BELIEF_FILES, *(waiting if len(waiting) <= _INLINE_FILES else ())]):
+        if self.files.is_rebuilding():  # The index was deleted under us.
+            watcher.ask_for_scan()
+        watcher.wait_for_scan(_SCAN_WAIT_SECONDS)
+        if not self.refresh([*BELIEF_FILES, *watcher.waiting()]):
             self._await_fresh_vectors()
 
     def refresh(self, paths: Sequence[str]) -> bool:
@@ -93,7 +92,7 @@ class Indexer:
         before = self.embedding.embedded
         changes = self.files.all(progress)
         with suppress(ModelError):  # Reported in `degraded`.
-            self.embedding.fill(self._stopping.is_set, progress)
+            self.embedding.fill(progress=progress)
         self._index.tidy(0)
         return ReindexResult(
             added=sorted(changes.added),
@@ -106,7 +105,7 @@ class Indexer:
 
     def status(self) -> Status:
         survey, counts = self.files.survey(), self._index.counts()
-        is_current = self._index.model() == self.embedding.name or not counts.entries
+        is_current = self.embedding.owns_vectors() or not counts.entries
         is_loaded = self._watcher is None or (self.embedding.loaded and self._scanned.is_set())
         degraded = self._degraded()
         if self._watcher and self._watcher.problem:
@@ -129,9 +128,10 @@ class Indexer:
     def backlog(self) -> list[str]:
         """Why a search may miss something now, the model's own health aside."""
         reasons = [f"the index is behind the files: {self._sync_problem}"] if self._sync_problem else []
-        if self.files.files_waiting > _INLINE_FILES or (self._watcher and not self._scanned.is_set()):
-            reasons.append(f"files are still being read: {self.files.files_waiting} to go")
-        if self._index.pending(1):
+        if self.files.files_waiting > _INLINE_FILES or (self._watcher and self._watcher.is_behind):
+            left = self.files.files_waiting
+            reasons.append("files are still being read" + (f": {left:,} to go" if left else ""))
+        if self._index.pending(1) or self._index.model() not in ("", self.embedding.name):
             hint = "they are being filled in" if self._watcher else "run `memsvc reindex`"
             reasons.append(f"some entries have no vector yet and are found by keyword only; {hint}")
         return reasons
@@ -154,13 +154,18 @@ class Indexer:
     def close(self) -> None:
         self._stopping.set()
         self.files.stop()
+        self.embedding.stop()
         if self._watcher is not None:
-            self._watcher.ask_for_scan()
+            self._watcher.interrupt()
             self._want_vectors()
             for thread in self._threads:
                 thread.join(5)
             self._watcher.close()
             self._watcher = None
+
+    def _instance(self) -> str:
+        with self._index.reading() as view:
+            return view.version().instance
 
     def _degraded(self) -> list[str]:
         problem = self.embedding.problem
@@ -183,10 +188,9 @@ class Indexer:
     def _follow_files(self, watcher: "Watcher") -> None:
         next_scan = 0.0
         while not self._stopping.is_set():
-            self._in_hand = watcher.waiting()
             paths, needs_scan = watcher.take()
             try:
-                if needs_scan or len(paths) > _INLINE_FILES or time.monotonic() >= next_scan:
+                if needs_scan or self._sync_problem or time.monotonic() >= next_scan:
                     next_scan = time.monotonic() + self._settings.scan_seconds
                     watcher.renew()
                     self.mending(self._scan)
@@ -196,14 +200,14 @@ class Indexer:
             except Exception as error:  # The next round tries again, and searches say what is wrong.
                 self._report(error, self._sync_problem)
                 self._sync_problem = str(error)
-            self._in_hand = []
             self._scanned.set()
+            watcher.done()
             watcher.wait(next_scan - time.monotonic())
 
     def _scan(self) -> None:
         self.files.all(lambda *_: self._want_vectors())
         self._index.tidy(_SPARE_SECONDS if self._scanned.is_set() else 0)
-        if self._index.pending(1) or self.embedding.problem:
+        if self._index.pending(1) or self.embedding.problem or not self.embedding.owns_vectors():
             self._want_vectors()
 
     def _fill_vectors(self) -> None:
@@ -214,8 +218,7 @@ class Indexer:
                 self._vectors_wanted, self._filling = False, True
             try:
                 if not self._stopping.is_set():
-                    self.mending(self.embedding.load)
-                    self.mending(lambda: self.embedding.fill(self._stopping.is_set))
+                    self.mending(self.embedding.fill)
                 pause, last_problem = 0.0, None
             except Exception as error:
                 self._report(error, last_problem)

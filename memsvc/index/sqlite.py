@@ -121,8 +121,11 @@ class SqliteIndex:
     def tidy(self, spare_seconds: float) -> None:
         cutoff = (time.time() - spare_seconds,)
         with self._file.read() as db:
-            if not db.execute("SELECT 1 FROM spare_vectors WHERE since <= ? LIMIT 1", cutoff).get:
-                return
+            has_spares = db.execute("SELECT 1 FROM spare_vectors WHERE since <= ? LIMIT 1", cutoff).get
+            # An abandoned rebuild, or a smaller model, frees pages and leaves no spare vectors.
+            is_hollow = db.pragma("freelist_count") > db.pragma("page_count") / 4
+        if not (has_spares or is_hollow):
+            return
         with self._file.write() as db:
             db.execute("DELETE FROM spare_vectors WHERE since <= ?", cutoff)
             db.execute("INSERT INTO terms (terms, rank) VALUES ('merge', -64)")

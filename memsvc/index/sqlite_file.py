@@ -90,6 +90,8 @@ class SqliteFile:
         with self._translated(None), self._creation_lock():
             if self._inode() == self._damaged_inode:
                 self._remove()
+            # The next file may get the same inode, and another thread that saw the damage must not remove that one.
+            self._damaged_inode = None
         self.close()
 
     def close(self) -> None:

@@ -47,18 +47,19 @@ class FileSync:
         self._turns = turns
         self._lock = threading.Lock()
         self._stopped = False
+        self._rebuilders: set[int] = set()
         self.files_waiting = 0
         # The root is part of the rules, so an index that came with a copied workspace is not believed.
         parsing = (settings.index_dreaming, settings.date_order, settings.fallback_encoding)
         self._rules = repr((_PARSER_VERSION, str(settings.root), *parsing))
 
     def all(self, progress: Progress | None = None) -> Changes:
-        if self._index.rules() != self._rules:
-            self._index.use_rules(self._rules)
-        known = self._index.files()
-        differing = _differing(known, self._layout.scan())
         changes = Changes()
         try:
+            if self._index.rules() != self._rules:
+                self._rebuilders.add(threading.get_ident())
+                self._index.use_rules(self._rules)
+            differing = _differing(self._index.files(), self._layout.scan())
             while differing and not self._stopped:
                 self.files_waiting = len(differing)
                 self._turns.wait_for_searches()
@@ -68,7 +69,12 @@ class FileSync:
                     progress("Reading files", done, done + len(differing))
         finally:
             self.files_waiting = 0
+            self._rebuilders.discard(threading.get_ident())
         return changes
+
+    def is_rebuilding(self) -> bool:
+        """Whether the index is new and may lack files that have not changed."""
+        return self._index.rules() is None or bool(self._rebuilders)
 
     def some(self, paths: Sequence[str]) -> Changes:
         """Sync these files and leave all others as they are."""

@@ -14,6 +14,7 @@ from memsvc.workspace.layout import Layout
 
 _QUIET_SECONDS = 0.05
 _LONGEST_DEBOUNCE_SECONDS = 0.25
+_FEW_FILES = 20
 # Opening and closing a file are left out, or the indexer's own reads would wake it.
 _CHANGES: list[type[events.FileSystemEvent]] = [
     *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent, events.FileDeletedEvent),
@@ -30,6 +31,9 @@ class Watcher(events.FileSystemEventHandler):
         self._paths: set[str] = set()
         self._gone: set[Path] = set()
         self._needs_scan = False
+        self._in_hand: set[str] = set()
+        self._behind_since: float | None = None
+        self._interrupted = False
         self._last_event = 0.0
         self.problem: str | None = None
         self._observer.start()
@@ -63,36 +67,65 @@ class Watcher(events.FileSystemEventHandler):
             return
         with self._changed:
             if event.is_directory:
-                self._needs_scan = True
                 self._gone.update(self._layout.absolute(path) for path in paths)
             else:
                 self._paths.update(paths)
+            if event.is_directory or len(self._paths) > _FEW_FILES:
+                self.ask_for_scan()
             self._last_event = time.monotonic()
             self._changed.notify_all()
 
     def wait(self, seconds: float) -> None:
         """Return when changes have come and paused, or after `seconds`."""
         with self._changed:
-            if not self._changed.wait_for(lambda: self._paths or self._needs_scan, seconds):
+            if not self._changed.wait_for(lambda: self._paths or self._needs_scan or self._interrupted, seconds):
                 return
             deadline = time.monotonic() + _LONGEST_DEBOUNCE_SECONDS
             while (left := min(self._last_event + _QUIET_SECONDS, deadline) - time.monotonic()) > 0:
                 self._changed.wait(left)
 
     def waiting(self) -> list[str]:
+        """The changed files that may not be indexed yet, unless there are so many that they are left to a scan."""
         with self._changed:
-            return list(self._paths)
+            paths = self._paths | self._in_hand
+            return list(paths) if len(paths) <= 2 * _FEW_FILES else []
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether a scan was called for and has not finished."""
+        return self._behind_since is not None
+
+    def wait_for_scan(self, seconds: float) -> None:
+        """The time counts from the call for the scan, so a long one does not slow every search."""
+        with self._changed:
+            if self._behind_since is not None:
+                self._changed.wait_for(lambda: not self.is_behind, self._behind_since + seconds - time.monotonic())
 
     def take(self) -> tuple[list[str], bool]:
-        """The changed files, and whether a folder changed, which calls for a scan."""
+        """The changed files, and whether a scan is called for. Call `done` when they are indexed."""
         with self._changed:
             taken = list(self._paths), self._needs_scan
-            self._paths, self._needs_scan = set(), False
+            self._in_hand, self._paths, self._needs_scan = self._paths, set(), False
             return taken
+
+    def done(self) -> None:
+        with self._changed:
+            self._in_hand = set()
+            if not self._needs_scan:
+                self._behind_since = None
+            self._changed.notify_all()
 
     def ask_for_scan(self) -> None:
         with self._changed:
             self._needs_scan = True
+            if self._behind_since is None:
+                self._behind_since = time.monotonic()
+            self._changed.notify_all()
+
+    def interrupt(self) -> None:
+        """Make `wait` return, now and from now on."""
+        with self._changed:
+            self._interrupted = True
             self._changed.notify_all()
 
     def close(self) -> None:
