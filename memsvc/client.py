@@ -1,5 +1,6 @@
 """The methods of Memory, over HTTP."""
 
+import threading
 from collections.abc import Callable, Sequence
 from typing import Self
 
@@ -37,11 +38,18 @@ class Client:
         return from_json(Excerpt, self._send("GET", "/get", {"path": path, "from": start, "lines": lines}))
 
     def reindex(self, *, force: bool = False, progress: Callable[[str, int, int], None] | None = None) -> ReindexResult:
-        from concurrent.futures import ThreadPoolExecutor, wait
+        from concurrent.futures import Future, wait
 
-        pool = ThreadPoolExecutor(1)
-        reply = pool.submit(self._send, "POST", "/reindex", {"force": force}, patient=True)
-        pool.shutdown(wait=False)
+        reply: Future[object] = Future()
+
+        def ask() -> None:
+            try:
+                reply.set_result(self._send("POST", "/reindex", {"force": force}, patient=True))
+            except Exception as error:
+                reply.set_exception(error)
+
+        # A daemon thread, so that Ctrl-C ends the caller while the server carries on.
+        threading.Thread(target=ask, daemon=True).start()
         while progress and not wait([reply], 0.5).done:
             status = self.status()
             progress("Embedding", status.entries - status.pending_vectors, status.entries)

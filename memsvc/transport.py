@@ -2,6 +2,7 @@
 
 import http.client
 import json
+from collections.abc import Iterable
 from datetime import date
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -12,8 +13,12 @@ from memsvc.wire import error_from
 
 class Transport:
     def __init__(self, url: str, token: str | None, timeout: float | None) -> None:
-        self._url = urlsplit(url)
-        if self._url.scheme not in ("http", "https") or not self._url.hostname:
+        try:
+            self._url = urlsplit(url)
+            is_valid = self._url.scheme in ("http", "https") and self._url.hostname and self._url.port != 0
+        except ValueError:
+            is_valid = False
+        if not is_valid:
             raise InputError("url", "must look like http://127.0.0.1:8765")
         if token and not (token.isascii() and token.isprintable()):
             raise InputError("token", "must be printable ASCII")
@@ -46,4 +51,7 @@ class Transport:
 
 
 def _plain(value: Any) -> Any:
-    return value.isoformat() if isinstance(value, date) else list(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    # No field takes an object, so the server refuses anything else and names the field.
+    return list(value) if isinstance(value, Iterable) else {"unsupported": type(value).__name__}

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 
 from memsvc import __version__
 from memsvc.errors import InputError, MemsvcError
@@ -23,7 +24,11 @@ def create_app(memory: Memory, *, token: str | None = None, public: bool = False
         docs_url=None,
         redoc_url=None,
         responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
-        exception_handlers={MemsvcError: _refuse, RequestValidationError: _refuse_malformed},
+        exception_handlers={
+            MemsvcError: _refuse,
+            RequestValidationError: _refuse_malformed,
+            HTTPException: _refuse_unrouted,
+        },
     )
     app.add_middleware(Guard, token=token, public=public)
 
@@ -71,6 +76,16 @@ def _json(value: object, status: int = 200) -> Response:
 async def _refuse(_: Request, error: MemsvcError) -> Response:
     status, body = error_reply(error)
     return _json(body, status)
+
+
+async def _refuse_unrouted(request: Request, error: HTTPException) -> Response:
+    """Gives the framework's own refusals the shape of ours."""
+    if error.status_code == 400:
+        return await _refuse(request, InputError("body", "must be a JSON object in UTF-8"))
+    detail = f"{request.method} {request.url.path[:100]} is not a route; see /openapi.json"
+    reply = _json({"error": "NotFoundError", "detail": detail, "field": None}, error.status_code)
+    reply.headers.update(error.headers or {})
+    return reply
 
 
 async def _refuse_malformed(request: Request, error: RequestValidationError) -> Response:
