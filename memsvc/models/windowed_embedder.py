@@ -61,7 +61,7 @@ class WindowedEmbedder:
             windows = [
                 (row, piece, tokens)
                 for row, text in enumerate(texts)
-                for piece, tokens in _windows(_SURROGATE.sub("\ufffd", text), encoder, role)
+                for piece, tokens in _windows(without_surrogates(text), encoder, role)
             ]
             vectors = _unit_length(encoder.encode([piece for _, piece, _ in windows], role))
             for (row, _, tokens), vector in zip(windows, vectors, strict=True):
@@ -83,6 +83,11 @@ class WindowedEmbedder:
             raise
         except Exception as error:  # Tokenizers and ONNX Runtime have no narrower base class.
             raise ModelError(f"Cannot {action} the model {self._name}: {error}. {fix}") from error
+
+
+def without_surrogates(text: str) -> str:
+    """Half of a surrogate pair cannot be encoded, so tokenizers and servers refuse it."""
+    return _SURROGATE.sub("\ufffd", text)
 
 
 def _windows(text: str, encoder: Encoder, role: Role) -> Iterator[tuple[str, int]]:
