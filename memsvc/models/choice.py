@@ -7,13 +7,22 @@ from memsvc.errors import ModelError
 from memsvc.models.checkpoint import local_folder
 from memsvc.models.embedder import Embedder
 from memsvc.models.modernbert_config import ModernBertConfig
+from memsvc.models.providers import PROVIDERS
 from memsvc.models.windowed_embedder import Encoder, WindowedEmbedder
 
 
-def embedder_for(model: str, backend: str = "auto") -> Embedder:
-    """An embedder for a hub name or a folder. Nothing is fetched or loaded until its first use."""
+def embedder_for(
+    model: str, backend: str = "auto", *, endpoint: str | None = None, api_key: str | None = None
+) -> Embedder:
+    """An embedder for a hub name, a folder or a provider's model. Nothing is fetched or loaded until its first use."""
+    if provider := PROVIDERS.get(backend):
+        from memsvc.models.hosted_embedder import HostedEmbedder
+
+        return HostedEmbedder(provider, provider.default_model if model == DEFAULT_MODEL else model, endpoint, api_key)
     if backend not in ("auto", "onnx", "st"):
-        raise ModelError(f"Unknown model back end {backend!r}. Use auto, onnx or st.")
+        raise ModelError(f"Unknown model back end {backend!r}. Use auto, onnx or st, or one of {', '.join(PROVIDERS)}.")
+    if endpoint:
+        raise ModelError(f"The {backend} back end uses no endpoint. For Ollama or LM Studio, set backend to openai.")
     # A folder that happens to be named like the default model must not replace it.
     folder = None if model == DEFAULT_MODEL else local_folder(model)
     name = str(folder) if folder else model

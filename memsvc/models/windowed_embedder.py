@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -58,15 +59,16 @@ class WindowedEmbedder:
         if not texts:
             return sums
         with self._translating_errors("run", "Check that there is enough free memory and that the model is intact."):
+            count_tokens = partial(encoder.count_tokens, role=role)
             windows = [
                 (row, piece, tokens)
                 for row, text in enumerate(texts)
-                for piece, tokens in _windows(without_surrogates(text), encoder, role)
+                for piece, tokens in windows_of(without_surrogates(text), count_tokens, encoder.window)
             ]
-            vectors = _unit_length(encoder.encode([piece for _, piece, _ in windows], role))
+            vectors = unit_length(encoder.encode([piece for _, piece, _ in windows], role))
             for (row, _, tokens), vector in zip(windows, vectors, strict=True):
                 sums[row] += tokens * vector
-        return _unit_length(sums)
+        return unit_length(sums)
 
     def _loaded(self) -> Encoder:
         with self._loading:
@@ -90,25 +92,25 @@ def without_surrogates(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
-def _windows(text: str, encoder: Encoder, role: Role) -> Iterator[tuple[str, int]]:
+def windows_of(text: str, count_tokens: Callable[[str], int], window: int) -> Iterator[tuple[str, int]]:
     """Pieces of about equal length that fit the window, each with its token count."""
     text = text.strip()
-    tokens = encoder.count_tokens(text, role)
-    if tokens <= encoder.window or len(text) <= 1:
+    tokens = count_tokens(text)
+    if tokens <= window or len(text) <= 1:
         yield text, tokens
         return
     # Aim below the window, so that most pieces fit although tokens are spread unevenly.
-    parts = min(math.ceil(tokens / (0.9 * encoder.window)), len(text))
+    parts = min(math.ceil(tokens / (0.9 * window)), len(text))
     start = 0
     for part in range(1, parts + 1):
         end = len(text) * part // parts
         if part < parts and (space := text.rfind(" ", max(start + 1, end - 20), end)) > 0:
             end = space
-        yield from _windows(text[start:end], encoder, role)
+        yield from windows_of(text[start:end], count_tokens, window)
         start = end
 
 
-def _unit_length(vectors: Vectors) -> Vectors:
+def unit_length(vectors: Vectors) -> Vectors:
     if not np.isfinite(vectors).all():
         raise ValueError("its output is not finite")
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)

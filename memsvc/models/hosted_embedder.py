@@ -1,0 +1,115 @@
+"""Embeds text through a provider's API, within its limits and with secrets masked."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from memsvc.errors import ModelError
+from memsvc.models.embedder import Vectors
+from memsvc.models.hosted_account import base_url, key_for
+from memsvc.models.hosted_http import HostedHttp, Patience, RejectedError
+from memsvc.models.prompts import Role
+from memsvc.models.providers import Provider, prompt_for
+from memsvc.models.windowed_embedder import unit_length, windows_of, without_surrogates
+from memsvc.text.secrets import mask_secrets
+
+_log = logging.getLogger(__name__)
+
+_QUERY = Patience(attempts=2, timeout=2.5, longest_pause=0.5)
+# A search may be waiting for a few short texts: that is how the index checks a model.
+_LITTLE_TEXT_BYTES = 2048
+_LITTLE_TEXT = Patience(attempts=2, timeout=10, longest_pause=2)
+_MUCH_TEXT = Patience(attempts=5, timeout=120, longest_pause=65)
+# We lack the providers' tokenizers, so sizes are in bytes: no token is shorter than one.
+_OVERHEAD_TOKENS = 64  # For a prompt and special tokens.
+_HARMLESS_TEXT = "hello"
+
+
+class HostedEmbedder:
+    def __init__(self, provider: Provider, model: str, endpoint: str | None, api_key: str | None) -> None:
+        self._url = base_url(provider, endpoint)
+        if provider.name == "openai" and self._url != provider.url:
+            # Local servers are slow, run models with short windows, and may truncate without a word.
+            provider = replace(provider, texts_per_request=32, tokens_per_text=1024 + _OVERHEAD_TOKENS)
+        self._provider = provider
+        self._model = model
+        self._api_key = api_key
+
+    @property
+    def name(self) -> str:
+        return f"{self._provider.name}:{self._model}"
+
+    def embed_documents(self, texts: Sequence[str]) -> Vectors:
+        """A text that the provider refuses gets a zero vector, which the index leaves out."""
+        return self._embed(texts, "document") if texts else np.zeros((0, 0), np.float32)
+
+    def embed_query(self, text: str) -> Vectors:
+        vector: Vectors = self._embed([text], "query")[0]
+        return vector
+
+    @cached_property
+    def _http(self) -> HostedHttp:
+        key = key_for(self._provider, self._url, self._api_key)
+        headers = self._provider.key_header(key) if key else {}
+        return HostedHttp(self._url + self._provider.route(self._model), headers, key)
+
+    def _embed(self, texts: Sequence[str], role: Role) -> Vectors:
+        limit = self._provider.tokens_per_text - _OVERHEAD_TOKENS
+        # Masked before it is cut, since half a secret is not recognised. Providers refuse an empty text.
+        split = [_windows(mask_secrets(without_surrogates(text)).strip() or "-", limit) for text in texts]
+        sent = [window for windows in split for window in windows]
+        patience = _LITTLE_TEXT if len("".join(sent).encode()) <= _LITTLE_TEXT_BYTES else _MUCH_TEXT
+        vectors: list[Vectors] = []
+        for batch in self._batches(sent):
+            vectors += self._request(batch, role, _QUERY) if role == "query" else self._sift(batch, patience)
+        if len({vector.shape for vector in vectors}) > 1:
+            raise ModelError(f"{self.name} returned vectors of different sizes. Check the endpoint.")
+        remaining = iter(vectors)
+        return unit_length(np.array([sum(len(window) * next(remaining) for window in windows) for windows in split]))
+
+    def _batches(self, texts: list[str]) -> Iterator[list[str]]:
+        batch: list[str] = []
+        tokens = 0
+        for text in texts:
+            cost = len(text.encode()) + _OVERHEAD_TOKENS
+            if len(batch) == self._provider.texts_per_request or tokens + cost > self._provider.tokens_per_request:
+                yield batch
+                batch, tokens = [], 0
+            batch.append(text)
+            tokens += cost
+        yield batch
+
+    def _sift(self, texts: list[str], patience: Patience, *, is_last_try: bool = False) -> list[Vectors]:
+        """Halves a refused batch until the text at fault is alone."""
+        try:
+            return self._request(texts, "document", patience)
+        except RejectedError as error:
+            refusal = str(error)
+        # This raises if the fault is not in the texts. Gemini, for one, answers a wrong key with 400 too.
+        [harmless] = self._request([_HARMLESS_TEXT], "document", patience)
+        if middle := len(texts) // 2:
+            halves = texts[:middle], texts[middle:]
+            return [vector for half in halves for vector in self._sift(half, patience, is_last_try=is_last_try)]
+        if not is_last_try:  # It may only be too long for this model.
+            windows = _windows(texts[0], max(len(texts[0].encode()) // 3, 200))
+            return [unit_length(np.sum([self._sift(windows, patience, is_last_try=True)], axis=1))[0]]
+        _log.warning("%s refused a passage, so only keywords will find it: %s", self.name, refusal)
+        return [np.zeros_like(harmless)]
+
+    def _request(self, texts: list[str], role: Role, patience: Patience) -> list[Vectors]:
+        prompted = [prompt_for(self._model, role) + text for text in texts]
+        reply = self._http.post(self._provider.request(self._model, prompted, role), patience)
+        try:
+            vectors = unit_length(np.array(self._provider.vectors(reply), np.float32))
+            if vectors.ndim == 2 and len(vectors) == len(texts) and vectors.size:
+                return list(vectors)
+        except (LookupError, TypeError, ValueError, AttributeError):
+            pass  # Reported below, without the cause, which may quote the server.
+        raise ModelError(f"{self.name} did not return one vector for each text. Check the endpoint and the model.")
+
+
+def _windows(text: str, limit: int) -> list[str]:
+    return [window for window, size in windows_of(text, lambda piece: len(piece.encode()), limit) if size]
