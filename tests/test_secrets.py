@@ -89,3 +89,8 @@ def test_masking_twice_changes_nothing(parts, separator):
 @pytest.mark.parametrize("unit", ["a", "eyJ-", "sk-", "token=$", "://a:", "password is ", 'password="', BEGIN, " "])
 def test_long_repetitive_text_does_not_hang(unit):
     find_secrets(unit * (200_000 // len(unit)))
+
+
+def test_a_token_right_after_a_private_key_is_masked_too():
+    token = ".".join(["eyJ" + NOISE, NOISE, NOISE])
+    assert mask_secrets("\n".join([BEGIN, *LINES, END]) + token) == "[secret][secret]"

@@ -34,7 +34,7 @@ _API_KEY = re.compile(
     )""",
     re.ASCII | re.VERBOSE,
 )
-_JWT = re.compile(r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+", re.ASCII)
+_JWT = re.compile(r"(?:(?<![\w-])|(?<= KEY-----)|(?<= BLOCK-----))eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+", re.ASCII)
 _BEARER = re.compile(r"\b(?:bearer|authorization:[ \t]{0,4}(?:basic|token))[ \t]++([\w.~+/-]{8,}+=*+)", re.A | re.I)
 _URL_PASSWORD = re.compile(r"://[^\s:/@]{0,256}+:([^\s/]{1,256})@(?=[\w\[])")
 
