@@ -13,7 +13,7 @@ from memsvc.errors import (
     ServerError,
     StorageError,
 )
-from memsvc.results import Excerpt, FileProblem, Hit, ReindexResult, SearchResult, Status
+from memsvc.results import DateRange, Excerpt, FileProblem, Hit, ReindexResult, SearchResult, Status
 
 if TYPE_CHECKING:
     from memsvc.client import Client
@@ -25,6 +25,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Client",
     "ConfigError",
+    "DateRange",
     "Embedder",
     "Excerpt",
     "FileProblem",

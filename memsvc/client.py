@@ -29,6 +29,7 @@ class Client:
         types: Sequence[str] | None = None,
         sources: Sequence[str] | None = None,
         paths: Sequence[str] | None = None,
+        rerank: bool = False,
         explain: bool = False,
     ) -> SearchResult:
         fields = {name: value for name, value in locals().items() if name != "self"}

@@ -32,6 +32,8 @@ class Settings:
     scan_seconds: float = 5.0
     model: str = DEFAULT_MODEL
     backend: str = "auto"
+    endpoint: str | None = None
+    api_key: str | None = field(default=None, repr=False)
     token: str | None = field(default=None, repr=False)
 
     @property
@@ -124,7 +126,9 @@ _WORKSPACE_KEYS: dict[str, Callable[[Any], Any]] = {
 # A cloned workspace must not choose what is downloaded, where notes are sent or who may read them.
 _USER_KEYS: dict[str, Callable[[Any], Any]] = {
     "model": _text,
-    "backend": _one_of("auto", "onnx", "st"),
+    "backend": _one_of("auto", "onnx", "st", "openai", "gemini", "voyage", "mistral"),
+    "endpoint": _text,
+    "api_key": _text,
     "token": _text,
 }
 _KEYS = _WORKSPACE_KEYS | _USER_KEYS

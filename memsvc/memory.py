@@ -28,7 +28,9 @@ class Memory:
         self._settings = settings = load_settings(find_workspace(workspace))
         self._layout = Layout(settings)
         self._index = SqliteIndex(settings.cache_dir / "index.db")
-        embedder = embedder or embedder_for(settings.model, settings.backend)
+        embedder = embedder or embedder_for(
+            settings.model, settings.backend, endpoint=settings.endpoint, api_key=settings.api_key
+        )
         self._indexer = Indexer(settings, self._layout, self._index, embedder)
         self._searcher = Searcher(settings, self._index, self._indexer)
         self._closed = False
@@ -50,6 +52,7 @@ class Memory:
         types: Sequence[str] | None = None,
         sources: Sequence[str] | None = None,
         paths: Sequence[str] | None = None,
+        rerank: bool = False,
         explain: bool = False,
     ) -> SearchResult:
         """The entries that best answer `query`, from the files as they are now."""
@@ -60,6 +63,7 @@ class Memory:
             max_tokens=None if max_tokens is None else checked_count("max_tokens", max_tokens),
             min_score=None if min_score is None else checked_share("min_score", min_score),
             filters=Filters.checked(self._settings, since, until, types, sources, paths),
+            rerank=checked_switch("rerank", rerank),
             explain=checked_switch("explain", explain),
         )
         return self._with_index(lambda: self._indexer.on_one_index(lambda: self._searcher.search(request)))

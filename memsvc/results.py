@@ -26,9 +26,16 @@ class Hit:
 
 
 @dataclass(frozen=True)
+class DateRange:
+    first: str
+    last: str
+
+
+@dataclass(frozen=True)
 class SearchResult:
     results: list[Hit]
     degraded: list[str]
+    dates: list[DateRange]  # the days that the query was understood to name
 
 
 @dataclass(frozen=True)

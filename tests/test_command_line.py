@@ -11,7 +11,7 @@ from memsvc.cli.app import app
 @pytest.fixture
 def run(workspace, monkeypatch):
     """The command in this process, with the toy embedder."""
-    monkeypatch.setattr("memsvc.memory.embedder_for", lambda *_: WordEmbedder())
+    monkeypatch.setattr("memsvc.memory.embedder_for", lambda *_, **__: WordEmbedder())
     monkeypatch.chdir(workspace.root / "memory")
     return lambda *arguments: CliRunner().invoke(app, arguments, catch_exceptions=False)
 

@@ -64,7 +64,8 @@ def test_a_changed_model_of_the_same_size_gives_what_a_fresh_index_does(workspac
         old.reindex()
     memory = open_memory(WordEmbedder(name, seed=1))
     if first_call == "reindex":
-        assert memory.reindex().embedded == 3
+        # With nothing to embed the model is not loaded, so under its old name the search below finds it out.
+        assert memory.reindex().embedded == (3 if name == "other" else 0)
     mended = everything(memory, "heron ferry")
     assert memory.reindex(force=True).embedded == 3
     assert_same_hits(mended, everything(memory, "heron ferry"))

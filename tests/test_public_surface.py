@@ -13,11 +13,11 @@ from memsvc.http.app import create_app
 
 ROOT = Path(__file__).parent.parent
 ERRORS = "Config Forbidden Input Memsvc Model NotFound Server Storage"
-NAMES = "Client Embedder Excerpt FileProblem Hit Memory ReindexResult SearchResult Status connect"
+NAMES = "Client DateRange Embedder Excerpt FileProblem Hit Memory ReindexResult SearchResult Status connect"
 COMMANDS = {
     "init": "",
     "serve": "--host --port",
-    "search": "--limit --max-tokens --min-score --now --since --until --type --source --path --explain --json",
+    "search": "--limit --max-tokens --min-score --now --since --until --type --source --path --rerank --explain --json",
     "get": "--from --lines --json",
     "reindex": "--force --json",
     "status": "--json",

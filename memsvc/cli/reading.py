@@ -23,6 +23,7 @@ def search(
     types: Annotated[list[str] | None, typer.Option("--type", help="Only this type; may be repeated.")] = None,
     sources: Annotated[list[str] | None, typer.Option("--source", help="Only this source; may be repeated.")] = None,
     paths: Annotated[list[str] | None, typer.Option("--path", help="Only this file, folder or pattern.")] = None,
+    rerank: Annotated[bool, typer.Option("--rerank", help="Blend in a cross-encoder, which is slower.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show each part of the score.")] = False,
     workspace: Workspace = None,
     as_json: Json = False,
@@ -40,6 +41,7 @@ def search(
             types=types,
             sources=sources,
             paths=paths,
+            rerank=rerank,
             explain=explain,
         )
     show(found, as_json, _hit_lines)
@@ -59,6 +61,11 @@ def get(
 
 
 def _hit_lines(found: SearchResult) -> Iterator[str]:
+    if found.dates:
+        yield dim(
+            "Dates: "
+            + ", ".join(f"{span.first} to {span.last}".removesuffix(f" to {span.first}") for span in found.dates)
+        )
     if not found.results:
         yield "Nothing relevant. --min-score 0 shows weak matches too."
     for number, hit in enumerate(found.results):

@@ -36,6 +36,7 @@ class SearchBody(Body):
     types: Annotated[list[EntryType], _OneOrMany] | None = None
     sources: Annotated[list[Source], _OneOrMany] | None = None
     paths: Annotated[list[str], _OneOrMany] | None = Field(None, description="Files, folders or glob patterns")
+    rerank: bool = Field(False, description="Blend in a cross-encoder, which is slower")
     explain: bool = False
 
 

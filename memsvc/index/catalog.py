@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc.index.protocol import COLUMNS, IndexView, Ints, Version
+from memsvc.index.protocol import COLUMNS, Floats, IndexView, Ints, Version
 from memsvc.text.terms import index_terms
 
 Positions = NDArray[np.intp]
@@ -23,19 +23,32 @@ class Table:
     """One value for each entry, unless noted."""
 
     paths: list[str]  # for each file
+    file_size: Floats  # for each file: its entries, against the average
     file: Ints
     start_line: Ints
     text_id: Ints
     tokens: Ints
-    day: Ints
     type: Ints
     source: Ints
     importance: Ints
+    day: Ints  # an ordinal; 0 is timeless
+    days: Ints  # the distinct days, in order
+    day_rank: Positions  # into `days`
+    mention_first: Ints  # the days that the entry speaks of, or 0
+    mention_last: Ints
+    mentioning: Positions  # the entries that speak of some day
+    echo: Ints  # the percentage of its words that its section has used before it
+    asks: Ints  # whether it ends in a question
+    corrects: Ints  # whether it opens like a correction of the entry before
+    script: Ints
+    speaker_first: Ints  # keys of the first and last term of its speaker's name, or 0
+    speaker_last: Ints
     section: Ints  # numbered through the workspace
-    section_starts: Positions  # for each section, and one past the last
+    section_starts: Positions  # for each section
     slot: Positions
     slot_of_text: Ints  # for each text id; -1 where it is gone
-    slot_length: Ints  # for each slot
+    slot_length: Floats  # for each slot: its words, against the average
+    slot_file: Ints  # for each slot: the last file that holds it
 
     def __len__(self) -> int:
         return len(self.file)
@@ -58,18 +71,29 @@ def build_table(files: dict[str, Ints]) -> Table:
     is_live[column["text_id"]] = True
     slot_of_text = np.where(is_live, np.cumsum(is_live) - 1, -1).astype(np.int32)
     slot = slot_of_text[column["text_id"]].astype(np.intp)
-    slot_length = np.zeros(np.count_nonzero(is_live), np.int32)
+    slot_length, slot_file = np.zeros((2, np.count_nonzero(is_live)), np.int32)
     slot_length[slot] = column.pop("length")
+    np.maximum.at(slot_file, slot, file)
     column["section"] = (np.cumsum(opens_section) - 1).astype(np.int32)
+    days, day_rank = np.unique(column["day"], return_inverse=True)
     return Table(
         paths=paths,
+        file_size=_against_average(np.bincount(file, minlength=len(paths))),
         file=file,
-        section_starts=np.append(np.flatnonzero(opens_section), len(file)),
+        days=days,
+        day_rank=day_rank,
+        mentioning=np.flatnonzero(column["mention_first"]),
+        section_starts=np.flatnonzero(opens_section),
         slot=slot,
         slot_of_text=slot_of_text,
-        slot_length=slot_length,
+        slot_length=_against_average(slot_length),
+        slot_file=slot_file,
         **column,
     )
+
+
+def _against_average(sizes: NDArray[np.integer]) -> Floats:
+    return (sizes * (len(sizes) / max(int(sizes.sum()), 1))).astype(np.float32)
 
 
 class Catalog:

@@ -10,28 +10,20 @@ from typing import Any, TypeVar
 import numpy as np
 
 from memsvc.errors import ModelError
-from memsvc.index.protocol import Index, Text
+from memsvc.index.pieces import pieces
+from memsvc.index.protocol import Index
 from memsvc.index.sync import Progress
 from memsvc.index.turns import Turns
 from memsvc.models.embedder import Embedder, Vectors
-from memsvc.text.budget import cut_to_tokens, split_to_fit
+from memsvc.models.yardstick import SENTENCES, Yardstick
 
 _T = TypeVar("_T")
 
-PIECE_TOKENS = 200
-_CONTEXT_TOKENS = 48
 _TEXTS_PER_WRITE = 64
 _QUERY_SECONDS = 3.0
 _RETRY_SECONDS = 2.0
 _INLINE_SECONDS = 3.0
 _STALL_SECONDS = 7.0
-_PROBE = "The kettle is in the kitchen. 水壶在厨房里。"
-
-
-def pieces(text: Text) -> list[str]:
-    """What is embedded for a text. A long one gets several vectors, so that no part of it is lost or diluted."""
-    context = cut_to_tokens(text.context[::-1], _CONTEXT_TOKENS)[::-1]
-    return [f"{context}\n{piece}".strip() for piece in split_to_fit(text.body, PIECE_TOKENS)]
 
 
 class Embedding:
@@ -45,6 +37,7 @@ class Embedding:
         self._stopped = False
         self._retry_at = 0.0
         self.name = embedder.name
+        self.yardstick = Yardstick(0, 1, np.zeros(0, np.float32))
         self.problem: str | None = None
         self.embedded = 0
 
@@ -61,7 +54,8 @@ class Embedding:
     def load(self) -> None:
         """Load the model, or check one that failed, and drop stored vectors that another one made."""
         if self._probe is None or self.problem:
-            self._probe = self._run(lambda: self._embedder.embed_documents([_PROBE]), 1)[0]
+            vectors = self._run(lambda: self._embedder.embed_documents(SENTENCES), len(SENTENCES))
+            self.yardstick, self._probe = Yardstick.of(vectors), vectors[1]
         self._index.use_model(self.name, self._probe)
 
     def fill(self, stop: Callable[[], bool] = lambda: False, progress: Progress | None = None) -> None:
@@ -99,10 +93,7 @@ class Embedding:
         """The vector of a question, or ModelError within a few seconds."""
         if self._probe is None or self.resting:
             raise ModelError(self.problem or "the model is still loading")
-        vector: Vectors = self._within(_QUERY_SECONDS, lambda: self._run(lambda: self._embedder.embed_query(text), 1))[
-            0
-        ]
-        return vector
+        return self._within(_QUERY_SECONDS, lambda: self._run(lambda: self._embedder.embed_query(text), 1)).ravel()
 
     def _within(self, seconds: float, call: Callable[[], _T]) -> _T:
         answer: Future[_T] = Future()

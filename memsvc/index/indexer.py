@@ -92,7 +92,9 @@ class Indexer:
         before = self.embedding.embedded
         changes = self.files.all(progress)
         with suppress(ModelError):  # Reported in `degraded`.
-            self.embedding.fill(progress=progress)
+            # Loading takes a second. A model that was swapped under its name is noticed at the next load.
+            if self.embedding.loaded or self._index.pending(1) or not self.embedding.owns_vectors():
+                self.embedding.fill(progress=progress)
         self._index.tidy(0)
         return ReindexResult(
             added=sorted(changes.added),

@@ -18,8 +18,11 @@ from memsvc.workspace.entries import Entry
 Ints = NDArray[np.int32]
 Floats = NDArray[np.float32]
 
-# The numbers that ranking needs of every entry. Days are ordinals, and 0 is timeless.
-COLUMNS = ("start_line", "text_id", "length", "tokens", "section", "day", "type", "source", "importance")
+# The numbers that ranking needs of every entry; catalog.Table explains them.
+COLUMNS = (
+    *("start_line", "text_id", "length", "tokens", "section", "day", "type", "source", "importance"),
+    *("mention_first", "mention_last", "echo", "asks", "corrects", "script", "speaker_first", "speaker_last"),
+)
 
 
 class IndexDamagedError(StorageError):
@@ -38,7 +41,8 @@ class FileRecord:
 @dataclass(frozen=True)
 class FileUpdate:
     record: FileRecord
-    entries: Sequence[Entry] | None  # None keeps the stored ones
+    entries: Sequence[Entry] | None = None  # None keeps the stored ones
+    traits: Ints | None = None  # a row of COLUMNS for each entry
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,8 @@ class IndexView(Protocol):
     def cosines(self, vector: Vectors) -> tuple[Ints, Floats]:
         """The text id of every stored vector, and its cosine with `vector`, always in the same order."""
 
-    def vectors_of(self, text_id: int) -> Vectors: ...
+    def vectors_of(self, text_ids: Ints) -> tuple[Ints, Vectors]:
+        """Every vector of these texts, with its text id."""
 
     def vectors_since(self, version: int) -> Iterator[tuple[Ints, Vectors]]:
         """Batches of the vectors stored after a `Version.vectors`, with their text ids."""

@@ -14,12 +14,11 @@ import apsw
 import numpy as np
 import sqlite_vec
 
-from memsvc.index.protocol import Counts, FileRecord, FileUpdate, IndexView, Text
+from memsvc.index.protocol import COLUMNS, Counts, FileRecord, FileUpdate, IndexView, Ints, Text
 from memsvc.index.sqlite_file import SqliteFile
 from memsvc.index.sqlite_view import SUM_SCALE, SqliteView, as_matrix, meta
 from memsvc.models.embedder import Vectors
 from memsvc.results import SOURCES, TYPES
-from memsvc.text.budget import count_tokens
 from memsvc.text.terms import index_terms
 from memsvc.workspace.entries import Entry
 
@@ -69,12 +68,12 @@ class SqliteIndex:
                 db.execute("DELETE FROM files WHERE path = ?", (path,))
             for update in updates:
                 record = update.record
-                if update.entries is None:
+                if update.entries is None or update.traits is None:
                     sql = "UPDATE files SET stamp = ? WHERE path = ? AND digest = ?"
                     db.execute(sql, (record.stamp, record.path, record.digest))
                 else:
                     released |= _clear_entries(db, record.path)
-                    _write_file(db, record, update.entries)
+                    _write_file(db, record, update.entries, update.traits)
             _drop_unused_texts(db, released)
 
     def rules(self) -> str | None:
@@ -158,25 +157,29 @@ def _is_model(db: apsw.Connection, name: str, probe: Vectors) -> bool:
 
 
 def _clear_entries(db: apsw.Connection, path: str) -> set[int]:
-    sql = "DELETE FROM entries WHERE file_id = (SELECT id FROM files WHERE path = ?) RETURNING text_id"
-    return {text_id for (text_id,) in db.execute(sql, (path,))}
+    file_id = db.execute("SELECT id FROM files WHERE path = ?", (path,)).get
+    db.execute("DELETE FROM traits WHERE file_id = ?", (file_id,))
+    return {text_id for (text_id,) in db.execute("DELETE FROM entries WHERE file_id = ? RETURNING text_id", (file_id,))}
 
 
-def _write_file(db: apsw.Connection, record: FileRecord, entries: Sequence[Entry]) -> None:
+def _write_file(db: apsw.Connection, record: FileRecord, entries: Sequence[Entry], traits: Ints) -> None:
     file_id = db.execute(
         "INSERT OR REPLACE INTO files (path, stamp, digest, problem, warnings, version) VALUES (?, ?, ?, ?, ?, ?)"
         " RETURNING id",
         (record.path, record.stamp, record.digest, record.problem, "\n".join(record.warnings), meta(db, "files")),
     ).get
+    texts = np.array([_text_for(db, entry) for entry in entries], np.int32).reshape(-1, 2)
+    traits[:, [COLUMNS.index("text_id"), COLUMNS.index("length")]] = texts
+    db.execute("INSERT INTO traits VALUES (?, ?)", (file_id, traits.tobytes()))
     rows = [
         (
-            *(file_id, entry.start_line, entry.end_line, entry.id, *_text_for(db, entry)),
-            *(count_tokens(entry.snippet), entry.section, entry.day.toordinal() if entry.day else 0),
-            *(TYPES.index(entry.type), SOURCES.index(entry.source), entry.importance, entry.heading, entry.snippet),
+            *(file_id, entry.start_line, entry.end_line, entry.id, text_id, entry.section),
+            *(entry.day.toordinal() if entry.day else 0, TYPES.index(entry.type), SOURCES.index(entry.source)),
+            *(entry.importance, entry.heading, entry.snippet),
         )
-        for entry in entries
+        for entry, text_id in zip(entries, texts[:, 0].tolist(), strict=True)
     ]
-    db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
 
 def _text_for(db: apsw.Connection, entry: Entry) -> tuple[int, int]:

@@ -22,8 +22,9 @@ _SCHEMA = f"""
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE files (
     id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, stamp TEXT NOT NULL, digest TEXT NOT NULL,
-    problem TEXT, warnings TEXT NOT NULL, version INTEGER NOT NULL DEFAULT 0
+    problem TEXT, warnings TEXT NOT NULL, version INTEGER NOT NULL
 );
+CREATE TABLE traits (file_id INTEGER PRIMARY KEY, numbers BLOB NOT NULL);
 CREATE TABLE texts (
     id INTEGER PRIMARY KEY AUTOINCREMENT, hash BLOB NOT NULL UNIQUE, length INTEGER NOT NULL,
     urgency INTEGER,  -- NULL once it has its vectors
@@ -32,7 +33,7 @@ CREATE TABLE texts (
 CREATE INDEX texts_pending ON texts (urgency) WHERE urgency IS NOT NULL;
 CREATE TABLE entries (
     file_id INTEGER NOT NULL, start_line INTEGER NOT NULL, end_line INTEGER NOT NULL, id TEXT NOT NULL,
-    text_id INTEGER NOT NULL, length INTEGER NOT NULL, tokens INTEGER NOT NULL, section INTEGER NOT NULL,
+    text_id INTEGER NOT NULL, section INTEGER NOT NULL,
     day INTEGER NOT NULL, type INTEGER NOT NULL, source INTEGER NOT NULL, importance INTEGER NOT NULL,
     heading TEXT NOT NULL, snippet TEXT NOT NULL,
     UNIQUE (file_id, start_line)

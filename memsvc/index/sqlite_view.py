@@ -1,5 +1,6 @@
 """Reading the SQLite index."""
 
+import json
 from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import islice
@@ -37,12 +38,8 @@ class SqliteView:
         return dict(self._rows("SELECT path, version FROM files"))
 
     def columns(self, path: str) -> Ints:
-        rows = self._rows(
-            f"SELECT {', '.join(COLUMNS)} FROM entries"
-            " WHERE file_id = (SELECT id FROM files WHERE path = ?) ORDER BY start_line",
-            path,
-        )
-        return np.array(rows, np.int32).reshape(-1, len(COLUMNS))
+        sql = "SELECT numbers FROM traits WHERE file_id = (SELECT id FROM files WHERE path = ?)"
+        return np.frombuffer(self._db.execute(sql, (path,)).get, np.int32).reshape(-1, len(COLUMNS))
 
     def entries(self, places: Sequence[tuple[str, int]]) -> list[Entry]:
         rows = self._db.executemany(
@@ -76,9 +73,10 @@ class SqliteView:
         table = np.array(rows, np.float64).reshape(-1, 2)
         return table[:, 0].astype(np.int32), table[:, 1].astype(np.float32)
 
-    def vectors_of(self, text_id: int) -> Vectors:
-        rows = self._rows("SELECT vector FROM vectors WHERE text_id = ? ORDER BY rowid", text_id)
-        return as_matrix([blob for (blob,) in rows])
+    def vectors_of(self, text_ids: Ints) -> tuple[Ints, Vectors]:
+        sql = "SELECT text_id, vector FROM vectors WHERE text_id IN (SELECT value FROM json_each(?))"
+        rows = self._rows(sql, json.dumps(text_ids.tolist()))
+        return np.array([row[0] for row in rows], np.int32), as_matrix([row[1] for row in rows])
 
     def vectors_since(self, version: int) -> Iterator[tuple[Ints, Vectors]]:
         cursor = self._db.execute("SELECT text_id, vector FROM vectors WHERE version > ? ORDER BY version", (version,))

@@ -4,11 +4,12 @@ import hashlib
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from memsvc.config import Settings
 from memsvc.errors import StorageError
 from memsvc.index.protocol import FileRecord, FileUpdate, Index
+from memsvc.index.traits import traits_of
 from memsvc.index.turns import Turns
 from memsvc.results import FileProblem
 from memsvc.workspace.entries import parse_note
@@ -128,10 +129,11 @@ class FileSync:
         # A second save within the clock's tick would get the same stamp, so a fresh file is read again next time.
         record, text = self._read(path, stamp if is_settled(stamp, time.time_ns()) else "")
         if known and known.digest == record.digest:
-            return FileUpdate(record, None) if known.stamp != record.stamp else None
+            return FileUpdate(record) if known.stamp != record.stamp else None
         note = parse_note(path, text, self._settings)
         warnings = (*record.warnings, *note.warnings)[:_WARNINGS_PER_FILE]
-        return FileUpdate(FileRecord(path, record.stamp, record.digest, record.problem, warnings), note.entries)
+        traits = traits_of(note.entries, self._settings.date_order)
+        return FileUpdate(replace(record, warnings=warnings), note.entries, traits)
 
     def _read(self, path: str, stamp: str) -> tuple[FileRecord, str]:
         try:

@@ -10,10 +10,13 @@ from memsvc.errors import ModelError
 
 
 def local_folder(model: str) -> Path | None:
-    """The folder that `model` means, whether or not it exists; None for a hub name."""
+    """The folder that `model` means, whether or not it exists; None for a hub name.
+
+    A bare name is never a folder, or one in the current directory could pose as a model from the hub.
+    """
     path = Path(model)
     try:
-        if path.is_absolute() or model.startswith((".", "~")) or (model and path.is_dir()):
+        if path.is_absolute() or model.startswith((".", "~")):
             return path.expanduser().resolve()
     except (OSError, RuntimeError) as error:
         raise ModelError(f"Cannot find the model folder {model}: {error}. Correct the path.") from error

@@ -23,8 +23,7 @@ def embedder_for(
         raise ModelError(f"Unknown model back end {backend!r}. Use auto, onnx or st, or one of {', '.join(PROVIDERS)}.")
     if endpoint:
         raise ModelError(f"The {backend} back end uses no endpoint. For Ollama or LM Studio, set backend to openai.")
-    # A folder that happens to be named like the default model must not replace it.
-    folder = None if model == DEFAULT_MODEL else local_folder(model)
+    folder = local_folder(model)
     name = str(folder) if folder else model
     return WindowedEmbedder(name, lambda: _load_encoder(name, folder, backend))
 

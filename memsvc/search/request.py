@@ -79,4 +79,5 @@ class Request:
     max_tokens: int | None
     min_score: float | None
     filters: Filters
-    explain: bool
+    explain: bool = False
+    rerank: bool = False

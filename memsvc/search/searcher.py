@@ -1,19 +1,28 @@
-"""Runs a search: gathers what the pure ranking functions need from the index and the model."""
+"""Runs a search: gathers what the pure ranking functions need from the index and the models."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 
 from memsvc.config import Settings
 from memsvc.errors import ModelError
 from memsvc.index.catalog import Catalog
 from memsvc.index.indexer import Indexer
-from memsvc.index.protocol import Index
+from memsvc.index.protocol import Index, IndexView, Version
 from memsvc.index.vector_scan import VectorScan
 from memsvc.models.embedder import Vectors
-from memsvc.results import Hit, SearchResult
+from memsvc.models.reranker import Reranker
+from memsvc.results import DateRange, Hit, SearchResult
 from memsvc.search.calibration import calibrated
+from memsvc.search.keywords import match_keywords
+from memsvc.search.meaning import Meanings, standardised_cosines
+from memsvc.search.precedence import with_precedence
 from memsvc.search.question import Question, analyse
-from memsvc.search.ranking import rank
+from memsvc.search.ranking import Evidence, list_days, rank
 from memsvc.search.request import Request
+from memsvc.search.reranking import passages, with_logits
 from memsvc.search.selection import select
-from memsvc.search.signals import keyword_match, meaning_match
+from memsvc.search.weights import Weights
 
 
 class Searcher:
@@ -23,36 +32,78 @@ class Searcher:
         self._indexer = indexer
         self._catalog = Catalog()
         self._scan = VectorScan()
+        self._reranker = Reranker()
+        self.weights = Weights()
 
     def search(self, request: Request) -> SearchResult:
         self._indexer.catch_up()
+        question = analyse(request.query, request.today, self._settings.date_order)
+        degraded: list[str] = []
+        vector, logits = None, None
         with self._indexer.turns.searching():
-            question = analyse(request.query)
-            degraded: list[str] = []
             try:
                 vector = self._indexer.embedding.query(question.text)
             except ModelError as error:
-                vector, degraded = None, [f"keyword search only: {error}"]
-            hits = self._hits(request, question, vector)
-        # An event may be late or lost, and a hit must never quote lines that are gone.
-        if self._indexer.refresh(list({hit.path for hit in hits})):
-            hits = self._hits(request, question, vector)
-        return SearchResult(hits, degraded + self._indexer.backlog())
+                degraded.append(f"keyword search only: {error}")
+            if request.rerank and not question.is_only_a_date:
+                try:
+                    logits = self._judge(request, question, vector)
+                except ModelError as error:
+                    degraded.append(f"not reranked: {error}")
+            hits = self._hits(request, question, vector, logits)
+            # An event may be late or lost, and a hit must never quote lines that are gone.
+            if self._indexer.refresh(list({hit.path for hit in hits})):
+                hits = self._hits(request, question, vector, logits)
+            dates = [DateRange(span.first.isoformat(), span.last.isoformat()) for span in question.spans]
+            return SearchResult(hits, degraded + self._indexer.backlog(), dates)
 
-    def _hits(self, request: Request, question: Question, vector: Vectors | None) -> list[Hit]:
+    def _judge(self, request: Request, question: Question, vector: Vectors | None) -> dict[int, float]:
+        with self._evidence(request, question, vector) as (view, evidence):
+            texts = passages(view, evidence.table, rank(evidence, self.weights)) if len(evidence.table) else {}
+        # With the index released: the first call may download a model.
+        return dict(zip(texts, self._reranker.scores(question.text, list(texts.values())).tolist(), strict=True))
+
+    def _hits(
+        self, request: Request, question: Question, vector: Vectors | None, logits: dict[int, float] | None
+    ) -> list[Hit]:
+        with self._evidence(request, question, vector) as (view, evidence):
+            table = evidence.table
+            if not len(table):
+                return []
+            if question.is_only_a_date:
+                listing = list_days(evidence)
+                return select(view, table, listing, listing.total, request)
+            ranking = rank(evidence, self.weights)
+            if logits is not None:
+                ranking = with_logits(ranking, table, logits, self.weights.rerank)
+            ranking = with_precedence(ranking, evidence, self.weights)
+            return select(view, table, ranking, calibrated(ranking, evidence), request)
+
+    @contextmanager
+    def _evidence(
+        self, request: Request, question: Question, vector: Vectors | None
+    ) -> Iterator[tuple[IndexView, Evidence]]:
         with self._index.reading() as view:
             version = view.version()
             self._catalog.renew(view, version)
             table = self._catalog.table
-            if not len(table):
-                return []
-            postings = {term: self._catalog.postings(view, term) for term in question.terms}
-            keywords = keyword_match(postings, question.identifiers, table.slot_length)
-            meanings = None
-            if vector is not None and version.model == self._indexer.embedding.name:
-                similar = self._scan.compare(view, version, vector)
-                meanings = meaning_match(similar, vector, table) if similar else None
-            allowed = request.filters.allowed(table)
-            today = request.today.toordinal()
-            ranking = rank(table, keywords, meanings, allowed, today, self._settings.half_life_days)
-            return select(view, table, ranking, calibrated(ranking, table, keywords, meanings), request)
+            evidence = Evidence(
+                question=question,
+                table=table,
+                keywords=match_keywords({term: self._catalog.postings(view, term) for term in question.terms}, table),
+                meanings=None if vector is None else self._meanings(view, version, vector),
+                allowed=request.filters.allowed(table),
+                today=request.today.toordinal(),
+                half_life_days=self._settings.half_life_days,
+            )
+            yield view, evidence
+
+    def _meanings(self, view: IndexView, version: Version, vector: Vectors) -> Meanings | None:
+        embedding = self._indexer.embedding
+        yardstick = embedding.yardstick
+        if version.model != embedding.name or not (
+            similar := self._scan.compare(view, version, vector, yardstick.typical)
+        ):
+            return None
+        of_slot = standardised_cosines(similar, vector, self._catalog.table)
+        return Meanings(of_slot, vector, similar.mean, yardstick, partial(self._scan.vectors_of, view))

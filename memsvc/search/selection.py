@@ -17,39 +17,39 @@ from memsvc.workspace.entries import Entry
 
 def select(view: IndexView, table: Table, ranking: Ranking, scores: Floats, request: Request) -> list[Hit]:
     """The order never depends on the limit, so asking for fewer hits gives a prefix."""
-    slots = table.slot[ranking.positions]
-    _, firsts, copies = np.unique(slots, return_index=True, return_counts=True)
-    repeats = dict(zip(firsts.tolist(), (copies - 1).tolist(), strict=True))
-    cut_off = DEFAULT_MIN_SCORE if request.min_score is None else request.min_score
-    ranks = np.sort(firsts[scores[firsts] >= cut_off]).tolist()
+    order = ranking.best()
+    _, firsts, counts = np.unique(table.slot[ranking.positions[order]], return_index=True, return_counts=True)
+    copies = dict(zip(order[firsts].tolist(), counts.tolist(), strict=True))
+    order = order[np.sort(firsts)]
+    order = order[scores[order] >= (DEFAULT_MIN_SCORE if request.min_score is None else request.min_score)]
     hits: list[Hit] = []
     shown: dict[str, list[tuple[int, Entry]]] = {}
     spent = 0
-    for rank, path, entry in _fetched(view, table, ranking, ranks, request.limit):
+    for index, path, entry in _fetched(view, table, ranking, order.tolist(), request.limit + 2):
         alike = shown.setdefault(wording(entry), [])
         if (twin := next((number for number, other in alike if have_one_subject(entry, other)), None)) is not None:
-            hits[twin] = replace(hits[twin], repeats=hits[twin].repeats + repeats[rank] + 1)
+            hits[twin] = replace(hits[twin], repeats=hits[twin].repeats + copies[index])
             continue
-        tokens = int(table.tokens[ranking.positions[rank]])
+        tokens = int(table.tokens[ranking.positions[index]])
+        if len(hits) == request.limit:
+            break
         if request.max_tokens is not None and spent + tokens > request.max_tokens:
             if tokens > request.max_tokens:  # It could never fit, so it does not end the list.
                 continue
             break
         spent += tokens
         alike.append((len(hits), entry))
-        parts = {name: round(float(part[rank]), 4) for name, part in ranking.parts.items()} if request.explain else None
-        hits.append(_hit(path, entry, float(scores[rank]), repeats[rank], parts))
-        if len(hits) == request.limit:
-            break
+        parts = {name: round(float(part[index]), 4) + 0.0 for name, part in ranking.parts.items() if request.explain}
+        hits.append(_hit(path, entry, float(scores[index]), copies[index] - 1, parts or None))
     return hits
 
 
 def _fetched(
-    view: IndexView, table: Table, ranking: Ranking, ranks: list[int], step: int
+    view: IndexView, table: Table, ranking: Ranking, order: list[int], step: int
 ) -> Iterator[tuple[int, str, Entry]]:
-    for start in range(0, len(ranks), step):
-        some = ranks[start : start + step]
-        places = [table.place(ranking.positions[rank]) for rank in some]
+    for start in range(0, len(order), step):
+        some = order[start : start + step]
+        places = [table.place(ranking.positions[index]) for index in some]
         yield from zip(some, (path for path, _ in places), view.entries(places), strict=True)
 
 

@@ -17,6 +17,8 @@ _UNSPACED = "\u0e00-\u0e7f\u1100-\u11ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u
 _LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|({_LETTER}+(?:[-./:@]{{1,3}}{_LETTER}+)*(?:\+\+|#(?!\w))?)")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_LATIN = re.compile("[A-Za-z]")
+_CYRILLIC = re.compile("[\u0400-\u04ff]")
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|t|d|m|ll|re|ve)\b", re.IGNORECASE)
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _IDENTIFIER = re.compile(
@@ -63,6 +65,17 @@ def query_terms(text: str) -> list[str]:
     return list(dict.fromkeys(meaningful or stopped))
 
 
+def content_terms(text: str) -> set[str]:
+    """The distinct terms of the words that carry meaning."""
+    terms: set[str] = set()
+    for run, word in _words(text):
+        if run:
+            terms.update(term for term in _bigrams(run) or [run] if term not in STOP_WORDS)
+        elif word.lower() not in STOP_WORDS:
+            terms.update(_word_terms(word))
+    return terms
+
+
 def identifiers(text: str) -> list[str]:
     """The terms of a question that are meant to the letter: codes, versions, keys and file names."""
     words = [word for _, word in _words(text)]
@@ -73,6 +86,14 @@ def identifiers(text: str) -> list[str]:
 def is_unspaced(text: str) -> bool:
     """Whether the text holds a script that is written without spaces."""
     return _IS_UNSPACED.search(text) is not None
+
+
+def script_of(text: str) -> int:
+    """0 for Latin, 1 for CJK, 2 for Cyrillic. Texts in different scripts share few terms, whatever they mean."""
+    if text.isascii():
+        return 0
+    sizes = [_LATIN.subn("", text)[1] / 8, _IS_UNSPACED.subn("", text)[1], _CYRILLIC.subn("", text)[1] / 3]
+    return sizes.index(max(sizes))
 
 
 def _words(text: str) -> list[tuple[str, str]]:

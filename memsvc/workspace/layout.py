@@ -105,7 +105,7 @@ class Layout:
         """The normal form of a path that a caller may read."""
         try:
             normal = self.relative(self.root / path.replace("\\", "/"))
-            allowed = self.is_note(normal) and not self._is_behind_link(normal)
+            allowed = "\0" not in path and self.is_note(normal) and not self._is_behind_link(normal)
             allowed = allowed and not self.absolute(normal).is_symlink()
         except (OSError, ValueError):
             allowed = False

@@ -1,0 +1,31 @@
+"""What is embedded for a text."""
+
+from memsvc.index.protocol import Text
+from memsvc.text.budget import count_tokens, cut_to_tokens, sentences, split_to_fit
+from memsvc.text.secrets import mask_secrets
+from memsvc.workspace.entries import ENTRY_TOKENS
+
+_CONTEXT_TOKENS = 48
+_FRAGMENT_TOKENS = 5
+_MOST_SENTENCES = 200
+
+
+def pieces(text: Text) -> list[str]:
+    """A line too long for one entry gets a vector for each sentence, since its start would drown out the rest."""
+    # Masked before it is cut, since a cut could part a secret from the word that gives it away.
+    context, body = mask_secrets(text.context), mask_secrets(text.body)
+    context = cut_to_tokens(context[::-1], _CONTEXT_TOKENS)[::-1]  # The nearest headings say most.
+    parts = [body] if count_tokens(body) <= ENTRY_TOKENS else _sentences(body)
+    return list(dict.fromkeys(f"{context}\n{part}".strip() for part in parts))
+
+
+def _sentences(body: str) -> list[str]:
+    found = sentences(body)
+    if len(found) > _MOST_SENTENCES:  # A dump, not prose.
+        return split_to_fit(body, ENTRY_TOKENS)
+    joined = [""]
+    for sentence in found:
+        if count_tokens(joined[-1]) >= _FRAGMENT_TOKENS:
+            joined.append("")
+        joined[-1] += sentence
+    return [part for sentence in joined for part in split_to_fit(sentence, ENTRY_TOKENS // 4)]

@@ -1,0 +1,65 @@
+"""How near each text is to the question in meaning."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from memsvc.index.catalog import Table
+from memsvc.index.protocol import Floats, Ints
+from memsvc.index.vector_scan import PRIOR_COUNT, Similarities
+from memsvc.models.embedder import Vectors
+from memsvc.models.yardstick import Yardstick
+
+_USUAL_SPREAD = 0.09
+
+
+@dataclass(frozen=True)
+class Closeness:
+    """For some texts, the piece of each that is nearest to the question. Zeros stand for a text without vectors."""
+
+    vectors: Vectors
+    centred: Vectors
+    relatedness: Floats  # on the model's yardstick
+
+
+@dataclass(frozen=True)
+class Meanings:
+    of_slot: Floats  # in standard deviations; NaN for a text without vectors
+    query: Vectors
+    mean: Vectors
+    yardstick: Yardstick
+    vectors_of: Callable[[Ints], tuple[Ints, Vectors]]
+
+    def closeness(self, text_ids: Ints) -> Closeness:
+        distinct, place = np.unique(text_ids, return_inverse=True)
+        owners, pieces = self.vectors_of(distinct)
+        nearest = np.zeros((len(distinct), len(self.query)), np.float32)
+        if len(owners):
+            nearest_first = np.argsort(-np.vecdot(pieces, self.query))
+            found, first = np.unique(owners[nearest_first], return_index=True)
+            nearest[np.searchsorted(distinct, found)] = pieces[nearest_first[first]]
+        vectors = nearest[place]
+        centred = vectors - self.mean
+        has_vector = vectors.any(axis=1)
+        centred *= (has_vector / np.sqrt(np.maximum(np.vecdot(centred, centred), 1e-9)))[:, None]
+        return Closeness(vectors, centred, self.yardstick.measure(np.vecdot(vectors, self.query)) * has_vector)
+
+
+def standardised_cosines(similar: Similarities, query: Vectors, table: Table) -> Floats:
+    """Each text's best piece, after taking out the mean, which is what all of a workspace's notes have in common."""
+    with_mean, mean_square, query_with_mean = similar.with_mean, similar.mean @ similar.mean, query @ similar.mean
+    products = similar.with_query - with_mean + (mean_square - query_with_mean)
+    squares = (1 + mean_square - 2 * with_mean) * (1 + mean_square - 2 * query_with_mean)
+    best = np.full(len(table.slot_length) + 1, -np.inf, np.float32)  # Slot -1, the last, takes texts that are gone.
+    np.maximum.at(best, table.slots_of(similar.text_ids), products / np.sqrt(np.maximum(squares, 1e-6)))
+    best = best[:-1]
+    if (is_missing := np.isinf(best)).any():
+        best[is_missing] = np.nan
+    known = best[~is_missing]
+    # As if there were some unrelated notes too: in a small workspace one good match would itself widen the spread.
+    count = len(known) + PRIOR_COUNT
+    centre = float(known.sum()) / count
+    variance = (float(np.square(known).sum()) + PRIOR_COUNT * _USUAL_SPREAD**2) / count - centre**2
+    scores: Floats = (best - np.float32(centre)) / np.float32(min(max(variance, 1e-4) ** 0.5, 1.25 * _USUAL_SPREAD))
+    return scores
