@@ -83,7 +83,8 @@ def test_a_folder_runs_with_its_prompts(embedder: Embedder, tmp_path: Path, monk
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     monkeypatch.chdir(tmp_path)
 
-    from_folder = embedder_for("model")
+    assert embedder_for("model").name == "model", "a bare name is a hub name"
+    from_folder = embedder_for("./model")
 
     assert from_folder.name == str(folder.resolve()) == embedder_for("./model", "st").name
     np.testing.assert_allclose(from_folder.embed_documents([SHORT])[0], expected[0], atol=1e-5)

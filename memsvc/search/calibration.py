@@ -13,7 +13,7 @@ _JUDGED = 10
 # A hit's score falls to 1/e of the first hit's where it has this share less of its ranking points.
 _FADE = 0.45
 # The more entries, the nearer the best of them comes by chance. Outside this range that was not measured.
-_FEWEST_ENTRIES, _MOST_ENTRIES = 6, 2000
+_FEWEST_ENTRIES, _MOST_ENTRIES = 10, 2000
 
 
 def calibrated(ranking: Ranking, evidence: Evidence) -> Floats:
