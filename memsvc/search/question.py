@@ -16,7 +16,7 @@ _MOST_PERIODS = 8
 _EMBEDDED_TOKENS = 400
 _NEWEST = re.compile(
     r"\b(?:now|nowadays|current(?:ly)?|latest|newest|most recent(?:ly)?|last time|these days|still|at present)\b"
-    r"|最新|现在|目前|当前|如今|最近一次|最后一次|上一?次",
+    r"|最新|(?<![出发实体表呈])现在|(?<![项题科节栏])目前|当前|如今|最近一次|最后一次|(?<![线网以])上一?次(?!数)",
     re.IGNORECASE,
 )
 _OLDEST = re.compile(
@@ -25,6 +25,7 @@ _OLDEST = re.compile(
     "|最早|最初|起初|第一次|首次|[一最]开始",
     re.IGNORECASE,
 )
+_POSSESSIVE = re.compile(r"\A['’]s\b")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}")
 _WHEN = re.compile(
     r"\bwhen (?:did|was|were|is|are|will|do|does|has|have)\b|\bhow long\b|\bhow many (?:days|weeks|months|years)\b"
@@ -34,10 +35,11 @@ _WHEN = re.compile(
 # What is left of "what did we work on yesterday" and "昨天做了什么" besides the date and the function words.
 _ANYTHING = content_terms(
     "happen go going went work done get got note log entry summary summarise summarize recap news new show list tell"
-    " give anything everything thing stuff event activity please talk discuss remind"
+    " give anything everything thing stuff event activity please talk discuss remind morning afternoon evening"
 )
 _ANYTHING_IN_CHINESE = re.compile(
-    "发生|什么|哪些|事情|总结|回顾|记录|日志|工作|一下|我们|咱们|请问|[我你都做干忙聊了过些啥的事有吗呢在请]"
+    "发生|什么|哪些|事情|总结|回顾|记录|日志|工作|一下|我们|咱们|请问|怎么样|进展|以来|至今|[上下中]午|[早晚]上"
+    "|[我你都做干忙聊了过些啥的事有吗呢在请]"
 )
 
 
@@ -79,7 +81,7 @@ def analyse(query: str, today: date, order: DateOrder | None = None) -> Question
 
 def _without(query: str, periods: list[Period]) -> str:
     for period in reversed(periods):
-        query = f"{query[: period.start]} {query[period.end :]}"
+        query = f"{query[: period.start]} {_POSSESSIVE.sub('', query[period.end :])}"
     return query
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 
 from memsvc.text import periods_en, periods_zh
 from memsvc.text.dates import DateOrder, full_date_matches, readings
@@ -12,6 +12,8 @@ from memsvc.text.spans import Reference, Span, months, one_day
 _YEAR_AND_MONTH = re.compile(r"(?<![\w./-])((?:19|20)\d\d)[-/](0[1-9]|1[0-2])(?![\d./-])", re.ASCII)
 _RANGE_GAP = re.compile(r"\s*(?:to|through|until|till|[-–—~～]|到|至)\s*", re.IGNORECASE)
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_BARE_WEEKDAY = re.compile("(?:周|週|星期|礼拜|禮拜).")
+_LONGEST = 60  # characters of a range that are read again, or a chain of ranges would take quadratic time
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９／－", "0123456789/-")
 
 
@@ -68,8 +70,12 @@ def _range(text: str, first: Period, second: Period) -> Period | None:
     if not (is_between or _RANGE_GAP.fullmatch(gap)):
         return None
     start, end = first.spans[0].first, second.spans[0].last
+    if text[first.start] in "上下本这這" and _BARE_WEEKDAY.fullmatch(text, second.start, second.end):
+        end = start + timedelta((end - start).days % 7)  # In 上周一到周三 one week serves both ends.
     # In "3 May to 9 May 2023" and "2023年5月到6月" one year serves both ends.
-    dated = [bool(_YEAR.search(text, period.start, period.end)) for period in (first, second)]
+    dated = [
+        bool(_YEAR.search(text, max(period.start, period.end - _LONGEST), period.end)) for period in (first, second)
+    ]
     try:
         if dated == [False, True]:
             start = start.replace(year=end.year - ((start.month, start.day) > (end.month, end.day)))
@@ -81,7 +87,7 @@ def _range(text: str, first: Period, second: Period) -> Period | None:
 
 
 def _open_ended(text: str, period: Period, today: date) -> Period:
-    around = text[max(period.start - 6, 0) : period.end + 2].lower()
-    if ("since " in around or around.endswith(("以来", "至今"))) and period.spans[0].first <= today:
+    is_since = "since " in text[max(period.start - 6, 0) : period.start + 6].lower()
+    if (is_since or text.startswith(("以来", "至今"), period.end)) and period.spans[0].first <= today:
         return replace(period, spans=[Span(period.spans[0].first, today)])
     return period

@@ -51,6 +51,9 @@ class Reference:
             return months(self.today.year, self.today.month + offset)
         return months(self.today.year + offset, 1, 12) if unit == "year" else self.day(offset)
 
+    def quarter(self, offset: int) -> Span:
+        return months(self.today.year, (self.today.month - 1) // 3 * 3 + 1 + 3 * offset, 3)
+
     def weekend(self, week_offset: int) -> Span:
         sunday = self.whole("week", week_offset).last
         return Span(sunday - timedelta(1), sunday)
@@ -85,6 +88,12 @@ class Reference:
 
 def one_day(day: date) -> Span:
     return Span(day, day)
+
+
+def days_of(month: Span, first: int, last: int) -> Span:
+    if last < first:
+        raise ValueError("the days are out of order")
+    return Span(month.first.replace(day=first), month.first.replace(day=last))
 
 
 def months(year: int, month: int, count: int = 1) -> Span:
