@@ -21,6 +21,7 @@ COMMANDS = {
     "get": "--from --lines --json",
     "reindex": "--force --json",
     "status": "--json",
+    "eval": "--max-tokens --rerank --misses --floor --json",
 }
 ROUTES = {"POST /search", "POST /reindex", "GET /get", "GET /status", "GET /health", "GET /ready"}
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from memsvc import __version__
-from memsvc.cli import reading, service
+from memsvc.cli import evaluating, reading, service
 from memsvc.cli.options import Workspace
 
 app = typer.Typer(
@@ -33,3 +33,4 @@ def _root(
 
 for _command in (service.init, service.serve, reading.search, reading.get, service.reindex, service.status):
     app.command()(_command)
+app.command("eval")(evaluating.evaluate)

@@ -1,0 +1,62 @@
+"""The command that measures search."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memsvc.cli.options import Workspace, chosen_workspace
+from memsvc.cli.output import dim, inert, progress_bar, show, strong
+from memsvc.config import find_workspace, load_settings
+
+if TYPE_CHECKING:
+    from memsvc.evaluation import Miss, Report
+
+
+def evaluate(
+    context: typer.Context,
+    questions: Annotated[Path | None, typer.Argument(help="Default: questions.jsonl in the workspace.")] = None,
+    max_tokens: Annotated[int, typer.Option(help="The budget within which recall is counted.")] = 1000,
+    rerank: Annotated[bool, typer.Option("--rerank", help="Blend in a cross-encoder, which is slower.")] = False,
+    misses: Annotated[bool, typer.Option("--misses", help="List the questions that went wrong.")] = False,
+    floor: Annotated[
+        float | None, typer.Option(min=0, max=100, metavar="PERCENT", help="Exit with 1 if that recall is lower.")
+    ] = None,
+    workspace: Workspace = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, misses included.")] = False,
+) -> None:
+    """Score search on your own labelled questions."""
+    from memsvc import evaluation
+
+    settings = load_settings(find_workspace(chosen_workspace(context, workspace)))
+    file = questions or settings.root / evaluation.QUESTIONS_FILE
+    with evaluation.memory_to_measure(settings) as memory, progress_bar() as progress:
+        report = evaluation.evaluate(memory, file, max_tokens=max_tokens, rerank=rerank, progress=progress)
+    show(report, as_json, lambda report: _report_lines(report, misses))
+    if floor is not None and report.is_below(floor):
+        typer.echo(f"memsvc: recall is {report.overall.recall_in_budget}%, below the floor of {floor:g}%", err=True)
+        raise typer.Exit(1)
+
+
+def _report_lines(report: "Report", with_misses: bool) -> Iterator[str]:
+    server = ", through the running server and with its settings" * report.through_server
+    yield dim(f"{report.model}{', reranked' * report.rerank}{server}")
+    table = [["Kind", "Questions", f"R@{report.max_tokens}t", "R@5", "R@10", "First hit", "Cut off", "Silenced"]]
+    for kind, of in (*report.kinds.items(), ("All", report.overall)):
+        shares = (of.recall_in_budget, of.recall_at_5, of.recall_at_10, of.first_hit, of.lost_to_cutoff, of.silenced)
+        cells = ("-" if share is None else f"{share:.1f}" for share in shares)
+        table.append([inert(kind), f"{of.answerable + of.unanswerable:,}", *cells])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        yield "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+    for miss in report.misses if with_misses else ():
+        yield from _miss_lines(miss)
+
+
+def _miss_lines(miss: "Miss") -> Iterator[str]:
+    yield f"\n{strong(str(miss.id))}  {inert(miss.query)}"
+    yield from (inert(f"  missing    {place}") for place in miss.missing)
+    yield from (inert(f"  cut off    {place}") for place in miss.cut_off)
+    if miss.first_hit:
+        yield inert(f"  {'first hit' if miss.missing or miss.cut_off else 'unwanted':<11}{miss.first_hit}")
