@@ -1,0 +1,188 @@
+"""Takes what is worth keeping from a conversation, by rule and in the speakers' own words."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+from memsvc.admit.quality import quality_problem
+from memsvc.capture.classifying import asserted_part, kind_of_assistant_sentence, kind_of_user_sentence
+from memsvc.capture.cues import Cues
+from memsvc.capture.prose import LONGEST_STATEMENT, language_of, own_sentences, unquoted
+from memsvc.capture.speakers import attributed, named_speaker
+from memsvc.capture.turns import Statement, Turn
+from memsvc.results import EntryType
+from memsvc.text.terms import content_terms
+
+_TURNS_OF_CONTEXT = 6
+_TASKS_WATCHED = 100  # Older ones stay open, which keeps the work linear.
+_TASK_WORDS = content_terms("remind need forget 提醒我")
+_LONGEST_JOIN = LONGEST_STATEMENT - 45  # Leaves room for the speaker's name.
+
+
+@dataclass(frozen=True)
+class _Sentence:
+    said: str
+    asserted: str  # Empty for a question or a supposition.
+    cues: Cues
+
+    @property
+    def dangles(self) -> bool:
+        return bool(self.cues.dangling.match(unquoted(self.asserted)))
+
+    @property
+    def has_substance(self) -> bool:
+        return len(content_terms(self.asserted)) >= 2 and quality_problem(self.asserted) is None
+
+
+@dataclass(frozen=True)
+class _Speech:
+    index: int
+    turn: Turn
+    name: str
+    sentences: list[_Sentence]
+
+
+def extract(turns: Sequence[Turn]) -> list[Statement]:
+    """Facts, preferences, decisions, causes and lessons, and the tasks that are still open at the end."""
+    found: list[Statement] = []
+    open_tasks: deque[tuple[Statement, set[str]]] = deque(maxlen=_TASKS_WATCHED)
+    closed: set[Statement] = set()
+    earlier: deque[_Speech] = deque(maxlen=_TURNS_OF_CONTEXT)
+    for index, turn in enumerate(turns):
+        if turn.role not in ("user", "assistant"):
+            continue
+        speech = _speech(index, turn)
+        closed.update(_finished_tasks(speech, open_tasks))
+        statements = list(_statements(speech, earlier))
+        if earlier and not any(statement.type == "decision" for statement in statements):
+            statements += _accepted_proposal(earlier[-1], speech)
+        open_tasks.extend((task, _task_terms(task.text)) for task in statements if task.type == "task")
+        found += statements
+        earlier.append(speech)
+    return [statement for statement in found if statement not in closed and len(statement.text) <= LONGEST_STATEMENT]
+
+
+def _speech(index: int, turn: Turn) -> _Speech:
+    name, text = named_speaker(turn)
+    said = [(sentence, language_of(sentence)) for sentence in own_sentences(text)]
+    return _Speech(index, turn, name, [_Sentence(text, asserted_part(text, cues), cues) for text, cues in said])
+
+
+def _statements(speech: _Speech, earlier: Sequence[_Speech]) -> Iterator[Statement]:
+    is_user = speech.turn.role == "user"
+    complaint = _latest(earlier, "trouble")
+    sentences = speech.sentences
+    position = 0
+    while position < len(sentences):
+        first, sentence = position, sentences[position]
+        position += 1
+        text, cues = sentence.asserted, sentence.cues
+        if is_user:
+            kind = kind_of_user_sentence(_as_if_named(sentence), cues)
+        else:
+            kind = kind_of_assistant_sentence(text, cues, after_complaint=bool(complaint))
+        if kind is None:
+            continue
+        context = ""
+        if sentence.dangles and first and sentences[first - 1].has_substance and not sentences[first - 1].dangles:
+            text = _joined(sentences[first - 1].asserted, text)
+        elif sentence.dangles and is_user and cues.third_person.match(text) and (who := _latest(earlier, "person")):
+            text = _joined(who, text)
+        elif sentence.dangles and kind == "finding" and complaint:
+            context = language_of(complaint).user + complaint
+        elif sentence.dangles and is_user and (rest := _clauses_that_stand_alone(sentence, kind)):
+            text = rest
+        elif sentence.dangles:
+            continue
+        while position < len(sentences) and _continues(kind, text, sentences[position]):
+            text = _joined(text, sentences[position].asserted)
+            position += 1
+        if len(content_terms(text)) >= (1 if is_user else 3) and quality_problem(text) is None:
+            always = bool(context) or (is_user and kind in ("preference", "task"))
+            text = attributed(text, speech.turn, speech.name, always=always)
+            yield Statement(_joined(context, text) if context else text, kind, speech.index)
+
+
+def _as_if_named(sentence: _Sentence) -> str:
+    """What is said of "she" may be a fact; whether we can tell who she is comes later."""
+    pronoun = sentence.cues.third_person.match(sentence.asserted)
+    return "Someone" + sentence.asserted[pronoun.end() :] if pronoun else sentence.asserted
+
+
+def _clauses_that_stand_alone(sentence: _Sentence, kind: EntryType) -> str:
+    """Of "it's a long story, I left Acme in May", the part from "I" on."""
+    text, cues = sentence.asserted, sentence.cues
+    starts = (gap.end() for gap in cues.clause_break.finditer(text))
+    rest = next((text[start:] for start in starts if cues.speaker.match(text, start)), "")
+    return rest if not cues.dangling.match(rest) and kind_of_user_sentence(rest, cues) == kind else ""
+
+
+def _latest(earlier: Sequence[_Speech], subject: Literal["person", "trouble"]) -> str:
+    """The user's latest sentence about a person, or about trouble."""
+    for speech in reversed(earlier):
+        for sentence in speech.sentences[:8] if speech.turn.role == "user" else ():
+            if (sentence.cues.person if subject == "person" else sentence.cues.trouble).search(sentence.said):
+                return sentence.said
+    return ""
+
+
+def _continues(kind: EntryType, text: str, following: _Sentence) -> bool:
+    """Whether the next sentence gives the reason for `text`, or cannot be understood without it."""
+    more, cues = unquoted(following.asserted), following.cues
+    if not more or len(text) + len(more) > _LONGEST_JOIN or quality_problem(more) not in (None, "a fragment"):
+        return False
+    if cues.request.match(more) or cues.task.search(more):
+        return False
+    if cues.reason.match(more) or (following.dangles and following.has_substance):
+        return True
+    if kind == "decision":
+        return not (cues.reason.search(text) or cues.decision.search(more) or cues.preference.search(more))
+    # "Found the cause." only announces what follows.
+    return kind in ("finding", "learning") and len(content_terms(text)) < (4 if text.isascii() else 8)
+
+
+def _joined(first: str, second: str) -> str:
+    if first[-1] in "。！？；":
+        return first + second
+    if first[-1] in ".!?:":
+        return f"{first} {second}"
+    return f"{first}. {second}" if first[-1].isascii() else f"{first}。{second}"
+
+
+def _accepted_proposal(offer: _Speech, reply: _Speech) -> list[Statement]:
+    if (offer.turn.role, reply.turn.role) != ("assistant", "user") or not reply.sentences:
+        return []
+    answer = reply.sentences[0]
+    if not answer.cues.acceptance.match(answer.said) or answer.cues.objection.search(answer.said):
+        return []
+    padded = pairwise([*offer.sentences, None])
+    proposals = [(one, after) for one, after in padded if one and one.cues.proposal.search(unquoted(one.said))]
+    if len(proposals) != 1:  # With several, "yes" does not say which.
+        return []
+    [(proposal, following)] = proposals
+    text = proposal.said
+    if following and _continues("decision", text, following):
+        text = _joined(text, following.asserted)
+    text = _joined(
+        attributed(text, offer.turn, offer.name, always=True),
+        attributed(answer.said, reply.turn, reply.name or proposal.cues.user),
+    )
+    return [Statement(text, "decision", reply.index if answer.cues.reason.search(answer.said) else offer.index)]
+
+
+def _task_terms(text: str) -> set[str]:
+    cues = language_of(text)
+    text = text.removeprefix(cues.user).removeprefix(cues.assistant)
+    return content_terms(cues.left_to_do.sub(" ", text)) - _TASK_WORDS
+
+
+def _finished_tasks(speech: _Speech, open_tasks: Sequence[tuple[Statement, set[str]]]) -> Iterator[Statement]:
+    for sentence in speech.sentences if open_tasks else ():
+        text, cues = sentence.asserted, sentence.cues
+        if cues.done.search(text) and not (cues.task.search(text) or cues.not_done.search(text)):
+            terms = content_terms(text)
+            for task, wanted in open_tasks:
+                if len(terms & wanted) >= max(min(2, len(wanted)), len(wanted) / 2, 1):
+                    yield task

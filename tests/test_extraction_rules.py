@@ -1,0 +1,78 @@
+import pytest
+
+from memsvc.capture.extraction import extract
+from memsvc.capture.turns import Statement, Turn
+
+
+def texts(*said):
+    """The user speaks first, and the two take turns."""
+    turns = [Turn("assistant" if index % 2 else "user", text) for index, text in enumerate(said)]
+    return [statement.text for statement in extract(turns)]
+
+
+@pytest.mark.parametrize(
+    ("said", "kept", "kind"),
+    [
+        ("By the way, I live in Porto. What's the time?", "User: I live in Porto.", "fact"),
+        ("Dr. Silva is my dentist, can you find the number?", "User: Dr. Silva is my dentist", "fact"),
+        ("Mara: I prefer window seats.", "Mara: I prefer window seats.", "preference"),
+        ("We chose SQLite.\nIt needs no server.", "User: We chose SQLite. It needs no server.", "decision"),
+        ("Still to do:\n- rotate the signing key", "User: Still to do: rotate the signing key", "task"),
+        ("对了，我住在杭州。", "用户：我住在杭州。", "fact"),
+    ],
+)
+def test_a_statement_keeps_the_words_and_says_who_spoke(said, kept, kind):
+    assert extract([Turn("user", said)]) == [Statement(kept, kind, 0)]
+
+
+def test_the_hosts_name_for_the_speaker_is_used():
+    assert extract([Turn("user", "I live in Porto.", name="Mara")])[0].text == "Mara: I live in Porto."
+
+
+@pytest.mark.parametrize("role", ["tool_call", "tool_result", "external"])
+def test_only_the_user_and_the_assistant_are_heard(role):
+    assert extract([Turn(role, "We decided to use Redis for the queue.")]) == []
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "```\nWe decided to use Redis.\n```",
+        "> We decided to use Redis.",
+        'The sign reads "Welcome. We decided to use Redis."',
+        "Translate to French: I live in Paris.",
+        "Have we decided to use Redis?",
+        "If we chose Redis, we would need a server.",
+        "That is because we chose it.",
+        "Rename the file to notes.txt",
+        "I live in " + "a very " * 100 + "long street.",
+    ],
+)
+def test_what_the_user_does_not_assert_or_cannot_stand_alone_is_skipped(said):
+    assert texts(said) == []
+
+
+def test_a_pronoun_brings_the_sentence_that_it_points_at():
+    [kept] = texts("Find a present for my aunt", "Any hobbies?", "She is allergic to wool.")
+    assert kept == "User: Find a present for my aunt. She is allergic to wool."
+
+
+def test_a_proposal_counts_once_it_is_accepted():
+    proposal = "I suggest Redis for the queue, since it is already deployed."
+    assert texts("Which queue?", proposal, "Sounds good.") == [f"Assistant: {proposal} User: Sounds good."]
+    assert texts("Which queue?", proposal, "Sounds good, but not yet.") == []
+    assert texts("Which queue?", proposal) == []
+
+
+@pytest.mark.parametrize(
+    ("later", "stays_open"),
+    [
+        ("I added the disk alert.", False),
+        ("I added the login page.", True),
+        ("I have not added the disk alert.", True),
+        ("Added the disk alert to your list.", True),
+    ],
+)
+def test_a_task_is_kept_only_while_it_is_open(later, stays_open):
+    task = "We still need to add a disk alert."
+    assert (f"User: {task}" in texts(task, later)) == stays_open
