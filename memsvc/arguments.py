@@ -21,6 +21,12 @@ def checked_text(field: str, value: str, longest: int) -> str:
     return _SURROGATE.sub("\ufffd", value)
 
 
+def checked_name(field: str, value: str) -> str:
+    if not (name := checked_text(field, value, 200).strip()).isprintable():
+        raise InputError(field, "must be one line of printable characters")
+    return name
+
+
 def checked_count(field: str, value: int, most: int = 10**9, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
         raise InputError(field, f"must be a whole number from {least} to {most:,}")

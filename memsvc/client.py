@@ -1,13 +1,29 @@
 """The methods of Memory, over HTTP."""
 
 import threading
-from collections.abc import Callable, Sequence
-from typing import Self
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
 
-from memsvc.arguments import Moment
-from memsvc.results import Excerpt, ReindexResult, SearchResult, Status
+from memsvc.arguments import Moment, checked_name
+from memsvc.results import (
+    Archived,
+    Checked,
+    Dream,
+    Excerpt,
+    Flushed,
+    Forgotten,
+    ReindexResult,
+    Remembered,
+    Review,
+    SearchResult,
+    Status,
+    Story,
+)
 from memsvc.transport import Transport
 from memsvc.wire import from_json
+
+_T = TypeVar("_T")
 
 
 class Client:
@@ -31,12 +47,60 @@ class Client:
         paths: Sequence[str] | None = None,
         rerank: bool = False,
         explain: bool = False,
+        count_recalls: bool = True,
     ) -> SearchResult:
-        fields = {name: value for name, value in locals().items() if name != "self"}
-        return from_json(SearchResult, self._send("POST", "/search", fields))
+        return self._post(SearchResult, "/search", locals())
 
     def get(self, path: str, *, start: int = 1, lines: int | None = None) -> Excerpt:
         return from_json(Excerpt, self._send("GET", "/get", {"path": path, "from": start, "lines": lines}))
+
+    def remember(
+        self,
+        text: str,
+        *,
+        type: str = "fact",
+        source: str = "agent",
+        durable: bool = False,
+        supersedes: str | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+    ) -> Remembered:
+        return self._post(Remembered, "/remember", locals())
+
+    def flush(self, session: str, messages: Sequence[Mapping[str, Any]], *, agent: str | None = None) -> Flushed:
+        return self._post(Flushed, "/flush", locals(), patient=True)
+
+    def forget(
+        self,
+        *,
+        id: str | None = None,
+        text: str | None = None,
+        dry_run: bool = False,
+        force: bool = False,
+        agent: str | None = None,
+    ) -> Forgotten:
+        return self._post(Forgotten, "/forget", locals(), patient=True)
+
+    def why(self, id: str) -> Story:
+        return from_json(Story, self._send("GET", f"/why/{_segment('id', id)}"))
+
+    def dream(self, *, apply: bool = False, agent: str | None = None) -> Dream:
+        return self._post(Dream, "/dream", locals())
+
+    def archive(self, *, days: int = 90, dry_run: bool = False, agent: str | None = None) -> Archived:
+        return self._post(Archived, "/archive", locals())
+
+    def check(self) -> Checked:
+        return from_json(Checked, self._send("GET", "/check"))
+
+    def review(self) -> Review:
+        return from_json(Review, self._send("GET", "/review"))
+
+    def accept(self, id: str, *, agent: str | None = None) -> Remembered:
+        return self._post(Remembered, f"/review/{_segment('id', id)}/accept", {"agent": agent})
+
+    def reject(self, id: str, *, agent: str | None = None) -> Remembered:
+        return self._post(Remembered, f"/review/{_segment('id', id)}/reject", {"agent": agent})
 
     def reindex(self, *, force: bool = False, progress: Callable[[str, int, int], None] | None = None) -> ReindexResult:
         from concurrent.futures import Future, wait
@@ -67,3 +131,11 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _post(self, result: type[_T], route: str, arguments: dict[str, Any], *, patient: bool = False) -> _T:
+        fields = {name: value for name, value in arguments.items() if name != "self"}
+        return from_json(result, self._send("POST", route, fields, patient=patient))
+
+
+def _segment(field: str, value: str) -> str:
+    return quote(checked_name(field, value), safe="")

@@ -30,10 +30,18 @@ class Settings:
     fallback_encoding: str | None = None
     half_life_days: float = 30.0
     scan_seconds: float = 5.0
+    always_remember: tuple[str, ...] = ()
+    never_remember: tuple[str, ...] = ()
+    memory_budget: int = 16_000
+    dream_every_hours: float | None = None
     model: str = DEFAULT_MODEL
     backend: str = "auto"
     endpoint: str | None = None
     api_key: str | None = field(default=None, repr=False)
+    llm_endpoint: str | None = None
+    llm_model: str | None = None
+    flush_model: str | None = None
+    llm_api_key: str | None = field(default=None, repr=False)
     token: str | None = field(default=None, repr=False)
 
     @property
@@ -122,6 +130,10 @@ _WORKSPACE_KEYS: dict[str, Callable[[Any], Any]] = {
     "fallback_encoding": _encoding,
     "half_life_days": _positive,
     "scan_seconds": _positive,
+    "always_remember": _texts,
+    "never_remember": _texts,
+    "memory_budget": lambda value: int(_positive(value)),
+    "dream_every_hours": _positive,
 }
 # A cloned workspace must not choose what is downloaded, where notes are sent or who may read them.
 _USER_KEYS: dict[str, Callable[[Any], Any]] = {
@@ -129,6 +141,10 @@ _USER_KEYS: dict[str, Callable[[Any], Any]] = {
     "backend": _one_of("auto", "onnx", "st", "openai", "gemini", "voyage", "mistral"),
     "endpoint": _text,
     "api_key": _text,
+    "llm_endpoint": _text,
+    "llm_model": _text,
+    "flush_model": _text,
+    "llm_api_key": _text,
     "token": _text,
 }
 _KEYS = _WORKSPACE_KEYS | _USER_KEYS
@@ -169,7 +185,7 @@ def load_settings(root: Path) -> Settings:
     ]
     values = {key: value for layer in layers for key, value in layer.items()}
     # Lists add up, so that a workspace cannot bring back what the user excluded.
-    for key in ("extra_paths", "exclude"):
+    for key in ("extra_paths", "exclude", "never_remember"):
         values[key] = tuple(path for layer in layers for path in layer.get(key, ()))
     return Settings(root=root, **values)
 

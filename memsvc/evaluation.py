@@ -135,7 +135,9 @@ def evaluate(
     outcomes = []
     for done, case in enumerate(cases, 1):
         # A limit, a budget and the cut-off only shorten the ranking, so one search serves every measure.
-        found = memory.search(case.query, limit=MAX_LIMIT, min_score=0, now=case.now, rerank=rerank)
+        found = memory.search(
+            case.query, limit=MAX_LIMIT, min_score=0, now=case.now, rerank=rerank, count_recalls=False
+        )
         _refuse_degraded(found.degraded)
         outcomes.append(_Outcome(case, found.results[:10], _within(found.results, max_tokens)))
         if progress:

@@ -1,22 +1,65 @@
 """Memory, the one facade. Every front end calls it."""
 
 import os
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
-from memsvc.arguments import Moment, checked_count, checked_share, checked_switch, checked_text, checked_time
+from memsvc.admit import remember, review
+from memsvc.admit.gate import Candidate
+from memsvc.admit.notebook import Notebook
+from memsvc.arguments import (
+    Moment,
+    checked_choice,
+    checked_count,
+    checked_name,
+    checked_share,
+    checked_switch,
+    checked_text,
+    checked_time,
+)
+from memsvc.capture.flush import flush
+from memsvc.capture.messages import turns_of
 from memsvc.config import find_workspace, load_settings
+from memsvc.curate.archive import archive_logs
+from memsvc.curate.check import check
+from memsvc.curate.dream import dream
+from memsvc.curate.forget import forget
+from memsvc.curate.recalls import Recalls
+from memsvc.curate.schedule import dream_on_schedule
+from memsvc.curate.story import tell
 from memsvc.errors import InputError, StorageError
 from memsvc.index.indexer import Indexer
 from memsvc.index.sqlite import SqliteIndex
 from memsvc.models.choice import embedder_for
 from memsvc.models.embedder import Embedder
-from memsvc.results import Excerpt, ReindexResult, SearchResult, Status
+from memsvc.results import (
+    SOURCES,
+    TYPES,
+    Archived,
+    Checked,
+    Dream,
+    Excerpt,
+    Flushed,
+    Forgotten,
+    ReindexResult,
+    Remembered,
+    Review,
+    SearchResult,
+    Status,
+    Story,
+)
+from memsvc.search.reader import Reader
 from memsvc.search.request import MAX_LIMIT, MAX_QUERY_CHARS, Filters, Request
 from memsvc.search.searcher import Searcher
 from memsvc.workspace.excerpt import read_excerpt
+from memsvc.workspace.journal import Journal
 from memsvc.workspace.layout import Layout
+from memsvc.workspace.ledger import Ledger
+from memsvc.workspace.records import Author
+from memsvc.workspace.writer import Writer
 
 _T = TypeVar("_T")
 
@@ -32,8 +75,13 @@ class Memory:
             settings.model, settings.backend, endpoint=settings.endpoint, api_key=settings.api_key
         )
         self._indexer = Indexer(settings, self._layout, self._index, embedder)
-        self._searcher = Searcher(settings, self._index, self._indexer)
-        self._closed = False
+        writer = Writer(settings)
+        journal, ledger = Journal(self._layout, writer), Ledger(self._layout, writer)
+        reader = Reader(self._index, ledger)
+        self._book = Notebook(settings, self._layout, writer, journal, ledger, reader, self._indexer)
+        self._searcher = Searcher(settings, reader, self._indexer)
+        self._recalls = Recalls(settings)
+        self._closed = threading.Event()
 
     @property
     def workspace(self) -> Path:
@@ -54,8 +102,12 @@ class Memory:
         paths: Sequence[str] | None = None,
         rerank: bool = False,
         explain: bool = False,
+        count_recalls: bool = True,
     ) -> SearchResult:
-        """The entries that best answer `query`, from the files as they are now."""
+        """The entries that best answer `query`, from the files as they are now.
+
+        The first hits count toward promotion, unless `count_recalls` is false, as it should be for automatic searches.
+        """
         request = Request(
             query=checked_text("query", query, MAX_QUERY_CHARS),
             today=self._settings.local(None if now is None else checked_time("now", now)).date(),
@@ -66,7 +118,11 @@ class Memory:
             rerank=checked_switch("rerank", rerank),
             explain=checked_switch("explain", explain),
         )
-        return self._with_index(lambda: self._indexer.on_one_index(lambda: self._searcher.search(request)))
+        checked_switch("count_recalls", count_recalls)
+        found = self._with_index(lambda: self._indexer.on_one_index(lambda: self._searcher.search(request)))
+        if count_recalls:
+            self._recalls.count(request.query, found.results, request.today)
+        return found
 
     def get(self, path: str, *, start: int = 1, lines: int | None = None) -> Excerpt:
         """Lines of a memory file as they are written, counting from 1."""
@@ -75,6 +131,79 @@ class Memory:
             raise InputError("path", "must not hold a NUL character")
         count = None if lines is None else checked_count("lines", lines)
         return read_excerpt(self._layout, path, checked_count("from", start), count)
+
+    def remember(
+        self,
+        text: str,
+        *,
+        type: str = "fact",
+        source: str = "agent",
+        durable: bool = False,
+        supersedes: str | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+    ) -> Remembered:
+        """Save a statement to today's log, or with `durable` to MEMORY.md, if it passes the gate."""
+        candidate = Candidate(
+            text=checked_text("text", text, 100_000),
+            type=checked_choice("type", type, TYPES),
+            source=checked_choice("source", source, SOURCES[1:]),
+            durable=checked_switch("durable", durable),
+            supersedes=None if supersedes is None else checked_name("supersedes", supersedes),
+        )
+        author = self._author(agent, session)
+        return self._editing(lambda: remember.admit(self._book, candidate, author))
+
+    def flush(self, session: str, messages: Sequence[Mapping[str, Any]], *, agent: str | None = None) -> Flushed:
+        """Journal a conversation and note its unsaved facts. Turns that were flushed before are passed over."""
+        author, turns = self._author(agent, checked_name("session", session)), turns_of(messages)
+        return self._with_index(lambda: flush(self._book, turns, author))
+
+    def forget(
+        self,
+        *,
+        id: str | None = None,
+        text: str | None = None,
+        dry_run: bool = False,
+        force: bool = False,
+        agent: str | None = None,
+    ) -> Forgotten:
+        """Remove an entry, or every entry with these words, for good, and say where the words remain."""
+        if (id is None) == (text is None):
+            raise InputError("id", "give either id or text, and not both")
+        wanted = (
+            None if id is None else checked_name("id", id),
+            None if text is None else checked_text("text", text, 2000),
+        )
+        switches, author = (checked_switch("dry_run", dry_run), checked_switch("force", force)), self._author(agent)
+        return self._with_index(lambda: forget(self._book, self._recalls, *wanted, *switches, author))
+
+    def why(self, id: str) -> Story:
+        """An entry's origin, in the original words, and every change to it."""
+        return self._with_index(lambda: tell(self._book, self._recalls, checked_name("id", id)))
+
+    def dream(self, *, apply: bool = False, agent: str | None = None) -> Dream:
+        """The log entries that keep being recalled. With `apply` they are promoted to MEMORY.md."""
+        author = self._author(agent)
+        return self._with_index(lambda: dream(self._book, self._recalls, checked_switch("apply", apply), author))
+
+    def archive(self, *, days: int = 90, dry_run: bool = False, agent: str | None = None) -> Archived:
+        """Move daily logs older than `days` to memory/archive/."""
+        arguments = (checked_count("days", days, 36_500), checked_switch("dry_run", dry_run), self._author(agent))
+        return self._with_index(lambda: archive_logs(self._book, *arguments))
+
+    def check(self) -> Checked:
+        return self._with_index(lambda: check(self._book))
+
+    def review(self) -> Review:
+        """The statements that wait for the owner to accept or reject them."""
+        return Review(review.waiting(self._book))
+
+    def accept(self, id: str, *, agent: str | None = None) -> Remembered:
+        return self._editing(lambda: remember.accept(self._book, checked_name("id", id), self._author(agent)))
+
+    def reject(self, id: str, *, agent: str | None = None) -> Remembered:
+        return self._editing(lambda: remember.reject(self._book, checked_name("id", id), self._author(agent)))
 
     def reindex(self, *, force: bool = False, progress: Callable[[str, int, int], None] | None = None) -> ReindexResult:
         """Bring the index up to date, vectors included. `progress` gets a stage, the amount done and the total."""
@@ -87,9 +216,12 @@ class Memory:
     def watch(self) -> None:
         """Follow changes and fill in vectors in the background, so that searches need not scan the files."""
         self._with_index(self._indexer.watch)
+        if self._settings.dream_every_hours:
+            arguments = (self._settings, partial(self.dream, apply=True, agent="schedule"), self._closed)
+            threading.Thread(target=dream_on_schedule, args=arguments, name="memsvc-dream", daemon=True).start()
 
     def close(self) -> None:
-        self._closed = True
+        self._closed.set()
         self._indexer.close()
         self._index.close()
 
@@ -99,7 +231,21 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _author(self, agent: str | None, session: str | None = None) -> Author:
+        names = (
+            None if name is None else checked_name(field, name)
+            for field, name in (("agent", agent), ("session", session))
+        )
+        return Author(self._settings.local(), *names)
+
+    def _editing(self, change: Callable[[], _T]) -> _T:
+        def locked() -> _T:
+            with self._book.editing():
+                return change()
+
+        return self._with_index(locked)
+
     def _with_index(self, action: Callable[[], _T]) -> _T:
-        if self._closed:
+        if self._closed.is_set():
             raise StorageError("this Memory is closed and no longer follows the files; open a new one")
         return self._indexer.mending(action)

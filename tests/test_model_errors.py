@@ -75,7 +75,7 @@ def test_other_models_need_the_extra(
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(ModelError, match=reason):
         embedder_for(str(folder), "onnx").embed_query("hello")
-    with pytest.raises(ModelError, match=r"needs sentence-transformers.*memsvc\[st\]"):
+    with pytest.raises(ModelError, match=r"needs sentence-transformers.*\[st\]"):
         embedder_for(str(folder)).embed_query("hello")
 
 

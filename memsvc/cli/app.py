@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from memsvc import __version__
-from memsvc.cli import evaluating, reading, service
+from memsvc.cli import curating, evaluating, reading, service, writing
 from memsvc.cli.options import Workspace
 
 app = typer.Typer(
@@ -31,6 +31,13 @@ def _root(
     pass
 
 
-for _command in (service.init, service.serve, reading.search, reading.get, service.reindex, service.status):
-    app.command()(_command)
-app.command("eval")(evaluating.evaluate)
+_PANELS = {
+    "Set up and run": (service.init, service.serve, service.reindex, service.status),
+    "Read": (reading.search, reading.get, curating.why),
+    "Write": (writing.remember, writing.flush, writing.review),
+    "Look after": (curating.forget, curating.dream, curating.archive, curating.check),
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
+app.command("eval", rich_help_panel="Look after")(evaluating.evaluate)

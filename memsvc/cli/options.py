@@ -14,6 +14,8 @@ Workspace = Annotated[
     str | None,
     typer.Option("--workspace", "-w", metavar="DIR", help="Default: MEMSVC_WORKSPACE, else the nearest workspace."),
 ]
+Agent = Annotated[str | None, typer.Option(envvar="MEMSVC_AGENT", metavar="NAME", help="Who makes the change.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, in the shape of the HTTP reply.")]
 
 

@@ -20,7 +20,11 @@ def show(result: _T, as_json: bool, lines: Callable[[_T], Iterable[str]]) -> Non
     for line in lines(result):
         typer.echo(line)
     for reason in getattr(result, "degraded", ()):
-        typer.secho(f"degraded: {inert(reason)}", fg="yellow", err=True)
+        warn(f"degraded: {reason}")
+
+
+def warn(text: str) -> None:
+    typer.secho(inert(text), fg="yellow", err=True)
 
 
 def inert(text: str) -> str:

@@ -73,7 +73,7 @@ def _hit_lines(found: SearchResult) -> Iterator[str]:
             yield ""
         place = f"{hit.path}:{hit.start_line}" + (f"-{hit.end_line}" if hit.end_line > hit.start_line else "")
         repeats = f"said {hit.repeats + 1} times" if hit.repeats else ""
-        facts = (f"{hit.score:.2f}", hit.date, hit.type, hit.source, repeats, hit.heading)
+        facts = (f"{hit.score:.2f}", hit.date, hit.type, hit.source, repeats, hit.heading, hit.id)
         yield f"{strong(place)}  {dim(' · '.join(fact for fact in facts if fact))}"
         yield textwrap.indent(inert(hit.snippet), "  ")
         if hit.explain:

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 
 from memsvc import __version__
 from memsvc.errors import InputError, MemsvcError
+from memsvc.http import writing
 from memsvc.http.bodies import Health, Problem, Readiness, ReindexBody, SearchBody
 from memsvc.http.guard import Guard
 from memsvc.memory import Memory
@@ -64,6 +65,7 @@ def create_app(memory: Memory, *, token: str | None = None, public: bool = False
         response.status_code = 200 if state.ready else 503
         return Readiness(ready=state.ready, degraded=state.degraded)
 
+    app.include_router(writing.routes(memory))
     return app
 
 

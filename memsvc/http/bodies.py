@@ -23,6 +23,10 @@ class Body(BaseModel):
         )
 
 
+class AuthoredBody(Body):
+    agent: str | None = Field(None, description="Who makes the change")
+
+
 class SearchBody(Body):
     query: str = Field(json_schema_extra={"minLength": 1, "maxLength": MAX_QUERY_CHARS})
     limit: int = Field(8, ge=1, le=MAX_LIMIT, validation_alias=AliasChoices("limit", "maxResults"))
@@ -38,6 +42,7 @@ class SearchBody(Body):
     paths: Annotated[list[str], _OneOrMany] | None = Field(None, description="Files, folders or glob patterns")
     rerank: bool = Field(False, description="Blend in a cross-encoder, which is slower")
     explain: bool = False
+    count_recalls: bool = Field(True, description="Whether the first hits count toward promotion")
 
 
 class ReindexBody(Body):

@@ -10,6 +10,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from memsvc.connection import is_loopback
 
 MAX_BODY_BYTES = 1024 * 1024
+_MAX_CONVERSATION_BYTES = 64 * 1024 * 1024
+_TAKE_CONVERSATIONS = frozenset({"/flush", "/context", "/compact"})
 _WITHOUT_TOKEN = frozenset({"/health"})
 
 
@@ -26,8 +28,8 @@ class Guard:
             await self._app(scope, receive, send)
         elif refusal := self._refusal(scope["path"], Headers(scope=scope)):
             await refusal(scope, receive, send)
-        elif (body := await _bounded_body(receive)) is None:
-            await _too_large()(scope, receive, send)
+        elif (body := await _bounded_body(receive, _most_bytes(scope["path"]))) is None:
+            await _too_large(scope["path"])(scope, receive, send)
         else:
             unread = [{"type": "http.request", "body": body, "more_body": False}]
 
@@ -49,7 +51,11 @@ class Guard:
                     401, "Authorization", "must be `Bearer TOKEN`, with the server's token (MEMSVC_TOKEN)"
                 )
         length = headers.get("content-length", "")
-        return _too_large() if length.isdecimal() and int(length) > MAX_BODY_BYTES else None
+        return _too_large(path) if length.isdecimal() and int(length) > _most_bytes(path) else None
+
+
+def _most_bytes(path: str) -> int:
+    return _MAX_CONVERSATION_BYTES if path in _TAKE_CONVERSATIONS else MAX_BODY_BYTES
 
 
 def _hostname(host: str) -> str:
@@ -59,14 +65,14 @@ def _hostname(host: str) -> str:
         return ""
 
 
-async def _bounded_body(receive: Receive) -> bytes | None:
+async def _bounded_body(receive: Receive, most: int) -> bytes | None:
     body = bytearray()
-    while len(body) <= MAX_BODY_BYTES:
+    while len(body) <= most:
         message = await receive()
         body += message.get("body", b"")
         if not message.get("more_body"):
             break
-    return bytes(body) if len(body) <= MAX_BODY_BYTES else None
+    return bytes(body) if len(body) <= most else None
 
 
 def _forbidden(status: int, header: str, problem: str) -> JSONResponse:
@@ -74,6 +80,6 @@ def _forbidden(status: int, header: str, problem: str) -> JSONResponse:
     return JSONResponse(body, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
 
 
-def _too_large() -> JSONResponse:
-    detail = f"body: is larger than {MAX_BODY_BYTES >> 20} MiB; send less"
+def _too_large(path: str) -> JSONResponse:
+    detail = f"body: is larger than {_most_bytes(path) >> 20} MiB; send less"
     return JSONResponse({"error": "InputError", "detail": detail, "field": "body"}, 413)

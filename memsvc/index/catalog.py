@@ -3,6 +3,7 @@
 Entries stand in file and line order, so an entry's neighbours are beside it. Each distinct text has a *slot*.
 """
 
+from bisect import bisect_left
 from collections import OrderedDict
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from memsvc.index.protocol import COLUMNS, Floats, IndexView, Ints, Version
 from memsvc.text.terms import index_terms
+from memsvc.workspace.layout import is_journal
 
 Positions = NDArray[np.intp]
 
@@ -25,6 +27,7 @@ class Table:
     paths: list[str]  # for each file
     file_size: Floats  # for each file: its entries, against the average
     file: Ints
+    in_journal: NDArray[np.bool_]
     start_line: Ints
     text_id: Ints
     tokens: Ints
@@ -56,6 +59,16 @@ class Table:
     def place(self, position: int) -> tuple[str, int]:
         return self.paths[self.file[position]], int(self.start_line[position])
 
+    def in_file(self, path: str) -> range:
+        number = bisect_left(self.paths, path)
+        if self.paths[number : number + 1] != [path]:
+            return range(0)
+        return range(*np.searchsorted(self.file, np.array([number, number + 1], np.int32)).tolist())
+
+    def position(self, path: str, line: int) -> int:
+        rows = self.in_file(path)
+        return rows.start + int(np.searchsorted(self.start_line[rows.start : rows.stop], line))
+
     def slots_of(self, text_ids: Ints) -> Ints:
         return self.slot_of_text.take(text_ids, mode="clip")
 
@@ -80,6 +93,7 @@ def build_table(files: dict[str, Ints]) -> Table:
         paths=paths,
         file_size=_against_average(np.bincount(file, minlength=len(paths))),
         file=file,
+        in_journal=np.array([is_journal(path) for path in paths], bool)[file],
         days=days,
         day_rank=day_rank,
         mentioning=np.flatnonzero(column["mention_first"]),

@@ -86,6 +86,14 @@ class Indexer:
             self._await_fresh_vectors()
         return changed
 
+    def sync_now(self) -> None:
+        """Take in every change to the files, without waiting for the watcher or for vectors."""
+        if self.files.all():
+            self._want_vectors()
+
+    def purge(self) -> None:
+        self._index.purge()
+
     def reindex(self, force: bool, progress: Progress | None) -> ReindexResult:
         if force:
             self._index.start_over()

@@ -8,6 +8,7 @@ from memsvc.workspace.entries import ENTRY_TOKENS
 _CONTEXT_TOKENS = 48
 _FRAGMENT_TOKENS = 5
 _MOST_SENTENCES = 200
+_MOST_LINES = 4
 
 
 def pieces(text: Text) -> list[str]:
@@ -21,7 +22,7 @@ def pieces(text: Text) -> list[str]:
 
 def _sentences(body: str) -> list[str]:
     found = sentences(body)
-    if len(found) > _MOST_SENTENCES:  # A dump, not prose.
+    if len(found) > _MOST_SENTENCES or body.count("\n") > _MOST_LINES:  # A dump or a listing, not prose.
         return split_to_fit(body, ENTRY_TOKENS)
     joined = [""]
     for sentence in found:

@@ -82,6 +82,9 @@ class IndexView(Protocol):
     def entries(self, places: Sequence[tuple[str, int]]) -> list[Entry]:
         """The entries that start at these paths and lines."""
 
+    def places_of(self, ids: Sequence[str]) -> list[tuple[str, int]]:
+        """The path and first line of every entry that has one of these ids."""
+
     def texts_after(self, text_id: int, limit: int) -> list[Text]: ...
 
     def postings(self, term: str) -> tuple[Ints, Ints]:
@@ -135,6 +138,9 @@ class Index(Protocol):
 
     def tidy(self, spare_seconds: float) -> None:
         """Drop the vectors of texts that went away more than `spare_seconds` ago, and give back the space."""
+
+    def purge(self) -> None:
+        """Leave no trace on disk of the texts that have gone."""
 
     def discard(self) -> None: ...
 

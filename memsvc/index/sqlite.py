@@ -130,6 +130,13 @@ class SqliteIndex:
             db.execute("INSERT INTO terms (terms, rank) VALUES ('merge', -64)")
         self._file.shrink()
 
+    def purge(self) -> None:
+        with self._file.write() as db:
+            db.execute("DELETE FROM spare_vectors")
+            # FTS5 only marks a row as deleted, and keeps its terms until its segments are merged.
+            db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
+        self._file.rewrite()
+
     def discard(self) -> None:
         self._file.discard()
 

@@ -39,6 +39,7 @@ CREATE TABLE entries (
     UNIQUE (file_id, start_line)
 );
 CREATE INDEX entries_text ON entries (text_id);
+CREATE INDEX entries_id ON entries (id);
 CREATE VIRTUAL TABLE terms USING fts5 (
     words, content='', contentless_delete=1, tokenize="ascii tokenchars '{JOINERS}'"
 );
@@ -84,6 +85,13 @@ class SqliteFile:
     def shrink(self) -> None:
         with self._connected(self._writer) as db:
             db.execute("PRAGMA incremental_vacuum").fetchall()
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+
+    def rewrite(self) -> None:
+        """Copy what is live into fresh pages, and empty the log, so that no deleted bytes stay in either."""
+        with self._connected(self._writer) as db:
+            db.pragma("temp_store", "memory")
+            db.execute("VACUUM")
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
     def discard(self) -> None:

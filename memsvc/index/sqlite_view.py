@@ -50,6 +50,13 @@ class SqliteView:
         )
         return [_entry(*row) for row in rows]
 
+    def places_of(self, ids: Sequence[str]) -> list[tuple[str, int]]:
+        return self._rows(
+            "SELECT path, start_line FROM entries JOIN files ON files.id = file_id"
+            " WHERE entries.id IN (SELECT value FROM json_each(?))",
+            json.dumps(ids),
+        )
+
     def texts_after(self, text_id: int, limit: int) -> list[Text]:
         rows = self._rows("SELECT id, context, body FROM texts WHERE id > ? ORDER BY id LIMIT ?", text_id, limit)
         return [Text(*row) for row in rows]

@@ -13,7 +13,8 @@ from memsvc.index.traits import traits_of
 from memsvc.index.turns import Turns
 from memsvc.results import FileProblem
 from memsvc.workspace.entries import parse_note
-from memsvc.workspace.layout import Layout, Listing, is_settled
+from memsvc.workspace.journal_entries import parse_journal
+from memsvc.workspace.layout import Layout, Listing, is_journal, is_settled
 
 # Raise this when the same file would give other entries.
 _PARSER_VERSION = 1
@@ -130,7 +131,7 @@ class FileSync:
         record, text = self._read(path, stamp if is_settled(stamp, time.time_ns()) else "")
         if known and known.digest == record.digest:
             return FileUpdate(record) if known.stamp != record.stamp else None
-        note = parse_note(path, text, self._settings)
+        note = parse_journal(path, text) if is_journal(path) else parse_note(path, text, self._settings)
         warnings = (*record.warnings, *note.warnings)[:_WARNINGS_PER_FILE]
         traits = traits_of(note.entries, self._settings.date_order)
         return FileUpdate(replace(record, warnings=warnings), note.entries, traits)
@@ -148,4 +149,7 @@ class FileSync:
 def _differing(known: dict[str, FileRecord], listing: Listing) -> list[str]:
     """Paths to look at. The last is the most urgent: beliefs, then the newest logs, and removals at the end."""
     changed = [path for path, stamp in listing.stamps.items() if path not in known or known[path].stamp != stamp]
-    return [*(known.keys() - listing.stamps.keys()), *sorted(changed, key=lambda path: ("/" not in path, path))]
+    return [
+        *(known.keys() - listing.stamps.keys()),
+        *sorted(changed, key=lambda path: ("/" not in path, not is_journal(path), path)),
+    ]

@@ -106,5 +106,5 @@ def _rope_theta(config: dict[str, Any], layer_type: str, older_key: str) -> floa
 def _unsupported(folder: Path, reason: str) -> ModelError:
     return ModelError(
         f"The onnx back end cannot run the model in {folder}: {reason}. "
-        "Use the st back end, which needs: pip install 'memsvc[st]'"
+        "Use the st back end, which needs: pip install '.[st]', in memsvc's checkout"
     )

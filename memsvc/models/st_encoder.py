@@ -66,7 +66,8 @@ def _load(name: str) -> Any:
         from sentence_transformers import SentenceTransformer
     except ImportError as error:
         raise ModelError(
-            f"The model {name} needs sentence-transformers ({error}). Install it with: pip install 'memsvc[st]'"
+            f"The model {name} needs sentence-transformers ({error}). "
+            "Install it with: pip install '.[st]', in memsvc's checkout"
         ) from error
     try:
         return SentenceTransformer(name, local_files_only=True, trust_remote_code=False)

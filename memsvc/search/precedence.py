@@ -1,4 +1,4 @@
-"""The rules that overrule scores: the newer of two statements, the owner's line, and an exact identifier."""
+"""The rules that overrule scores: the newer statement, notes before the journal, the owner's line, an identifier."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +18,14 @@ _FIT_MARGIN = 0.3
 # The owner seldom uses the words of the logs that they correct, so the second way is the usual one.
 _NEARLY_AS_WELL, _FAIRLY_WELL = 0.8, 0.2
 _CLOSE_IN_MEANING = 0.48
+_NOTE_SHARE, _LIFTED_NOTES = 0.7, 3
 
 
 def with_precedence(ranking: Ranking, evidence: Evidence, weights: Weights) -> Ranking:
     if not len(ranking.positions):
         return ranking
     ranking = ranking.adding(order=weights.order * _in_order_of_time(ranking, evidence))
+    ranking = ranking.adding(notes=_lift(ranking, _notes_before_journal(ranking, evidence)))
     ranking = ranking.adding(owner=_lift(ranking, _owners_answers(ranking, evidence)))
     exact = exact_share(evidence.keywords, evidence.question, evidence.table.slot[ranking.positions])
     return ranking.adding(identifier=_lift(ranking, (exact > 0) & (exact == exact.max())))
@@ -52,6 +54,7 @@ def _in_order_of_time(ranking: Ranking, evidence: Evidence) -> Floats:
     moment = (np.where(day > 0, day, 10**7).astype(np.int64) << 32 | positions) * (-1 if prefers == "oldest" else 1)
     needed = np.where(bool(prefers) & (day[:, None] != day), _ALIKE_IF_ASKED, _ALIKE)
     beats = (moment[:, None] > moment) & (day[:, None] > 0) & (_likeness(ranking, evidence, top) >= needed)
+    beats &= ~table.in_journal[positions, None] | table.in_journal[positions]
     beats &= direct[:, None] >= direct - _FIT_MARGIN * abs(direct)
     if prefers != "oldest":
         distance = positions[:, None] - positions
@@ -85,17 +88,31 @@ def _likeness(ranking: Ranking, evidence: Evidence, among: Positions) -> Floats:
     return evidence.meanings.yardstick.measure(np.vecdot(vectors[:, None], vectors))
 
 
+def _notes_before_journal(ranking: Ranking, evidence: Evidence) -> NDArray[np.bool_]:
+    """A conversation says a thing many times and a note once, so the notes that answer must not be crowded out."""
+    is_note = ~evidence.table.in_journal[ranking.positions]
+    if is_note.all() or not is_note.any():
+        return np.zeros_like(is_note)
+    fit, total = ranking.direct + ranking.parts["date"], ranking.total
+    answers = is_note & (fit >= _NOTE_SHARE * fit.max())
+    # Whatever note ranks above these comes along, so the notes keep their order.
+    floor = np.sort(total[answers])[-_LIFTED_NOTES:].min(initial=np.inf)
+    lifted: NDArray[np.bool_] = is_note & (total >= floor)
+    return lifted
+
+
 def _owners_answers(ranking: Ranking, evidence: Evidence) -> NDArray[np.bool_]:
     is_owners: NDArray[np.bool_] = evidence.table.source[ranking.positions] == OWNER
     if not is_owners.any() or evidence.question.prefers == "oldest":
         return np.zeros_like(is_owners)
-    fit = ranking.direct + (ranking.parts["date"] if evidence.question.spans else 0)
-    share = fit / max(fit.max(), 1e-6)
+    share = ranking.direct / max(ranking.direct.max(), 1e-6)
     is_close = np.ones_like(is_owners)
     if ranking.closeness is not None:
         relatedness = ranking.closeness.relatedness
         is_close = relatedness >= _CLOSE_IN_MEANING * np.clip(relatedness.max(), 0.8, 1.25)
         is_close |= ~ranking.closeness.vectors.any(axis=1)  # Saved a moment ago, and not embedded yet.
     answers: NDArray[np.bool_] = is_owners & ((share >= _NEARLY_AS_WELL) | ((share >= _FAIRLY_WELL) & is_close))
+    if evidence.question.spans:  # A standing belief seldom answers a question about certain days.
+        answers &= (share >= _NEARLY_AS_WELL) & is_close & (ranking.parts["keyword"] > 0)
     answers &= share >= _NEARLY_AS_WELL * share[answers].max(initial=0)
     return answers

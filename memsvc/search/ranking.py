@@ -18,6 +18,7 @@ from memsvc.search.weights import Weights
 OWNER = SOURCES.index("owner")
 POOL = 200
 _POOL_BELIEFS = 5
+_POOL_NOTES = 30
 _POOL_NEIGHBOURS = 20
 _STANDS_OUT = 2.5  # standard deviations
 _FEEDBACK_HITS = 8
@@ -28,6 +29,7 @@ _BORROWED_BY_ANSWER = 0.6
 _SHORT_TOKENS = 40
 # In the order of SOURCES and TYPES.
 _SOURCE_PRIOR = np.array([0.3, 0.15, 0, -0.4, -0.5], np.float32)
+_JOURNAL_PRIOR = -0.7
 _TYPE_PRIOR = np.array([0.15, 0.15, 0.15, 0.1, 0.1, 0, 0], np.float32)
 _IMPORTANCE_PRIOR = np.array([-2.5, *np.linspace(-0.3, 0.375, 10)], np.float32)
 
@@ -108,23 +110,23 @@ def rank(evidence: Evidence, weights: Weights) -> Ranking:
         # A topic's first mention usually holds the fact, and what follows goes over it again.
         echo=-weights.echo * table.echo[positions] / 100,
         recency=weights.recency * (not is_about_the_past) * (0.5 ** (age / evidence.half_life_days) - 1),
-        source=weights.source * _SOURCE_PRIOR[table.source[positions]],
+        source=weights.source * (_SOURCE_PRIOR[table.source[positions]] + _JOURNAL_PRIOR * table.in_journal[positions]),
         type=weights.type * (_TYPE_PRIOR[table.type[positions]] + _IMPORTANCE_PRIOR[table.importance[positions]]),
     )
     return ranking.adding(feedback=weights.feedback * _like_the_first_hits(ranking))
 
 
 def list_days(evidence: Evidence) -> Ranking:
-    """The answer to a question that is only a date: those days' entries, newest day first, each day as written."""
+    """The answer to a question that is only a date: those days' entries, notes first, newest day first, as written."""
     table = evidence.table
     within, speaking = (found[evidence.allowed[found]] for found in entries_within(table, evidence.question.spans))
-    within = within[np.lexsort((within, -table.day[within], table.importance[within] == 0))]
+    within = within[np.lexsort((within, -table.day[within], table.importance[within] == 0, table.in_journal[within]))]
     positions = np.concatenate([within, speaking])
     return Ranking(positions, {}, None).adding(date=np.where(np.arange(len(positions)) < len(within), 1, 0.5))
 
 
 def _candidates(evidence: Evidence, rough: Floats, eligible: NDArray[np.bool_]) -> Positions:
-    """Every copy of the POOL best texts, what stands next to the very best, and the owner's best lines."""
+    """Every copy of the POOL best texts, what stands next to the very best, and the best beliefs and notes."""
     table = evidence.table
     if np.count_nonzero(eligible) <= POOL:
         return _newest_first(table, np.flatnonzero(eligible))
@@ -140,9 +142,15 @@ def _candidates(evidence: Evidence, rough: Floats, eligible: NDArray[np.bool_]) 
     chosen = np.flatnonzero(is_chosen[table.slot] & eligible)
     leaders = chosen[np.argsort(-rough[chosen], kind="stable")[:_POOL_NEIGHBOURS]]
     around = np.clip(leaders[:, None] + np.array([-1, 1, 2]), 0, len(table) - 1).ravel()
-    beliefs = np.flatnonzero(table.source == OWNER)
-    others = np.append(around, beliefs[np.argsort(-rough[beliefs], kind="stable")[:_POOL_BELIEFS]])
+    beliefs = _best(rough, table.source == OWNER, _POOL_BELIEFS)
+    notes = _best(rough, ~table.in_journal, _POOL_NOTES) if table.in_journal[chosen].any() else chosen
+    others = np.concatenate([around, beliefs, notes])
     return _newest_first(table, np.union1d(chosen, others[eligible[others]]))
+
+
+def _best(scores: Floats, among: NDArray[np.bool_], count: int) -> Positions:
+    positions = np.flatnonzero(among)
+    return positions if len(positions) <= count else positions[np.argpartition(-scores[positions], count)[:count]]
 
 
 def _newest_first(table: Table, positions: Positions) -> Positions:

@@ -6,19 +6,17 @@ from functools import partial
 
 from memsvc.config import Settings
 from memsvc.errors import ModelError
-from memsvc.index.catalog import Catalog
 from memsvc.index.indexer import Indexer
-from memsvc.index.protocol import Index, IndexView, Version
 from memsvc.index.vector_scan import VectorScan
 from memsvc.models.embedder import Vectors
 from memsvc.models.reranker import Reranker
 from memsvc.results import DateRange, Hit, SearchResult
 from memsvc.search.calibration import calibrated
-from memsvc.search.keywords import match_keywords
 from memsvc.search.meaning import Meanings, standardised_cosines
 from memsvc.search.precedence import with_precedence
 from memsvc.search.question import Question, analyse
 from memsvc.search.ranking import Evidence, list_days, rank
+from memsvc.search.reader import Reader, Reading
 from memsvc.search.request import Request
 from memsvc.search.reranking import passages, with_logits
 from memsvc.search.selection import select
@@ -26,11 +24,10 @@ from memsvc.search.weights import Weights
 
 
 class Searcher:
-    def __init__(self, settings: Settings, index: Index, indexer: Indexer) -> None:
+    def __init__(self, settings: Settings, reader: Reader, indexer: Indexer) -> None:
         self._settings = settings
-        self._index = index
+        self._reader = reader
         self._indexer = indexer
-        self._catalog = Catalog()
         self._scan = VectorScan()
         self._reranker = Reranker()
         self.weights = Weights()
@@ -58,52 +55,50 @@ class Searcher:
             return SearchResult(hits, degraded + self._indexer.backlog(), dates)
 
     def _judge(self, request: Request, question: Question, vector: Vectors | None) -> dict[int, float]:
-        with self._evidence(request, question, vector) as (view, evidence):
-            texts = passages(view, evidence.table, rank(evidence, self.weights)) if len(evidence.table) else {}
+        with self._evidence(request, question, vector) as (now, evidence):
+            texts = passages(now.view, evidence.table, rank(evidence, self.weights)) if len(evidence.table) else {}
         # With the index released: the first call may download a model.
         return dict(zip(texts, self._reranker.scores(question.text, list(texts.values())).tolist(), strict=True))
 
     def _hits(
         self, request: Request, question: Question, vector: Vectors | None, logits: dict[int, float] | None
     ) -> list[Hit]:
-        with self._evidence(request, question, vector) as (view, evidence):
+        with self._evidence(request, question, vector) as (now, evidence):
             table = evidence.table
             if not len(table):
                 return []
             if question.is_only_a_date:
                 listing = list_days(evidence)
-                return select(view, table, listing, listing.total, request)
+                return select(now, listing, listing.total, request)
             ranking = rank(evidence, self.weights)
             if logits is not None:
                 ranking = with_logits(ranking, table, logits, self.weights.rerank)
             ranking = with_precedence(ranking, evidence, self.weights)
-            return select(view, table, ranking, calibrated(ranking, evidence), request)
+            return select(now, ranking, calibrated(ranking, evidence), request)
 
     @contextmanager
     def _evidence(
         self, request: Request, question: Question, vector: Vectors | None
-    ) -> Iterator[tuple[IndexView, Evidence]]:
-        with self._index.reading() as view:
-            version = view.version()
-            self._catalog.renew(view, version)
-            table = self._catalog.table
+    ) -> Iterator[tuple[Reading, Evidence]]:
+        with self._reader.reading() as now:
+            allowed = request.filters.allowed(now.table)
+            allowed[now.standing.retired] = False
             evidence = Evidence(
                 question=question,
-                table=table,
-                keywords=match_keywords({term: self._catalog.postings(view, term) for term in question.terms}, table),
-                meanings=None if vector is None else self._meanings(view, version, vector),
-                allowed=request.filters.allowed(table),
+                table=now.table,
+                keywords=now.keywords(question.terms),
+                meanings=None if vector is None else self._meanings(now, vector),
+                allowed=allowed,
                 today=request.today.toordinal(),
                 half_life_days=self._settings.half_life_days,
             )
-            yield view, evidence
+            yield now, evidence
 
-    def _meanings(self, view: IndexView, version: Version, vector: Vectors) -> Meanings | None:
-        embedding = self._indexer.embedding
-        yardstick = embedding.yardstick
-        if version.model != embedding.name or not (
-            similar := self._scan.compare(view, version, vector, yardstick.typical)
-        ):
+    def _meanings(self, now: Reading, vector: Vectors) -> Meanings | None:
+        yardstick = self._indexer.embedding.yardstick
+        if now.version.model != self._indexer.embedding.name:
             return None
-        of_slot = standardised_cosines(similar, vector, self._catalog.table)
-        return Meanings(of_slot, vector, similar.mean, yardstick, partial(self._scan.vectors_of, view))
+        if not (similar := self._scan.compare(now.view, now.version, vector, yardstick.typical)):
+            return None
+        of_slot = standardised_cosines(similar, vector, now.table)
+        return Meanings(of_slot, vector, similar.mean, yardstick, partial(self._scan.vectors_of, now.view))

@@ -5,19 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from memsvc.index.catalog import Table
-from memsvc.index.protocol import Floats, IndexView
+from memsvc.index.protocol import Floats
 from memsvc.results import Hit
 from memsvc.search.calibration import DEFAULT_MIN_SCORE
 from memsvc.search.ranking import Ranking
+from memsvc.search.reader import Reading
 from memsvc.search.repeats import have_one_subject, wording
 from memsvc.search.request import Request
 from memsvc.workspace.entries import Entry
 
 
-def select(view: IndexView, table: Table, ranking: Ranking, scores: Floats, request: Request) -> list[Hit]:
+def select(now: Reading, ranking: Ranking, scores: Floats, request: Request) -> list[Hit]:
     """The order never depends on the limit, so asking for fewer hits gives a prefix."""
-    order = ranking.best()
+    table, order = now.table, ranking.best()
     _, firsts, counts = np.unique(table.slot[ranking.positions[order]], return_index=True, return_counts=True)
     copies = dict(zip(order[firsts].tolist(), counts.tolist(), strict=True))
     order = order[np.sort(firsts)]
@@ -25,7 +25,7 @@ def select(view: IndexView, table: Table, ranking: Ranking, scores: Floats, requ
     hits: list[Hit] = []
     shown: dict[str, list[tuple[int, Entry]]] = {}
     spent = 0
-    for index, path, entry in _fetched(view, table, ranking, order.tolist(), request.limit + 2):
+    for index, path, entry in _fetched(now, ranking, order.tolist(), request.limit + 2):
         alike = shown.setdefault(wording(entry), [])
         if (twin := next((number for number, other in alike if have_one_subject(entry, other)), None)) is not None:
             hits[twin] = replace(hits[twin], repeats=hits[twin].repeats + copies[index])
@@ -40,17 +40,16 @@ def select(view: IndexView, table: Table, ranking: Ranking, scores: Floats, requ
         spent += tokens
         alike.append((len(hits), entry))
         parts = {name: round(float(part[index]), 4) + 0.0 for name, part in ranking.parts.items() if request.explain}
-        hits.append(_hit(path, entry, float(scores[index]), copies[index] - 1, parts or None))
+        hit = _hit(path, entry, float(scores[index]), copies[index] - 1, parts or None)
+        hits.append(replace(hit, origin=origins[0]) if (origins := now.history.origins(entry.id)) else hit)
     return hits
 
 
-def _fetched(
-    view: IndexView, table: Table, ranking: Ranking, order: list[int], step: int
-) -> Iterator[tuple[int, str, Entry]]:
+def _fetched(now: Reading, ranking: Ranking, order: list[int], step: int) -> Iterator[tuple[int, str, Entry]]:
     for start in range(0, len(order), step):
         some = order[start : start + step]
-        places = [table.place(ranking.positions[index]) for index in some]
-        yield from zip(some, (path for path, _ in places), view.entries(places), strict=True)
+        for index, found in zip(some, now.located(ranking.positions[some].tolist()), strict=True):
+            yield index, found.path, found.entry
 
 
 def _hit(path: str, entry: Entry, score: float, repeats: int, parts: dict[str, float] | None) -> Hit:

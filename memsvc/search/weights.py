@@ -22,4 +22,4 @@ class Weights:
     source: float = 1.0
     type: float = 1.0
     order: float = 1.0  # 0 leaves conflicting statements as they rank
-    rerank: float = 0.5  # for each logit of the cross-encoder
+    rerank: float = 0.3  # for each logit of the cross-encoder

@@ -13,10 +13,10 @@ from memsvc.text.stopwords import STOP_WORDS
 JOINERS = "_-./:@+#"
 _LONGEST_TERM = 128
 # Thai, Hangul, kana and Han: scripts in which a space does not end a word.
-_UNSPACED = "\u0e00-\u0e7f\u1100-\u11ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
-_LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
-_WORD = re.compile(rf"([{_UNSPACED}]+)|({_LETTER}+(?:[-./:@]{{1,3}}{_LETTER}+)*(?:\+\+|#(?!\w))?)")
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+UNSPACED = "\u0e00-\u0e7f\u1100-\u11ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
+_LETTER = rf"(?:[^\W{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
+_WORD = re.compile(rf"([{UNSPACED}]+)|({_LETTER}+(?:[-./:@]{{1,3}}{_LETTER}+)*(?:\+\+|#(?!\w))?)")
+_IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 _LATIN = re.compile("[A-Za-z]")
 _CYRILLIC = re.compile("[\u0400-\u04ff]")
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|t|d|m|ll|re|ve)\b", re.IGNORECASE)

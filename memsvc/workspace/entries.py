@@ -53,6 +53,10 @@ class Entry:
     section: int  # the line of the nearest heading
     importance: int = 5  # OpenClaw's scale of 1 to 10; 0 is machine noise
 
+    @property
+    def is_code(self) -> bool:
+        return self.snippet.lstrip().startswith(("```", "~~~")) or self.snippet.rstrip().endswith(("\n```", "\n~~~"))
+
 
 @dataclass
 class Note:

@@ -11,12 +11,19 @@ from memsvc.config import Settings
 from memsvc.errors import ForbiddenError, StorageError
 from memsvc.text.encoding import Decoded, UndecodableError, decode
 
-BELIEF_FILES = ("MEMORY.md", "USER.md")
+MEMORY = "MEMORY.md"
+BELIEF_FILES = (MEMORY, "USER.md")
+OVERFLOW = "memory/beliefs.md"  # for the beliefs that do not fit in MEMORY.md
+JOURNAL = "journal"
 MAX_FILE_BYTES = 16 * 1024 * 1024
-_FOLDERS = ("memory", "contracts")
+_FOLDERS = ("memory", "contracts", JOURNAL)
 _DREAMING = ("memory/dreaming", "memory/.dreams", "DREAMS.md")
 _FOREIGN_FOLDERS = frozenset({".git", ".memsvc", ".venv", "node_modules", ".trash"})
 _LINK = "a symbolic link, which is not followed; add its target to extra_paths"
+
+
+def is_journal(path: str) -> bool:
+    return path.startswith(f"{JOURNAL}/") and path.endswith(".jsonl")
 
 
 def stamp_of(info: os.stat_result) -> str:
@@ -70,7 +77,7 @@ class Layout:
         return False
 
     def is_note(self, path: str) -> bool:
-        return _is_markdown(path) and self.covers(path)
+        return _is_indexed(path) and self.covers(path)
 
     def scan(self) -> Listing:
         listing = Listing()
@@ -164,14 +171,18 @@ class Layout:
 
     def _record(self, path: str, info: os.stat_result, listing: Listing) -> None:
         if stat.S_ISLNK(info.st_mode):
-            if _is_markdown(path) or not PurePosixPath(path).suffix or _is_a(stat.S_ISDIR, self.absolute(path)):
+            if _is_indexed(path) or not PurePosixPath(path).suffix or _is_a(stat.S_ISDIR, self.absolute(path)):
                 listing.skipped[_printable(path)] = _LINK
-        elif not _is_markdown(path):
+        elif not _is_indexed(path):
             return
         elif _printable(path) != path:
             listing.skipped[_printable(path)] = "its name is not valid UTF-8; rename it"
         else:
             listing.stamps[path] = stamp_of(info)
+
+
+def _is_indexed(path: str) -> bool:
+    return is_journal(path) or _is_markdown(path)
 
 
 def _is_markdown(path: str) -> bool:

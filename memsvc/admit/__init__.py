@@ -1,0 +1,1 @@
+"""The one gate between what was said and what is believed."""

@@ -1,0 +1,58 @@
+"""Writing into MEMORY.md, and keeping it within its budget without touching the owner's lines."""
+
+from memsvc.admit.notebook import Notebook
+from memsvc.errors import StorageError
+from memsvc.results import EntryType
+from memsvc.text.encoding import split_lines
+from memsvc.workspace.bullets import with_belief
+from memsvc.workspace.entries import Entry, fingerprint
+from memsvc.workspace.layout import MEMORY, OVERFLOW
+from memsvc.workspace.records import Author
+
+
+def size_of(lines: list[str]) -> int:
+    return sum(len(line) + 1 for line in lines)
+
+
+def lines_of(book: Notebook, path: str) -> list[str]:
+    try:
+        return split_lines(book.layout.read(path).text)
+    except FileNotFoundError:
+        return []
+    except StorageError as error:
+        raise StorageError(f"{path}: {error}") from error
+
+
+def add_belief(book: Notebook, line: str, kind: EntryType, author: Author) -> tuple[str, str]:
+    """The path that the line went to, and what had to give way for it."""
+    lines = lines_of(book, MEMORY)
+    excess = size_of(with_belief(lines, line, kind)) - book.settings.memory_budget
+    leaving = []
+    for entry in _movable(book, lines) if excess > 0 else ():
+        if excess > 0:
+            leaving.append(entry)
+            excess -= len(lines[entry.start_line - 1]) + 1
+    if excess > 0:
+        _add_to_overflow(book, line, kind)
+        return OVERFLOW, f"the owner's lines fill {MEMORY}, so it is left out of it; shorten it or raise memory_budget"
+    # Copied before they are removed: a crash in between leaves a repeat, and loses nothing.
+    for entry in leaving:
+        _add_to_overflow(book, lines[entry.start_line - 1], entry.type)
+    moved = {lines[entry.start_line - 1] for entry in leaving}
+    book.writer.rewrite(MEMORY, lambda now: with_belief([old for old in now if old not in moved], line, kind))
+    book.ledger.add(*(author.record("moved", entry=entry.id, path=OVERFLOW) for entry in leaving))
+    book.journal.add([author.record("moved", entry=entry.id, path=OVERFLOW) for entry in leaving])
+    return MEMORY, f"{len(leaving)} older of memsvc's lines moved to {OVERFLOW} to make room" if leaving else ""
+
+
+def _movable(book: Notebook, lines: list[str]) -> list[Entry]:
+    """The lines that memsvc wrote and the owner has not edited, oldest first."""
+    written = book.ledger.history().written
+    age = {entry_id: number for number, entry_id in enumerate(written)}
+    entries = book.entries_of(MEMORY, lines)
+    own = [entry for entry in entries if written.get(entry.id, {}).get("hash") == fingerprint(entry.body)]
+    return sorted((entry for entry in own if entry.start_line == entry.end_line), key=lambda entry: age[entry.id])
+
+
+def _add_to_overflow(book: Notebook, line: str, kind: EntryType) -> None:
+    book.writer.rewrite(OVERFLOW, lambda lines: lines if line in lines else with_belief(lines, line, kind))

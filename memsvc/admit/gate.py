@@ -1,0 +1,118 @@
+"""The gate: whether a statement may become a note, and if not, why."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+from memsvc.admit.notebook import Notebook
+from memsvc.admit.quality import quality_problem
+from memsvc.admit.safety import gives_orders, hidden_characters
+from memsvc.admit.sameness import says_the_same, seems_to_contradict
+from memsvc.results import SOURCES, EntryType, Outcome, Source
+from memsvc.search.reader import Located
+from memsvc.text.phrases import topic_in
+from memsvc.text.secrets import MASK, find_secrets
+from memsvc.workspace.entries import Entry, fingerprint
+from memsvc.workspace.layout import OVERFLOW
+from memsvc.workspace.provenance import is_owners
+
+MAX_NOTE_CHARS = 2000
+UNTRUSTED: tuple[Source, ...] = ("tool", "external")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    text: str
+    type: EntryType
+    source: Source
+    durable: bool = False
+    supersedes: str | None = None
+    origins: tuple[str, ...] = ()  # the ids of the entries or the turn that it comes from
+    automatic: bool = False  # proposed by a flush or a promotion, and not asked for
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Outcome
+    reason: str = ""
+    same: list[Located] = field(default_factory=list)
+    conflicts: list[Located] = field(default_factory=list)
+
+
+def is_belief(path: str) -> bool:
+    return is_owners(path) or path == OVERFLOW
+
+
+def wordings(entry: Entry) -> list[str]:
+    """An entry alone, and with the subject that its nearest heading gives it."""
+    subject = entry.context.rpartition(" > ")[2]
+    return [entry.body, f"{subject} {entry.body}"] if subject else [entry.body]
+
+
+def judge(book: Notebook, candidate: Candidate) -> Verdict:
+    """Changes nothing. Call it inside `Notebook.editing`."""
+    if problem := _refusal(book, candidate):
+        return Verdict("rejected", problem)
+    same, conflicts = relatives(book, candidate.text)
+    replaced = book.ledger.history().family({candidate.supersedes}) if candidate.supersedes else set()
+    conflicts = [found for found in conflicts if found.entry.id not in replaced]
+    if twin := next((found for found in same if _makes_redundant(found, candidate, conflicts)), None):
+        reason = f"already in {twin.path}, line {twin.entry.start_line}"
+        return Verdict("duplicate", reason, [twin, *(found for found in same if found is not twin)], conflicts)
+    doubt = _doubt(candidate, conflicts)
+    return Verdict("review" if doubt else "saved", doubt or "", same, conflicts)
+
+
+def relatives(book: Notebook, text: str) -> tuple[list[Located], list[Located]]:
+    """The current notes that say the same as `text`, and those that seem to contradict it. Beliefs come first."""
+    alike = sorted(book.reader.alike(text), key=lambda found: not is_belief(found.path))
+    same, conflicts = [], []
+    for found in alike:
+        if any(says_the_same(text, wording) for wording in wordings(found.entry)):
+            same.append(found)
+        elif any(seems_to_contradict(text, wording) for wording in wordings(found.entry)):
+            conflicts.append(found)
+    return same, conflicts
+
+
+def is_newer(first: Located, second: Located) -> bool:
+    """A timeless note is a present one."""
+
+    def moment(found: Located) -> tuple[date, str, int]:
+        return found.entry.day or date.max, found.path, found.entry.start_line
+
+    return moment(first) > moment(second)
+
+
+def _refusal(book: Notebook, candidate: Candidate) -> str | None:
+    text, settings = candidate.text, book.settings
+    if len(text) > MAX_NOTE_CHARS:
+        return f"it has {len(text):,} characters; save one fact at a time, in at most {MAX_NOTE_CHARS:,}"
+    if problem := hidden_characters(text):
+        return problem
+    if find_secrets(text) or (candidate.automatic and MASK in text):
+        return "it holds something shaped like a secret; say where the secret is kept instead"
+    if topic := topic_in(text, settings.never_remember):
+        return f"the owner asked never to remember {topic!r}"
+    if candidate.source in UNTRUSTED and (problem := gives_orders(text)):
+        return problem
+    if candidate.automatic and fingerprint(text) in book.ledger.history().refused:
+        return "the owner has rejected it"
+    return None if topic_in(text, settings.always_remember) else quality_problem(text)
+
+
+def _makes_redundant(twin: Located, candidate: Candidate, conflicts: Sequence[Located]) -> bool:
+    if candidate.durable and not is_belief(twin.path):
+        return False
+    if twin.entry.source in UNTRUSTED and SOURCES.index(candidate.source) < SOURCES.index(twin.entry.source):
+        return False
+    # Going back to an earlier value is news.
+    return is_belief(twin.path) or not any(found.entry.day and is_newer(found, twin) for found in conflicts)
+
+
+def _doubt(candidate: Candidate, conflicts: Sequence[Located]) -> str | None:
+    if candidate.source in UNTRUSTED and (candidate.durable or candidate.supersedes):
+        return f"text from a {candidate.source} source changes a belief only if the owner accepts it"
+    if candidate.automatic and candidate.durable and conflicts and is_belief(conflicts[0].path):
+        return f"it seems to contradict {conflicts[0].path}, line {conflicts[0].entry.start_line}"
+    return gives_orders(candidate.text)

@@ -1,0 +1,67 @@
+"""state/review.jsonl: doubtful statements that wait for the owner."""
+
+from dataclasses import asdict, replace
+
+from memsvc.admit.beliefs import lines_of
+from memsvc.admit.gate import Candidate
+from memsvc.admit.notebook import Notebook
+from memsvc.errors import NotFoundError
+from memsvc.results import ReviewItem
+from memsvc.workspace.entries import fingerprint
+from memsvc.workspace.records import Author, Record, from_line, read_records, to_line
+
+REVIEW = "state/review.jsonl"
+
+
+def waiting(book: Notebook) -> list[ReviewItem]:
+    return [
+        ReviewItem(
+            id=record["id"],
+            time=record["time"],
+            agent=record.get("agent"),
+            text=candidate.text,
+            type=candidate.type,
+            source=candidate.source,
+            durable=candidate.durable,
+            supersedes=candidate.supersedes,
+            reason=record.get("reason", ""),
+        )
+        for record in _records(book)
+        for candidate in [_candidate(record)]
+    ]
+
+
+def enqueue(book: Notebook, candidate: Candidate, reason: str, author: Author) -> str:
+    """The id of the waiting item, which may have been there already."""
+    for record in _records(book):
+        if fingerprint(record["text"]) == fingerprint(candidate.text) and record.get("durable") == candidate.durable:
+            return str(record["id"])
+    record = author.record("review", **asdict(candidate), reason=reason)
+    book.writer.append_records(REVIEW, [to_line(record)])
+    return str(record["id"])
+
+
+def waiting_candidate(book: Notebook, item_id: str) -> Candidate:
+    for record in _records(book):
+        if record["id"] == item_id:
+            return replace(_candidate(record), automatic=False)
+    raise NotFoundError(f"id: nothing with the id {item_id[:40]} waits for review; `memsvc review` lists what does")
+
+
+def dequeue(book: Notebook, item_id: str) -> None:
+    book.writer.rewrite(REVIEW, lambda lines: [line for line in lines if (from_line(line) or {}).get("id") != item_id])
+
+
+def _records(book: Notebook) -> list[Record]:
+    return [record for record in read_records(REVIEW, lines_of(book, REVIEW)) if isinstance(record.get("text"), str)]
+
+
+def _candidate(record: Record) -> Candidate:
+    return Candidate(
+        text=record["text"],
+        type=record.get("type", "fact"),
+        source=record.get("source", "external"),
+        durable=bool(record.get("durable")),
+        supersedes=record.get("supersedes"),
+        origins=tuple(record.get("origins", ())),
+    )

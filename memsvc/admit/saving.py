@@ -1,0 +1,108 @@
+"""Writing what the gate has let through."""
+
+from dataclasses import dataclass
+
+from memsvc.admit.beliefs import add_belief
+from memsvc.admit.gate import Candidate, is_belief, relatives
+from memsvc.admit.notebook import Notebook
+from memsvc.errors import ForbiddenError, NotFoundError
+from memsvc.search.reader import Located
+from memsvc.search.repeats import have_one_subject
+from memsvc.text.terms import content_terms
+from memsvc.workspace.bullets import bullet, inline, log_addition, with_belief
+from memsvc.workspace.entries import fingerprint
+from memsvc.workspace.layout import BELIEF_FILES, OVERFLOW, is_journal
+from memsvc.workspace.records import Author, new_id
+from memsvc.workspace.writer import EncodingError
+
+
+@dataclass(frozen=True)
+class Written:
+    id: str
+    path: str
+    text: str
+    note: str = ""
+
+
+def save(book: Notebook, candidate: Candidate, author: Author) -> Written:
+    """The note is written first, since it is the memory; a crash after that costs only its history."""
+    replaced = replaced_by(book, candidate)
+    entry_id = new_id()
+    line = bullet(candidate.text, entry_id, candidate.type, candidate.source)
+    note = ""
+    if beliefs := [found for found in replaced if is_belief(found.path)]:
+        path = beliefs[0].path
+    elif candidate.durable:
+        path, note = add_belief(book, line, candidate.type, author)
+    else:
+        path = _add_to_log(book, line, author)
+    if beliefs:
+        # The journal may be the only place where the old words remain.
+        book.journal.add([author.record("replacing", entry=old.entry.id, text=old.entry.body) for old in beliefs])
+        _replace_beliefs(book, beliefs, line, candidate)
+    body = book.entries_of(path, [line])[0].body
+    kind = "promoted" if is_belief(path) and candidate.origins else "saved"
+    links = {"entry": entry_id, "path": path, "origins": list(candidate.origins) or None}
+    turns = _turns_behind(book, book.reader.with_ids(candidate.origins)) if kind == "promoted" else []
+    book.ledger.add(author.record(kind, **links, hash=fingerprint(body), turns=turns or None))
+    book.journal.add([author.record(kind, **links, text=body, type=candidate.type, source=candidate.source)])
+    if replaced:
+        retired = [*dict.fromkeys(found.entry.id for found in replaced), *_turns_behind(book, replaced)]
+        change = author.record("superseded", entry=candidate.supersedes, by=entry_id, retired=retired)
+        book.ledger.add(change)
+        book.journal.add([change])
+    return Written(entry_id, path, inline(candidate.text), note)
+
+
+def replaced_by(book: Notebook, candidate: Candidate) -> list[Located]:
+    """The entry that a candidate supersedes, with its copies, origins and repeats."""
+    if candidate.supersedes is None:
+        return []
+    named = book.reader.with_ids([candidate.supersedes])
+    if not named:
+        raise NotFoundError(f"supersedes: no entry has the id {candidate.supersedes}; give one that a search returned")
+    if is_belief(named[0].path) and named[0].path not in (*BELIEF_FILES, OVERFLOW):
+        raise ForbiddenError(f"supersedes: {named[0].path} is a contract, which only the owner may change")
+    repeats = [
+        found for found in relatives(book, named[0].entry.body)[0] if have_one_subject(found.entry, named[0].entry)
+    ]
+    family = book.ledger.history().family({found.entry.id for found in (*named, *repeats)})
+    kin = [found for found in book.reader.with_ids(family) if found not in named and not is_journal(found.path)]
+    return [*named, *(found for found in kin if not found.path.startswith("contracts/"))]
+
+
+def _turns_behind(book: Notebook, notes: list[Located]) -> list[str]:
+    """The turns that say little besides these notes. A longer one holds other facts, and stays in search."""
+    history = book.ledger.history()
+    return [
+        turn.entry.id
+        for note in notes
+        for turn in book.reader.with_ids(history.origins(note.entry.id))
+        if is_journal(turn.path)
+        and len(content_terms(turn.entry.body) - content_terms(note.entry.body)) <= len(content_terms(note.entry.body))
+    ]
+
+
+def _add_to_log(book: Notebook, line: str, author: Author) -> str:
+    path = f"memory/{author.time.date()}.md"
+    try:
+        book.writer.append(path, lambda lines: log_addition(lines, [line], author.time))
+    except EncodingError:  # The day's log cannot hold these letters, so it gets a sibling in UTF-8.
+        path = f"memory/{author.time.date()}-utf8.md"
+        book.writer.append(path, lambda lines: log_addition(lines, [line], author.time))
+    return path
+
+
+def _replace_beliefs(book: Notebook, beliefs: list[Located], line: str, candidate: Candidate) -> None:
+    """The new line takes the place of the first, under its heading, and the others go."""
+    first, ids = beliefs[0], {found.entry.id for found in beliefs}
+
+    def replacing(lines: list[str]) -> list[str]:
+        old = next((entry for entry in book.entries_of(first.path, lines) if entry.id == first.entry.id), None)
+        if old is None or old.snippet.startswith("|"):
+            return with_belief(book.without(first.path, lines, ids), line, candidate.type)
+        return book.without(first.path, [*lines[: old.start_line - 1], line, *lines[old.end_line :]], ids)
+
+    book.writer.rewrite(first.path, replacing)
+    for path in {found.path for found in beliefs} - {first.path}:
+        book.writer.rewrite(path, lambda lines: book.without(path, lines, ids))  # noqa: B023 - called at once

@@ -1,0 +1,1 @@
+"""Conversations into the journal, and their facts into notes."""

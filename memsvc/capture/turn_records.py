@@ -1,0 +1,77 @@
+"""A turn as the journal keeps it: with a stable id, cut to size, and less what must not be stored."""
+
+import hashlib
+import re
+from dataclasses import replace
+
+from memsvc.admit.markers import Markers
+from memsvc.capture.turns import Role, Turn
+from memsvc.config import Settings
+from memsvc.results import Source
+from memsvc.text.budget import sentences
+from memsvc.text.phrases import topic_in
+from memsvc.text.secrets import mask_secrets
+from memsvc.workspace.ledger import History
+from memsvc.workspace.records import Author, Record
+
+SOURCE_OF_ROLE: dict[Role, Source] = {
+    "user": "user",
+    "assistant": "agent",
+    "tool_call": "agent",
+    "tool_result": "tool",
+    "external": "external",
+}
+TURN_CHARS, TOOL_CHARS = 30_000, 2_000
+_WITHHELD = "[withheld]"
+_UUID = re.compile(r"[\da-f]{8}-[\da-f]{4}-")
+
+
+def turn_id(turn: Turn, session: str, occurrence: int) -> str:
+    """The same turn gets the same id in every flush. A resumed conversation keeps its UUIDs under a new name."""
+    if turn.id and _UUID.match(turn.id):
+        parts = [turn.id]
+    else:
+        # Some hosts number each window of a conversation from 1, so an id alone is not enough.
+        parts = [session, turn.role, turn.text, turn.id or f"{turn.time and turn.time.isoformat()} {occurrence}"]
+    return "t" + hashlib.blake2b("\0".join(parts).encode("utf-8", "replace"), digest_size=7).hexdigest()
+
+
+def turn_record(key: str, turn: Turn, author: Author) -> Record:
+    kind = turn.role if turn.role.startswith("tool_") else "turn"
+    fields = {"role": turn.role, "source": SOURCE_OF_ROLE[turn.role], "name": turn.name, "message": turn.id}
+    return author.record(kind, **fields, text=turn.text) | {"id": key}
+
+
+class Censor:
+    def __init__(self, settings: Settings, history: History) -> None:
+        self._settings = settings
+        self._markers = Markers(history)
+        self._forgotten_ids = {key for record in history.forgotten for key in record.get("entries", ())}
+
+    def turn(self, key: str, turn: Turn) -> Turn:
+        said = turn.time and self._settings.local(turn.time)
+
+        def is_barred(text: str) -> bool:
+            return bool(topic_in(text, self._settings.never_remember)) or self._markers.holds_forgotten(text, said)
+
+        text = _cut(mask_secrets(turn.text), TOOL_CHARS if turn.role.startswith("tool_") else TURN_CHARS)
+        if is_barred(text):
+            text = "".join(f"{_WITHHELD} " if is_barred(part) else part for part in sentences(text))
+            # The phrase may run across two sentences.
+            text = _WITHHELD if is_barred(text) else text
+        elif key in self._forgotten_ids:
+            text = _WITHHELD
+        name = turn.name and (None if is_barred(turn.name) else mask_secrets(turn.name)[:200])
+        return replace(turn, text=text, name=name, id=turn.id and turn.id[:200])
+
+    @staticmethod
+    def is_withheld(text: str) -> bool:
+        return _WITHHELD in text
+
+
+def _cut(text: str, most: int) -> str:
+    """Output tends to say what matters at its start and its end."""
+    if len(text) <= most:
+        return text
+    head, tail = 3 * most // 4, most // 4
+    return f"{text[:head]}\n[… {len(text) - head - tail:,} characters cut …]\n{text[-tail:]}"

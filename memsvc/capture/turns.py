@@ -1,0 +1,30 @@
+"""A conversation in one shape, whichever host it came from."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from memsvc.results import EntryType
+
+Role = Literal["user", "assistant", "tool_call", "tool_result", "external"]
+
+# Whatever memsvc puts into a prompt stands between these, so that a flush never saves it again.
+INJECTED_OPEN, INJECTED_CLOSE = "<memsvc-memory>", "</memsvc-memory>"
+
+
+@dataclass(frozen=True)
+class Turn:
+    role: Role  # "external" is another person in a group chat
+    text: str
+    id: str | None = None  # the host's, if it gives one
+    time: datetime | None = None
+    name: str | None = None  # of the tool, or of the speaker
+
+
+@dataclass(frozen=True)
+class Statement:
+    """Something worth keeping, worded so that it can be understood alone."""
+
+    text: str
+    type: EntryType
+    turn: int  # the index of the turn that says it

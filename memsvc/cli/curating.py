@@ -1,0 +1,124 @@
+"""The commands that look after memory."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from memsvc.cli.options import Agent, DryRun, Json, Workspace, opened
+from memsvc.cli.output import dim, inert, show, strong
+from memsvc.results import Archived, Checked, Dream, Forgotten, Story
+
+
+def why(
+    context: typer.Context,
+    entry_id: Annotated[str, typer.Argument(metavar="ID", help="As a search shows it.")],
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Show where an entry came from, and every change to it."""
+    with opened(context, workspace) as memory:
+        show(memory.why(entry_id), as_json, _story_lines)
+
+
+def forget(
+    context: typer.Context,
+    entry_id: Annotated[str | None, typer.Option("--id", help="An entry, with its copies and origins.")] = None,
+    text: Annotated[str | None, typer.Option(help="Every entry with these words, in any case.")] = None,
+    dry_run: DryRun = False,
+    force: Annotated[bool, typer.Option("--force", help="Needed above 20 entries.")] = False,
+    agent: Agent = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Remove a fact for good, and say where it remains."""
+    with opened(context, workspace) as memory:
+        show(memory.forget(id=entry_id, text=text, dry_run=dry_run, force=force, agent=agent), as_json, _forget_lines)
+
+
+def dream(
+    context: typer.Context,
+    apply: Annotated[bool, typer.Option("--apply", help="Promote. Without it nothing changes.")] = False,
+    agent: Agent = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Promote log entries that keep being recalled to MEMORY.md."""
+    with opened(context, workspace) as memory:
+        show(memory.dream(apply=apply, agent=agent), as_json, _dream_lines)
+
+
+def archive(
+    context: typer.Context,
+    days: Annotated[int, typer.Option(help="Logs older than this are moved.")] = 90,
+    dry_run: DryRun = False,
+    agent: Agent = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Move old daily logs to memory/archive/, where they stay searchable."""
+    with opened(context, workspace) as memory:
+        show(memory.archive(days=days, dry_run=dry_run, agent=agent), as_json, _archive_lines)
+
+
+def check(context: typer.Context, workspace: Workspace = None, as_json: Json = False) -> None:
+    """Report conflicts, duplicates, secrets and oversized files. Exits with 1 if there are any."""
+    with opened(context, workspace) as memory:
+        result = memory.check()
+    show(result, as_json, _check_lines)
+    raise typer.Exit(1 if result.concerns else 0)
+
+
+def _place(path: str, line: int | None) -> str:
+    return strong(f"{path}:{line}" if line else path)
+
+
+def _story_lines(story: Story) -> Iterator[str]:
+    facts = (story.id, story.state, story.type, story.source, f"recalls: {story.recalls}")
+    yield (f"{_place(story.path, story.line)}  " if story.path else "") + dim(" · ".join(filter(None, facts)))
+    if story.text:
+        yield f"  {inert(story.text)}"
+    for origin in story.origins:
+        said = " · ".join(filter(None, (origin.time, origin.role, origin.session)))
+        yield f"From {_place(origin.path, origin.line)}  {dim(said)}\n  {inert(origin.text)}"
+    for change in story.changes:
+        by = f" by {change.agent}" if change.agent else ""
+        yield f"{dim(change.time or 'Since then')}  {inert(f'{change.kind}{by}: {change.detail}'.removesuffix(': '))}"
+        if change.text and change.text not in (story.text or ""):
+            yield f"  {inert(change.text)}"
+    if not (story.origins or story.changes):
+        yield "memsvc did not write this entry, and has not changed it."
+
+
+def _forget_lines(result: Forgotten) -> Iterator[str]:
+    yield f"{'Would remove' if result.dry_run else 'Removed'}: {len(result.removed)}"
+    yield from (
+        f"  {_place(place.path, place.line)} {inert(' '.join(place.text.split())[:160])}" for place in result.removed
+    )
+    if result.remaining:
+        yield f"{'Would remain' if result.dry_run else 'Still there'}: {len(result.remaining)}"
+        yield from (f"  {_place(place.path, place.line)} {inert(place.reason)}" for place in result.remaining)
+
+
+def _dream_lines(result: Dream) -> Iterator[str]:
+    for item in (*result.promoted, *result.candidates):
+        verdict = f"promoted to {item.new_path}" if item.new_id else "ready" if item.eligible else "stays"
+        yield f"{_place(item.path, item.line)}  {verdict}  {dim(f'{item.score:.2f} · {item.reason}')}"
+        yield f"  {inert(item.text)}"
+    if any(item.eligible for item in result.candidates):
+        yield "Nothing was changed. Promote the ready ones with --apply."
+    elif not (result.promoted or result.candidates):
+        yield "Nothing to promote. Log entries become candidates as searches recall them."
+
+
+def _archive_lines(result: Archived) -> Iterator[str]:
+    yield f"{'Would move' if result.dry_run else 'Moved'}: {len(result.moved)}"
+    yield from (inert(f"  {move.path} -> {move.to}") for move in result.moved)
+
+
+def _check_lines(result: Checked) -> Iterator[str]:
+    for concern in result.concerns:
+        yield f"{_place(concern.path, concern.line)}  {concern.kind}: {inert(concern.detail)}"
+        yield from (f"  {inert(text)}" for text in (concern.text, concern.other and concern.other.text) if text)
+    if not result.concerns:
+        yield "No conflicts, duplicates, secrets or oversized files."

@@ -1,0 +1,1 @@
+"""Looking after memory: promoting, forgetting, archiving and checking."""

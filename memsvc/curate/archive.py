@@ -1,0 +1,28 @@
+"""Moving old daily logs out of the way. They stay searchable, under the same ids."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from memsvc.admit.notebook import Notebook
+from memsvc.results import Archived, Move
+from memsvc.text.dates import AmbiguousDateError, find_date
+from memsvc.workspace.records import Author
+
+_ARCHIVE = "memory/archive/"
+
+
+def archive_logs(book: Notebook, days: int, dry_run: bool, author: Author) -> Archived:
+    moves = []
+    with book.editing():
+        for path in sorted(book.layout.scan().stamps):
+            day = None
+            with suppress(AmbiguousDateError):
+                day = find_date(path.rpartition("/")[2], book.settings.date_order)
+            is_log = path.startswith("memory/") and not path.startswith(_ARCHIVE)
+            if is_log and day and day < author.time.date() - timedelta(days):
+                target = f"{_ARCHIVE}{day.year}/{path.removeprefix('memory/')}"
+                if book.layout.stamp(target) is None and (dry_run or book.writer.move(path, target)):
+                    moves.append(Move(path, target))
+        if not dry_run:
+            book.journal.add([author.record("archived", path=move.path, to=move.to) for move in moves])
+    return Archived(moves, dry_run)

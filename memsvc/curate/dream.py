@@ -1,0 +1,107 @@
+"""Promotion: log entries that keep being recalled become beliefs."""
+
+from dataclasses import replace
+
+from memsvc.admit.gate import Candidate, is_belief, is_newer, judge, relatives
+from memsvc.admit.notebook import Notebook
+from memsvc.admit.remember import admit
+from memsvc.curate.recalls import Recalls, Tally
+from memsvc.results import Dream, EntryType, Promotion, Source
+from memsvc.search.reader import Located
+from memsvc.text.periods import find_periods
+from memsvc.text.terms import content_terms
+from memsvc.workspace.entries import Entry
+from memsvc.workspace.provenance import is_label
+from memsvc.workspace.records import Author
+
+LEAST_RECALLS = 3
+LEAST_SCORE = 0.4
+_MOST_PROMOTIONS = 10
+_MOST_CANDIDATES = 50
+_TYPE_WORTH: dict[EntryType, float] = {"log": 0.5, "finding": 0.7, "task": 0}
+_SOURCE_WORTH: dict[Source, float] = {"agent": 0.7, "tool": 0.2, "external": 0.2}
+
+
+def dream(book: Notebook, recalls: Recalls, apply: bool, author: Author) -> Dream:
+    promoted: list[Promotion] = []
+    candidates: list[Promotion] = []
+    with book.editing():
+        for found, tally in _recalled_logs(book, recalls):
+            if len(candidates) == _MOST_CANDIDATES:
+                break
+            candidate = _candidate(found)
+            room = _MOST_PROMOTIONS - len(promoted) - sum(other.eligible and not apply for other in candidates)
+            obstacle = _obstacle(book, found, tally, candidate) or (None if room > 0 else "it waits for the next run")
+            verdict = judge(book, candidate)
+            if verdict.status == "duplicate":
+                continue
+            entry = found.entry
+            preview = Promotion(
+                *(entry.id, found.path, entry.start_line, candidate.text, round(_score(entry, tally), 2)),
+                *(tally.times, len(tally.days), len(tally.questions)),
+                eligible=not obstacle and verdict.status == "saved",
+                reason=obstacle or verdict.reason or _merit(tally),
+            )
+            if apply and not obstacle and (result := admit(book, candidate, author)).status == "saved":
+                book.sync()
+                reason = "; ".join(filter(None, (preview.reason, result.reason)))
+                promoted.append(replace(preview, reason=reason, new_id=result.id, new_path=result.path))
+            else:
+                candidates.append(preview)
+    return Dream(promoted, candidates)
+
+
+def _recalled_logs(book: Notebook, recalls: Recalls) -> list[tuple[Located, Tally]]:
+    """Best first. An entry is promoted once, so one whose copy the owner removed stays out."""
+    tallies = recalls.tallies()
+    used = {origin for record in book.ledger.history().promotions() for origin in record.get("origins", ())}
+    logs = {
+        found.entry.id: found
+        for found in book.reader.with_ids(tallies.keys() - used)
+        if found.path.startswith("memory/") and not is_belief(found.path) and not found.is_retired
+    }
+    return sorted(((logs[key], tallies[key]) for key in logs), key=lambda pair: -_score(pair[0].entry, pair[1]))
+
+
+def _score(entry: Entry, tally: Tally) -> float:
+    return (
+        0.4 * min(tally.times / 6, 1)
+        + 0.2 * min(len(tally.days) / 3, 1)
+        + 0.2 * min(len(tally.questions) / 3, 1)
+        + 0.1 * _TYPE_WORTH.get(entry.type, 1)
+        + 0.1 * _SOURCE_WORTH.get(entry.source, 1)
+    )
+
+
+def _merit(tally: Tally) -> str:
+    counts = ((tally.times, "time"), (len(tally.days), "day"), (len(tally.questions), "question"))
+    return "recalled {}, on {}, for {}".format(*(f"{count} {noun}{'s' * (count != 1)}" for count, noun in counts))
+
+
+def _obstacle(book: Notebook, found: Located, tally: Tally, candidate: Candidate) -> str | None:
+    entry = found.entry
+    if entry.type == "task":
+        return "a task is not a lasting belief"
+    if entry.is_code or entry.snippet.startswith("#") or not entry.importance:
+        return "code, headings and metadata are not promoted"
+    if tally.times < LEAST_RECALLS or _score(entry, tally) < LEAST_SCORE:
+        return f"{_merit(tally)}; it needs {LEAST_RECALLS} recalls and a score of {LEAST_SCORE}"
+    for rival in relatives(book, candidate.text)[1]:
+        if not is_belief(rival.path) and rival.entry.day and is_newer(rival, found):
+            return f"{rival.path}, line {rival.entry.start_line}, is newer and seems to contradict it"
+    return None
+
+
+def _candidate(found: Located) -> Candidate:
+    """The whole entry on one line, with the subject and the day that it needs once it leaves its log."""
+    entry = found.entry
+    first, *children = entry.body.split("\n")
+    is_list = any(line.lstrip().startswith(("- ", "* ", "+ ")) for line in entry.snippet.split("\n")[1:])
+    text = f"{first.rstrip(':：')}: {'; '.join(children)}" if is_list else " ".join((first, *children))
+    subject = entry.context.rpartition(" > ")[2].rstrip(":：")
+    if subject and not is_label(subject) and not content_terms(subject) <= content_terms(text):
+        text = f"{subject}: {text}"
+    if entry.day and find_periods(text, entry.day, looks_back=False):
+        text = f"{text} (noted {entry.day})"
+    kind = "fact" if entry.type == "log" else entry.type
+    return Candidate(text, kind, entry.source, durable=True, origins=(entry.id,), automatic=True)

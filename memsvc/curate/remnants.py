@@ -1,0 +1,102 @@
+"""Where a forgotten fact still stands, found by scanning the bytes."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from memsvc.admit.notebook import Notebook
+from memsvc.curate.scrubbing import Target, scrub_records
+from memsvc.errors import StorageError
+from memsvc.results import Remnant
+from memsvc.text.encoding import split_lines
+from memsvc.workspace.layout import Layout
+from memsvc.workspace.ledger import LEDGER
+from memsvc.workspace.writer import DRAFT_SUFFIX
+
+_OWN_FOLDERS = ("memory", "contracts", "tasks", "journal", "state")
+_GIT_SECONDS = 20
+_BLOCK_BYTES = 8 * 1024 * 1024
+
+
+def files_under(layout: Layout, tops: Sequence[str], *, drafts: bool = False) -> Iterator[str]:
+    """Every regular file, indexed or not. With `drafts`, also those that a crash left beside the top files."""
+    for top in tops:
+        folder = layout.absolute(top)
+        if folder.is_dir() and not folder.is_symlink():
+            files = [Path(parent, name) for parent, _, names in os.walk(folder) for name in sorted(names)]
+        else:
+            files = [folder, *([folder.with_name(f".{folder.name}{DRAFT_SUFFIX}")] if drafts else ())]
+        yield from (layout.relative(file) for file in files if file.is_file() and not file.is_symlink())
+
+
+def find_remnants(book: Notebook, target: Target, skip: set[str]) -> list[Remnant]:
+    """`skip` holds the files that a dry run would have cleaned."""
+    layout = book.layout
+    loose = [file.name for file in layout.root.iterdir() if file.suffix.lower() in (".md", ".toml", ".txt", ".bak")]
+    paths = dict.fromkeys([*files_under(layout, [*loose, *_OWN_FOLDERS]), *layout.scan().stamps])
+    remnants = [Remnant(path, None, "it is in the file's name; rename it") for path in paths if target.is_in(path)]
+    for path in paths:
+        if path not in skip and path != LEDGER:
+            remnants += _in_file(book, path, target)
+    if not remnants and not skip:  # Otherwise the index rightly holds what those files say.
+        remnants += [
+            Remnant(path, None, "these letters are still in the index, perhaps within another word; it can be deleted")
+            for path in files_under(layout, [".memsvc"])
+            if _in_bytes(layout.absolute(path), target)
+        ]
+    return remnants + _in_git(layout.root, target)
+
+
+def _in_file(book: Notebook, path: str, target: Target) -> list[Remnant]:
+    reason = "memsvc never edits this file; remove it by hand"
+    try:
+        text = book.layout.read(path).text
+    except FileNotFoundError:
+        return []
+    except StorageError:
+        return [Remnant(path, None, reason)] if _in_bytes(book.layout.absolute(path), target) else []
+    if path.endswith(".jsonl"):
+        places = scrub_records(path, split_lines(text), Target(target.phrases), whole=False).removed
+        return [Remnant(path, place.line, reason) for place in places]
+    lines = [number for number, line in enumerate(split_lines(text), start=1) if target.is_in(line)]
+    if not lines and target.is_in(text):  # across lines
+        return [Remnant(path, None, reason)]
+    return [Remnant(path, line, reason) for line in lines]
+
+
+def _in_bytes(file: Path, target: Target) -> bool:
+    spellings = [
+        phrase.lower().encode(encoding, "replace").lower()
+        for phrase in target.phrases
+        for encoding in ("utf-8", "utf-16-le", "gb18030")
+    ]
+    overlap = max(map(len, spellings), default=0)
+    try:
+        with file.open("rb") as stream:
+            tail = b""
+            while block := stream.read(_BLOCK_BYTES):
+                window = tail + block.lower()
+                if any(spelling in window for spelling in spellings):
+                    return True
+                tail = window[-overlap:]
+    except OSError:
+        return False
+    return False
+
+
+def _in_git(root: Path, target: Target) -> list[Remnant]:
+    if not any((folder / ".git").exists() for folder in (root, *root.parents)):
+        return []
+    commits: dict[str, None] = {}
+    for phrase in target.phrases:
+        # The options keep git from running any program that the repository's own config names.
+        command = ["git", "log", "--all", "--reflog", "--no-textconv", "--no-ext-diff", "--no-show-signature"]
+        command += ["--format=%h", "-i", f"-S{phrase.splitlines()[0]}", "--", "."]
+        try:
+            found = subprocess.run(command, cwd=root, capture_output=True, timeout=_GIT_SECONDS, check=True, text=True)
+        except (OSError, ValueError, subprocess.SubprocessError):
+            return [Remnant(".git", None, "git history could not be searched; look with `git log --all -S TEXT`")]
+        commits |= dict.fromkeys(found.stdout.split())
+    reason = f"it is in git history ({', '.join(list(commits)[:10])}); rewrite that, for instance with git filter-repo"
+    return [Remnant(".git", None, reason)] if commits else []

@@ -1,0 +1,126 @@
+"""Taking a fact out of one file's lines. Pure functions, so a dry run and the real thing cannot differ."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from memsvc.results import Reference
+from memsvc.text.budget import sentences
+from memsvc.text.phrases import phrase_pattern
+from memsvc.text.terms import content_terms
+from memsvc.workspace.entries import Entry
+from memsvc.workspace.records import from_line, to_line
+
+FORGOTTEN = "[forgotten]"
+# A record needs these to stay a record, and they hold no one's words.
+_STRUCTURE = frozenset({"v", "id", "time", "kind", "role", "source", "type", "entry", "by", "hash", "turns", "origins"})
+_ANNOTATION = re.compile(r"(<!-- m:[^>]*-->|\[forgotten\])")
+_SUBJECT = content_terms("user assistant 用户 助手")
+
+
+@dataclass
+class Target:
+    phrases: list[str]
+    ids: set[str] = field(default_factory=set)
+    # The terms of facts that are forgotten by id. A turn that holds them all says the fact in other words.
+    gists: list[set[str]] = field(default_factory=list)
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile("|".join(phrase_pattern(phrase).pattern for phrase in self.phrases) or "(?!)", re.IGNORECASE)
+
+    def is_in(self, text: str) -> bool:
+        return any(self.pattern.search(part) for part in _ANNOTATION.split(text)[::2])
+
+    def is_said_in(self, sentence: str) -> bool:
+        terms = content_terms(sentence) if self.gists else set()
+        return self.is_in(sentence) or any(gist <= terms for gist in self.gists)
+
+    def blotted(self, text: str) -> str:
+        parts = _ANNOTATION.split(text)
+        parts[::2] = [self.pattern.sub(FORGOTTEN, part) for part in parts[::2]]
+        return "".join(parts)
+
+
+def gist_of(text: str) -> set[str]:
+    return content_terms(text) - _SUBJECT
+
+
+@dataclass
+class Scrubbed:
+    lines: list[str]
+    removed: list[Reference] = field(default_factory=list)
+    sentences: list[str] = field(default_factory=list)  # those taken out of turns
+
+
+def scrub_note(path: str, lines: list[str], entries: list[Entry], target: Target) -> Scrubbed:
+    """Whole entries go. In headings, comments and front matter only the words do."""
+    doomed = [entry for entry in entries if entry.id in target.ids or target.is_in(entry.snippet)]
+    gone = {number for entry in doomed for number in range(entry.start_line, entry.end_line + 1)}
+    # A long code block is several entries, and the fence of the rest must stay.
+    for entry in doomed:
+        fences = [n for n in (entry.start_line, entry.end_line) if lines[n - 1].lstrip().startswith(("```", "~~~"))]
+        gone -= set(fences) if len(set(fences)) == 1 and entry.is_code else set()
+    result = Scrubbed([], [Reference(entry.id, path, entry.start_line, entry.snippet) for entry in doomed])
+    for number, line in enumerate(lines, start=1):
+        if number not in gone:
+            result.lines.append(target.blotted(line))
+            if result.lines[-1] != line:
+                result.removed.append(Reference(None, path, number, line))
+    return result
+
+
+def scrub_records(path: str, lines: list[str], target: Target, *, whole: bool) -> Scrubbed:
+    """Sentences go from a journal line, which keeps its id so that its turn is not stored again.
+
+    With `whole`, a line that holds the fact goes altogether.
+    """
+    result = Scrubbed([])
+    for number, line in enumerate(lines, start=1):
+        record = from_line(line)
+        if record is None:  # Torn, and perhaps in the middle of an escape.
+            is_changed, cleaned = target.is_in(line.replace("\\n", " ")), None
+        else:
+            is_named = not target.ids.isdisjoint((record["id"], record.get("entry"), *record.get("origins", ())))
+            cleaned = _clean_record(record, target, is_named, result.sentences)
+            is_changed = cleaned != record
+        if is_changed:
+            shown = str(record.get("text", line)) if record else line
+            result.removed.append(Reference(record["id"] if record else None, path, number, shown))
+        if not is_changed or (cleaned and not whole):
+            result.lines.append(to_line(cleaned) if is_changed and cleaned else line)
+    return result
+
+
+def _clean_record(record: dict[str, Any], target: Target, is_named: bool, taken: list[str]) -> dict[str, Any]:
+    cleaned = {
+        key: value if key in _STRUCTURE else _clean_value(value, target.blotted) for key, value in record.items()
+    }
+    if not isinstance(text := record.get("text"), str) or text == FORGOTTEN:
+        return cleaned
+    parts = sentences(text)
+    doomed = [part for part in parts if target.is_said_in(part)]
+    if record["id"] in target.ids and not doomed and not target.is_in(text):
+        doomed = [part for part in parts if any(_overlaps(part, gist) for gist in target.gists)]
+        doomed = doomed or ([] if FORGOTTEN in text else parts)
+    elif is_named and record.get("entry") in target.ids:
+        doomed = parts
+    taken += doomed
+    kept = "".join(f"{FORGOTTEN}{part[len(part.rstrip()) :]}" if part in doomed else part for part in parts)
+    cleaned["text"] = FORGOTTEN if doomed == parts and parts else target.blotted(kept)
+    return cleaned
+
+
+def _overlaps(sentence: str, gist: set[str]) -> bool:
+    terms = content_terms(sentence)
+    return bool(terms) and len(terms & gist) >= min(len(terms), len(gist)) / 2
+
+
+def _clean_value(value: Any, clean: Callable[[str], str]) -> Any:
+    if isinstance(value, list):
+        return [_clean_value(item, clean) for item in value]
+    if isinstance(value, dict):
+        return {key: _clean_value(item, clean) for key, item in value.items()}
+    return clean(value) if isinstance(value, str) else value

@@ -1,0 +1,45 @@
+"""Which entries are retired, and which the owner has made their own. It follows from the ledger and the files."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from memsvc.index.catalog import Positions, Table
+from memsvc.index.protocol import IndexView
+from memsvc.search.ranking import OWNER
+from memsvc.workspace.entries import fingerprint
+from memsvc.workspace.layout import BELIEF_FILES
+from memsvc.workspace.ledger import History
+from memsvc.workspace.provenance import is_owners
+
+
+@dataclass(frozen=True)
+class Standing:
+    table: Table  # with the lines that the owner edited marked as the owner's
+    retired: Positions = field(default_factory=lambda: np.empty(0, np.intp))
+    retired_set: frozenset[int] = frozenset()
+
+
+def standing_of(view: IndexView, table: Table, history: History) -> Standing:
+    if not history.records:
+        return Standing(table)
+    promotions = {str(record.get("entry")): record for record in history.promotions()}
+    beliefs = [table.place(position) for path in BELIEF_FILES for position in table.in_file(path)]
+    places = list(dict.fromkeys([*beliefs, *view.places_of(list(promotions))]))
+    source = table.source.copy()
+    intact = set()
+    for place, entry in zip(places, view.entries(places), strict=True):
+        if (written := history.written.get(entry.id)) is None:
+            continue
+        if written.get("hash") == fingerprint(entry.body):
+            intact.add(entry.id)
+        elif place[0] in BELIEF_FILES:
+            source[table.position(*place)] = OWNER
+    # What a promoted line came from must not speak against the owner's edit of it, or bring it back.
+    retired = set(history.retired)
+    for entry_id in promotions.keys() - intact - history.retired:
+        origins = history.origins(entry_id)
+        retired.update(origins, promotions[entry_id].get("turns", ()))
+    # The owner may write a retired line again, and it then has its old id.
+    positions = [table.position(*place) for place in view.places_of(list(retired)) if not is_owners(place[0])]
+    return Standing(replace(table, source=source), np.array(positions, np.intp), frozenset(positions))

@@ -1,0 +1,43 @@
+"""Finding a literal phrase as whole words, in any case and width, also from a hash of it."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from memsvc.text.terms import UNSPACED, content_terms, index_terms
+
+_UNIT = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
+_LETTER = rf"[^\W_{UNSPACED}]"
+# Spaces, and what Markdown and memsvc's own escaping put between words.
+_GAP = r"[\s*`\\]*"
+
+
+def phrase_pattern(phrase: str) -> re.Pattern[str]:
+    """CJK has no word edges, so there any run of the characters counts."""
+    forms = dict.fromkeys(unicodedata.normalize(form, phrase.strip()) for form in ("NFC", "NFD", "NFKC"))
+    return re.compile("|".join(_whole_words(form) for form in forms), re.IGNORECASE)
+
+
+def _whole_words(phrase: str) -> str:
+    parts = re.findall(rf"{_LETTER}+|[^\s*`\\]", phrase) or [phrase]
+    pattern = rf"(?<!{_LETTER})" if re.match(_LETTER, parts[0]) else ""
+    for part, following in zip(parts, [*parts[1:], ""], strict=True):
+        ends_a_word = re.match(_LETTER, part) and (not following or re.match(_LETTER, following))
+        pattern += re.escape(part) + (f"(?!{_LETTER})" if ends_a_word else "") + (_GAP if following else "")
+    return pattern
+
+
+def topic_in(text: str, topics: Sequence[str]) -> str | None:
+    """The first topic whose words are all in `text`, in any inflection."""
+    terms = set(index_terms(text)[0]) if topics else set()
+    return next((topic for topic in topics if (wanted := content_terms(topic)) and wanted <= terms), None)
+
+
+def units(text: str) -> list[str]:
+    """Words, and single CJK characters, folded."""
+    return _UNIT.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+def salted_hash(some_units: Iterable[str], salt: str) -> str:
+    return hashlib.blake2b(f"{salt} {' '.join(some_units)}".encode(), digest_size=8).hexdigest()
