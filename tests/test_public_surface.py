@@ -13,7 +13,11 @@ from memsvc.http.app import create_app
 
 ROOT = Path(__file__).parent.parent
 ERRORS = "Config Forbidden Input Memsvc Model NotFound Server Storage"
-NAMES = "Client DateRange Embedder Excerpt FileProblem Hit Memory ReindexResult SearchResult Status connect"
+NAMES = """
+    Client Memory Embedder connect DateRange Excerpt FileProblem Hit ReindexResult SearchResult Status
+    Archived Change Checked Concern Dream Flushed Forgotten Move Origin Promotion Reference Remembered Remnant
+    Review ReviewItem SavedNote Story
+"""
 COMMANDS = {
     "init": "",
     "serve": "--host --port",
@@ -22,8 +26,19 @@ COMMANDS = {
     "reindex": "--force --json",
     "status": "--json",
     "eval": "--max-tokens --rerank --misses --floor --json",
+    "remember": "--type --source --durable --supersedes --agent --json",
+    "flush": "--session --agent --json",
+    "review": "--accept --reject --agent --json",
+    "why": "--json",
+    "forget": "--id --text --dry-run --force --agent --json",
+    "dream": "--apply --agent --json",
+    "archive": "--days --dry-run --agent --json",
+    "check": "--json",
 }
-ROUTES = {"POST /search", "POST /reindex", "GET /get", "GET /status", "GET /health", "GET /ready"}
+ROUTES = {
+    "GET": "/get /status /health /ready /why/{id} /check /review",
+    "POST": "/search /reindex /remember /flush /forget /dream /archive /review/{id}/accept /review/{id}/reject",
+}
 
 
 @pytest.fixture
@@ -50,7 +65,7 @@ def test_commands_and_flags(commands):
 
 
 def test_routes(routes):
-    assert routes == ROUTES
+    assert routes == {f"{method} {path}" for method, paths in ROUTES.items() for path in paths.split()}
 
 
 def test_client_has_the_methods_of_memory():
