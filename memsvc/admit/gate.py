@@ -12,6 +12,7 @@ from memsvc.results import SOURCES, EntryType, Outcome, Source
 from memsvc.search.reader import Located
 from memsvc.text.phrases import topic_in
 from memsvc.text.secrets import MASK, find_secrets
+from memsvc.workspace.bullets import inline
 from memsvc.workspace.entries import Entry, fingerprint
 from memsvc.workspace.layout import OVERFLOW
 from memsvc.workspace.provenance import is_owners
@@ -49,23 +50,26 @@ def wordings(entry: Entry) -> list[str]:
     return [entry.body, f"{subject} {entry.body}"] if subject else [entry.body]
 
 
-def judge(book: Notebook, candidate: Candidate) -> Verdict:
-    """Changes nothing. Call it inside `Notebook.editing`."""
+def judge(book: Notebook, candidate: Candidate, unwritten: Sequence[Located] = ()) -> Verdict:
+    """Changes nothing. Call it inside `Notebook.editing`. `unwritten` are notes that the index does not have yet."""
     if problem := _refusal(book, candidate):
         return Verdict("rejected", problem)
-    same, conflicts = relatives(book, candidate.text)
-    replaced = book.ledger.history().family({candidate.supersedes}) if candidate.supersedes else set()
+    same, conflicts = relatives(book, candidate.text, unwritten)
+    history = book.ledger.history()
+    replaced = history.family({candidate.supersedes}) if candidate.supersedes else set()
     conflicts = [found for found in conflicts if found.entry.id not in replaced]
     if twin := next((found for found in same if _makes_redundant(found, candidate, conflicts)), None):
         reason = f"already in {twin.path}, line {twin.entry.start_line}"
         return Verdict("duplicate", reason, [twin, *(found for found in same if found is not twin)], conflicts)
     doubt = _doubt(candidate, conflicts)
+    if doubt and fingerprint(candidate.text) in history.refused:
+        return Verdict("rejected", "the owner has rejected it")
     return Verdict("review" if doubt else "saved", doubt or "", same, conflicts)
 
 
-def relatives(book: Notebook, text: str) -> tuple[list[Located], list[Located]]:
+def relatives(book: Notebook, text: str, unwritten: Sequence[Located] = ()) -> tuple[list[Located], list[Located]]:
     """The current notes that say the same as `text`, and those that seem to contradict it. Beliefs come first."""
-    alike = sorted(book.reader.alike(text), key=lambda found: not is_belief(found.path))
+    alike = sorted([*book.reader.alike(text), *unwritten], key=lambda found: not is_belief(found.path))
     same, conflicts = [], []
     for found in alike:
         if any(says_the_same(text, wording) for wording in wordings(found.entry)):
@@ -90,7 +94,7 @@ def _refusal(book: Notebook, candidate: Candidate) -> str | None:
         return f"it has {len(text):,} characters; save one fact at a time, in at most {MAX_NOTE_CHARS:,}"
     if problem := hidden_characters(text):
         return problem
-    if find_secrets(text) or (candidate.automatic and MASK in text):
+    if find_secrets(text) or find_secrets(inline(text)) or (candidate.automatic and MASK in text):
         return "it holds something shaped like a secret; say where the secret is kept instead"
     if topic := topic_in(text, settings.never_remember):
         return f"the owner asked never to remember {topic!r}"
@@ -104,6 +108,8 @@ def _refusal(book: Notebook, candidate: Candidate) -> str | None:
 def _makes_redundant(twin: Located, candidate: Candidate, conflicts: Sequence[Located]) -> bool:
     if candidate.durable and not is_belief(twin.path):
         return False
+    if candidate.supersedes:  # A correction must retire the old entry even if its own words are on file already.
+        return twin.entry.id == candidate.supersedes and twin.entry.body == inline(candidate.text)
     if twin.entry.source in UNTRUSTED and SOURCES.index(candidate.source) < SOURCES.index(twin.entry.source):
         return False
     # Going back to an earlier value is news.
@@ -112,7 +118,7 @@ def _makes_redundant(twin: Located, candidate: Candidate, conflicts: Sequence[Lo
 
 def _doubt(candidate: Candidate, conflicts: Sequence[Located]) -> str | None:
     if candidate.source in UNTRUSTED and (candidate.durable or candidate.supersedes):
-        return f"text from a {candidate.source} source changes a belief only if the owner accepts it"
+        return f"text whose source is {candidate.source} changes a belief only if the owner accepts it"
     if candidate.automatic and candidate.durable and conflicts and is_belief(conflicts[0].path):
         return f"it seems to contradict {conflicts[0].path}, line {conflicts[0].entry.start_line}"
     return gives_orders(candidate.text)

@@ -34,7 +34,8 @@ def waiting(book: Notebook) -> list[ReviewItem]:
 def enqueue(book: Notebook, candidate: Candidate, reason: str, author: Author) -> str:
     """The id of the waiting item, which may have been there already."""
     for record in _records(book):
-        if fingerprint(record["text"]) == fingerprint(candidate.text) and record.get("durable") == candidate.durable:
+        is_same_change = (record.get("durable"), record.get("supersedes")) == (candidate.durable, candidate.supersedes)
+        if is_same_change and fingerprint(record["text"]) == fingerprint(candidate.text):
             return str(record["id"])
     record = author.record("review", **asdict(candidate), reason=reason)
     book.writer.append_records(REVIEW, [to_line(record)])

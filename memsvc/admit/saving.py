@@ -1,6 +1,8 @@
 """Writing what the gate has let through."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 
 from memsvc.admit.beliefs import add_belief
 from memsvc.admit.gate import Candidate, is_belief, relatives
@@ -8,6 +10,7 @@ from memsvc.admit.notebook import Notebook
 from memsvc.errors import ForbiddenError, NotFoundError
 from memsvc.search.reader import Located
 from memsvc.search.repeats import have_one_subject
+from memsvc.text.secrets import mask_secrets
 from memsvc.text.terms import content_terms
 from memsvc.workspace.bullets import bullet, inline, log_addition, with_belief
 from memsvc.workspace.entries import fingerprint
@@ -35,10 +38,9 @@ def save(book: Notebook, candidate: Candidate, author: Author) -> Written:
     elif candidate.durable:
         path, note = add_belief(book, line, candidate.type, author)
     else:
-        path = _add_to_log(book, line, author)
+        path = add_to_log(book, [(line, author)])
     if beliefs:
-        # The journal may be the only place where the old words remain.
-        book.journal.add([author.record("replacing", entry=old.entry.id, text=old.entry.body) for old in beliefs])
+        _keep_words(book, beliefs, author)
         _replace_beliefs(book, beliefs, line, candidate)
     body = book.entries_of(path, [line])[0].body
     kind = "promoted" if is_belief(path) and candidate.origins else "saved"
@@ -47,11 +49,39 @@ def save(book: Notebook, candidate: Candidate, author: Author) -> Written:
     book.ledger.add(author.record(kind, **links, hash=fingerprint(body), turns=turns or None))
     book.journal.add([author.record(kind, **links, text=body, type=candidate.type, source=candidate.source)])
     if replaced:
-        retired = [*dict.fromkeys(found.entry.id for found in replaced), *_turns_behind(book, replaced)]
-        change = author.record("superseded", entry=candidate.supersedes, by=entry_id, retired=retired)
-        book.ledger.add(change)
-        book.journal.add([change])
+        _record_change(book, replaced, entry_id, author)
     return Written(entry_id, path, inline(candidate.text), note)
+
+
+def retire(book: Notebook, replaced: list[Located], successor: str, author: Author) -> None:
+    """Supersede entries by one that is on file already."""
+    beliefs = [found for found in replaced if is_belief(found.path)]
+    _keep_words(book, beliefs, author)
+    _remove(book, beliefs)
+    _record_change(book, replaced, successor, author)
+
+
+def log_path(author: Author) -> str:
+    return f"memory/{author.time.date()}.md"
+
+
+def add_to_log(book: Notebook, bullets: list[tuple[str, Author]]) -> str:
+    """Append bullets of one day in one write, and give the log's path."""
+
+    def addition(lines: list[str]) -> list[str]:
+        grown = list(lines)
+        for _, group in groupby(bullets, lambda pair: pair[1].time.hour):
+            of_hour = list(group)
+            grown += log_addition(grown, [line for line, _ in of_hour], of_hour[0][1].time)
+        return grown[len(lines) :]
+
+    path = log_path(bullets[0][1])
+    try:
+        book.writer.append(path, addition)
+    except EncodingError:  # The day's log cannot hold these letters, so it gets a sibling in UTF-8.
+        path = f"{path.removesuffix('.md')}-utf8.md"
+        book.writer.append(path, addition)
+    return path
 
 
 def replaced_by(book: Notebook, candidate: Candidate) -> list[Located]:
@@ -83,14 +113,24 @@ def _turns_behind(book: Notebook, notes: list[Located]) -> list[str]:
     ]
 
 
-def _add_to_log(book: Notebook, line: str, author: Author) -> str:
-    path = f"memory/{author.time.date()}.md"
-    try:
-        book.writer.append(path, lambda lines: log_addition(lines, [line], author.time))
-    except EncodingError:  # The day's log cannot hold these letters, so it gets a sibling in UTF-8.
-        path = f"memory/{author.time.date()}-utf8.md"
-        book.writer.append(path, lambda lines: log_addition(lines, [line], author.time))
-    return path
+def _keep_words(book: Notebook, beliefs: list[Located], author: Author) -> None:
+    """The journal may be the only place where the old words remain."""
+    book.journal.add(
+        [author.record("replacing", entry=old.entry.id, text=mask_secrets(old.entry.body)) for old in beliefs]
+    )
+
+
+def _record_change(book: Notebook, replaced: list[Located], successor: str, author: Author) -> None:
+    retired = [*dict.fromkeys(found.entry.id for found in replaced), *_turns_behind(book, replaced)]
+    change = author.record("superseded", entry=replaced[0].entry.id, by=successor, retired=retired)
+    book.ledger.add(change)
+    book.journal.add([change])
+
+
+def _remove(book: Notebook, beliefs: list[Located]) -> None:
+    ids = {found.entry.id for found in beliefs}
+    for path in {found.path for found in beliefs}:
+        book.writer.rewrite(path, partial(book.without, path, ids=ids))
 
 
 def _replace_beliefs(book: Notebook, beliefs: list[Located], line: str, candidate: Candidate) -> None:
@@ -104,5 +144,4 @@ def _replace_beliefs(book: Notebook, beliefs: list[Located], line: str, candidat
         return book.without(first.path, [*lines[: old.start_line - 1], line, *lines[old.end_line :]], ids)
 
     book.writer.rewrite(first.path, replacing)
-    for path in {found.path for found in beliefs} - {first.path}:
-        book.writer.rewrite(path, lambda lines: book.without(path, lines, ids))  # noqa: B023 - called at once
+    _remove(book, [found for found in beliefs if found.path != first.path])

@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from memsvc.admit.batch import Batch
 from memsvc.admit.gate import Candidate
 from memsvc.admit.markers import Markers
 from memsvc.admit.notebook import Notebook
-from memsvc.admit.remember import admit
 from memsvc.capture.extraction import extract
 from memsvc.capture.model_extraction import extract_with_model
 from memsvc.capture.turn_records import SOURCE_OF_ROLE, Censor, turn_id, turn_record
 from memsvc.capture.turns import Statement, Turn
 from memsvc.errors import ModelError
 from memsvc.models.chat import ChatModel
-from memsvc.results import Flushed, SavedNote
+from memsvc.results import Flushed
 from memsvc.text.budget import sentences
 from memsvc.text.phrases import topic_in
 from memsvc.workspace.records import Author
@@ -22,13 +22,14 @@ from memsvc.workspace.records import Author
 # A short answer such as "yes, do that" needs the turns before it, which an earlier flush may have had.
 _CONTEXT_TURNS = 4
 _IDS_PER_MARK = 2000
+_SHORT_ANSWER_BYTES = 30
 
 
 def flush(book: Notebook, turns: Sequence[Turn], author: Author) -> Flushed:
-    ids = _ids(turns, author.session or "")
     with book.writer.locked():
         censor = Censor(book.settings, book.ledger.history())
         stored, finished = book.journal.turn_ids()
+        ids = _ids(turns, author.session or "", finished)
         pending = [index for index, key in enumerate(ids) if key not in finished]
         first = max(pending[0] - _CONTEXT_TURNS, 0) if pending else len(turns)
         ids, turns = ids[first:], [censor.turn(key, turn) for key, turn in zip(ids[first:], turns[first:], strict=True)]
@@ -42,7 +43,7 @@ def flush(book: Notebook, turns: Sequence[Turn], author: Author) -> Flushed:
         done = book.journal.turn_ids()[1]
         # With the journal gone, the ledger still knows the turns whose notes the owner may have edited or removed.
         noted = {origin for record in history.written.values() for origin in record.get("origins", ())} - stored
-        saved, waiting = [], 0
+        batch, waiting = Batch(book), 0
         for statement in statements:
             key, turn = ids[statement.turn], turns[statement.turn]
             if key in done or key in noted or censor.is_withheld(statement.text):
@@ -51,11 +52,8 @@ def flush(book: Notebook, turns: Sequence[Turn], author: Author) -> Flushed:
                 continue
             source = SOURCE_OF_ROLE[turn.role]
             candidate = Candidate(statement.text, statement.type, source, origins=(key,), automatic=True)
-            result = admit(book, candidate, _at(book, author, turn))
-            waiting += result.status == "review"
-            if result.status == "saved" and result.id and result.path:
-                book.indexer.files.some([result.path])
-                saved.append(SavedNote(result.id, result.path, statement.text, statement.type, source, key))
+            waiting += batch.offer(candidate, _at(book, author, turn)) == "review"
+        saved = batch.write()
         # Last of all, so that a flush which fails halfway is done again in full.
         fresh = [key for key in dict.fromkeys(ids) if key not in done]
         marks = (fresh[start : start + _IDS_PER_MARK] for start in range(0, len(fresh), _IDS_PER_MARK))
@@ -63,12 +61,17 @@ def flush(book: Notebook, turns: Sequence[Turn], author: Author) -> Flushed:
     return Flushed(saved, len(new), waiting, degraded)
 
 
-def _ids(turns: Sequence[Turn], session: str) -> list[str]:
+def _ids(turns: Sequence[Turn], session: str, finished: set[str]) -> list[str]:
     seen: Counter[tuple[object, ...]] = Counter()
-    ids = []
+    ids: list[str] = []
     for turn in turns:
         seen[turn.role, turn.text, turn.time] += 1
-        ids.append(turn_id(turn, session, seen[turn.role, turn.text, turn.time]))
+        key = turn_id(turn, session, seen[turn.role, turn.text, turn.time])
+        is_bare = not (turn.id or turn.time) and len(turn.text.encode("utf-8", "replace")) <= _SHORT_ANSWER_BYTES
+        # A "yes" that follows a new turn is a new answer, though an earlier window had the same word.
+        if is_bare and key in finished and ids and ids[-1] not in finished:
+            key = turn_id(turn, f"{session} after {ids[-1]}", 1)
+        ids.append(key)
     return ids
 
 

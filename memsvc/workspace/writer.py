@@ -54,11 +54,13 @@ class Writer:
         """
         with self.locked(), self._translated(path):
             file = self._prepared(path)
-            old = self._decoded(path, _read(file))
+            old = self._decoded(path, data := _read(file))
             if added := addition(split_lines(old.text)):
                 end = _line_end(old.text)
                 gap = end if old.text and not old.text.endswith(("\n", "\r")) else ""
-                _append(file, _encoded(path, gap + "".join(line + end for line in added), old))
+                tail = _encoded(path, gap + "".join(line + end for line in added), old)
+                self._check_readable(path, data + tail, old)
+                _append(file, tail)
 
     def append_records(self, path: str, lines: list[str]) -> None:
         """Add lines to one of memsvc's own UTF-8 files, without reading it through."""
@@ -151,7 +153,19 @@ class Writer:
             return data
         end = _line_end(text)
         own_end = dict(zip(lines, _LINE_END.findall(text), strict=False))
-        return old.mark + _encoded(path, "".join(line + ((line and own_end.get(line)) or end) for line in edited), old)
+        new = old.mark + _encoded(path, "".join(line + ((line and own_end.get(line)) or end) for line in edited), old)
+        if not new.isascii():
+            self._check_readable(path, new, old)
+        return new
+
+    def _check_readable(self, path: str, data: bytes, old: Decoded) -> None:
+        """An encoding without a mark is told by its letters, so new letters could make the whole file unreadable."""
+        if old.mark or old.encoding == "utf-8":
+            return
+        with suppress(UndecodableError):
+            if decode(data, self._fallback).encoding == old.encoding:
+                return
+        raise EncodingError(f"{path} is in {old.encoding}, which this text would make unreadable; save it as UTF-8")
 
 
 def _lenient(like: Decoded) -> str:
