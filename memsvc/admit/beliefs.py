@@ -1,5 +1,7 @@
 """Writing into MEMORY.md, and keeping it within its budget without touching the owner's lines."""
 
+import re
+
 from memsvc.admit.notebook import Notebook
 from memsvc.errors import StorageError
 from memsvc.results import EntryType
@@ -7,7 +9,11 @@ from memsvc.text.encoding import split_lines
 from memsvc.workspace.bullets import with_belief
 from memsvc.workspace.entries import Entry, fingerprint
 from memsvc.workspace.layout import MEMORY, OVERFLOW
+from memsvc.workspace.provenance import is_label
 from memsvc.workspace.records import Author
+
+_THE_USER = re.compile(r"\b(?:user|my)\b|用户", re.IGNORECASE)
+_NAMED_MOVES = 3
 
 
 def size_of(lines: list[str]) -> int:
@@ -42,7 +48,13 @@ def add_belief(book: Notebook, line: str, kind: EntryType, author: Author) -> tu
     book.writer.rewrite(MEMORY, lambda now: with_belief([old for old in now if old not in moved], line, kind))
     book.ledger.add(*(author.record("moved", entry=entry.id, path=OVERFLOW) for entry in leaving))
     book.journal.add([author.record("moved", entry=entry.id, path=OVERFLOW) for entry in leaving])
-    return MEMORY, f"{len(leaving)} older of memsvc's lines moved to {OVERFLOW} to make room" if leaving else ""
+    return MEMORY, _moves(leaving) if leaving else ""
+
+
+def _moves(leaving: list[Entry]) -> str:
+    named = ", ".join(f"{entry.body[:60]!r} ({entry.id})" for entry in leaving[:_NAMED_MOVES])
+    more = f" and {len(leaving) - _NAMED_MOVES} more" if len(leaving) > _NAMED_MOVES else ""
+    return f"{named}{more} moved to {OVERFLOW} to make room"
 
 
 def _movable(book: Notebook, lines: list[str]) -> list[Entry]:
@@ -51,7 +63,13 @@ def _movable(book: Notebook, lines: list[str]) -> list[Entry]:
     age = {entry_id: number for number, entry_id in enumerate(written)}
     entries = book.entries_of(MEMORY, lines)
     own = [entry for entry in entries if written.get(entry.id, {}).get("hash") == fingerprint(entry.body)]
-    return sorted((entry for entry in own if entry.start_line == entry.end_line), key=lambda entry: age[entry.id])
+    return sorted(filter(_stands_alone, own), key=lambda entry: age[entry.id])
+
+
+def _stands_alone(entry: Entry) -> bool:
+    """Under a heading such as "Otto", a line would lose its subject by moving. The file's title is no subject."""
+    titles = entry.context.split(" > ")
+    return entry.start_line == entry.end_line and is_label(_THE_USER.sub("", " ".join(titles[1:] or titles)))
 
 
 def _add_to_overflow(book: Notebook, line: str, kind: EntryType) -> None:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import timedelta
+from itertools import count
 
 from memsvc.admit.notebook import Notebook
 from memsvc.results import Archived, Move
@@ -20,9 +21,16 @@ def archive_logs(book: Notebook, days: int, dry_run: bool, author: Author) -> Ar
                 day = find_date(path.rpartition("/")[2], book.settings.date_order)
             is_log = path.startswith("memory/") and not path.startswith(_ARCHIVE)
             if is_log and day and day < author.time.date() - timedelta(days):
-                target = f"{_ARCHIVE}{day.year}/{path.removeprefix('memory/')}"
-                if book.layout.stamp(target) is None and (dry_run or book.writer.move(path, target)):
+                target = _unused(book, f"{_ARCHIVE}{day.year}/{path.removeprefix('memory/')}")
+                if dry_run or book.writer.move(path, target):
                     moves.append(Move(path, target))
         if not dry_run:
             book.journal.add([author.record("archived", path=move.path, to=move.to) for move in moves])
     return Archived(moves, dry_run)
+
+
+def _unused(book: Notebook, path: str) -> str:
+    """The flush of an old conversation makes a day's log anew after the first was archived."""
+    stem, _, suffix = path.rpartition(".")
+    names = (f"{stem}_{number}.{suffix}" if number > 1 else path for number in count(1))
+    return next(name for name in names if not book.layout.absolute(name).exists())

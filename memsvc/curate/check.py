@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
@@ -47,9 +48,13 @@ def _pairs(book: Notebook) -> Iterator[Concern]:
         if found.is_retired or found.entry.is_code:
             continue
         terms = content_terms(found.entry.body)
+        # Ten copies of a line are nine things to mend, and not forty-five.
+        concerns: dict[tuple[str, str], Concern] = {}
         for earlier in sorted({other for term in terms for other in holders[term][-_COMPARED_BY_TERM:]}):
             if concern := _between(found, chosen[earlier]):
-                yield concern
+                about = "" if concern.kind == "duplicate" else wording(chosen[earlier].entry)
+                concerns.setdefault((concern.kind, about), concern)
+        yield from concerns.values()
         for term in terms:
             holders[term].append(number)
 
@@ -59,12 +64,13 @@ def _between(first: Located, second: Located) -> Concern | None:
         return None
     where = f"{second.path}, line {second.entry.start_line}"
     place = (first.path, first.entry.start_line, mask_secrets(first.entry.snippet))
+    other = replace(reference(second), text=mask_secrets(second.entry.snippet))
     if wording(first.entry) == wording(second.entry) or says_the_same(first.entry.body, second.entry.body):
         # A belief is meant to repeat the log that it was promoted from.
         is_copy = is_belief(first.path) != is_belief(second.path)
-        return None if is_copy else Concern("duplicate", *place, f"says the same as {where}", reference(second))
-    if any(seems_to_contradict(one, other) for one in wordings(first.entry) for other in wordings(second.entry)):
-        return Concern("conflict", *place, f"seems to contradict {where}", reference(second))
+        return None if is_copy else Concern("duplicate", *place, f"says the same as {where}", other)
+    if any(seems_to_contradict(one, two) for one in wordings(first.entry) for two in wordings(second.entry)):
+        return Concern("conflict", *place, f"seems to contradict {where}", other)
     return None
 
 

@@ -1,14 +1,17 @@
 """Promotion: log entries that keep being recalled become beliefs."""
 
+import re
 from dataclasses import replace
 
 from memsvc.admit.gate import Candidate, is_belief, is_newer, judge, relatives
 from memsvc.admit.notebook import Notebook
+from memsvc.admit.quality import quality_problem
 from memsvc.admit.remember import admit
 from memsvc.curate.recalls import Recalls, Tally
 from memsvc.results import Dream, EntryType, Promotion, Source
 from memsvc.search.reader import Located
 from memsvc.text.periods import find_periods
+from memsvc.text.phrases import topic_in
 from memsvc.text.terms import content_terms
 from memsvc.workspace.entries import Entry
 from memsvc.workspace.provenance import is_label
@@ -18,6 +21,7 @@ LEAST_RECALLS = 3
 LEAST_SCORE = 0.4
 _MOST_PROMOTIONS = 10
 _MOST_CANDIDATES = 50
+_PASTED_TURN = re.compile(r"(?:user|assistant|system|tool): ")
 _TYPE_WORTH: dict[EntryType, float] = {"log": 0.5, "finding": 0.7, "task": 0}
 _SOURCE_WORTH: dict[Source, float] = {"agent": 0.7, "tool": 0.2, "external": 0.2}
 
@@ -27,11 +31,13 @@ def dream(book: Notebook, recalls: Recalls, apply: bool, author: Author) -> Drea
     candidates: list[Promotion] = []
     with book.editing():
         for found, tally in _recalled_logs(book, recalls):
-            if len(candidates) == _MOST_CANDIDATES:
-                break
             candidate = _candidate(found)
             room = _MOST_PROMOTIONS - len(promoted) - sum(other.eligible and not apply for other in candidates)
             obstacle = _obstacle(book, found, tally, candidate) or (None if room > 0 else "it waits for the next run")
+            # Entries that can never be promoted pile up, and must not keep out those that can.
+            is_full = len(candidates) >= _MOST_CANDIDATES
+            if is_full and obstacle:
+                continue
             verdict = judge(book, candidate)
             if verdict.status == "duplicate":
                 continue
@@ -46,7 +52,7 @@ def dream(book: Notebook, recalls: Recalls, apply: bool, author: Author) -> Drea
                 book.sync()
                 reason = "; ".join(filter(None, (preview.reason, result.reason)))
                 promoted.append(replace(preview, reason=reason, new_id=result.id, new_path=result.path))
-            else:
+            elif preview.eligible or not is_full:
                 candidates.append(preview)
     return Dream(promoted, candidates)
 
@@ -84,6 +90,11 @@ def _obstacle(book: Notebook, found: Located, tally: Tally, candidate: Candidate
         return "a task is not a lasting belief"
     if entry.is_code or entry.snippet.startswith("#") or not entry.importance:
         return "code, headings and metadata are not promoted"
+    if _PASTED_TURN.match(entry.body):
+        return "a pasted conversation is not promoted"
+    # The gate sees the entry after its subject, and "Atlas: git push" reads as a sentence.
+    if not topic_in(candidate.text, book.settings.always_remember) and (problem := quality_problem(_one_line(entry))):
+        return problem
     if tally.times < LEAST_RECALLS or _score(entry, tally) < LEAST_SCORE:
         return f"{_merit(tally)}; it needs {LEAST_RECALLS} recalls and a score of {LEAST_SCORE}"
     for rival in relatives(book, candidate.text)[1]:
@@ -95,9 +106,7 @@ def _obstacle(book: Notebook, found: Located, tally: Tally, candidate: Candidate
 def _candidate(found: Located) -> Candidate:
     """The whole entry on one line, with the subject and the day that it needs once it leaves its log."""
     entry = found.entry
-    first, *children = entry.body.split("\n")
-    is_list = any(line.lstrip().startswith(("- ", "* ", "+ ")) for line in entry.snippet.split("\n")[1:])
-    text = f"{first.rstrip(':：')}: {'; '.join(children)}" if is_list else " ".join((first, *children))
+    text = _one_line(entry)
     subject = entry.context.rpartition(" > ")[2].rstrip(":：")
     if subject and not is_label(subject) and not content_terms(subject) <= content_terms(text):
         text = f"{subject}: {text}"
@@ -105,3 +114,9 @@ def _candidate(found: Located) -> Candidate:
         text = f"{text} (noted {entry.day})"
     kind = "fact" if entry.type == "log" else entry.type
     return Candidate(text, kind, entry.source, durable=True, origins=(entry.id,), automatic=True)
+
+
+def _one_line(entry: Entry) -> str:
+    first, *children = entry.body.split("\n")
+    is_list = any(line.lstrip().startswith(("- ", "* ", "+ ")) for line in entry.snippet.split("\n")[1:])
+    return f"{first.rstrip(':：')}: {'; '.join(children)}" if is_list else " ".join((first, *children))

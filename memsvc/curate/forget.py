@@ -1,26 +1,29 @@
 """Removing a fact for good from every file that memsvc edits, and from the index."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
+from memsvc.admit.gate import relatives
 from memsvc.admit.markers import marker_fields
 from memsvc.admit.notebook import Notebook
 from memsvc.curate.recalls import Recalls
-from memsvc.curate.remnants import files_under, find_remnants
+from memsvc.curate.remnants import EDITED, NOTE_SUFFIXES, files_under, find_remnants
 from memsvc.curate.scrubbing import Scrubbed, Target, gist_of, scrub_note, scrub_records
 from memsvc.errors import InputError, NotFoundError, StorageError
 from memsvc.results import Forgotten
+from memsvc.search.repeats import have_one_subject
 from memsvc.text.encoding import split_lines
 from memsvc.text.phrases import units
-from memsvc.workspace.layout import BELIEF_FILES, is_journal
+from memsvc.workspace.layout import is_journal
 from memsvc.workspace.ledger import LEDGER
 from memsvc.workspace.records import Author
 from memsvc.workspace.writer import DRAFT_SUFFIX
 
 FORCE_ABOVE = 20
-# Shorter wording, such as "Runs on port 81", may be true of something else under another heading.
+# Shorter wording, such as "Done", is in too many turns that have nothing to do with the entry.
 _DISTINCT_TERMS = 2
-_EDITED = (*BELIEF_FILES, "DREAMS.md", "PLAN.md", "TODO.md", "memory", "tasks", "journal", "state")
+_SPEAKER = re.compile(r"^(?:User|Assistant|用户|助手)[:：]\s*")
 
 
 def forget(
@@ -31,7 +34,7 @@ def forget(
         plans = dict(_plans(book, target))
         removed = [place for plan in plans.values() for place in plan.removed]
         if dry_run:
-            return Forgotten(removed, find_remnants(book, target, skip=set(plans)), dry_run)
+            return Forgotten(removed, find_remnants(book, target, plans), dry_run)
         if len(removed) > FORCE_ABOVE and not force:
             raise InputError("force", f"is needed to remove {len(removed)} entries; look at them first with a dry run")
         # The marker comes first, so that nothing brings the fact back if this is cut short.
@@ -41,19 +44,21 @@ def forget(
         book.ledger.add(author.record("forgotten", entries=ids, **markers))
         for path in plans:
             book.writer.rewrite(path, partial(_scrubbed_lines, book, path, target))
-        for path in files_under(book.layout, _EDITED, drafts=True):
+        for path in files_under(book.layout, EDITED, drafts=True):
             if path.endswith(DRAFT_SUFFIX):  # Left by a crash.
                 book.writer.remove(path)
         book.journal.add([author.record("forgotten", entries=ids)])
         recalls.drop(set(ids))
         book.sync()
         book.indexer.mending(book.indexer.purge)
-        return Forgotten(removed, find_remnants(book, target, skip=set()), dry_run)
+        return Forgotten(removed, find_remnants(book, target, {}), dry_run)
 
 
 def _by_id(book: Notebook, entry_id: str) -> Target:
     history = book.ledger.history()
-    family = history.family({entry_id} | {key for key in history.written if entry_id in history.origins(key)})
+    derived = {key for key in history.written if entry_id in history.origins(key)}
+    family = history.family({entry_id} | derived)
+    family |= history.family(_repeats(book, family))
     found = book.reader.with_ids(family)
     texts = [other.entry.body for other in found if other.entry.id == entry_id or not is_journal(other.path)]
     texts += [
@@ -63,14 +68,26 @@ def _by_id(book: Notebook, entry_id: str) -> Target:
     ]
     if not texts and not any(entry_id in record.get("entries", ()) for record in history.forgotten):
         raise NotFoundError(f"id: no entry has the id {entry_id[:40]}; give one that a search returned")
-    texts = [text.rstrip(".。") for text in dict.fromkeys(texts) if len(gist_of(text)) >= _DISTINCT_TERMS]
-    return Target(texts, family, [gist_of(text) for text in texts])
+    bare = dict.fromkeys(_SPEAKER.sub("", text).rstrip(".。") for text in texts)
+    texts = [text for text in bare if len(gist_of(text)) >= _DISTINCT_TERMS]
+    return Target(texts, family, [gist_of(text) for text in texts], by_id=True)
+
+
+def _repeats(book: Notebook, ids: set[str]) -> set[str]:
+    """The notes that say the same of the same subject. "Runs on port 81" under another heading is another fact."""
+    return {
+        other.entry.id
+        for note in book.reader.with_ids(ids)
+        if not is_journal(note.path)
+        for other in relatives(book, note.entry.body)[0]
+        if have_one_subject(note.entry, other.entry)
+    }
 
 
 def _by_text(book: Notebook, text: str) -> Target:
     if not units(text):
         raise InputError("text", "must hold a letter or a digit")
-    target = Target([text])
+    target = Target([text.strip()])
     # A promoted copy, or the log entry behind one, may have been reworded.
     notes = {place.id for _, plan in _plans(book, target) for place in plan.removed if not is_journal(place.path)}
     family = book.ledger.history().family({note for note in notes if note})
@@ -79,8 +96,8 @@ def _by_text(book: Notebook, text: str) -> Target:
 
 
 def _plans(book: Notebook, target: Target) -> Iterator[tuple[str, Scrubbed]]:
-    for path in files_under(book.layout, _EDITED):
-        if path == LEDGER or not path.lower().endswith((".md", ".markdown", ".jsonl")):
+    for path in files_under(book.layout, EDITED):
+        if path == LEDGER or not path.lower().endswith((*NOTE_SUFFIXES, ".jsonl")):
             continue
         try:
             lines = split_lines(book.layout.read(path).text)

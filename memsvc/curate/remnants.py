@@ -2,19 +2,20 @@
 
 import os
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from memsvc.admit.notebook import Notebook
-from memsvc.curate.scrubbing import Target, scrub_records
+from memsvc.curate.scrubbing import Scrubbed, Target, scrub_records
 from memsvc.errors import StorageError
 from memsvc.results import Remnant
 from memsvc.text.encoding import split_lines
-from memsvc.workspace.layout import Layout
+from memsvc.workspace.layout import BELIEF_FILES, Layout
 from memsvc.workspace.ledger import LEDGER
 from memsvc.workspace.writer import DRAFT_SUFFIX
 
-_OWN_FOLDERS = ("memory", "contracts", "tasks", "journal", "state")
+EDITED = (*BELIEF_FILES, "DREAMS.md", "PLAN.md", "TODO.md", "memory", "tasks", "journal", "state")
+NOTE_SUFFIXES = (".md", ".markdown")
 _GIT_SECONDS = 20
 _BLOCK_BYTES = 8 * 1024 * 1024
 
@@ -30,16 +31,18 @@ def files_under(layout: Layout, tops: Sequence[str], *, drafts: bool = False) ->
         yield from (layout.relative(file) for file in files if file.is_file() and not file.is_symlink())
 
 
-def find_remnants(book: Notebook, target: Target, skip: set[str]) -> list[Remnant]:
-    """`skip` holds the files that a dry run would have cleaned."""
+def find_remnants(book: Notebook, target: Target, plans: Mapping[str, Scrubbed]) -> list[Remnant]:
+    """`plans` holds what a dry run would have done to each file."""
     layout = book.layout
     loose = [file.name for file in layout.root.iterdir() if file.suffix.lower() in (".md", ".toml", ".txt", ".bak")]
-    paths = dict.fromkeys([*files_under(layout, [*loose, *_OWN_FOLDERS]), *layout.scan().stamps])
+    paths = dict.fromkeys([*files_under(layout, [*loose, *EDITED, "contracts"]), *layout.scan().stamps])
     remnants = [Remnant(path, None, "it is in the file's name; rename it") for path in paths if target.is_in(path)]
     for path in paths:
-        if path not in skip and path != LEDGER:
-            remnants += _in_file(book, path, target)
-    if not remnants and not skip:  # Otherwise the index rightly holds what those files say.
+        if path != LEDGER:
+            cleaned = {None, *plans[path].changed} if path in plans else set()
+            remnants += [remnant for remnant in _in_file(book, path, target) if remnant.line not in cleaned]
+    # The index rightly holds what the files say, also where the letters are part of a longer word.
+    if not (remnants or plans or any(_in_bytes(layout.absolute(path), target) for path in paths)):
         remnants += [
             Remnant(path, None, "these letters are still in the index, perhaps within another word; it can be deleted")
             for path in files_under(layout, [".memsvc"])
@@ -59,6 +62,8 @@ def _in_file(book: Notebook, path: str, target: Target) -> list[Remnant]:
     if path.endswith(".jsonl"):
         places = scrub_records(path, split_lines(text), Target(target.phrases), whole=False).removed
         return [Remnant(path, place.line, reason) for place in places]
+    if target.by_id and path.partition("/")[0] in EDITED and path.lower().endswith(NOTE_SUFFIXES):
+        reason = "another entry has these words; if it should go too, forget it by its id, or by text"
     lines = [number for number, line in enumerate(split_lines(text), start=1) if target.is_in(line)]
     if not lines and target.is_in(text):  # across lines
         return [Remnant(path, None, reason)]
@@ -67,8 +72,9 @@ def _in_file(book: Notebook, path: str, target: Target) -> list[Remnant]:
 
 def _in_bytes(file: Path, target: Target) -> bool:
     spellings = [
-        phrase.lower().encode(encoding, "replace").lower()
+        cased.encode(encoding, "replace").lower()
         for phrase in target.phrases
+        for cased in {phrase, phrase.lower(), phrase.title()}  # Bytes fold only ASCII letters.
         for encoding in ("utf-8", "utf-16-le", "gb18030")
     ]
     overlap = max(map(len, spellings), default=0)

@@ -26,6 +26,7 @@ class Target:
     ids: set[str] = field(default_factory=set)
     # The terms of facts that are forgotten by id. A turn that holds them all says the fact in other words.
     gists: list[set[str]] = field(default_factory=list)
+    by_id: bool = False  # Then another note that holds the words is another memory, and is only reported.
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
@@ -53,22 +54,27 @@ class Scrubbed:
     lines: list[str]
     removed: list[Reference] = field(default_factory=list)
     sentences: list[str] = field(default_factory=list)  # those taken out of turns
+    changed: set[int] = field(default_factory=set)  # the numbers of the lines that go or lose words
 
 
 def scrub_note(path: str, lines: list[str], entries: list[Entry], target: Target) -> Scrubbed:
     """Whole entries go. In headings, comments and front matter only the words do."""
-    doomed = [entry for entry in entries if entry.id in target.ids or target.is_in(entry.snippet)]
+    doomed = [
+        entry for entry in entries if entry.id in target.ids or (not target.by_id and target.is_in(entry.snippet))
+    ]
     gone = {number for entry in doomed for number in range(entry.start_line, entry.end_line + 1)}
     # A long code block is several entries, and the fence of the rest must stay.
     for entry in doomed:
         fences = [n for n in (entry.start_line, entry.end_line) if lines[n - 1].lstrip().startswith(("```", "~~~"))]
         gone -= set(fences) if len(set(fences)) == 1 and entry.is_code else set()
     result = Scrubbed([], [Reference(entry.id, path, entry.start_line, entry.snippet) for entry in doomed])
+    result.changed |= gone
     for number, line in enumerate(lines, start=1):
         if number not in gone:
-            result.lines.append(target.blotted(line))
+            result.lines.append(line if target.by_id else target.blotted(line))
             if result.lines[-1] != line:
                 result.removed.append(Reference(None, path, number, line))
+                result.changed.add(number)
     return result
 
 
@@ -78,23 +84,27 @@ def scrub_records(path: str, lines: list[str], target: Target, *, whole: bool) -
     With `whole`, a line that holds the fact goes altogether.
     """
     result = Scrubbed([])
+    answered: set[str | None] = set()  # the sessions in which the assistant is replying to a turn that said the fact
     for number, line in enumerate(lines, start=1):
         record = from_line(line)
         if record is None:  # Torn, and perhaps in the middle of an escape.
             is_changed, cleaned = target.is_in(line.replace("\\n", " ")), None
         else:
-            is_named = not target.ids.isdisjoint((record["id"], record.get("entry"), *record.get("origins", ())))
-            cleaned = _clean_record(record, target, is_named, result.sentences)
+            session, role = record.get("session"), record.get("role")
+            if role == "user":
+                (answered.add if record["id"] in target.ids else answered.discard)(session)
+            cleaned = _clean_record(record, target, role == "assistant" and session in answered, result.sentences)
             is_changed = cleaned != record
         if is_changed:
             shown = str(record.get("text", line)) if record else line
             result.removed.append(Reference(record["id"] if record else None, path, number, shown))
+            result.changed.add(number)
         if not is_changed or (cleaned and not whole):
             result.lines.append(to_line(cleaned) if is_changed and cleaned else line)
     return result
 
 
-def _clean_record(record: dict[str, Any], target: Target, is_named: bool, taken: list[str]) -> dict[str, Any]:
+def _clean_record(record: dict[str, Any], target: Target, is_reply: bool, taken: list[str]) -> dict[str, Any]:
     cleaned = {
         key: value if key in _STRUCTURE else _clean_value(value, target.blotted) for key, value in record.items()
     }
@@ -105,8 +115,10 @@ def _clean_record(record: dict[str, Any], target: Target, is_named: bool, taken:
     if record["id"] in target.ids and not doomed and not target.is_in(text):
         doomed = [part for part in parts if any(_overlaps(part, gist) for gist in target.gists)]
         doomed = doomed or ([] if FORGOTTEN in text else parts)
-    elif is_named and record.get("entry") in target.ids:
+    elif record.get("entry") in target.ids:
         doomed = parts
+    elif is_reply:  # "Bluejay it is" gives the fact away in a few of its words.
+        doomed = [part for part in parts if part in doomed or any(_overlaps(part, gist) for gist in target.gists)]
     taken += doomed
     kept = "".join(f"{FORGOTTEN}{part[len(part.rstrip()) :]}" if part in doomed else part for part in parts)
     cleaned["text"] = FORGOTTEN if doomed == parts and parts else target.blotted(kept)

@@ -27,17 +27,18 @@ def standing_of(view: IndexView, table: Table, history: History) -> Standing:
     beliefs = [table.place(position) for path in BELIEF_FILES for position in table.in_file(path)]
     places = list(dict.fromkeys([*beliefs, *view.places_of(list(promotions))]))
     source = table.source.copy()
-    intact = set()
+    intact, edited = set(), set()
     for place, entry in zip(places, view.entries(places), strict=True):
         if (written := history.written.get(entry.id)) is None:
             continue
         if written.get("hash") == fingerprint(entry.body):
             intact.add(entry.id)
         elif place[0] in BELIEF_FILES:
+            edited.add(entry.id)
             source[table.position(*place)] = OWNER
     # What a promoted line came from must not speak against the owner's edit of it, or bring it back.
     retired = set(history.retired)
-    for entry_id in promotions.keys() - intact - history.retired:
+    for entry_id in promotions.keys() - (intact - edited) - history.retired:
         origins = history.origins(entry_id)
         retired.update(origins, promotions[entry_id].get("turns", ()))
     # The owner may write a retired line again, and it then has its old id.

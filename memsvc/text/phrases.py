@@ -12,10 +12,13 @@ _LETTER = rf"[^\W_{UNSPACED}]"
 # Spaces, and what Markdown and memsvc's own escaping put between words.
 _GAP = r"[\s*`\\]*"
 
+_FULL_WIDTH = {code: code + 0xFEE0 for code in range(ord("!"), ord("~") + 1)}
+
 
 def phrase_pattern(phrase: str) -> re.Pattern[str]:
     """CJK has no word edges, so there any run of the characters counts."""
-    forms = dict.fromkeys(unicodedata.normalize(form, phrase.strip()) for form in ("NFC", "NFD", "NFKC"))
+    normal = [unicodedata.normalize(form, phrase.strip()) for form in ("NFC", "NFD", "NFKC")]
+    forms = dict.fromkeys([*normal, normal[-1].translate(_FULL_WIDTH)])
     return re.compile("|".join(_whole_words(form) for form in forms), re.IGNORECASE)
 
 
