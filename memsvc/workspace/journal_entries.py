@@ -1,5 +1,7 @@
 """A journal file to entries: one for each turn and tool call."""
 
+import re
+
 from memsvc.results import SOURCES
 from memsvc.text.dates import find_date
 from memsvc.text.encoding import split_lines
@@ -44,16 +46,21 @@ def parse_journal(path: str, text: str) -> Note:
     return note
 
 
+# Whole flags and file names, so that `--rm` and `del.py` are not taken for commands.
+_COMMAND_WORD = re.compile(r"[\w.-]+(?![\w./-])")
 _VERBS = {
-    **dict.fromkeys(("rm", "rmdir", "unlink", "del", "Remove-Item"), "deleted files 删除文件"),
-    **dict.fromkeys(("mv", "Move-Item"), "moved or renamed files 移动文件"),
-    **dict.fromkeys(("cp", "Copy-Item"), "copied files 复制文件"),
-    **dict.fromkeys(("mkdir", "touch"), "created files 创建文件"),
-    **dict.fromkeys(("kill", "pkill"), "stopped a process 停止进程"),
+    **dict.fromkeys(
+        ("rm", "rmdir", "unlink", "del", "Remove-Item", "-delete", "os.remove", "shutil.rmtree"),
+        "deleted files 删除了一些文件",
+    ),
+    **dict.fromkeys(("mv", "Move-Item"), "moved or renamed files 移动了一些文件"),
+    **dict.fromkeys(("cp", "Copy-Item"), "copied files 复制了一些文件"),
+    **dict.fromkeys(("mkdir", "touch"), "created files 创建了一些文件"),
+    **dict.fromkeys(("kill", "pkill"), "stopped a process 停止了进程"),
 }
 
 
 def _in_plain_words(call: str) -> str:
     """People ask what was deleted, and the call says `rm`."""
-    words = call.replace('"', " ").replace(";", " ").split()
+    words = _COMMAND_WORD.findall(call)
     return "".join(f" ({verb})" for verb in dict.fromkeys(_VERBS[word] for word in words if word in _VERBS))

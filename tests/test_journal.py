@@ -1,0 +1,53 @@
+import json
+
+import pytest
+from support import finds
+
+
+def call(command, output="done"):
+    use = {"type": "tool_use", "id": "c1", "name": "Bash", "input": {"command": command}}
+    result = {"type": "tool_result", "tool_use_id": "c1", "content": output}
+    return [{"role": "assistant", "content": [use]}, {"role": "user", "content": [result]}]
+
+
+def journal(workspace):
+    return [
+        json.loads(line) for file in workspace.root.glob("journal/*.jsonl") for line in file.read_bytes().splitlines()
+    ]
+
+
+@pytest.mark.parametrize("question", ["which files did you delete?", "你删除了哪些文件？"])
+@pytest.mark.parametrize("before", ["", "cd app&&", "/bin/"])
+def test_what_was_deleted_has_an_answer_with_evidence(memory, question, before):
+    memory.flush("s", [*call("docker run --rm app"), *call(f"{before}rm -rf build/old.log"), *call("mv a.txt b.txt")])
+    best = memory.search(question).results[0]
+    assert "rm -rf build/old.log" in best.snippet
+    assert best.id in memory.get(best.path, start=best.start_line, lines=1).text
+
+
+def test_secrets_are_masked_and_huge_output_is_cut(workspace, memory):
+    key = "ghp_" + "a1B2c3" * 6
+    memory.flush("s", call(f"export TOKEN={key}", "first \ud800 " + "filler " * 20_000 + "last"), agent="ada")
+    command, output, _ = journal(workspace)
+    assert key not in command["text"]
+    assert (output["agent"], output["session"], output["source"]) == ("ada", "s", "tool")
+    assert len(output["text"]) < 2100
+    assert all(part in output["text"] for part in ("first", "characters cut", "last"))
+
+
+buried = pytest.mark.xfail(strict=True, reason="a note with every query term is not lifted over short, exact turns")
+
+
+@pytest.mark.parametrize("query", ["when is the heron deploy?", pytest.param("heron deploy", marks=buried)])
+def test_the_journal_never_crowds_out_a_note(workspace, memory, query):
+    workspace.write("memory/2025-01-05.md", "- After a long debate the team moved the heron deploy to Fridays.\n")
+    memory.flush("s", [{"role": "assistant", "content": f"heron deploy {number}?"} for number in range(60)])
+    paths = [hit.path for hit in memory.search(query, limit=3).results]
+    assert "memory/2025-01-05.md" in paths
+    assert any(path.startswith("journal/") for path in paths)
+
+
+def test_a_torn_line_costs_no_later_turn(workspace, memory):
+    workspace.write("journal/2026-03-01.jsonl", '{"v":1,"id":"t1","ti')
+    memory.flush("s", [{"role": "user", "content": "Is the otter awake?", "time": "2026-03-01T10:00"}])
+    assert finds(memory, "otter")
