@@ -76,3 +76,43 @@ def test_a_proposal_counts_once_it_is_accepted():
 def test_a_task_is_kept_only_while_it_is_open(later, stays_open):
     task = "We still need to add a disk alert."
     assert (f"User: {task}" in texts(task, later)) == stays_open
+
+
+@pytest.mark.parametrize(
+    ("asked", "answered", "kept"),
+    [
+        ("What's your budget?", "about 1500 a month", ["Assistant: What's your budget? User: about 1500 a month"]),
+        ("孩子多大了？", "三岁半", ["助手：孩子多大了？用户：三岁半"]),
+        ("What's your budget?", "no idea", []),
+        ("What's the capital of Peru?", "Lima", []),
+    ],
+)
+def test_a_terse_answer_is_kept_with_its_question(asked, answered, kept):
+    assert texts("Hello", asked, answered) == kept
+
+
+@pytest.mark.parametrize(
+    ("trouble", "cause"),
+    [
+        ("login fails", "The cookie is set with Secure but staging is served over http."),
+        ("定时任务没跑", "容器时区是 UTC，cron 按北京时间写的，差了八小时。"),
+    ],
+)
+def test_a_diagnosis_needs_no_cue_word_after_trouble(trouble, cause):
+    assert texts(trouble, cause) == [cause]
+    assert texts("Hello", cause) == []
+
+
+@pytest.mark.parametrize(
+    ("said", "kept", "kind"),
+    [
+        ("I'm selling the van. It drinks diesel.", "User: I'm selling the van. It drinks diesel.", "decision"),
+        ("Me and my aunt. Shes a pilot with Finnair.", "User: Me and my aunt. Shes a pilot with Finnair.", "fact"),
+        ("no idea, I live in Porto", "User: I live in Porto", "fact"),
+        ("Since I'm in Berlin, what time is that?", "User: I'm in Berlin", "fact"),
+        ("still havent renewed the lease", "User: still havent renewed the lease", "task"),
+        ("文档先放着，上线后再补", "用户：文档先放着，上线后再补", "task"),
+    ],
+)
+def test_loosely_worded_statements_are_kept(said, kept, kind):
+    assert extract([Turn("user", said)]) == [Statement(kept, kind, 0)]

@@ -5,7 +5,7 @@ import re
 from memsvc.capture.cues import Cues
 from memsvc.capture.prose import unquoted
 from memsvc.results import EntryType
-from memsvc.text.terms import content_terms
+from memsvc.text.terms import content_terms, is_unspaced
 
 # Without an article or an identifier, an English explanation is about the world at large.
 _PARTICULAR = re.compile(r"(?i)\b(?:the|your|our)\b|[_`\d]|[^\x00-\x7f]")
@@ -22,10 +22,22 @@ def asserted_part(sentence: str, cues: Cues) -> str:
         asks = cues.question.match(clause) or (is_question and end == len(sentence))
         if asks and not start and not is_question and breaks and cues.speaker.search(sentence, end):
             return sentence[starts[1] :] if not cues.question.match(sentence, starts[1]) else ""
+        if not start and breaks and not is_question and _is_mere_doubt(clause, cues):
+            rest = sentence[starts[1] :]
+            # What follows a guess is part of the guess, unless it turns to the speaker or to work.
+            if cues.evasion.match(clause) and cues.speaker.match(rest) and not cues.unreal.search(rest):
+                return rest
+            if cues.task.search(rest) and not cues.unreal.search(rest):
+                return sentence
         # "If" after a statement only limits it.
         if asks or (cues.unreal.search(clause) and not (start and clause.lower().startswith(("if ", "如果")))):
             return sentence[:previous_end]
     return sentence
+
+
+def _is_mere_doubt(clause: str, cues: Cues) -> bool:
+    """A supposition opens its clause and governs the rest of the sentence; a doubt does not."""
+    return bool(cues.unreal.search(clause) and (cues.evasion.match(clause) or not cues.unreal.match(clause)))
 
 
 def without_opener(text: str, cues: Cues) -> str:
@@ -48,7 +60,30 @@ def kind_of_user_sentence(sentence: str, cues: Cues) -> EntryType | None:
         return "task"
     if any(map(cues.prohibition.search, clauses)) and not cues.passing.search(text):
         return "preference"
-    return "fact" if any(_is_fact(clause, cues) for clause in clauses) else None
+    has_reason = _length(clauses[-1]) >= 2 and not cues.request.match(clauses[-1])
+    if has_reason and any(map(cues.intent.match, clauses[:-1])) and not cues.passing.search(text):
+        return "decision"
+    if any(_is_fact(clause, cues) for clause in clauses):
+        return "fact"
+    return "fact" if is_plain(text, cues) and cues.particular.search(text) and _length(text) >= 3 else None
+
+
+def is_plain(text: str, cues: Cues) -> bool:
+    """Whether the text only tells something: it neither orders, complains, nor speaks of this moment."""
+    return not (cues.request.match(text) or cues.passing.search(text) or cues.trouble.search(text))
+
+
+def is_diagnosis(sentence: str, cues: Cues, *, announced: bool) -> bool:
+    """Whether a sentence without a cue word tells how trouble came about, given that someone is waiting to hear."""
+    text = unquoted(sentence)
+    if cues.not_for_notes.search(text) or cues.report.search(text) or _length(text) < 5:
+        return False
+    return announced or bool(cues.mechanism.search(text) or cues.trouble.search(text))
+
+
+def _length(text: str) -> int:
+    """In words; Chinese yields about two terms for each."""
+    return len(content_terms(text)) // (2 if is_unspaced(text) else 1)
 
 
 def kind_of_assistant_sentence(sentence: str, cues: Cues, *, after_complaint: bool) -> EntryType | None:

@@ -48,3 +48,13 @@ class Cues:
     proposal: Cue
     acceptance: Cue
     objection: Cue
+
+    # What counts only with support from the sentences around it.
+    particular: Cue  # A name, a date, an amount or someone close: a plain statement with one is a fact.
+    intent: Cue  # A decision, if a reason follows.
+    asks_for_fact: Cue  # The assistant's question, whose answer will still be true later.
+    evasion: Cue
+    complaint: Cue  # The user reports trouble, or asks why something of theirs behaves as it does.
+    announcement: Cue  # Says that a cause comes next.
+    mechanism: Cue  # Links a cause to its effect.
+    report: Cue  # The assistant's account of its own work, or its advice.

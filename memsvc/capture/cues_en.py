@@ -21,12 +21,13 @@ _ACTIONS = (
     r"|do|draft|draw|edit|explain|find|finish|fix|format|generate|get|give|go|grab|have|help|hold|implement|include"
     r"|install|keep|leave|let|list|look|make|merge|move|open|pick|print|pull|push|put|read|remove|rename|reply|rerun"
     r"|restart|revert|review|rewrite|run|save|schedule|search|see|send|set|shorten|show|skip|start|stop|suggest"
+    r"|calculate|describe|recommend|sketch|outline|brainstorm|plot|export|refactor|proofread"
     r"|summari[sz]e|switch|take|tell|translate|try|turn|update|use|wait|walk|write)"
 )
 _STATES = (
     r"(?:is|are|isn't|aren't|has|have|runs?|uses?|lives?|works|owns?|costs?|takes?|needs|requires?|supports?|goes|go"
-    r"|expires?|renews?|starts?|ends?|opens|closes|happens?|meets?|belongs?|depends?|listens?|sits?|gets|lasts"
-    r"|can't|cannot|doesn't|only \w+s|must|(?:moved|changed|switched|renamed) (?:from|to))"
+    r"|expires?|renews?|starts?|ends?|opens|closes|happens?|meets?|belongs?|depends?|listens?|sits?|gets|lasts|rotates"
+    r"|resets|can't|cannot|doesn't|only \w+s|must|(?:moved|changed|switched|renamed) (?:from|to))"
 )
 _ALWAYS = (
     r"(?:from (?:now|here) on|going forward|in (?:the )?future|by default|as a rule|rule of thumb|every time|each time"
@@ -38,26 +39,36 @@ _LEFT_TO_DO = (
     r"|missing|owe|left|gotta)\b|(?:remaining|outstanding|open) (?:work|tasks?|items?|steps?)|left to do|yet to\b"
     r"|(?:what(?:'s| is)|things?|items?) (?:still )?(?:left|remaining)|what remains|remains? (?:to be|open)"
     r"|(?:remaining|follow[- ]?ups?|next steps?|pending|not (?:yet )?done(?: yet)?|for later)(?::| is| are)"
+    r"|still (?:haven't|hasn't|not \w+ed)|(?:not|never) (?:got|gotten) a?round to|(?:haven't|not) (?:touched|started)"
+    r"|(?:left|leaving|deferred|postponed|parked) .{0,60}\b(?:for|until|till) (?:later|next|a follow|another|after)"
     r"|(?:haven'?t|hasn'?t|have not|has not) (?:yet |.{3,80} yet\b)|(?:is|are)(?: not|n't) (?:done|\w+ed) yet"
     rf"|(?:needs?|ha(?:ve|s)) to (?:be )?\w+ .{{0,80}}\b(?:by|before) (?:the )?(?:{_DAY}|release|launch|\d))"
 )
 _OWN_DECISION = (
     rf"\b{_WE}(?:'ve| have)? {_ADVERB}(?:decided|chose|chosen|opted|settled on|went with|agreed|picked(?! up)"
-    r"|ruled out)\b"
-    rf"|\b(?:decision|decided|agreed|verdict|final call)(?::| is| was| to| on)|^(?:went with|chose|settled on|opted)\b"
-    rf"|\b{_WE_ARE} (?:going|sticking) with\b|\b{_WE}(?:'ll| will)? \w+ .{{2,80}}(?:instead of|rather than) .*"
-    r"\b(?:because|since|so)\b"
+    r"|ruled out)\b|\b(?:decision|decided|agreed|verdict|final call)(?::| is| was| to| on)|^(?:went with|chose"
+    rf"|settled on|opted)\b|\b{_WE_ARE} (?:going|sticking) with\b|\b{_WE}(?:'ll| will)? \w+ .{{2,80}}(?:instead of"
+    r"|rather than) .*\b(?:because|since|so)\b"
+)
+_TROUBLE = (
+    r"\b(?:fail\w*|errors?|crash\w*|bugs?|br(?:eaks?|oke\w*)|leak\w*|hang(?:s|ing)?|slow\w*|tim(?:e|es|ed|ing) ?outs?"
+    r"|flak\w+|missing|wrong|stale|stuck|dropp\w+|drops|duplicat\w+|twice|deadlock\w*|race|reject\w*|expired|corrupt\w*"
+    r"|overflow\w*|spik\w+|exception|throw\w*|exhaust\w*|mismatch\w*|block\w*|never|empty|null|[45]\d\ds?|out of"
+    r"|silently|ignor\w+|skip\w*|lost|killed|oom|latency|not work\w*|is down|won't|happen\w*|regress\w+"
+    r"|takes? (?:\w+ ){1,2}(?:minutes|seconds|hours)|forever|zero|blank)\b"
 )
 
 ENGLISH = Cues(
     user="User: ",
     assistant="Assistant: ",
     opener=cue(
-        r"(?:(?:ok(?:ay)?|oh|ah|ugh|hm+|um|so|and|but|also|plus|anyway|btw|fwiw|fyi|lol|haha|yeah|yes|yep|nah|hey|hi"
-        r"|actually|honestly|alright|by the way|for (?:context|the record|reference)|just so you know|heads up"
-        r"|one more thing|(?:please )?(?:remember|note|keep in mind|bear in mind) that)\b[\s,:!.—–-]+"
-        r"|(?:no|nope|well|right|great|good|cool|nice|fine|sure|thanks|perfect|sorry|wait|note|remember|correction"
-        r"|update|got it|found it|good news|sounds good|keep in mind)(?: but |\s?[,:—–-]\s+))+"
+        r"(?:(?:ok(?:ay)?|oh|ah|ugh|hm+|um|so|and|but|also|plus|anyway|btw|fwiw|fyi|lol|haha|yeah|yes|yep|nah|hey|hi|ty"
+        r"|thx|huh|argh|oops|omg|ooh|noo+|yup|tbh|ps|separately|unrelated|side note|in general|for what it's worth"
+        r"|actually|honestly|alright|by the way|for (?:context|the record|reference)|just so you know|heads up|(?:since"
+        r"|given that|seeing as)(?= (?:i'?m|i am|we're|we are|i have|we have) )|one more thing|(?:please )?(?:remember"
+        r"|note|keep in mind|bear in mind) that)\b[\s,:!.—–-]+|(?:no|nope|well|right|great|good|cool|nice|fine|sure"
+        r"|thanks|perfect|sorry|wait|note|remember|correction|update|got it|found it|good news|sounds good"
+        r"|keep in mind)(?: but |\s?[,:—–-]\s+))+"
     ),
     clause_break=cue(r"[,;:] +| [—–-]+ |—| (?=(?:but|so|because|since|though|and (?:i|we|my|our|the|never|always)) )"),
     question=cue(
@@ -76,29 +87,28 @@ ENGLISH = Cues(
         rf"|{_WE}(?: just)? (?:need|want|would like)\b|i'd (?:like|love)\b|(?:please|pls)\b"
     ),
     dangling=cue(
-        r"(?!that(?:'s| is) the \w+:)"
-        r"(?:it(?!(?:'s| is)? (?:turn(?:s|ed) out|important))|its|that|thats|they|those|these|which|he|she|his|her"
-        r"|their"
-        r"|both|either|same|this(?! (?:repo|project|codebase|team|app|service|machine|laptop|company|house|year)))\b"
-        r"|(?:let'?s|we'll|i'll|i|we|go) (?:\w+ ){0,2}(?:it|that|this|them|those|the (?:first|second|third|last"
-        r"|other|former|latter)|option \w)(?: one| option| idea| plan| then)*(?:[,.!]|$| because| since)"
+        r"(?!that(?:'s| is) the \w+:)(?:s?hes|theyre|it(?!(?:'s| is)? (?:turn(?:s|ed) out|important))|its|that|thats"
+        r"|they|those|these|which|he|she|his|her|their|both|either|same|this(?! (?:repo|project|codebase|team|app"
+        r"|service|machine|laptop|company|house|year)))\b|(?:let'?s|we'll|i'll|i|we|go) (?:\w+ ){0,2}(?:it|that|this"
+        r"|them|those|the (?:first|second|third|last|other|former|latter)|option \w)(?: one| option| idea| plan"
+        r"| then)*(?:[,.!]|$| because| since)"
     ),
-    third_person=cue(r"(?:he|she|his|her|they)\b"),
+    third_person=cue(r"(?:s?hes?|his|her|they)\b"),
     person=cue(rf"\b(?:my|our) (?:\w+ )?{_PEOPLE}\b"),
     speaker=cue(r"\b(?:i|im|me|my|mine|we|us|our|you|your|let'?s)\b"),
     reason=cue(r"\b(?:because|since|so that|that way|otherwise|the reason|main reason|cuz|'cause)\b"),
     task=cue(
-        rf"{_LEFT_TO_DO}|\b(?:remind me (?:to|about|on|tomorrow|next|in|at)|reminder(?::| to)|note to self"
-        r"|(?:don'?t|do not|mustn't|can't) (?:let me )?forget to|remember to|on (?:my|the) (?:list|backlog)"
-        rf"|{_WE}(?:'ve|'ll)? {_ADVERB}(?:have to|got to|gotta|must|owe"
-        r"|promised)\b(?! (?:say|admit|go\b|run\b|leave\b|ask\b))"
+        rf"{_LEFT_TO_DO}|\b(?:remind me (?:to|about|on|tomorrow|next|in|at)|reminder(?::| to)|note to self|(?:don'?t"
+        rf"|do not|mustn't|can't) (?:let me )?forget to|remember to|on (?:my|the) (?:list|backlog)|{_WE}(?:'ve"
+        rf"|'ll)? {_ADVERB}(?:have to|got to|gotta|must|owe|promised)\b(?! (?:say|admit|go\b|run\b|leave\b|ask\b))"
         rf"|(?:{_WE}(?:'ll)? {_ADVERB}|someone |^)(?:needs? to|have to|gotta|should|must) (?!go\W|know|understand"
-        r"|get to|see)"
-        rf".*\b{_LATER}|{_WE}(?:'ll| will) \w+ .*\b{_LATER}|(?:is|are) due\b|due (?:on|by|{_DAY}|next|tomorrow)"
-        rf"|(?:leave|park|defer|postpone|revisit|come back to|punt) .*\b{_LATER}"
-        rf"|needs? (?:to be \w+|\w+ing) .*\b{_LATER}|{_WE} (?:also|really) need to"
-        r"|need to (?:call|book|pay|renew|email|send|cancel|order|buy|submit|return|file|schedule|sign|register"
-        r"|apply)\b)"
+        rf"|get to|see).*\b{_LATER}|{_WE}(?:'ll| will) \w+ .*\b{_LATER}|(?:is|are) due\b|due (?:on|by|{_DAY}|next"
+        rf"|tomorrow)|(?:leave|park|defer|postpone|revisit|come back to|punt) .*\b{_LATER}|needs? (?:to be \w+"
+        rf"|\w+ing) .*\b{_LATER}|{_WE} (?:also|really) need to|keep (?:forgetting|meaning|putting off)|(?:been meaning"
+        r"|supposed) to|can wait(?! (?:a|for|while))|(?:ping|nudge) me|still lacks|i should really|(?:i"
+        r"|we) need to .{5,80} (?:too|as well)|will need (?:to be )?\w+(?:ing|ed)|chase (?:up|the)|follow up (?:with"
+        r"|on)|need to (?:get back|reply to|call|book|pay|renew|email|send|cancel|order|buy|submit|return|file|schedule"
+        r"|sign|register|apply)\b)"
     ),
     left_to_do=cue(_LEFT_TO_DO),
     done=cue(
@@ -110,36 +120,36 @@ ENGLISH = Cues(
     decision=cue(
         rf"{_OWN_DECISION}|\b(?:let'?s|{_WE}(?:'ll| will)|{_WE_ARE} (?:going to|gonna)) {_ADVERB}(?:go with|go for|use"
         r"|stick|switch|adopt|drop|keep(?! going)|take the|stay|standardi[sz]e|migrate|move to|pin|settle|store|host"
-        r"|ditch|call it)\b"
-        rf"|\b{_WE_ARE} {_ADVERB}(?:switching|going for|dropping|adopting|keeping|staying|ditching|migrating"
-        r"|standardi[sz]ing)\b"
-        r"|^(?:go|going|stick|sticking|switching) (?:with|to)\b|\w it is(?: then)?(?:[,.!]|$)|\bthe plan is\b"
-        r"|\b(?:decided|made up my mind|(?:that|it)'s settled|settled:|ended up \w+ing|change of plans?"
-        r"|voted (?:to|for))"
-        rf"|(?:^use|\blet'?s|\b{_WE}(?:'ll| will| won't)|\b{_WE_ARE} (?:not )?\w+ing) .*\b(?:because|since|instead of"
-        r"|rather than)\b"
+        rf"|ditch|call it)\b|\b{_WE_ARE} {_ADVERB}(?:switching|going for|dropping|adopting|keeping|staying|ditching"
+        r"|migrating|standardi[sz]ing)\b|^(?:go|going|stick|sticking|switching) (?:with|to)\b"
+        r"|\w it is(?: then)?(?:[,.!]|$)|\bthe plan is\b|\b(?:decided|made up my mind|(?:that|it)'s settled|settled:"
+        r"|ended up \w+ing|change of plans?|voted (?:to|for)|slept on it|thought (?:about it|it over)|talked it (?:over"
+        r"|through)|(?:gonna|will) go with)|^(?:scrap|forget|ditch) the .*, (?:we'll|let's)|^use the .*, .* (?:would"
+        rf"|won't|is|are)\b|\b{_WE} (?:signed|accepted|booked|bought|took|dropped|cancell?ed) .* (?:because|since) "
+        r"|\w (?:wins|is (?:cut|scrapped|off the table|the winner))\b|\b(?:locked|locking) in\b|(?:^use|\blet'?s"
+        rf"|\b{_WE}(?:'ll| will| won't)|\b{_WE_ARE} (?:not )?\w+ing) .*\b(?:because|since|instead of|rather than)\b"
     ),
     own_decision=cue(_OWN_DECISION),
     preference=cue(
         rf"\b{_WE} {_ADVERB}(?:(?:don'?t|do not) {_ADVERB})?(?:pref+er+e?|like|love|hate|dislike|enjoy|adore|detest"
-        r"|despise"
-        r"|avoid|favou?r|loathe|care (?:about|for)|(?:can'?t|cannot) (?:stand|bear))\b"
-        r"(?! (?:it|that|this|you|your|these|those|the (?:idea|sound|look|first|second)|how|what)\b(?! when))"
-        rf"|\b{_WE}(?:'d| would) {_ADVERB}(?:rather|prefer)|\bmy (?:favou?rite|preferred|preference|go-to|pet peeve)"
-        rf"|\b(?:{_WE_ARE}|^) ?(?:not )?(?:a (?:\w+ )?fan of|keen on|fond of|big on|into|a \w+ person)\b"
-        rf"|(?:^|[,;:] |\b(?:please|and|but|{_WE}|you|should|must|to) )(?:always|never)\b(?! (?:mind|\w+ed|seen|heard"
-        rf"|thought|knew|said|got|been|had|forget)\b)|\b{_ALWAYS}\b|, (?:ever|always)\b"
-        r"|\b(?:call|address) me (?!at|back)"
-        r"|\bi go by\b|\bworks? (?:best|better) for (?:me|us)|\bsuits? me\b|\b(?:annoys?|bugs?|irritates?) me\b"
-        r"|\bdrives? me (?:nuts|crazy|mad)|^(?:please )?(?:stop|quit) (?:\w+ing)\b|^prefer\b"
-        r"|\bwhen(?:ever)? you (?:answer|reply|write|suggest|review|commit)"
-        r"|\b(?:keep|make) (?:your |all |the )?(?:answers|replies|responses|messages|explanations|emails|summaries)\b"
-        r"|^(?:please )?(?:answer|reply|respond|talk|speak|write) (?:to me )?in \w+"
-        r"|^when(?:ever)? (?:you|i ask|\w+ing)\b.*,"
-        r"|\bi (?:want|need|expect) (?:all|every|my) \w+|\b(?:our|the|team) (?:convention|policy|rule|style) is\b"
-        rf"|^(?:please )?{_ACTIONS} .*\b(?:in (?:all|every|any)|for (?:all|every|any))\b"
-        r"|^use .*(?:, not| over) \w|^use .* everywhere"
-        r"|\b(?:should|must) (?:all )?(?:be|have|use|go|include)\b.*\b(?:in this|all|every)\b"
+        r"|despise|avoid|favou?r|loathe|care (?:about|for)|(?:can'?t|cannot) (?:stand|bear))\b(?! (?:it|that|this|you"
+        rf"|your|these|those|the (?:idea|sound|look|first|second)|how|what)\b(?! when))|\b{_WE}(?:'d"
+        rf"| would) {_ADVERB}(?:rather|prefer)|\bmy (?:favou?rite|preferred|preference|go-to|pet peeve)|\b(?:{_WE_ARE}"
+        r"|^) ?(?:not )?(?:a (?:\w+ )?fan of|keen on|fond of|big on|into|a \w+ person)\b|(?:^|[,;:] |\b(?:please|and"
+        rf"|but|{_WE}|you|should|must|to) )(?:always|never)\b(?! (?:mind|\w+ed|seen|heard|thought|knew|said|got|been"
+        rf"|had|forget)\b)|\b{_ALWAYS}\b|, (?:ever|always)\b|\b(?:call|address) me (?!at|back)|\b(?:don't"
+        r"|do not) ever\b|\b(?:every|any)thing you \w+|\bwithout (?:asking|checking with|telling me)"
+        r"|\bi (?:find \w.{0,50} (?:easier|harder|annoying|distracting|useless)|(?:learn|work|think) (?:best|better)"
+        r"|tend to|don't (?:want|do) (?!to|it|that|this))|\w only(?: please| pls| btw)?(?:[,.]|$)|\bmore of an? "
+        r"|^can't stand |^\w+(?: \w+)? (?:over|not) \w+ (?:please|pls|in this)|^i'd like (?!an? |to |you |the |some )\w"
+        r"|\bi go by\b|\bworks? (?:\w+ )?(?:best|better) for (?:me|us)|\bsuits? me\b|\b(?:annoys?|bugs?"
+        r"|irritates?) me\b|\bdrives? me (?:nuts|crazy|mad)|^(?:please )?(?:stop|quit) (?:\w+ing)\b|^prefer\b"
+        r"|\bwhen(?:ever)? you (?:answer|reply|write|suggest|review|commit)|\b(?:keep|make) (?:your |all "
+        r"|the )?(?:answers|replies|responses|messages|explanations|emails|summaries)\b|^(?:please )?(?:answer|reply"
+        r"|respond|talk|speak|write) (?:to me )?in \w+|^when(?:ever)? (?:you|i ask|\w+ing)\b.*,|\bi (?:want|need"
+        r"|expect) (?:all|every|my) \w+|\b(?:our|the|team) (?:convention|policy|rule|style) is\b"
+        rf"|^(?:please )?{_ACTIONS} .*\b(?:in (?:all|every|any)|for (?:all|every|any))\b|^use .*(?:, not| over) \w"
+        r"|^use .* everywhere|\b(?:should|must) (?:all )?(?:be|have|use|go|include)\b.*\b(?:in this|all|every)\b"
     ),
     prohibition=cue(
         r"^(?:please )?(?:(?:don'?t|do not|avoid) (?!worry|bother|know|think|care|mind|get|see|have|remember)"
@@ -147,63 +157,50 @@ ENGLISH = Cues(
         r"|the\b|we\b|not)\w+.*\b(?:ever|please|any\w*|in|on|after|before|for me|when)\b)"
     ),
     learning=cue(
-        r"\b(?:lessons?(?: learn\w+| here| for \w+)?(?::| is| was)|lessons? learn|takeaway"
-        r"|learn(?:ed|t) (?:that|the hard"
-        r"|to never|not to|from)|til\b|(?:for|note for) (?:next time|(?:the )?future)|next time[, ]|gotcha(?::| is)"
-        r"|worth (?:remembering|noting for)|(?:thing|one) to remember|the trick (?:is|was)|in hindsight|moral of"
-        r"|i(?:'ve| have)? (?:found|noticed|reali[sz]ed|discovered|learn(?:ed|t)) (?:that|i|my)\b)"
+        r"\b(?:the hard way|never again|now i know|good to know:|pro tip|(?:made all the|did the) (?:difference|trick)"
+        r"|the (?:key|secret) is|only works (?:if|when)|lessons?(?: learn\w+| here| for \w+)?(?::| is| was)"
+        r"|lessons? learn|takeaway|learn(?:ed|t) (?:that|the hard|to never|not to|from)|til\b|(?:for"
+        r"|note for) (?:next time|(?:the )?future)|next time[, ]|gotcha(?::| is)|worth (?:remembering|noting for)"
+        r"|(?:thing|one) to remember|the trick (?:is|was)|in hindsight|moral of|i(?:'ve| have)? (?:found|noticed"
+        r"|reali[sz]ed|discovered|learn(?:ed|t)) (?:that|i|my)\b)"
     ),
     finding=cue(
         r"\b(?:root cause|(?:the )?(?:real |actual |underlying )?(?:cause|culprit|bottleneck)(?::| is| was| of)"
-        r"|the (?:\w+ )?(?:problem|issue|bug|reason|leak|failure|fix)(?: here)?(?::| is"
-        r"| was)(?! (?:now |still )?(?:fixed"
-        r"|gone|resolved|in place|ready|deployed|there|back))|(?:caused|triggered) by"
-        r"|(?:that|here)(?:'s| is) the (?:bug|problem|issue|cause):|turn(?:s|ed) out|traced? (?:\w+ ){0,3}to"
+        r"|the (?:\w+ )?(?:problem|issue|bug|reason|leak|failure|fix)(?: here)?(?::| is| was)(?! (?:now "
+        r"|still )?(?:fixed|gone|resolved|in place|ready|deployed|there|back))|(?:caused|triggered) by|(?:that"
+        r"|here)(?:'s| is) the (?:bug|problem|issue|cause):|turn(?:s|ed) out|traced? (?:\w+ ){0,3}to"
         r"|tracked (?:\w+ ){1,3}down|(?:comes?|came|stems?) from .*\b(?:which|that|because)|boils down to|is to blame"
-        r"|(?:which|that|this)(?: is|'s) (?:why|what (?:caus|br|ma))|which explains|(?:is|was|are|were) causing"
-        r"|figured (?:it )?out(?: that|:|,)|found (?:the|that) (?:\w+)|(?:was|were) introduced (?:in|by))"
+        r"|all along|(?:which|that|this)(?: is|'s) (?:why|what (?:caus|br|ma))|which explains|(?:is|was|are"
+        r"|were) causing|figured (?:it )?out(?: that|:|,)|found (?:the|that) (?:\w+)|(?:was|were) introduced (?:in|by))"
     ),
     explanation=cue(r"\b(?:because|due to|so|which|causes?|causing|(?:comes?|came|stems?) from|leads? to)\b"),
-    trouble=cue(
-        r"\b(?:fail\w*|errors?|crash\w*|bugs?|br(?:eaks?|oke\w*)|leak\w*|hang(?:s|ing)?|slow\w*"
-        r"|tim(?:e|es|ed|ing) ?outs?"
-        r"|flak\w+|missing|wrong|stale|stuck|dropp\w+|drops|duplicat\w+|twice|deadlock\w*|race|reject\w*|expired"
-        r"|corrupt\w*|overflow\w*|spik\w+|exception|throw\w*|exhaust\w*|mismatch\w*|block\w*|never|empty|null"
-        r"|[45]\d\ds?"
-        r"|out of|silently|ignor\w+|skip\w*|lost|killed|oom|latency|not work\w*|is down|won't|happen\w*|regress\w+"
-        r"|takes? (?:\w+ ){1,2}(?:minutes|seconds|hours)|forever|zero|blank)\b"
-    ),
+    trouble=cue(_TROUBLE),
     biography=cue(
         rf"\b{_WE}(?:'ve| have)? {_ADVERB}(?:live|work (?:at|for|as|in|from|remote\w*|nights|part)|grew up|was born"
-        r"|moved (?:to|from|house)|relocated|graduated|studied|majored|retired"
-        r"|got (?:married|engaged|promoted|divorced)"
-        r"|joined|adopted|was diagnosed|went (?:self-employed|freelance|vegan|vegetarian|part)"
-        r"|started (?:a new|at|working|as)|quit"
-        r"|switched (?:to|from|jobs)|been \w+ .*\b(?:years?|months|since))\b|\bmy (?:\w+ )?name(?:'s| is)\b"
-        r"|^as an? (?!example|result|test|start|first|list|table|reminder)[\w -]{3,30}(?: i\b|$)"
-        r"|^(?:my|our) [\w ]{2,30} (?:went (?:up|down)|rose|dropped|increased|changed|moved) to\b"
-        rf"|\ballerg|\bintoleran|\b(?:my|our) (?:\w+ )?{_PEOPLE}(?:'s)? (?:\w+ )?(?:is (?:called|named)|turns|lives"
-        r"|works)"
-        rf"|\b(?:birthday|anniversary) is\b|\b{_WE_ARE} {_ADVERB}(?:training|studying|learning|saving|moving|expecting"
-        r"|preparing for|living|renting|building an?|writing (?:a novel|a book|my thesis)"
-        r"|doing (?:a|my) (?:phd|master))\b"
-        rf"|^(?:{_WE} )?(?:had|bought|broke|got|started|moved) .*\b(?:in (?:19|20)\d\d|last year|years ago)"
+        r"|moved (?:to|from|house)|relocated|graduated|studied|majored|retired|got (?:married|engaged|promoted"
+        r"|divorced)|joined|adopted|was diagnosed|went (?:self-employed|freelance|vegan|vegetarian|part)"
+        r"|started (?:a new|at|working|as)|quit|switched (?:to|from|jobs)|been \w+ .*\b(?:years?|months|since))\b"
+        r"|\bmy (?:\w+ )?name(?:'s| is)\b|^as an? (?!example|result|test|start|first|list|table"
+        r"|reminder)[\w -]{3,30}(?: i\b|$)|^(?:my|our) [\w ]{2,30} (?:went (?:up|down)|rose|dropped|increased|changed"
+        rf"|moved) to\b|\ballerg|\bintoleran|\b(?:my|our) (?:\w+ )?{_PEOPLE}(?:'s)? (?:\w+ )?(?:is (?:called|named)"
+        rf"|turns|lives|works)|\b(?:birthday|anniversary) is\b|\b{_WE_ARE} {_ADVERB}(?:training|studying|learning"
+        r"|saving|moving|expecting|preparing for|living|renting|building an?|writing (?:a novel|a book|my thesis)"
+        rf"|doing (?:a|my) (?:phd|master))\b|^(?:{_WE} )?(?:had|bought|broke|got|started|moved) .*\b(?:in (?:19|20)\d\d"
+        r"|last year|years ago)"
     ),
     state=cue(
         rf"{_WE_ARE} {_ADVERB}(?:an? |the |from |based |in |on |at |\d|not? (?:good|able)|new to|vegan|vegetarian"
-        r"|married"
-        r"|single|pregnant|retired|diabetic|colou?r.?blind|\w+-\w+|lactose|deaf|dyslexic|off |free |out |away |using )"
-        rf"|{_WE} {_ADVERB}(?:(?:don'?t|do not|can'?t) )?(?:have(?! (?:to|time|no idea|a (?:quick )?question|been)\b)"
-        r"|use|own"
-        r"|run|drive|speak|eat|drink|take|teach|manage|lead|play|pay|earn|make|bill|deploy|ship|host|keep|store|work|do"
-        r"|go|commute|study|rent|wear|support|sell|track|release|report|maintain|handle|cook|bank|get up|wake|serve"
-        rf"|train|swim|charge|meet|write|share|spend|pick up|follow|target)\b|{_WE}(?:'ve)? got (?:an?|two|three|\d)"
-        r"|(?!(?:i|you|your|there|here|what\w*|all good|everything (?:is|was)|nothing|something"
-        r"|(?!\w*thing|staging|billing|logging|parking|training|marketing)\w+ing)\b)"
-        rf"(?:[\w'./@:+-]+ ){{1,6}}?{_ADVERB}{_STATES} (?!(?:not |still |just )?(?!\w*thing|during|staging)\w+ing\b)\S"
-        r"|(?:my|our|the|(?-i:[A-Z]\w+))\b(?: [\w'-]+){0,3}? (?:handle|manage|lead|read|sign|store|hold|serve|send|talk"
-        r"|teache|review|approve|maintain|pay|charge|allow|accept|cover|like|love|hate|prefer|eat|play|speak|drive|come"
-        r"|deploy|ship|point|report|turn|want|keep|live|host|rotate|reset|write|pull|use)s \S"
+        r"|married|single|pregnant|retired|diabetic|colou?r.?blind|\w+-\w+|lactose|(?:left|right) handed|deaf|dyslexic"
+        rf"|off |free |out |away |using )|{_WE} {_ADVERB}(?:(?:don'?t|do not|can'?t) )?(?:have(?! (?:to|time|no idea"
+        r"|a (?:quick )?question|been)\b)|use|own|run|drive|speak|eat|drink|take|teach|manage|lead|play|pay|earn|make"
+        r"|bill|deploy|ship|host|keep|store|work|do|go|commute|study|rent|wear|support|sell|track|release|report"
+        r"|maintain|handle|cook|bank|get up|wake|serve|train|swim|charge|meet|write|share|spend|pick up|follow"
+        rf"|target)\b|{_WE}(?:'ve)? got (?:an?|two|three|\d)|(?!(?:i|you|your|there|here|what\w*|all good"
+        r"|everything (?:is|was)|nothing|something|(?!\w*thing|staging|billing|logging|parking|training"
+        rf"|marketing)\w+ing)\b)(?:[\w'./@:+-]+ ){{1,6}}?{_ADVERB}{_STATES} (?!(?:not |still |just )?(?!\w*thing|during"
+        r"|staging)\w+ing\b)\S|(?:my|our|the|(?-i:[A-Z]\w+))\b(?: [\w'-]+){0,3}? (?:handle|manage|lead|read|sign|store"
+        r"|hold|serve|send|talk|teache|review|approve|maintain|pay|charge|allow|accept|cover|like|love|hate|prefer|eat"
+        r"|play|speak|drive|come|deploy|ship|point|report|turn|want|keep|live|host|rotate|reset|write|pull|use)s \S"
     ),
     setup=cue(
         r"^(?:the|your|our|this) [\w ./`'-]{2,50} (?:(?:is|are) (?:configured|stored|defined|pinned|hosted|kept|capped"
@@ -211,24 +208,22 @@ ENGLISH = Cues(
         r"|accepts|supports)) .*[\d/_`]"
     ),
     passing=cue(
-        r"\b(?:reads|says) _"
-        r"|\b(?:right now|for now|just now|today|tonight|yet|again|this (?:morning|afternoon|evening|time|once|one)"
-        r"|at the moment|so far|yesterday|last night|for a (?:sec|second|minute|bit)|in a (?:minute|hurry|rush|meeting)"
-        r"|broken|down|failing|fails|slow|stuck|weird|wrong|red|green|flaky|tired|hungry|starving|bored|exhausted"
-        r"|attached|below|above|a mess|messy|an? (?:error|problem|issue|idea|bug|headache|idiot)|somewhere|way too"
-        r"|(?:is|are|'s) (?:\w+ly |so |too |a bit |pretty |very |all |not )?(?:fine|good|great|ok|okay|nice|perfect|bad"
-        r"|awful|terrible|lovely|better|worse|done|ready|back|here|gone|empty|long|short|hard|easy|right|amazing"
-        r"|enough|late|cold|hot|annoying|confusing|crazy|off|up|over|blank|missing)(?:[.!]|$)|(?:is|are) (?:so|too)"
-        r"|weather|about to|brb|help$|the (?:worst|best)$|i'?m (?:on|at|in) the \w+$"
-        r"|(?:doesn't|isn't|not) (?:work|load|start|look|seem|compile|build|match)\w*|forever|on my way)\b"
+        r"\b(?:reads|says) _|^(?:sounds|looks|seems) like|\b(?:right now|for now|just now|today|tonight|yet|again"
+        r"|this (?:morning|afternoon|evening|time|once|one)|at the moment|so far|yesterday|last night|for a (?:sec"
+        r"|second|minute|bit)|in a (?:minute|hurry|rush|meeting)|broken|down|failing|fails|slow|stuck|weird|wrong|red"
+        r"|green|flaky|tired|hungry|starving|bored|exhausted|attached|below|above|a mess|messy|an? (?:error|problem"
+        r"|issue|idea|bug|headache|idiot)|somewhere|way too|(?:is|are|'s) (?:\w+ly |so |too |a bit |pretty |very |all "
+        r"|not )?(?:fine|good|great|ok|okay|nice|perfect|bad|awful|terrible|lovely|better|worse|done|ready|back|here"
+        r"|gone|empty|long|short|hard|easy|right|amazing|enough|late|cold|hot|annoying|confusing|crazy|off|up|over"
+        r"|blank|missing)(?:[.!]|$)|(?:is|are) (?:so|too)|weather|about to|brb|help$|the (?:worst|best)$|i'?m (?:on|at"
+        r"|in) the \w+$|(?:doesn't|isn't|not) (?:work|load|start|look|seem|compile|build|match)\w*|forever|on my way)\b"
     ),
     not_for_notes=cue(
         r"^(?:let me|let's|i'll (?!use)|i will|i'm (?:going to|now)|i am going|now |next,|first,|here(?:'s| is| are)"
-        r"|(?:check|look|runn|read|search|try)ing |an? (?!\w+ (?:in|of|from|between) )"
-        r"|you (?:can|could|should|may|might|will|'ll)|try |consider |make sure)"
-        r"|\b(?:in general|generally|usually|typically|often|common(?:ly)?|best practice|most people|tends? to|likely"
-        r"|can (?:cause|be|lead|happen)|would|if you|i(?:'ll| will) (?:remember|remind|keep|note)|noted|sorry"
-        r"|so i(?:'m|'ll| am| will)|tests? (?:now )?pass(?:es|ed)?)\b"
+        r"|(?:check|look|runn|read|search|try)ing |an? (?!\w+ (?:in|of|from|between) )|you (?:can|could|should|may"
+        r"|might|will|'ll)|try |consider |make sure)|\b(?:in general|generally|usually|typically|often|common(?:ly)?"
+        r"|best practice|most people|tends? to|likely|can (?:cause|be|lead|happen)|would|if you|i(?:'ll"
+        r"| will) (?:remember|remind|keep|note)|noted|sorry|so i(?:'m|'ll| am| will)|tests? (?:now )?pass(?:es|ed)?)\b"
     ),
     proposal=cue(
         r"\b(?:i(?:'d| would)? (?:suggest|recommend|propose|go with|use|pick)|my (?:recommendation|suggestion|proposal)"
@@ -239,6 +234,47 @@ ENGLISH = Cues(
         r"(?:(?:ok(?:ay)?|great|good|fine|alright|cool)\W+)?(?:yes|yeah|yep|sure|agreed?|deal|approved|sounds (?:good"
         r"|great|right)|(?:that )?works for me|makes sense|good (?:idea|call|plan)|go (?:ahead|for it|with (?:that|it))"
         r"|(?:let'?s |please )?do (?:it|that)|let'?s go with (?:that|it|your)|ok(?:ay)?\W*$)"
+    ),
+    particular=cue(
+        rf"^(?!.*(?:'ll|\bjust\b|\bthanks?\b))(?=(?:i|we|my|our|the)\b).*(?:\b(?:my|our) (?:\w+ )?{_PEOPLE}\b|[$£€]\d"
+        rf"|\b(?:{_DAY}s|every|per|daily|weekly|monthly|{_MONTH} \d|\d\w* {_MONTH}|(?:19|20)\d\d|years?)\b|\w v?\d+\.\d"
+        r"|\w (?-i:[A-Z][a-z]{2}))|^our |^(?:been \w+ .*(?:since|for)|(?:got|have) (?:two|three|four|\d)|can't (?:eat"
+        r"|drink|drive)|(?:just )?(?:moved to|bought an?|adopted an?|started at)|(?:work|live|living) (?:in|at|as"
+        r"|nights|from))\b"
+    ),
+    intent=cue(
+        rf"(?:{_WE_ARE} {_ADVERB}(?:not )?(?!(?:gett|see|hav|try|look|feel|think|wonder|runn|ask|us|work|go|do|be|wait"
+        r"|lov|lik|enjoy|com|leav|struggl|los|hop|guess|sitt|head|tell|say|starv|freez|read)ing)\w+ing (?:the|my|our"
+        rf"|an?|to|with|it|\d)|(?:{_WE}(?:'ll| will| won't)|{_WE_ARE} (?:gonna|going to)|let'?s) (?!try|see|check|look"
+        r"|be|get|have|think|let|grab|wrap|take a|give|start|continue|move on|paste|send|ask|test|do (?:it|that"
+        r"|this))\w+ \w+|(?:dropp|cancell?|keep|tak|mov|skipp|scrapp|cutt|book|sell|stay|ditch|kill|pick)ing (?:the|my"
+        r"|our|to|with))\b"
+    ),
+    asks_for_fact=cue(
+        r"(?!.*\b(?:me|i|want|like|need|mean|see|seeing|get|getting|say|think|feel\w*|help|next|now|today|tonight|go"
+        r"|did|else|tried|mind|should|shall|hurt|file|line|error|one|tone|after|day|answer|guess"
+        r"|stuck)\b)(?=.*\b(?:your?|any|old|many|often|who|budget|version|deadline|date|engine|stack|model|os|size"
+        r"|breed|city)\b)(?:.{0,80}, |and |so )?(?:(?:which|what|who|where|when|how (?:many|much|old|big|long|often|far"
+        r"|large))\b|any \w+|do you (?:have|use|own)|are you (?:on|using))"
+    ),
+    evasion=cue(r"(?:no idea|not sure|dunno|idk|i don't know|whatever|any\w*|none|nothing|never mind|you|hold|hang)\b"),
+    complaint=cue(
+        rf"^(?!what(?:'s| is| are) |explain|how do)(?:.*(?:{_TROUBLE})|.*\bwhy\b.{{0,20}}\b(?:my|our|this)\b"
+        r"|.*\b(?:loops|keeps? \w+ing|stopped|again|sometimes|randomly|suddenly|weird|red|nan|off by|no longer"
+        r"|any ?more|died|dies|not \w+ing|(?:isn|aren|doesn|didn)'t|can't (?:log|connect|open|reach|upload|access))\b)"
+    ),
+    announcement=cue(
+        r"^(?:found (?:it|the)|got it:|a?ha\b|there it is|i see (?:it|the|what)|that explains|mystery solved|confirmed)"
+    ),
+    mechanism=cue(
+        r"\b(?:because|so|since|which|but|while|whereas|instead of|rather than|without|before|after|until|caus\w+"
+        r"|leaving|making|hence|meaning|no longer|only|still|(?:is|are|was|were) (?:being )?\w+ed by"
+        r"|and (?:\w+ ){0,3}(?:then|each))\b|n't|: "
+    ),
+    report=cue(
+        rf"^(?:i|we|{_ACTIONS}|\w+ed|\w+ing(?! \w+s\b| (?:is|was)\b)|ran|sent|wrote|made|all|yes|no|sure|good|great|if"
+        r"|once|when|to|for|then)\b|\b(?:now|should|will|can|could|may|i|i'(?:ll|ve|d|m)|you'll|worth|normal|fine"
+        r"|nothing|anything|yet|without errors|so far|looks?|seems?)\b"
     ),
     objection=cue(r"\b(?:but|no|not|instead|rather|though|however|later|wait|think about)\b|n't|\?"),
 )

@@ -7,7 +7,13 @@ from itertools import pairwise
 from typing import Literal
 
 from memsvc.admit.quality import quality_problem
-from memsvc.capture.classifying import asserted_part, kind_of_assistant_sentence, kind_of_user_sentence
+from memsvc.capture.classifying import (
+    asserted_part,
+    is_diagnosis,
+    is_plain,
+    kind_of_assistant_sentence,
+    kind_of_user_sentence,
+)
 from memsvc.capture.cues import Cues
 from memsvc.capture.prose import LONGEST_STATEMENT, language_of, own_sentences, unquoted
 from memsvc.capture.speakers import attributed, named_speaker
@@ -16,6 +22,7 @@ from memsvc.results import EntryType
 from memsvc.text.terms import content_terms
 
 _TURNS_OF_CONTEXT = 6
+_TURNS_TO_DIAGNOSE = 5
 _TASKS_WATCHED = 100  # Older ones stay open, which keeps the work linear.
 _TASK_WORDS = content_terms("remind need forget 提醒我")
 _LONGEST_JOIN = LONGEST_STATEMENT - 45  # Leaves room for the speaker's name.
@@ -50,6 +57,8 @@ def extract(turns: Sequence[Turn]) -> list[Statement]:
     open_tasks: deque[tuple[Statement, set[str]]] = deque(maxlen=_TASKS_WATCHED)
     closed: set[Statement] = set()
     earlier: deque[_Speech] = deque(maxlen=_TURNS_OF_CONTEXT)
+    unexplained_until = -1  # Trouble waits for its diagnosis until this turn of speech.
+    spoken = 0
     for index, turn in enumerate(turns):
         if turn.role not in ("user", "assistant"):
             continue
@@ -58,6 +67,15 @@ def extract(turns: Sequence[Turn]) -> list[Statement]:
         statements = list(_statements(speech, earlier))
         if earlier and not any(statement.type == "decision" for statement in statements):
             statements += _accepted_proposal(earlier[-1], speech)
+        spoken += 1
+        if turn.role == "user":
+            statements += _answer(earlier[-1], speech, statements) if earlier else []
+            if any(sentence.cues.complaint.search(unquoted(sentence.said)) for sentence in speech.sentences):
+                unexplained_until = spoken + _TURNS_TO_DIAGNOSE
+        elif not statements and spoken <= unexplained_until:
+            statements += _diagnosis(speech, earlier, looked=turns[index - 1].role == "tool_result")
+        if any(statement.type == "finding" for statement in statements):
+            unexplained_until = -1
         open_tasks.extend((task, _task_terms(task.text)) for task in statements if task.type == "task")
         found += statements
         earlier.append(speech)
@@ -81,6 +99,8 @@ def _statements(speech: _Speech, earlier: Sequence[_Speech]) -> Iterator[Stateme
         text, cues = sentence.asserted, sentence.cues
         if is_user:
             kind = kind_of_user_sentence(_as_if_named(sentence), cues)
+            if kind is None and position < len(sentences) and _is_reasoned_intent(sentence, sentences[position]):
+                kind = "decision"
         else:
             kind = kind_of_assistant_sentence(text, cues, after_complaint=bool(complaint))
         if kind is None:
@@ -88,7 +108,9 @@ def _statements(speech: _Speech, earlier: Sequence[_Speech]) -> Iterator[Stateme
         context = ""
         if sentence.dangles and first and sentences[first - 1].has_substance and not sentences[first - 1].dangles:
             text = _joined(sentences[first - 1].asserted, text)
-        elif sentence.dangles and is_user and cues.third_person.match(text) and (who := _latest(earlier, "person")):
+        elif (
+            sentence.dangles and is_user and cues.third_person.match(text) and (who := _person(speech, first, earlier))
+        ):
             text = _joined(who, text)
         elif sentence.dangles and kind == "finding" and complaint:
             context = language_of(complaint).user + complaint
@@ -105,10 +127,68 @@ def _statements(speech: _Speech, earlier: Sequence[_Speech]) -> Iterator[Stateme
             yield Statement(_joined(context, text) if context else text, kind, speech.index)
 
 
+def _is_reasoned_intent(sentence: _Sentence, following: _Sentence) -> bool:
+    text, cues = unquoted(sentence.asserted), sentence.cues
+    why = unquoted(following.asserted)
+    intends = cues.intent.match(text) and not cues.passing.search(text)
+    return bool(intends and following.has_substance and not following.cues.request.match(why))
+
+
+def _answer(asking: _Speech, reply: _Speech, kept: Sequence[Statement]) -> list[Statement]:
+    """A terse answer means nothing without its question, so the note holds both."""
+    questions = [sentence for sentence in asking.sentences[-3:] if sentence.said.endswith(("?", "？"))]
+    if asking.turn.role != "assistant" or not questions or not reply.sentences:
+        return []
+    answer = reply.sentences[0]
+    text, cues = unquoted(answer.asserted), answer.cues
+    if not content_terms(text) or any(answer.asserted in statement.text for statement in kept):
+        return []
+    if not is_plain(text, cues) or cues.evasion.match(text) or quality_problem(text) not in (None, "a fragment"):
+        return []
+    if not any(question.cues.asks_for_fact.match(unquoted(question.said)) for question in questions):
+        return []
+    asked = attributed(" ".join(question.said for question in questions), asking.turn, asking.name, always=True)
+    who = reply.name or language_of(asked).user
+    return [Statement(_joined(asked, attributed(answer.asserted, reply.turn, who)), "fact", reply.index)]
+
+
+def _diagnosis(speech: _Speech, earlier: Sequence[_Speech], *, looked: bool) -> list[Statement]:
+    """A cause comes early in the reply; what comes later is the remedy."""
+    announced = False
+    for position, sentence in enumerate(speech.sentences[:3]):
+        text, cues = sentence.asserted, sentence.cues
+        announced = announced or bool(cues.announcement.match(sentence.said))
+        if not is_diagnosis(text, cues, announced=announced or (looked and bool(cues.clause_break.search(text)))):
+            continue
+        complaint = _latest(earlier, "trouble") if sentence.dangles else ""
+        if quality_problem(text) or (sentence.dangles and not complaint):
+            continue
+        for following in speech.sentences[position + 1 : position + 2]:
+            if _continues("finding", text, following) or (
+                is_diagnosis(following.asserted, following.cues, announced=False)
+                and len(text) + len(following.asserted) <= _LONGEST_JOIN
+            ):
+                text = _joined(text, following.asserted)
+        text = attributed(text, speech.turn, speech.name, always=bool(complaint))
+        text = _joined(language_of(complaint).user + complaint, text) if complaint else text
+        return [Statement(text, "finding", speech.index)]
+    return []
+
+
+def _person(speech: _Speech, position: int, earlier: Sequence[_Speech]) -> str:
+    """The sentence that says who "she" is: in this turn if it can be, else in an earlier one."""
+    before = reversed(speech.sentences[max(position - 3, 0) : position])
+    return next((one.said for one in before if one.cues.person.search(one.said)), "") or _latest(earlier, "person")
+
+
 def _as_if_named(sentence: _Sentence) -> str:
     """What is said of "she" may be a fact; whether we can tell who she is comes later."""
     pronoun = sentence.cues.third_person.match(sentence.asserted)
-    return "Someone" + sentence.asserted[pronoun.end() :] if pronoun else sentence.asserted
+    if not pronoun:
+        return sentence.asserted
+    rest = sentence.asserted[pronoun.end() :]
+    is_contracted = pronoun[0].lower().endswith("hes") or rest.startswith(("'s", "’s"))
+    return "Someone is" + rest.removeprefix("'s").removeprefix("’s") if is_contracted else "Someone" + rest
 
 
 def _clauses_that_stand_alone(sentence: _Sentence, kind: EntryType) -> str:

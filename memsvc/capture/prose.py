@@ -24,6 +24,11 @@ _ABBREVIATION = re.compile(r"\b(?:Dr|Mrs?|Ms|Prof|St|vs|e\.g|i\.e|approx|[A-Z])\
 _HAN = re.compile("[\u3400-\u9fff]")
 _LATIN_WORD = re.compile("[A-Za-z]+")
 _STOPS = ".!?。！？；"
+_NO_APOSTROPHE = re.compile(
+    r"\b((?:do|does|did|is|are|was|has|have|should|could|would|ca|wo)n(?=t\b)|i(?=m\b)|(?:i|we|they)(?=ve\b)"
+    r"|(?:s?he|that|there)(?=s\b)|they(?=re\b))",
+    re.IGNORECASE,
+)
 _HIDE = str.maketrans(_STOPS, "_" * len(_STOPS))
 
 
@@ -33,7 +38,7 @@ def language_of(text: str) -> Cues:
 
 def unquoted(sentence: str) -> str:
     """What the rules read: cues inside a quotation are not the speaker's."""
-    return _QUOTATION.sub("_", sentence).replace("’", "'")
+    return _NO_APOSTROPHE.sub(r"\1'", _QUOTATION.sub("_", sentence).replace("’", "'"))
 
 
 def own_sentences(text: str) -> Iterator[str]:
@@ -59,7 +64,7 @@ def _own_lines(text: str) -> Iterator[str]:
             yield line[: opening.start()]
             fence = "" if opening[0] in line[opening.end() :] else opening[0]
         elif (paste := _PASTES.search(line + " ")) and not re.search(
-            "(?i:cause|lesson|rule|todo)", line[: paste.end()]
+            "(?i:cause|lesson|rule|todo|坑|原因|教训)", line[: paste.end()]
         ):
             yield line[: paste.end()].rstrip(": ：")
             if paste.end() >= len(line):
