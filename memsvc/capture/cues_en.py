@@ -102,13 +102,13 @@ ENGLISH = Cues(
         rf"|do not|mustn't|can't) (?:let me )?forget to|remember to|on (?:my|the) (?:list|backlog)|{_WE}(?:'ve"
         rf"|'ll)? {_ADVERB}(?:have to|got to|gotta|must|owe|promised)\b(?! (?:say|admit|go\b|run\b|leave\b|ask\b))"
         rf"|(?:{_WE}(?:'ll)? {_ADVERB}|someone |^)(?:needs? to|have to|gotta|should|must) (?!go\W|know|understand"
-        rf"|get to|see).*\b{_LATER}|{_WE}(?:'ll| will) \w+ .*\b{_LATER}|(?:is|are) due\b|due (?:on|by|{_DAY}|next"
-        rf"|tomorrow)|(?:leave|park|defer|postpone|revisit|come back to|punt) .*\b{_LATER}|needs? (?:to be \w+"
-        rf"|\w+ing) .*\b{_LATER}|{_WE} (?:also|really) need to|keep (?:forgetting|meaning|putting off)|(?:been meaning"
-        r"|supposed) to|can wait(?! (?:a|for|while))|(?:ping|nudge) me|still lacks|i should really|(?:i"
-        r"|we) need to .{5,80} (?:too|as well)|will need (?:to be )?\w+(?:ing|ed)|chase (?:up|the)|follow up (?:with"
-        r"|on)|need to (?:get back|reply to|call|book|pay|renew|email|send|cancel|order|buy|submit|return|file|schedule"
-        r"|sign|register|apply)\b)"
+        rf"|get to|see).*\b{_LATER}|{_WE}(?:'ll| will) (?!talk|chat|see|be back)\w+ .*\b{_LATER}|(?:is|are) due\b"
+        rf"|due (?:on|by|{_DAY}|next|tomorrow)|(?:leave|park|defer|postpone|revisit|come back to|punt) .*\b{_LATER}"
+        rf"|needs? (?:to be \w+|\w+ing) .*\b{_LATER}|{_WE} (?:also|really) need to|keep (?:forgetting|meaning"
+        r"|putting off)|(?:been meaning|supposed) to|(?<!i )(?<!that )can wait(?! (?:a|for|while))|(?:ping|nudge) me"
+        r"|still lacks|i should really|(?:i|we) need to .{5,80} (?:too|as well)|will need (?:to be )?\w+(?:ing|ed)"
+        r"|chase (?:up|the)|follow up (?:with|on)|need to (?:get back|reply to|call|book|pay|renew|email|send|cancel"
+        r"|order|buy|submit|return|file|schedule|sign|register|apply)\b)"
     ),
     left_to_do=cue(_LEFT_TO_DO),
     done=cue(
@@ -140,7 +140,7 @@ ENGLISH = Cues(
         rf"|had|forget)\b)|\b{_ALWAYS}\b|, (?:ever|always)\b|\b(?:call|address) me (?!at|back)|\b(?:don't"
         r"|do not) ever\b|\b(?:every|any)thing you \w+|\bwithout (?:asking|checking with|telling me)"
         r"|\bi (?:find \w.{0,50} (?:easier|harder|annoying|distracting|useless)|(?:learn|work|think) (?:best|better)"
-        r"|tend to|don't (?:want|do) (?!to|it|that|this))|\w only(?: please| pls| btw)?(?:[,.]|$)|\bmore of an? "
+        r"|tend to|don't (?:want|do) (?!to|it|that|this))|^\w+ only(?: please| pls| btw)?(?:[,.]|$)|\bmore of an? "
         r"|^can't stand |^\w+(?: \w+)? (?:over|not) \w+ (?:please|pls|in this)|^i'd like (?!an? |to |you |the |some )\w"
         r"|\bi go by\b|\bworks? (?:\w+ )?(?:best|better) for (?:me|us)|\bsuits? me\b|\b(?:annoys?|bugs?"
         r"|irritates?) me\b|\bdrives? me (?:nuts|crazy|mad)|^(?:please )?(?:stop|quit) (?:\w+ing)\b|^prefer\b"
@@ -150,6 +150,9 @@ ENGLISH = Cues(
         r"|expect) (?:all|every|my) \w+|\b(?:our|the|team) (?:convention|policy|rule|style) is\b"
         rf"|^(?:please )?{_ACTIONS} .*\b(?:in (?:all|every|any)|for (?:all|every|any))\b|^use .*(?:, not| over) \w"
         r"|^use .* everywhere|\b(?:should|must) (?:all )?(?:be|have|use|go|include)\b.*\b(?:in this|all|every)\b"
+        r"|^(?:ask|check with me|tell me|warn me|confirm) (?:me )?(?:first )?before|\b(?:before|after) (?:every|each"
+        r"|any) |^(?:just|only) (?:show|give|send)\b.*, not |^(?:less|fewer) \w+ (?:please|pls)|\bi get (?:overwhelmed"
+        r"|lost|confused|distracted) (?:by|with|when)"
     ),
     prohibition=cue(
         r"^(?:please )?(?:(?:don'?t|do not|avoid) (?!worry|bother|know|think|care|mind|get|see|have|remember)"
@@ -160,9 +163,9 @@ ENGLISH = Cues(
         r"\b(?:the hard way|never again|now i know|good to know:|pro tip|(?:made all the|did the) (?:difference|trick)"
         r"|the (?:key|secret) is|only works (?:if|when)|lessons?(?: learn\w+| here| for \w+)?(?::| is| was)"
         r"|lessons? learn|takeaway|learn(?:ed|t) (?:that|the hard|to never|not to|from)|til\b|(?:for"
-        r"|note for) (?:next time|(?:the )?future)|next time[, ]|gotcha(?::| is)|worth (?:remembering|noting for)"
-        r"|(?:thing|one) to remember|the trick (?:is|was)|in hindsight|moral of|i(?:'ve| have)? (?:found|noticed"
-        r"|reali[sz]ed|discovered|learn(?:ed|t)) (?:that|i|my)\b)"
+        r"|note for) (?:next time|(?:the )?future)|next time[, ]|(?:gotcha|one catch|the catch|watch out)(?::| is)"
+        r"|worth (?:remembering|noting for)|(?:thing|one) to remember|the trick (?:is|was)|in hindsight|moral of"
+        r"|i(?:'ve| have)? (?:found|noticed|reali[sz]ed|discovered|learn(?:ed|t)) (?:that|i|my)\b)"
     ),
     finding=cue(
         r"\b(?:root cause|(?:the )?(?:real |actual |underlying )?(?:cause|culprit|bottleneck)(?::| is| was| of)"
@@ -201,6 +204,9 @@ ENGLISH = Cues(
         r"|staging)\w+ing\b)\S|(?:my|our|the|(?-i:[A-Z]\w+))\b(?: [\w'-]+){0,3}? (?:handle|manage|lead|read|sign|store"
         r"|hold|serve|send|talk|teache|review|approve|maintain|pay|charge|allow|accept|cover|like|love|hate|prefer|eat"
         r"|play|speak|drive|come|deploy|ship|point|report|turn|want|keep|live|host|rotate|reset|write|pull|use)s \S"
+        r"|(?!(?:it|that|there|here|what|let|he|she|who|how)')\w+'s (?:the one|(?:on|in|at) (?:an?|the|our) )"
+        r"|there(?:'s| is) no \w+ (?:in|at) (?:my|our)|there are \w+ of us|(?-i:I'm [A-Z][a-z]+)\b"
+        r"|i'm (?:\w+ ){1,2}(?:diabetic|handed)|i've never (?:used|done|\w+ed) (?!it|that|this)"
     ),
     setup=cue(
         r"^(?:the|your|our|this) [\w ./`'-]{2,50} (?:(?:is|are) (?:configured|stored|defined|pinned|hosted|kept|capped"
@@ -217,6 +223,8 @@ ENGLISH = Cues(
         r"|gone|empty|long|short|hard|easy|right|amazing|enough|late|cold|hot|annoying|confusing|crazy|off|up|over"
         r"|blank|missing)(?:[.!]|$)|(?:is|are) (?:so|too)|weather|about to|brb|help$|the (?:worst|best)$|i'?m (?:on|at"
         r"|in) the \w+$|(?:doesn't|isn't|not) (?:work|load|start|look|seem|compile|build|match)\w*|forever|on my way)\b"
+        r"|^i (?:meant?|read|heard|saw|watched|think|said|asked|tried)\b|^i \w+ (?:it|that|this)\b|^the (?:output"
+        r"|result)\b|\b(?:cup of|coffee break)"
     ),
     not_for_notes=cue(
         r"^(?:let me|let's|i'll (?!use)|i will|i'm (?:going to|now)|i am going|now |next,|first,|here(?:'s| is| are)"
@@ -252,16 +260,20 @@ ENGLISH = Cues(
     ),
     asks_for_fact=cue(
         r"(?!.*\b(?:me|i|want|like|need|mean|see|seeing|get|getting|say|think|feel\w*|help|next|now|today|tonight|go"
-        r"|did|else|tried|mind|should|shall|hurt|file|line|error|one|tone|after|day|answer|guess"
+        r"|did|else|tried|would|wrote|questions|mind|should|shall|hurt|file|line|error|one|tone|after|day|answer|guess"
         r"|stuck)\b)(?=.*\b(?:your?|any|old|many|often|who|budget|version|deadline|date|engine|stack|model|os|size"
         r"|breed|city)\b)(?:.{0,80}, |and |so )?(?:(?:which|what|who|where|when|how (?:many|much|old|big|long|often|far"
         r"|large))\b|any \w+|do you (?:have|use|own)|are you (?:on|using))"
     ),
-    evasion=cue(r"(?:no idea|not sure|dunno|idk|i don't know|whatever|any\w*|none|nothing|never mind|you|hold|hang)\b"),
+    evasion=cue(
+        r"(?:no idea|not sure|dunno|idk|i don't know|whatever|any\w*|none|nothing|never mind|you|hold|hang)\b"
+        r"|(?:nope|nah|just|not really|all (?:good|clear))\b"
+    ),
     complaint=cue(
         rf"^(?!what(?:'s| is| are) |explain|how do)(?:.*(?:{_TROUBLE})|.*\bwhy\b.{{0,20}}\b(?:my|our|this)\b"
         r"|.*\b(?:loops|keeps? \w+ing|stopped|again|sometimes|randomly|suddenly|weird|red|nan|off by|no longer"
         r"|any ?more|died|dies|not \w+ing|(?:isn|aren|doesn|didn)'t|can't (?:log|connect|open|reach|upload|access))\b)"
+        r"|^(?:any idea why|what's (?:wrong|going on|causing))"
     ),
     announcement=cue(
         r"^(?:found (?:it|the)|got it:|a?ha\b|there it is|i see (?:it|the|what)|that explains|mystery solved|confirmed)"
@@ -274,7 +286,8 @@ ENGLISH = Cues(
     report=cue(
         rf"^(?:i|we|{_ACTIONS}|\w+ed|\w+ing(?! \w+s\b| (?:is|was)\b)|ran|sent|wrote|made|all|yes|no|sure|good|great|if"
         r"|once|when|to|for|then)\b|\b(?:now|should|will|can|could|may|i|i'(?:ll|ve|d|m)|you'll|worth|normal|fine"
-        r"|nothing|anything|yet|without errors|so far|looks?|seems?)\b"
+        r"|nothing|anything|yet|without errors|so far|looks?|seems?)\b|\b(?:pass(?:es|ed)?|green|finished|back up"
+        r"|(?:next|first) (?:step|attempt)|(?:is|are) (?:corrected|fixed|updated|done)|tests (?:fail|failed))\b"
     ),
     objection=cue(r"\b(?:but|no|not|instead|rather|though|however|later|wait|think about)\b|n't|\?"),
 )
