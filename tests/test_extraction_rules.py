@@ -116,3 +116,10 @@ def test_a_diagnosis_needs_no_cue_word_after_trouble(trouble, cause):
 )
 def test_loosely_worded_statements_are_kept(said, kept, kind):
     assert extract([Turn("user", said)]) == [Statement(kept, kind, 0)]
+
+
+@pytest.mark.parametrize("opening", ["请记住", "记住", "请记住，", "帮我记一下"])
+def test_a_request_to_remember_keeps_what_follows(opening):
+    assert [found.text for found in extract([Turn("user", f"{opening}我的代号是蓝松鸦。")])] == [
+        "用户：我的代号是蓝松鸦。"
+    ]

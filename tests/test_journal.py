@@ -35,10 +35,7 @@ def test_secrets_are_masked_and_huge_output_is_cut(workspace, memory):
     assert all(part in output["text"] for part in ("first", "characters cut", "last"))
 
 
-buried = pytest.mark.xfail(strict=True, reason="a note with every query term is not lifted over short, exact turns")
-
-
-@pytest.mark.parametrize("query", ["when is the heron deploy?", pytest.param("heron deploy", marks=buried)])
+@pytest.mark.parametrize("query", ["when is the heron deploy?", "heron deploy"])
 def test_the_journal_never_crowds_out_a_note(workspace, memory, query):
     workspace.write("memory/2025-01-05.md", "- After a long debate the team moved the heron deploy to Fridays.\n")
     memory.flush("s", [{"role": "assistant", "content": f"heron deploy {number}?"} for number in range(60)])

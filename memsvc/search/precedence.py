@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from memsvc.index.catalog import Positions
 from memsvc.index.protocol import Floats
-from memsvc.search.keywords import exact_share
+from memsvc.search.keywords import coverage, exact_share
 from memsvc.search.ranking import OWNER, Evidence, Ranking
 from memsvc.search.weights import Weights
 
@@ -94,7 +94,8 @@ def _notes_before_journal(ranking: Ranking, evidence: Evidence) -> NDArray[np.bo
     if is_note.all() or not is_note.any():
         return np.zeros_like(is_note)
     fit, total = ranking.direct + ranking.parts["date"], ranking.total
-    answers = is_note & (fit >= _NOTE_SHARE * fit.max())
+    held = coverage(evidence.keywords, evidence.question, evidence.table.slot[ranking.positions])
+    answers = is_note & ((fit >= _NOTE_SHARE * fit.max()) | (held > 0.99))
     # Whatever note ranks above these comes along, so the notes keep their order.
     floor = np.sort(total[answers])[-_LIFTED_NOTES:].min(initial=np.inf)
     lifted: NDArray[np.bool_] = is_note & (total >= floor)

@@ -13,6 +13,8 @@ from memsvc.search.reader import Reading
 from memsvc.search.repeats import have_one_subject, wording
 from memsvc.search.request import Request
 from memsvc.workspace.entries import Entry
+from memsvc.workspace.layout import is_journal
+from memsvc.workspace.provenance import is_owners
 
 
 def select(now: Reading, ranking: Ranking, scores: Floats, request: Request) -> list[Hit]:
@@ -24,10 +26,15 @@ def select(now: Reading, ranking: Ranking, scores: Floats, request: Request) -> 
     order = order[scores[order] >= (DEFAULT_MIN_SCORE if request.min_score is None else request.min_score)]
     hits: list[Hit] = []
     shown: dict[str, list[tuple[int, Entry]]] = {}
+    turns: dict[str | None, int] = {}
     spent = 0
     for index, path, entry in _fetched(now, ranking, order.tolist(), request.limit + 2):
         alike = shown.setdefault(wording(entry), [])
         if (twin := next((number for number, other in alike if have_one_subject(entry, other)), None)) is not None:
+            hits[twin] = replace(hits[twin], repeats=hits[twin].repeats + copies[index])
+            continue
+        origin = next(iter(now.history.origins(entry.id)), None)
+        if not is_owners(path) and (twin := turns.get(origin)) is not None:  # The turn says all that its note does.
             hits[twin] = replace(hits[twin], repeats=hits[twin].repeats + copies[index])
             continue
         tokens = int(table.tokens[ranking.positions[index]])
@@ -41,7 +48,9 @@ def select(now: Reading, ranking: Ranking, scores: Floats, request: Request) -> 
         alike.append((len(hits), entry))
         parts = {name: round(float(part[index]), 4) + 0.0 for name, part in ranking.parts.items() if request.explain}
         hit = _hit(path, entry, float(scores[index]), copies[index] - 1, parts or None)
-        hits.append(replace(hit, origin=origins[0]) if (origins := now.history.origins(entry.id)) else hit)
+        if is_journal(path):
+            turns[entry.id] = len(hits)
+        hits.append(replace(hit, origin=origin) if origin else hit)
     return hits
 
 
