@@ -52,14 +52,14 @@ def checked_choice(field: str, value: str, choices: Sequence[_Choice]) -> _Choic
     raise InputError(field, f"{str(value)[:40]!r} is not one of {', '.join(choices)}")
 
 
-def checked_list(field: str, values: Sequence[str] | None, most: int = 100) -> list[str]:
+def checked_list(field: str, values: Sequence[str] | None, most: int = 100, longest: int = 1000) -> list[str]:
     """A lone string counts as a list of one."""
     if not isinstance(values, Iterable | None):
         raise InputError(field, "must be a list of texts")
     listed = [values] if isinstance(values, str) else list(values or ())
     if len(listed) > most:
         raise InputError(field, f"has {len(listed):,} items; give at most {most}")
-    return [checked_text(field, value, 1000) for value in listed]
+    return [checked_text(field, value, longest) for value in listed]
 
 
 def checked_time(field: str, value: Moment) -> datetime:

@@ -2,35 +2,24 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self, TypeVar
-from urllib.parse import quote
+from typing import Any, Self
 
-from memsvc.arguments import Moment, checked_name
-from memsvc.results import (
-    Archived,
-    Checked,
-    Dream,
-    Excerpt,
-    Flushed,
-    Forgotten,
-    ReindexResult,
-    Remembered,
-    Review,
-    SearchResult,
-    Status,
-    Story,
-)
-from memsvc.transport import Transport
-from memsvc.wire import from_json
-
-_T = TypeVar("_T")
+from memsvc.arguments import Moment
+from memsvc.client_tasks import LocksClient, TasksClient
+from memsvc.results.context import Bootstrap, Compacted, Context
+from memsvc.results.reading import Excerpt, ReindexResult, SearchResult, Status
+from memsvc.results.tasks import Snapshot
+from memsvc.results.writing import Archived, Checked, Dream, Flushed, Forgotten, Remembered, Review, Story
+from memsvc.transport import Transport, segment
 
 
 class Client:
     """Talks to `memsvc serve`. It returns the same values and raises the same errors as Memory."""
 
     def __init__(self, url: str = "http://127.0.0.1:8765", *, token: str | None = None, timeout: float = 120) -> None:
-        self._send = Transport(url, token, timeout).send
+        transport = Transport(url, token, timeout)
+        self._call = transport.call
+        self.tasks, self.locks = TasksClient(transport), LocksClient(transport)
 
     def search(
         self,
@@ -45,14 +34,15 @@ class Client:
         types: Sequence[str] | None = None,
         sources: Sequence[str] | None = None,
         paths: Sequence[str] | None = None,
+        task: str | None = None,
         rerank: bool = False,
         explain: bool = False,
         count_recalls: bool = True,
     ) -> SearchResult:
-        return self._post(SearchResult, "/search", locals())
+        return self._call(SearchResult, "POST", "/search", locals())
 
     def get(self, path: str, *, start: int = 1, lines: int | None = None) -> Excerpt:
-        return from_json(Excerpt, self._send("GET", "/get", {"path": path, "from": start, "lines": lines}))
+        return self._call(Excerpt, "GET", "/get", {"path": path, "from": start, "lines": lines})
 
     def remember(
         self,
@@ -65,10 +55,10 @@ class Client:
         agent: str | None = None,
         session: str | None = None,
     ) -> Remembered:
-        return self._post(Remembered, "/remember", locals())
+        return self._call(Remembered, "POST", "/remember", locals())
 
     def flush(self, session: str, messages: Sequence[Mapping[str, Any]], *, agent: str | None = None) -> Flushed:
-        return self._post(Flushed, "/flush", locals(), patient=True)
+        return self._call(Flushed, "POST", "/flush", locals(), patient=True)
 
     def forget(
         self,
@@ -79,37 +69,94 @@ class Client:
         force: bool = False,
         agent: str | None = None,
     ) -> Forgotten:
-        return self._post(Forgotten, "/forget", locals(), patient=True)
+        return self._call(Forgotten, "POST", "/forget", locals(), patient=True)
 
     def why(self, id: str) -> Story:
-        return from_json(Story, self._send("GET", f"/why/{_segment('id', id)}"))
+        return self._call(Story, "GET", f"/why/{segment('id', id)}")
 
     def dream(self, *, apply: bool = False, agent: str | None = None) -> Dream:
-        return self._post(Dream, "/dream", locals())
+        return self._call(Dream, "POST", "/dream", locals())
 
     def archive(self, *, days: int = 90, dry_run: bool = False, agent: str | None = None) -> Archived:
-        return self._post(Archived, "/archive", locals())
+        return self._call(Archived, "POST", "/archive", locals())
 
     def check(self) -> Checked:
-        return from_json(Checked, self._send("GET", "/check"))
+        return self._call(Checked, "GET", "/check")
 
     def review(self) -> Review:
-        return from_json(Review, self._send("GET", "/review"))
+        return self._call(Review, "GET", "/review")
 
     def accept(self, id: str, *, agent: str | None = None) -> Remembered:
-        return self._post(Remembered, f"/review/{_segment('id', id)}/accept", {"agent": agent})
+        return self._call(Remembered, "POST", f"/review/{segment('id', id)}/accept", {"agent": agent})
 
     def reject(self, id: str, *, agent: str | None = None) -> Remembered:
-        return self._post(Remembered, f"/review/{_segment('id', id)}/reject", {"agent": agent})
+        return self._call(Remembered, "POST", f"/review/{segment('id', id)}/reject", {"agent": agent})
+
+    def bootstrap(
+        self,
+        *,
+        agent: str | None = None,
+        max_tokens: int = 2000,
+        task: str | None = None,
+        plan_mode: bool = False,
+        agents_md: bool = True,
+    ) -> Bootstrap:
+        return self._call(Bootstrap, "GET", "/bootstrap", locals())
+
+    def context(
+        self,
+        query: str,
+        *,
+        messages: Sequence[Mapping[str, Any]] = (),
+        max_tokens: int = 2000,
+        window: int | None = None,
+        used_tokens: int | None = None,
+        task: str | None = None,
+        plan_mode: bool = False,
+        agent: str | None = None,
+    ) -> Context:
+        return self._call(Context, "POST", "/context", locals())
+
+    def compact(
+        self,
+        session: str,
+        messages: Sequence[Mapping[str, Any]],
+        *,
+        max_tokens: int = 2000,
+        task: str | None = None,
+        agent: str | None = None,
+    ) -> Compacted:
+        return self._call(Compacted, "POST", "/compact", locals(), patient=True)
+
+    def snapshot(
+        self,
+        *,
+        agent: str | None = None,
+        task: str | None = None,
+        action: str | None = None,
+        result: str | None = None,
+        next: str | None = None,
+        questions: Sequence[str] | None = None,
+    ) -> Snapshot:
+        fields = {
+            "agent": agent,
+            "task": task,
+            "action": action,
+            "result": result,
+            "next": next,
+            "questions": questions,
+        }
+        is_change = any(value is not None for value in (task, action, result, next, questions))
+        return self._call(Snapshot, "PUT" if is_change else "GET", "/snapshot", fields)
 
     def reindex(self, *, force: bool = False, progress: Callable[[str, int, int], None] | None = None) -> ReindexResult:
         from concurrent.futures import Future, wait
 
-        reply: Future[object] = Future()
+        reply: Future[ReindexResult] = Future()
 
         def ask() -> None:
             try:
-                reply.set_result(self._send("POST", "/reindex", {"force": force}, patient=True))
+                reply.set_result(self._call(ReindexResult, "POST", "/reindex", {"force": force}, patient=True))
             except Exception as error:
                 reply.set_exception(error)
 
@@ -118,10 +165,10 @@ class Client:
         while progress and not wait([reply], 0.5).done:
             status = self.status()
             progress("Embedding", status.entries - status.pending_vectors, status.entries)
-        return from_json(ReindexResult, reply.result())
+        return reply.result()
 
     def status(self) -> Status:
-        return from_json(Status, self._send("GET", "/status"))
+        return self._call(Status, "GET", "/status")
 
     def close(self) -> None:
         """A client holds no connection between calls; this lets it stand in for a Memory."""
@@ -131,11 +178,3 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _post(self, result: type[_T], route: str, arguments: dict[str, Any], *, patient: bool = False) -> _T:
-        fields = {name: value for name, value in arguments.items() if name != "self"}
-        return from_json(result, self._send("POST", route, fields, patient=patient))
-
-
-def _segment(field: str, value: str) -> str:
-    return quote(checked_name(field, value), safe="")

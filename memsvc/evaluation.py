@@ -16,7 +16,7 @@ from memsvc.connection import address_file, running_server
 from memsvc.errors import ConfigError, ForbiddenError, InputError, ModelError, NotFoundError
 from memsvc.memory import Memory
 from memsvc.models.choice import embedder_for
-from memsvc.results import Excerpt, Hit
+from memsvc.results.reading import Excerpt, Hit
 from memsvc.search.calibration import DEFAULT_MIN_SCORE
 from memsvc.search.request import MAX_LIMIT, MAX_QUERY_CHARS
 from memsvc.text.budget import count_tokens

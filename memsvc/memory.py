@@ -23,6 +23,10 @@ from memsvc.arguments import (
 from memsvc.capture.flush import flush
 from memsvc.capture.messages import turns_of
 from memsvc.config import find_workspace, load_settings
+from memsvc.context.assembly import TurnRequest, assemble
+from memsvc.context.bootstrap import bootstrap
+from memsvc.context.compaction import compact
+from memsvc.context.relevance import Relevance
 from memsvc.curate.archive import archive_logs
 from memsvc.curate.check import check
 from memsvc.curate.dream import dream
@@ -35,33 +39,24 @@ from memsvc.index.indexer import Indexer
 from memsvc.index.sqlite import SqliteIndex
 from memsvc.models.choice import embedder_for
 from memsvc.models.embedder import Embedder
-from memsvc.results import (
-    SOURCES,
-    TYPES,
-    Archived,
-    Checked,
-    Dream,
-    Excerpt,
-    Flushed,
-    Forgotten,
-    ReindexResult,
-    Remembered,
-    Review,
-    SearchResult,
-    Status,
-    Story,
-)
+from memsvc.results.context import Bootstrap, Compacted, Context
+from memsvc.results.reading import SOURCES, TYPES, Excerpt, ReindexResult, SearchResult, Status
+from memsvc.results.tasks import Snapshot
+from memsvc.results.writing import Archived, Checked, Dream, Flushed, Forgotten, Remembered, Review, Story
 from memsvc.search.reader import Reader
 from memsvc.search.request import MAX_LIMIT, MAX_QUERY_CHARS, Filters, Request
 from memsvc.search.searcher import Searcher
+from memsvc.tasks.locks import Locks
+from memsvc.tasks.snapshots import fill_from_turns, record_snapshot
+from memsvc.tasks.tasks import Tasks
+from memsvc.text.budget import ends_of
 from memsvc.workspace.excerpt import read_excerpt
-from memsvc.workspace.journal import Journal
-from memsvc.workspace.layout import Layout
-from memsvc.workspace.ledger import Ledger
-from memsvc.workspace.records import Author
-from memsvc.workspace.writer import Writer
+from memsvc.workspace.files import open_files
 
 _T = TypeVar("_T")
+
+_CONTEXT_HITS = 12
+_QUERY_CHARS = 1000  # A prompt may hold a whole pasted file, and what is asked stands at one end of it.
 
 
 class Memory:
@@ -69,16 +64,18 @@ class Memory:
 
     def __init__(self, workspace: str | os.PathLike[str] | None = None, *, embedder: Embedder | None = None) -> None:
         self._settings = settings = load_settings(find_workspace(workspace))
-        self._layout = Layout(settings)
+        files = open_files(settings)
+        self._layout = files.layout
         self._index = SqliteIndex(settings.cache_dir / "index.db")
         embedder = embedder or embedder_for(
             settings.model, settings.backend, endpoint=settings.endpoint, api_key=settings.api_key
         )
         self._indexer = Indexer(settings, self._layout, self._index, embedder)
-        writer = Writer(settings)
-        journal, ledger = Journal(self._layout, writer), Ledger(self._layout, writer)
-        reader = Reader(self._index, ledger)
-        self._book = Notebook(settings, self._layout, writer, journal, ledger, reader, self._indexer)
+        reader = Reader(self._index, files.ledger)
+        self._book = Notebook(**vars(files), reader=reader, indexer=self._indexer)
+        self._author = files.author
+        self.tasks, self.locks = Tasks(self._book), Locks(files)
+        self._relevance = Relevance(self._indexer.embedding)
         self._searcher = Searcher(settings, reader, self._indexer)
         self._recalls = Recalls(settings)
         self._closed = threading.Event()
@@ -100,6 +97,7 @@ class Memory:
         types: Sequence[str] | None = None,
         sources: Sequence[str] | None = None,
         paths: Sequence[str] | None = None,
+        task: str | None = None,
         rerank: bool = False,
         explain: bool = False,
         count_recalls: bool = True,
@@ -114,7 +112,7 @@ class Memory:
             limit=checked_count("limit", limit, MAX_LIMIT),
             max_tokens=None if max_tokens is None else checked_count("max_tokens", max_tokens),
             min_score=None if min_score is None else checked_share("min_score", min_score),
-            filters=Filters.checked(self._settings, since, until, types, sources, paths),
+            filters=Filters.checked(self._settings, since, until, types, sources, paths, task),
             rerank=checked_switch("rerank", rerank),
             explain=checked_switch("explain", explain),
         )
@@ -157,7 +155,7 @@ class Memory:
     def flush(self, session: str, messages: Sequence[Mapping[str, Any]], *, agent: str | None = None) -> Flushed:
         """Journal a conversation and note its unsaved facts. Turns that were flushed before are passed over."""
         author, turns = self._author(agent, checked_name("session", session)), turns_of(messages)
-        return self._with_index(lambda: flush(self._book, turns, author))
+        return self._with_index(lambda: flush(self._book, turns, author, partial(fill_from_turns, self._book, author)))
 
     def forget(
         self,
@@ -176,6 +174,7 @@ class Memory:
             None if text is None else checked_text("text", text, 2000),
         )
         switches, author = (checked_switch("dry_run", dry_run), checked_switch("force", force)), self._author(agent)
+        self._relevance.forget()
         return self._with_index(lambda: forget(self._book, self._recalls, *wanted, *switches, author))
 
     def why(self, id: str) -> Story:
@@ -205,6 +204,76 @@ class Memory:
     def reject(self, id: str, *, agent: str | None = None) -> Remembered:
         return self._editing(lambda: remember.reject(self._book, checked_name("id", id), self._author(agent)))
 
+    def bootstrap(
+        self,
+        *,
+        agent: str | None = None,
+        max_tokens: int = 2000,
+        task: str | None = None,
+        plan_mode: bool = False,
+        agents_md: bool = True,
+    ) -> Bootstrap:
+        """One block for a waking agent. Turn `agents_md` off if the host loads that file itself."""
+        switches = checked_switch("plan_mode", plan_mode), checked_switch("agents_md", agents_md)
+        return bootstrap(
+            self._book, self._author(agent).agent, checked_count("max_tokens", max_tokens), task, *switches
+        )
+
+    def context(
+        self,
+        query: str,
+        *,
+        messages: Sequence[Mapping[str, Any]] = (),
+        max_tokens: int = 2000,
+        window: int | None = None,
+        used_tokens: int | None = None,
+        task: str | None = None,
+        plan_mode: bool = False,
+        agent: str | None = None,
+    ) -> Context:
+        """A turn's memory, and the messages worth keeping, within `max_tokens` together."""
+        turns_of(messages)
+        wanted = TurnRequest(
+            query=ends_of(checked_text("query", query, 1_000_000), _QUERY_CHARS),
+            messages=messages,
+            max_tokens=checked_count("max_tokens", max_tokens),
+            window=None if window is None else checked_count("window", window),
+            used_tokens=None if used_tokens is None else checked_count("used_tokens", used_tokens, least=0),
+            task=task,
+            plan_mode=checked_switch("plan_mode", plan_mode),
+            agent=self._author(agent).agent,
+        )
+        found = self.search(wanted.query, limit=_CONTEXT_HITS, count_recalls=False)
+        return self._with_index(lambda: assemble(self._book, self._relevance, found, wanted))
+
+    def compact(
+        self,
+        session: str,
+        messages: Sequence[Mapping[str, Any]],
+        *,
+        max_tokens: int = 2000,
+        task: str | None = None,
+        agent: str | None = None,
+    ) -> Compacted:
+        """Flush a conversation, and give a summary and the messages to keep, within `max_tokens` together."""
+        wanted = (checked_count("max_tokens", max_tokens), task, self._author(agent, session))
+        flushed = self.flush(session, messages, agent=agent)
+        return self._with_index(lambda: compact(self._book, messages, turns_of(messages), flushed, *wanted))
+
+    def snapshot(
+        self,
+        *,
+        agent: str | None = None,
+        task: str | None = None,
+        action: str | None = None,
+        result: str | None = None,
+        next: str | None = None,
+        questions: Sequence[str] | None = None,
+    ) -> Snapshot:
+        """Where an agent stands, after recording the fields that are given. An empty one is cleared."""
+        texts = {"task": task, "action": action, "result": result, "next": next}
+        return record_snapshot(self._book, self._author(agent), texts, questions)
+
     def reindex(self, *, force: bool = False, progress: Callable[[str, int, int], None] | None = None) -> ReindexResult:
         """Bring the index up to date, vectors included. `progress` gets a stage, the amount done and the total."""
         checked_switch("force", force)
@@ -230,13 +299,6 @@ class Memory:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _author(self, agent: str | None, session: str | None = None) -> Author:
-        names = (
-            None if name is None else checked_name(field, name)
-            for field, name in (("agent", agent), ("session", session))
-        )
-        return Author(self._settings.local(), *names)
 
     def _editing(self, change: Callable[[], _T]) -> _T:
         def locked() -> _T:

@@ -4,11 +4,14 @@ import http.client
 import json
 from collections.abc import Iterable
 from datetime import date
-from typing import Any
-from urllib.parse import urlencode, urlsplit
+from typing import Any, TypeVar
+from urllib.parse import quote, urlencode, urlsplit
 
+from memsvc.arguments import checked_name
 from memsvc.errors import InputError, ServerError
-from memsvc.wire import error_from
+from memsvc.wire import error_from, from_json
+
+_T = TypeVar("_T")
 
 
 class Transport:
@@ -24,6 +27,12 @@ class Transport:
             raise InputError("token", "must be printable ASCII")
         self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
         self._timeout = timeout
+
+    def call(
+        self, result: type[_T], method: str, route: str, fields: dict[str, Any] | None = None, *, patient: bool = False
+    ) -> _T:
+        """`fields` may be a method's `locals()`."""
+        return from_json(result, self.send(method, route, (fields or {}) | {"self": None}, patient=patient))
 
     def send(self, method: str, route: str, fields: dict[str, Any] | None = None, *, patient: bool = False) -> Any:
         """Fields go in the query string of a GET, and in the body of anything else. None is left out."""
@@ -48,6 +57,10 @@ class Transport:
         if reply.status >= 400:
             raise error_from(reply.status, answer if isinstance(answer, dict) else {})
         return answer
+
+
+def segment(field: str, value: str) -> str:
+    return quote(checked_name(field, value), safe="")
 
 
 def _plain(value: Any) -> Any:

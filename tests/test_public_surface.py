@@ -17,11 +17,14 @@ NAMES = """
     Client Memory Embedder connect DateRange Excerpt FileProblem Hit ReindexResult SearchResult Status
     Archived Change Checked Concern Dream Flushed Forgotten Move Origin Promotion Reference Remembered Remnant
     Review ReviewItem SavedNote Story
+    Bootstrap Compacted Context Omission Checkpoint Decision Finding
+    Lock LockList Snapshot Step Task TaskList TaskSummary
 """
 COMMANDS = {
     "init": "",
     "serve": "--host --port",
-    "search": "--limit --max-tokens --min-score --now --since --until --type --source --path --rerank --explain --json",
+    "search": "--limit --max-tokens --min-score --now --since --until --type --source --path --task --rerank"
+    " --explain --json",
     "get": "--from --lines --json",
     "reindex": "--force --json",
     "status": "--json",
@@ -34,18 +37,45 @@ COMMANDS = {
     "dream": "--apply --agent --json",
     "archive": "--days --dry-run --agent --json",
     "check": "--json",
+    "bootstrap": "--max-tokens --task --plan-mode --no-agents-md --agent --json",
+    "context": "--messages --max-tokens --window --task --plan-mode --agent --json",
+    "compact": "--session --max-tokens --task --agent --json",
+    "snapshot": "--task --action --result --next --question --agent --json",
+    "once": "--retry --expires-in --agent",
+    "locks": "--agent --json",
+    "task new": "--step --goal --constraint --agent --json",
+    "task show": "--closed --json",
+    "task done": "--finding --source --agent --json",
+    "task note": "--finding --source --agent --json",
+    "task add": "--step --reason --after --agent --json",
+    "task skip": "--reason --agent --json",
+    "task split": "--step --reason --agent --json",
+    "task decide": "--reason --alternative --agent --json",
+    "task checkpoint": "--how --step --agent --json",
+    "task close": "--learning --force --agent --json",
+    "task run": "--jobs --timeout --retries --reduce --agent --json",
 }
 ROUTES = {
-    "GET": "/get /status /health /ready /why/{id} /check /review",
-    "POST": "/search /reindex /remember /flush /forget /dream /archive /review/{id}/accept /review/{id}/reject",
+    "GET": "/get /status /health /ready /why/{id} /check /review /bootstrap /snapshot /tasks /tasks/{name} /locks",
+    "PUT": "/snapshot",
+    "POST": """
+        /search /reindex /remember /flush /forget /dream /archive /review/{id}/accept /review/{id}/reject
+        /context /compact /tasks /tasks/{name}/done /tasks/{name}/note /tasks/{name}/add /tasks/{name}/skip
+        /tasks/{name}/split /tasks/{name}/decide /tasks/{name}/checkpoint /tasks/{name}/close
+        /locks/{name}/acquire /locks/{name}/finish /locks/{name}/release
+    """,
 }
 
 
 @pytest.fixture
 def commands():
+    def leaves(group, prefix=""):
+        for name, command in group.commands.items():
+            yield from leaves(command, f"{name} ") if hasattr(command, "commands") else [(prefix + name, command)]
+
     return {
         name: {flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")}
-        for name, command in get_command(app).commands.items()
+        for name, command in leaves(get_command(app))
     }
 
 
@@ -68,12 +98,14 @@ def test_routes(routes):
     assert routes == {f"{method} {path}" for method, paths in ROUTES.items() for path in paths.split()}
 
 
-def test_client_has_the_methods_of_memory():
+def test_client_has_the_methods_of_memory(memory):
     def methods(kind):
         found = inspect.getmembers(kind, inspect.isfunction)
         return {name: inspect.signature(method) for name, method in found if name[0] != "_" and name != "watch"}
 
-    assert methods(memsvc.Client) == methods(memsvc.Memory)
+    client = memsvc.Client()
+    for remote, local in ((client, memory), (client.tasks, memory.tasks), (client.locks, memory.locks)):
+        assert methods(type(remote)) == methods(type(local))
 
 
 def test_every_command_flag_route_and_name_is_documented(commands, routes):

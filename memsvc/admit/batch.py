@@ -8,7 +8,7 @@ from memsvc.admit import review
 from memsvc.admit.gate import Candidate, judge
 from memsvc.admit.notebook import Notebook
 from memsvc.admit.saving import add_to_log, log_path
-from memsvc.results import Outcome, SavedNote
+from memsvc.results.writing import Outcome, SavedNote
 from memsvc.search.reader import Located
 from memsvc.text.terms import content_terms
 from memsvc.workspace.bullets import bullet

@@ -3,9 +3,7 @@
 import re
 
 from memsvc.admit.notebook import Notebook
-from memsvc.errors import StorageError
-from memsvc.results import EntryType
-from memsvc.text.encoding import split_lines
+from memsvc.results.reading import EntryType
 from memsvc.workspace.bullets import with_belief
 from memsvc.workspace.entries import Entry, fingerprint
 from memsvc.workspace.layout import MEMORY, OVERFLOW
@@ -20,18 +18,9 @@ def size_of(lines: list[str]) -> int:
     return sum(len(line) + 1 for line in lines)
 
 
-def lines_of(book: Notebook, path: str) -> list[str]:
-    try:
-        return split_lines(book.layout.read(path).text)
-    except FileNotFoundError:
-        return []
-    except StorageError as error:
-        raise StorageError(f"{path}: {error}") from error
-
-
 def add_belief(book: Notebook, line: str, kind: EntryType, author: Author) -> tuple[str, str]:
     """The path that the line went to, and what had to give way for it."""
-    lines = lines_of(book, MEMORY)
+    lines = book.lines_of(MEMORY)
     excess = size_of(with_belief(lines, line, kind)) - book.settings.memory_budget
     leaving = []
     for entry in _movable(book, lines) if excess > 0 else ():

@@ -8,7 +8,8 @@ from memsvc.admit.notebook import Notebook
 from memsvc.admit.quality import quality_problem
 from memsvc.admit.safety import gives_orders, hidden_characters
 from memsvc.admit.sameness import says_the_same, seems_to_contradict
-from memsvc.results import SOURCES, EntryType, Outcome, Source
+from memsvc.results.reading import SOURCES, EntryType, Source
+from memsvc.results.writing import Outcome
 from memsvc.search.reader import Located
 from memsvc.text.phrases import topic_in
 from memsvc.text.secrets import MASK, find_secrets

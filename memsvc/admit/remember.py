@@ -7,7 +7,7 @@ from memsvc.admit.gate import UNTRUSTED, Candidate, is_belief, is_newer, judge, 
 from memsvc.admit.notebook import Notebook
 from memsvc.admit.saving import replaced_by, retire, save
 from memsvc.errors import NotFoundError
-from memsvc.results import Reference, Remembered
+from memsvc.results.writing import Reference, Remembered
 from memsvc.search.reader import Located
 from memsvc.workspace.entries import fingerprint
 from memsvc.workspace.records import Author

@@ -2,11 +2,10 @@
 
 from dataclasses import asdict, replace
 
-from memsvc.admit.beliefs import lines_of
 from memsvc.admit.gate import Candidate
 from memsvc.admit.notebook import Notebook
 from memsvc.errors import NotFoundError
-from memsvc.results import ReviewItem
+from memsvc.results.writing import ReviewItem
 from memsvc.workspace.entries import fingerprint
 from memsvc.workspace.records import Author, Record, from_line, read_records, to_line
 
@@ -54,7 +53,7 @@ def dequeue(book: Notebook, item_id: str) -> None:
 
 
 def _records(book: Notebook) -> list[Record]:
-    return [record for record in read_records(REVIEW, lines_of(book, REVIEW)) if isinstance(record.get("text"), str)]
+    return [record for record in read_records(REVIEW, book.lines_of(REVIEW)) if isinstance(record.get("text"), str)]
 
 
 def _candidate(record: Record) -> Candidate:

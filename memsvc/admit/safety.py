@@ -84,6 +84,14 @@ def hidden_characters(text: str) -> str | None:
     return None
 
 
+def without_hidden_characters(text: str) -> str:
+    def kept(match: re.Match[str]) -> str:
+        start, end = match.span()
+        return match[0] * _shapes_its_neighbour(text[max(start - 1, 0) : start], match[0], text[end : end + 1])
+
+    return _INVISIBLE.sub(kept, text)
+
+
 def gives_orders(text: str) -> str | None:
     """How `text` tries to take the agent over, or None. An ordinary standing rule does not."""
     plain = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().translate(_LOOKALIKES)

@@ -4,7 +4,7 @@ import re
 
 from memsvc.capture.cues import Cues
 from memsvc.capture.prose import unquoted
-from memsvc.results import EntryType
+from memsvc.results.reading import EntryType
 from memsvc.text.terms import content_terms, is_unspaced
 
 # Without an article or an identifier, an English explanation is about the world at large.

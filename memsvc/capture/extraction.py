@@ -18,7 +18,7 @@ from memsvc.capture.cues import Cues
 from memsvc.capture.prose import LONGEST_STATEMENT, language_of, own_sentences, unquoted
 from memsvc.capture.speakers import attributed, named_speaker
 from memsvc.capture.turns import Statement, Turn
-from memsvc.results import EntryType
+from memsvc.results.reading import EntryType
 from memsvc.text.terms import content_terms
 
 _TURNS_OF_CONTEXT = 6

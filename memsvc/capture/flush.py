@@ -1,7 +1,6 @@
 """The flush before a compaction: turns go into the journal, and then their unsaved facts into the daily log."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from memsvc.admit.batch import Batch
@@ -10,11 +9,11 @@ from memsvc.admit.markers import Markers
 from memsvc.admit.notebook import Notebook
 from memsvc.capture.extraction import extract
 from memsvc.capture.model_extraction import extract_with_model
-from memsvc.capture.turn_records import SOURCE_OF_ROLE, Censor, turn_id, turn_record
+from memsvc.capture.turn_records import SOURCE_OF_ROLE, Censor, turn_ids, turn_record
 from memsvc.capture.turns import Statement, Turn
 from memsvc.errors import ModelError
 from memsvc.models.chat import ChatModel
-from memsvc.results import Flushed
+from memsvc.results.writing import Flushed
 from memsvc.text.budget import sentences
 from memsvc.text.phrases import topic_in
 from memsvc.workspace.records import Author
@@ -22,19 +21,21 @@ from memsvc.workspace.records import Author
 # A short answer such as "yes, do that" needs the turns before it, which an earlier flush may have had.
 _CONTEXT_TURNS = 4
 _IDS_PER_MARK = 2000
-_SHORT_ANSWER_BYTES = 30
 
 
-def flush(book: Notebook, turns: Sequence[Turn], author: Author) -> Flushed:
+def flush(book: Notebook, turns: Sequence[Turn], author: Author, on_new: Callable[[list[Turn]], None]) -> Flushed:
+    """`on_new` gets the turns that were not stored before, as they are stored."""
     with book.writer.locked():
         censor = Censor(book.settings, book.ledger.history())
         stored, finished = book.journal.turn_ids()
-        ids = _ids(turns, author.session or "", finished)
+        ids = turn_ids(turns, author.session or "", finished)
         pending = [index for index, key in enumerate(ids) if key not in finished]
         first = max(pending[0] - _CONTEXT_TURNS, 0) if pending else len(turns)
         ids, turns = ids[first:], [censor.turn(key, turn) for key, turn in zip(ids[first:], turns[first:], strict=True)]
         new = {key: turn for key, turn in zip(ids, turns, strict=True) if key not in stored}
         book.journal.add([turn_record(key, turn, _at(book, author, turn)) for key, turn in new.items()])
+        if new:
+            on_new(list(new.values()))
     # Without the lock, since a language model may take a while.
     statements, degraded = _statements(book, turns)
     with book.editing():
@@ -59,20 +60,6 @@ def flush(book: Notebook, turns: Sequence[Turn], author: Author) -> Flushed:
         marks = (fresh[start : start + _IDS_PER_MARK] for start in range(0, len(fresh), _IDS_PER_MARK))
         book.journal.add([author.record("flushed", turns=some) for some in marks])
     return Flushed(saved, len(new), waiting, degraded)
-
-
-def _ids(turns: Sequence[Turn], session: str, finished: set[str]) -> list[str]:
-    seen: Counter[tuple[object, ...]] = Counter()
-    ids: list[str] = []
-    for turn in turns:
-        seen[turn.role, turn.text, turn.time] += 1
-        key = turn_id(turn, session, seen[turn.role, turn.text, turn.time])
-        is_bare = not (turn.id or turn.time) and len(turn.text.encode("utf-8", "replace")) <= _SHORT_ANSWER_BYTES
-        # A "yes" that follows a new turn is a new answer, though an earlier window had the same word.
-        if is_bare and key in finished and ids and ids[-1] not in finished:
-            key = turn_id(turn, f"{session} after {ids[-1]}", 1)
-        ids.append(key)
-    return ids
 
 
 def _at(book: Notebook, author: Author, turn: Turn) -> Author:

@@ -11,7 +11,7 @@ from memsvc.arguments import checked_time
 from memsvc.capture.turns import INJECTED_CLOSE, INJECTED_OPEN, Role, Turn
 from memsvc.errors import InputError
 
-SUMMARY_OPEN = "<memsvc-summary>"
+SUMMARY_OPEN, SUMMARY_CLOSE = "<memsvc-summary>", "</memsvc-summary>"
 
 Message = Mapping[str, Any]
 
@@ -27,8 +27,8 @@ _ROLES: dict[str, Role] = {
 }
 _HOST_ROLES = ("system", "developer", "compactionSummary", "branchSummary", "custom", "bashExecution")
 _HOST_FLAGS = ("isMeta", "isCompactSummary", "isApiErrorMessage")
-_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "toolCall", "function_call", "custom_tool_call")
-_RESULTS = ("tool_result", "mcp_tool_result", "function_call_output", "custom_tool_call_output")
+CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "toolCall", "function_call", "custom_tool_call")
+RESULTS = ("tool_result", "mcp_tool_result", "function_call_output", "custom_tool_call_output")
 _TEXTS = ("text", "Text", "input_text", "output_text")
 
 # One underscore is no proof of a prefix: get_memory_usage is somebody else's tool.
@@ -124,9 +124,9 @@ class MessageReader:
         yield from map(self._call, calls)
 
     def _tool_parts(self, block: Message) -> Iterator[_Part]:
-        if block.get("type") in _CALLS:
+        if block.get("type") in CALLS:
             yield self._call(block)
-        elif block.get("type") in _RESULTS:
+        elif block.get("type") in RESULTS:
             yield self._result(block)
 
     def _call(self, call: Message) -> _Part:

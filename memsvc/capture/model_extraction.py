@@ -9,7 +9,7 @@ from memsvc.capture.prose import LONGEST_STATEMENT
 from memsvc.capture.turns import Statement, Turn
 from memsvc.errors import ModelError
 from memsvc.models.chat import ChatModel
-from memsvc.results import TYPES
+from memsvc.results.reading import TYPES
 from memsvc.text.budget import count_tokens, split_to_fit
 from memsvc.text.secrets import mask_secrets
 from memsvc.text.terms import content_terms

@@ -2,12 +2,14 @@
 
 import hashlib
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 from memsvc.admit.markers import Markers
 from memsvc.capture.turns import Role, Turn
 from memsvc.config import Settings
-from memsvc.results import Source
+from memsvc.results.reading import Source
 from memsvc.text.budget import sentences
 from memsvc.text.phrases import topic_in
 from memsvc.text.secrets import mask_secrets
@@ -23,10 +25,25 @@ SOURCE_OF_ROLE: dict[Role, Source] = {
 }
 TURN_CHARS, TOOL_CHARS = 30_000, 2_000
 _WITHHELD = "[withheld]"
+_SHORT_ANSWER_BYTES = 30
 _UUID = re.compile(r"[\da-f]{8}-[\da-f]{4}-")
 
 
-def turn_id(turn: Turn, session: str, occurrence: int) -> str:
+def turn_ids(turns: Sequence[Turn], session: str, finished: set[str]) -> list[str]:
+    seen: Counter[tuple[object, ...]] = Counter()
+    ids: list[str] = []
+    for turn in turns:
+        seen[turn.role, turn.text, turn.time] += 1
+        key = _turn_id(turn, session, seen[turn.role, turn.text, turn.time])
+        is_bare = not (turn.id or turn.time) and len(turn.text.encode("utf-8", "replace")) <= _SHORT_ANSWER_BYTES
+        # A "yes" that follows a new turn is a new answer, though an earlier window had the same word.
+        if is_bare and key in finished and ids and ids[-1] not in finished:
+            key = _turn_id(turn, f"{session} after {ids[-1]}", 1)
+        ids.append(key)
+    return ids
+
+
+def _turn_id(turn: Turn, session: str, occurrence: int) -> str:
     """The same turn gets the same id in every flush. A resumed conversation keeps its UUIDs under a new name."""
     if turn.id and _UUID.match(turn.id):
         parts = [turn.id]

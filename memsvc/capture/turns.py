@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from memsvc.results import EntryType
+from memsvc.results.reading import EntryType
 
 Role = Literal["user", "assistant", "tool_call", "tool_result", "external"]
 

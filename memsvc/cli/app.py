@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from memsvc import __version__
-from memsvc.cli import curating, evaluating, reading, service, writing
+from memsvc.cli import context, curating, evaluating, reading, running, service, tasks, writing
 from memsvc.cli.options import Workspace
 
 app = typer.Typer(
@@ -35,9 +35,12 @@ _PANELS = {
     "Set up and run": (service.init, service.serve, service.reindex, service.status),
     "Read": (reading.search, reading.get, curating.why),
     "Write": (writing.remember, writing.flush, writing.review),
+    "Go on with work": (context.bootstrap, context.compact, context.snapshot, running.once, running.locks),
     "Look after": (curating.forget, curating.dream, curating.archive, curating.check),
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)
+app.command("context", rich_help_panel="Go on with work")(context.turn_context)
+app.add_typer(tasks.app, name="task", rich_help_panel="Go on with work")
 app.command("eval", rich_help_panel="Look after")(evaluating.evaluate)

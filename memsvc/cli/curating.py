@@ -7,7 +7,7 @@ import typer
 
 from memsvc.cli.options import Agent, DryRun, Json, Workspace, opened
 from memsvc.cli.output import dim, inert, show, strong
-from memsvc.results import Archived, Checked, Dream, Forgotten, Story
+from memsvc.results.writing import Archived, Checked, Dream, Forgotten, Story
 
 
 def why(

@@ -8,7 +8,7 @@ import typer
 
 from memsvc.cli.options import Json, Workspace, opened
 from memsvc.cli.output import dim, inert, show, strong
-from memsvc.results import SearchResult
+from memsvc.results.reading import SearchResult
 
 
 def search(
@@ -23,6 +23,7 @@ def search(
     types: Annotated[list[str] | None, typer.Option("--type", help="Only this type; may be repeated.")] = None,
     sources: Annotated[list[str] | None, typer.Option("--source", help="Only this source; may be repeated.")] = None,
     paths: Annotated[list[str] | None, typer.Option("--path", help="Only this file, folder or pattern.")] = None,
+    task: Annotated[str | None, typer.Option(metavar="NAME", help="Only this task's files.")] = None,
     rerank: Annotated[bool, typer.Option("--rerank", help="Blend in a cross-encoder, which is slower.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show each part of the score.")] = False,
     workspace: Workspace = None,
@@ -41,6 +42,7 @@ def search(
             types=types,
             sources=sources,
             paths=paths,
+            task=task,
             rerank=rerank,
             explain=explain,
         )

@@ -11,7 +11,7 @@ import typer
 from memsvc.cli.options import Json, Workspace, chosen_workspace, opened
 from memsvc.cli.output import inert, progress_bar, show
 from memsvc.config import find_workspace, load_settings
-from memsvc.results import FileProblem, ReindexResult, Status
+from memsvc.results.reading import FileProblem, ReindexResult, Status
 from memsvc.workspace.scaffold import create_workspace
 
 _LISTED_FILES = 10

@@ -9,7 +9,7 @@ import typer
 from memsvc.cli.options import Agent, Json, Workspace, opened
 from memsvc.cli.output import dim, inert, show, strong, warn
 from memsvc.errors import InputError
-from memsvc.results import Flushed, Remembered, Review
+from memsvc.results.writing import Flushed, Remembered, Review
 
 
 def remember(

@@ -5,7 +5,7 @@ from datetime import timedelta
 from itertools import count
 
 from memsvc.admit.notebook import Notebook
-from memsvc.results import Archived, Move
+from memsvc.results.writing import Archived, Move
 from memsvc.text.dates import AmbiguousDateError, find_date
 from memsvc.workspace.records import Author
 

@@ -12,7 +12,8 @@ from memsvc.admit.notebook import Notebook
 from memsvc.admit.remember import reference
 from memsvc.admit.sameness import says_the_same, seems_to_contradict
 from memsvc.errors import StorageError
-from memsvc.results import TYPES, Checked, Concern
+from memsvc.results.reading import TYPES
+from memsvc.results.writing import Checked, Concern
 from memsvc.search.reader import Located
 from memsvc.search.repeats import have_one_subject, wording
 from memsvc.text.encoding import split_lines

@@ -8,7 +8,8 @@ from memsvc.admit.notebook import Notebook
 from memsvc.admit.quality import quality_problem
 from memsvc.admit.remember import admit
 from memsvc.curate.recalls import Recalls, Tally
-from memsvc.results import Dream, EntryType, Promotion, Source
+from memsvc.results.reading import EntryType, Source
+from memsvc.results.writing import Dream, Promotion
 from memsvc.search.reader import Located
 from memsvc.text.periods import find_periods
 from memsvc.text.phrases import topic_in

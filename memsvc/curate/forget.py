@@ -11,7 +11,7 @@ from memsvc.curate.recalls import Recalls
 from memsvc.curate.remnants import EDITED, NOTE_SUFFIXES, files_under, find_remnants
 from memsvc.curate.scrubbing import Scrubbed, Target, gist_of, scrub_note, scrub_records
 from memsvc.errors import InputError, NotFoundError, StorageError
-from memsvc.results import Forgotten
+from memsvc.results.writing import Forgotten
 from memsvc.search.repeats import have_one_subject
 from memsvc.text.encoding import split_lines
 from memsvc.text.phrases import units

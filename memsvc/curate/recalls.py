@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from memsvc.config import Settings
-from memsvc.results import Hit
+from memsvc.results.reading import Hit
 from memsvc.search.calibration import DEFAULT_MIN_SCORE
 from memsvc.text.terms import query_terms
 from memsvc.workspace.entries import fingerprint

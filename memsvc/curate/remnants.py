@@ -8,7 +8,7 @@ from pathlib import Path
 from memsvc.admit.notebook import Notebook
 from memsvc.curate.scrubbing import Scrubbed, Target, scrub_records
 from memsvc.errors import StorageError
-from memsvc.results import Remnant
+from memsvc.results.writing import Remnant
 from memsvc.text.encoding import split_lines
 from memsvc.workspace.layout import BELIEF_FILES, Layout
 from memsvc.workspace.ledger import LEDGER

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from memsvc.results import Reference
+from memsvc.results.writing import Reference
 from memsvc.text.budget import sentences
 from memsvc.text.phrases import phrase_pattern
 from memsvc.text.terms import content_terms
+from memsvc.workspace.annotations import INFERRED
 from memsvc.workspace.entries import Entry
 from memsvc.workspace.records import from_line, to_line
 
@@ -59,9 +60,14 @@ class Scrubbed:
 
 def scrub_note(path: str, lines: list[str], entries: list[Entry], target: Target) -> Scrubbed:
     """Whole entries go. In headings, comments and front matter only the words do."""
-    doomed = [
-        entry for entry in entries if entry.id in target.ids or (not target.by_id and target.is_in(entry.snippet))
-    ]
+
+    def holds_it(entry: Entry) -> bool:
+        if path.startswith("state/"):  # A snapshot only repeats what was said elsewhere.
+            is_guess = INFERRED in entry.snippet and any(gist & gist_of(entry.body) for gist in target.gists)
+            return is_guess or target.is_said_in(entry.snippet)
+        return not target.by_id and target.is_in(entry.snippet)
+
+    doomed = [entry for entry in entries if entry.id in target.ids or holds_it(entry)]
     gone = {number for entry in doomed for number in range(entry.start_line, entry.end_line + 1)}
     # A long code block is several entries, and the fence of the rest must stay.
     for entry in doomed:

@@ -3,7 +3,7 @@
 from memsvc.admit.notebook import Notebook
 from memsvc.curate.recalls import Recalls
 from memsvc.errors import NotFoundError
-from memsvc.results import Change, Origin, Story
+from memsvc.results.writing import Change, Origin, Story
 from memsvc.workspace.journal import TURN_KINDS
 from memsvc.workspace.journal_entries import turn_text
 from memsvc.workspace.records import Record

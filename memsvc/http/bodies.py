@@ -4,10 +4,11 @@ from typing import Annotated
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from memsvc.results import EntryType, Source
+from memsvc.results.reading import EntryType, Source
 from memsvc.search.request import MAX_LIMIT, MAX_QUERY_CHARS
 
 _OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Texts = Annotated[list[str], _OneOrMany]
 Time = Annotated[str, Field(description="ISO 8601; without a zone it is in the workspace's", examples=["2026-03-01"])]
 
 
@@ -40,6 +41,7 @@ class SearchBody(Body):
     types: Annotated[list[EntryType], _OneOrMany] | None = None
     sources: Annotated[list[Source], _OneOrMany] | None = None
     paths: Annotated[list[str], _OneOrMany] | None = Field(None, description="Files, folders or glob patterns")
+    task: str | None = Field(None, description="Only this task's files")
     rerank: bool = Field(False, description="Blend in a cross-encoder, which is slower")
     explain: bool = False
     count_recalls: bool = Field(True, description="Whether the first hits count toward promotion")

@@ -6,8 +6,10 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from memsvc.http.bodies import AuthoredBody
-from memsvc.memory import Memory
-from memsvc.results import Archived, Checked, Dream, Flushed, Forgotten, Remembered, Review, Story
+from memsvc.http.scope import Current
+from memsvc.results.writing import Archived, Checked, Dream, Flushed, Forgotten, Remembered, Review, Story
+
+router = APIRouter()
 
 
 class RememberBody(AuthoredBody):
@@ -40,55 +42,59 @@ class ArchiveBody(AuthoredBody):
     dry_run: bool = False
 
 
-def routes(memory: Memory) -> APIRouter:
-    router = APIRouter()
+@router.post("/remember")
+def remember(memory: Current, body: RememberBody) -> Remembered:
+    """Save one statement, if it passes the gate."""
+    return memory.remember(**dict(body))
 
-    @router.post("/remember")
-    def remember(body: RememberBody) -> Remembered:
-        """Save one statement, if it passes the gate."""
-        return memory.remember(**dict(body))
 
-    @router.post("/flush")
-    def flush(body: FlushBody) -> Flushed:
-        """Journal a conversation, and note its unsaved facts."""
-        return memory.flush(**dict(body))
+@router.post("/flush")
+def flush(memory: Current, body: FlushBody) -> Flushed:
+    """Journal a conversation, and note its unsaved facts."""
+    return memory.flush(**dict(body))
 
-    @router.post("/forget")
-    def forget(body: ForgetBody) -> Forgotten:
-        """Remove a fact for good, and say where it remains."""
-        return memory.forget(**dict(body))
 
-    @router.get("/why/{id}")
-    def why(id: str) -> Story:
-        """An entry's origin and changes."""
-        return memory.why(id)
+@router.post("/forget")
+def forget(memory: Current, body: ForgetBody) -> Forgotten:
+    """Remove a fact for good, and say where it remains."""
+    return memory.forget(**dict(body))
 
-    @router.post("/dream")
-    def dream(body: DreamBody | None = None) -> Dream:
-        """Preview, or apply, the promotion of log entries that keep being recalled."""
-        return memory.dream(**dict(body or {}))
 
-    @router.post("/archive")
-    def archive(body: ArchiveBody | None = None) -> Archived:
-        """Move old daily logs to memory/archive/."""
-        return memory.archive(**dict(body or {}))
+@router.get("/why/{id}")
+def why(memory: Current, id: str) -> Story:
+    """An entry's origin and changes."""
+    return memory.why(id)
 
-    @router.get("/check")
-    def check() -> Checked:
-        """Conflicts, duplicates, secrets and files too large for their host."""
-        return memory.check()
 
-    @router.get("/review")
-    def review() -> Review:
-        """The statements that wait for the owner."""
-        return memory.review()
+@router.post("/dream")
+def dream(memory: Current, body: DreamBody | None = None) -> Dream:
+    """Preview, or apply, the promotion of log entries that keep being recalled."""
+    return memory.dream(**dict(body or {}))
 
-    @router.post("/review/{id}/accept")
-    def accept(id: str, body: AuthoredBody | None = None) -> Remembered:
-        return memory.accept(id, **dict(body or {}))
 
-    @router.post("/review/{id}/reject")
-    def reject(id: str, body: AuthoredBody | None = None) -> Remembered:
-        return memory.reject(id, **dict(body or {}))
+@router.post("/archive")
+def archive(memory: Current, body: ArchiveBody | None = None) -> Archived:
+    """Move old daily logs to memory/archive/."""
+    return memory.archive(**dict(body or {}))
 
-    return router
+
+@router.get("/check")
+def check(memory: Current) -> Checked:
+    """Conflicts, duplicates, secrets and files too large for their host."""
+    return memory.check()
+
+
+@router.get("/review")
+def review(memory: Current) -> Review:
+    """The statements that wait for the owner."""
+    return memory.review()
+
+
+@router.post("/review/{id}/accept")
+def accept(memory: Current, id: str, body: AuthoredBody | None = None) -> Remembered:
+    return memory.accept(id, **dict(body or {}))
+
+
+@router.post("/review/{id}/reject")
+def reject(memory: Current, id: str, body: AuthoredBody | None = None) -> Remembered:
+    return memory.reject(id, **dict(body or {}))

@@ -95,6 +95,12 @@ class Embedding:
             raise ModelError(self.problem or "the model is still loading")
         return self._within(_QUERY_SECONDS, lambda: self._run(lambda: self._embedder.embed_query(text), 1)).ravel()
 
+    def passing(self, texts: Sequence[str]) -> Vectors:
+        """The vectors of texts that are not stored, or ModelError within a few seconds."""
+        return self._within(
+            _STALL_SECONDS, lambda: self._run(lambda: self._embedder.embed_documents(texts), len(texts))
+        )
+
     def _within(self, seconds: float, call: Callable[[], _T]) -> _T:
         answer: Future[_T] = Future()
 

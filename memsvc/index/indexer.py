@@ -14,7 +14,7 @@ from memsvc.index.protocol import Index, IndexDamagedError
 from memsvc.index.sync import FileSync, Progress
 from memsvc.index.turns import Turns
 from memsvc.models.embedder import Embedder
-from memsvc.results import ReindexResult, Status
+from memsvc.results.reading import ReindexResult, Status
 from memsvc.workspace.layout import BELIEF_FILES, Layout
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from memsvc.index.protocol import COLUMNS, Counts, FileRecord, FileUpdate, Index
 from memsvc.index.sqlite_file import SqliteFile
 from memsvc.index.sqlite_view import SUM_SCALE, SqliteView, as_matrix, meta
 from memsvc.models.embedder import Vectors
-from memsvc.results import SOURCES, TYPES
+from memsvc.results.reading import SOURCES, TYPES
 from memsvc.text.terms import index_terms
 from memsvc.workspace.entries import Entry
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from memsvc.index.protocol import COLUMNS, Floats, Ints, Text, Version
 from memsvc.models.embedder import Vectors
-from memsvc.results import SOURCES, TYPES
+from memsvc.results.reading import SOURCES, TYPES
 from memsvc.workspace.entries import Entry
 
 # Vectors are summed as integers, so that their mean does not depend on the order of edits.

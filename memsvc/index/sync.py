@@ -11,7 +11,7 @@ from memsvc.errors import StorageError
 from memsvc.index.protocol import FileRecord, FileUpdate, Index
 from memsvc.index.traits import traits_of
 from memsvc.index.turns import Turns
-from memsvc.results import FileProblem
+from memsvc.results.reading import FileProblem
 from memsvc.workspace.entries import parse_note
 from memsvc.workspace.journal_entries import parse_journal
 from memsvc.workspace.layout import Layout, Listing, is_journal, is_settled

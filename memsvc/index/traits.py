@@ -9,7 +9,7 @@ from itertools import groupby
 import numpy as np
 
 from memsvc.index.protocol import COLUMNS, Ints
-from memsvc.results import SOURCES, TYPES
+from memsvc.results.reading import SOURCES, TYPES
 from memsvc.text.budget import count_tokens
 from memsvc.text.dates import DateOrder
 from memsvc.text.periods import find_periods

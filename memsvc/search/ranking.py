@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from memsvc.index.catalog import Positions, Table
 from memsvc.index.protocol import Floats
 from memsvc.index.traits import term_key
-from memsvc.results import SOURCES
+from memsvc.results.reading import SOURCES
 from memsvc.search.keywords import Keywords
 from memsvc.search.meaning import Closeness, Meanings
 from memsvc.search.question import Question

@@ -8,7 +8,7 @@ import numpy as np
 
 from memsvc.index.catalog import Catalog, Table
 from memsvc.index.protocol import Index, IndexView, Version
-from memsvc.results import SOURCES, Source
+from memsvc.results.reading import SOURCES, Source
 from memsvc.search.keywords import Keywords, match_keywords
 from memsvc.search.standing import Standing, standing_of
 from memsvc.text.terms import query_terms

@@ -12,7 +12,8 @@ from memsvc.arguments import Moment, checked_choice, checked_list, checked_time
 from memsvc.config import Settings
 from memsvc.errors import InputError
 from memsvc.index.catalog import Table
-from memsvc.results import SOURCES, TYPES
+from memsvc.results.reading import SOURCES, TYPES
+from memsvc.workspace.task_paths import checked_task_name, task_patterns
 
 MAX_QUERY_CHARS = 8_000
 MAX_LIMIT = 200
@@ -25,6 +26,7 @@ class Filters:
     types: tuple[int, ...] = ()
     sources: tuple[int, ...] = ()
     paths: tuple[str, ...] = ()
+    task_paths: tuple[str, ...] = ()
 
     @classmethod
     def checked(
@@ -35,6 +37,7 @@ class Filters:
         types: Sequence[str] | None,
         sources: Sequence[str] | None,
         paths: Sequence[str] | None,
+        task: str | None,
     ) -> "Filters":
         first = None if since is None else settings.local(checked_time("since", since)).date()
         last = None if until is None else settings.local(checked_time("until", until)).date()
@@ -50,6 +53,7 @@ class Filters:
             paths=tuple(
                 path.replace("\\", "/").removeprefix("./").rstrip("/") for path in checked_list("paths", paths)
             ),
+            task_paths=() if task is None else tuple(task_patterns(checked_task_name("task", task))),
         )
 
     def allowed(self, table: Table) -> NDArray[np.bool_]:
@@ -61,14 +65,13 @@ class Filters:
             allowed &= np.isin(table.type, self.types)
         if self.sources:
             allowed &= np.isin(table.source, self.sources)
-        if self.paths:
-            allowed &= np.array([self._allows_path(path) for path in table.paths], bool)[table.file]
+        for patterns in filter(None, (self.paths, self.task_paths)):
+            allowed &= np.array([_fits(path, patterns) for path in table.paths], bool)[table.file]
         return allowed
 
-    def _allows_path(self, path: str) -> bool:
-        return any(
-            path == wanted or path.startswith(f"{wanted}/") or fnmatchcase(path, wanted) for wanted in self.paths
-        )
+
+def _fits(path: str, patterns: Sequence[str]) -> bool:
+    return any(path == wanted or path.startswith(f"{wanted}/") or fnmatchcase(path, wanted) for wanted in patterns)
 
 
 @dataclass(frozen=True)

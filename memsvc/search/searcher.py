@@ -10,7 +10,7 @@ from memsvc.index.indexer import Indexer
 from memsvc.index.vector_scan import VectorScan
 from memsvc.models.embedder import Vectors
 from memsvc.models.reranker import Reranker
-from memsvc.results import DateRange, Hit, SearchResult
+from memsvc.results.reading import DateRange, Hit, SearchResult
 from memsvc.search.calibration import calibrated
 from memsvc.search.meaning import Meanings, standardised_cosines
 from memsvc.search.precedence import with_precedence

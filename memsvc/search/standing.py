@@ -23,9 +23,9 @@ class Standing:
 def standing_of(view: IndexView, table: Table, history: History) -> Standing:
     if not history.records:
         return Standing(table)
-    promotions = {str(record.get("entry")): record for record in history.promotions()}
+    promotions = [str(record.get("entry")) for record in history.promotions()]
     beliefs = [table.place(position) for path in BELIEF_FILES for position in table.in_file(path)]
-    places = list(dict.fromkeys([*beliefs, *view.places_of(list(promotions))]))
+    places = list(dict.fromkeys([*beliefs, *view.places_of(promotions)]))
     source = table.source.copy()
     intact, edited = set(), set()
     for place, entry in zip(places, view.entries(places), strict=True):
@@ -36,11 +36,7 @@ def standing_of(view: IndexView, table: Table, history: History) -> Standing:
         elif place[0] in BELIEF_FILES:
             edited.add(entry.id)
             source[table.position(*place)] = OWNER
-    # What a promoted line came from must not speak against the owner's edit of it, or bring it back.
-    retired = set(history.retired)
-    for entry_id in promotions.keys() - (intact - edited) - history.retired:
-        origins = history.origins(entry_id)
-        retired.update(origins, promotions[entry_id].get("turns", ()))
+    retired = history.all_retired(intact - edited)
     # The owner may write a retired line again, and it then has its old id.
     positions = [table.position(*place) for place in view.places_of(list(retired)) if not is_owners(place[0])]
     return Standing(replace(table, source=source), np.array(positions, np.intp), frozenset(positions))

@@ -25,6 +25,11 @@ def cut_to_tokens(text: str, limit: int) -> str:
     return text
 
 
+def ends_of(text: str, most: int) -> str:
+    """At most about `most` characters, from its start and its end."""
+    return text if len(text) <= most else f"{text[: most // 2]} … {text[-(most // 2) :]}"
+
+
 def sentences(text: str) -> list[str]:
     """Parts that join back into `text`."""
     return [sentence for sentence in _SENTENCE.findall(text) if sentence]

@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from memsvc.results import SOURCES, TYPES, EntryType, Source
+from memsvc.results.reading import SOURCES, TYPES, EntryType, Source
 
-_COMMENT = re.compile(r"<!--\s*(m|trigger|importance|project|openclaw[\w-]*):((?:(?!<!--|-->).){0,1000})-->")
+INFERRED = " (from the conversation)"  # after the label of a snapshot's line that a flush has guessed
+_COMMENT = re.compile(r"<!--\s*(m|steps?|trigger|importance|project|openclaw[\w-]*):((?:(?!<!--|-->).){0,1000})-->")
 _PROMOTION_SCORES = re.compile(r"\[score=[\d.]+ [^\[\]\n]{0,300}source=[^\[\]\n]{1,300}\]")
 _DREAM_BLOCK = re.compile(r"<!--\s*openclaw:dreaming:\w+:(start|end)\s*-->")
 _DREAM_TITLE = re.compile(r"#+ (?:(?:Light|REM|Deep) Sleep|Dream(?:ing|s| Diary))\b")

@@ -84,7 +84,7 @@ def _parser() -> "MarkdownIt":
 def _outline(lines: list[str]) -> list[str]:
     """The same structure in a form that the parser reads as its writer meant it, and in linear time."""
     outline = [_QUOTE.sub(r"\1> q", _BULLET.sub(r"\1- ", line)) for line in lines]
-    for start, stop in _fences(lines):
+    for start, stop in fenced_ranges(lines):
         # Unindented code in a list item, or a fence left open, would swallow the rest of the file.
         prefix = re.split("[`~]", lines[start], maxsplit=1)[0]
         closed = [f"{prefix}```", *[""] * (stop - start - 2), re.sub(r"\S", " ", prefix) + "```"]
@@ -106,7 +106,7 @@ def _paragraphs(lines: list[str], start: int, stop: int) -> Iterator[Block]:
         yield Block("paragraph", first, stop)
 
 
-def _fences(lines: list[str]) -> Iterator[tuple[int, int]]:
+def fenced_ranges(lines: list[str]) -> Iterator[tuple[int, int]]:
     """The lines of each code block. One without an end stops where its code most likely does."""
     opened: tuple[int, str] | None = None
     for number, line in enumerate(lines):

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-from memsvc.results import EntryType, Source
+from memsvc.results.reading import EntryType, Source
 from memsvc.workspace.blocks import find_blocks, front_matter
 from memsvc.workspace.provenance import is_label, named_type
 
@@ -24,6 +24,12 @@ def inline(text: str) -> str:
     """Text as one line that cannot open a heading, a fence or a comment."""
     line = " ".join(text.split()).replace("<!--", "<\\!--").replace("-->", "--\\>").replace("[score=", "[score\\=")
     return f"\\{line}" if _OPENS_A_BLOCK.match(line) else line
+
+
+def unescaped(line: str) -> str:
+    """The text that `inline` was given."""
+    line = line[1:] if line.startswith("\\") and _OPENS_A_BLOCK.match(line, 1) else line
+    return line.replace("<\\!--", "<!--").replace("--\\>", "-->").replace("[score\\=", "[score=")
 
 
 def bullet(text: str, entry_id: str, kind: EntryType, source: Source) -> str:

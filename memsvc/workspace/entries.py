@@ -11,7 +11,7 @@ from functools import lru_cache
 from itertools import chain, repeat
 
 from memsvc.config import Settings
-from memsvc.results import EntryType, Source
+from memsvc.results.reading import EntryType, Source
 from memsvc.text.budget import count_tokens
 from memsvc.text.dates import AmbiguousDateError, find_date, without_timestamps
 from memsvc.text.encoding import split_lines
@@ -191,7 +191,10 @@ class _NoteReader:
             return
         snippet = "\n".join(self._shown[start:stop])
         marks = read_annotations("\n".join(self._raw[start:stop]))
-        claimed = marks.source or ("agent" if start and is_promotion_marker(self._raw[start - 1]) else None)
+        # The later parts of a long item are no more trusted than its first line says.
+        whole = read_annotations(self._raw[block.start]) if block.kind == "item" and start > block.start else marks
+        claimed = marks.source or whole.source
+        claimed = claimed or ("agent" if start and is_promotion_marker(self._raw[start - 1]) else None)
         heading = " > ".join((*section.titles, block.title[:300]) if block.kind == "row" else section.titles)
         topics = section.topics[:-1] if block.kind == "heading" else section.topics
         identity = marks.id or fingerprint(body, heading, section.day)
@@ -206,7 +209,7 @@ class _NoteReader:
             context=" > ".join(part for part in (*topics, lead, marks.triggers) if part),
             body=body,
             day=section.day,
-            type=marks.type or ("task" if provenance.is_checkbox(lines[0]) else section.type),
+            type=marks.type or whole.type or ("task" if provenance.is_checkbox(lines[0]) else section.type),
             source=provenance.source_of(self._path, heading, claimed),
             section=section.line,
             importance=marks.importance or (0 if _METADATA.search(body) else 5),

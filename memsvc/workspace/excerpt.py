@@ -1,7 +1,7 @@
 """Reading lines of a memory file for a caller."""
 
 from memsvc.errors import NotFoundError, StorageError
-from memsvc.results import Excerpt
+from memsvc.results.reading import Excerpt
 from memsvc.text.encoding import split_lines
 from memsvc.workspace.layout import Layout
 

@@ -2,7 +2,7 @@
 
 import re
 
-from memsvc.results import SOURCES
+from memsvc.results.reading import SOURCES
 from memsvc.text.dates import find_date
 from memsvc.text.encoding import split_lines
 from memsvc.workspace.entries import Entry, Note

@@ -16,7 +16,9 @@ BELIEF_FILES = (MEMORY, "USER.md")
 OVERFLOW = "memory/beliefs.md"  # for the beliefs that do not fit in MEMORY.md
 JOURNAL = "journal"
 MAX_FILE_BYTES = 16 * 1024 * 1024
-_FOLDERS = ("memory", "contracts", JOURNAL)
+TASKS = "tasks"
+ROOT_TASK_FILES = ("PLAN.md", "TODO.md")
+_FOLDERS = ("memory", "contracts", TASKS, JOURNAL)
 _DREAMING = ("memory/dreaming", "memory/.dreams", "DREAMS.md")
 _FOREIGN_FOLDERS = frozenset({".git", ".memsvc", ".venv", "node_modules", ".trash"})
 _LINK = "a symbolic link, which is not followed; add its target to extra_paths"
@@ -52,7 +54,7 @@ class Layout:
         self._extras = tuple(
             self.relative(os.path.realpath(self.root / Path(p).expanduser())) for p in settings.extra_paths
         )
-        self.tops = tuple(dict.fromkeys((*BELIEF_FILES, *_FOLDERS, *self._extras)))
+        self.tops = tuple(dict.fromkeys((*BELIEF_FILES, *ROOT_TASK_FILES, *_FOLDERS, *self._extras)))
 
     def relative(self, path: str | Path) -> str:
         try:
@@ -136,6 +138,18 @@ class Layout:
             raise
         except OSError as error:
             raise StorageError(f"cannot be read: {error.strerror}") from error
+
+    def read_own(self, path: str) -> Decoded:
+        """As `read`, for a path that no scan has vetted. A link in a cloned workspace may lead anywhere."""
+        if not Path(os.path.realpath(self.root / path)).is_relative_to(self.root):
+            raise StorageError("it is a link to a place outside the workspace; make it a real file")
+        return self.read(path)
+
+    def notes_under(self, top: str) -> list[str]:
+        listing = Listing()
+        for path, info in self._walk(top, listing):
+            self._record(path, info, listing)
+        return sorted(listing.stamps)
 
     def _is_excluded(self, path: str) -> bool:
         hidden = () if self._settings.index_dreaming else _DREAMING

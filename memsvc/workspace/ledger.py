@@ -38,6 +38,14 @@ class History:
     def promotions(self) -> Iterator[Record]:
         return (record for record in list(self.written.values()) if record["kind"] == "promoted")
 
+    def all_retired(self, intact: set[str]) -> set[str]:
+        """Given the promoted lines that stand unedited. What the others came from must not bring them back."""
+        retired = set(self.retired)
+        for record in self.promotions():
+            if record.get("entry") not in intact and record.get("entry") not in self.retired:
+                retired.update(record.get("origins", ()), record.get("turns", ()))
+        return retired
+
     def origins(self, entry_id: str) -> list[str]:
         """The entries and turns that an entry was made from."""
         return list(self.written.get(entry_id, {}).get("origins", ()))

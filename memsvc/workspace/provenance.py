@@ -2,8 +2,8 @@
 
 import re
 
-from memsvc.results import TYPES, EntryType, Source
-from memsvc.workspace.layout import BELIEF_FILES
+from memsvc.results.reading import TYPES, EntryType, Source
+from memsvc.workspace.layout import BELIEF_FILES, ROOT_TASK_FILES, TASKS
 
 _TYPE_WORDS: dict[EntryType, re.Pattern[str]] = {
     "preference": re.compile(r"\bpreferences?\b|\b(?:dis)?likes\b|偏好|喜好|习惯", re.IGNORECASE),
@@ -30,7 +30,12 @@ def file_type(path: str, declared: str | None) -> EntryType:
     """From the front matter's `type`, else the file's name, else its place."""
     if known := next((name for name in TYPES if name == declared), _CLAUDE_TYPES.get(declared or "")):
         return known
-    return named_type(path.rpartition("/")[2].replace("_", " ")) or ("fact" if is_owners(path) else "log")
+    by_place: EntryType = "fact" if is_owners(path) else "task" if _is_a_tasks(path) else "log"
+    return named_type(path.rpartition("/")[2].replace("_", " ")) or by_place
+
+
+def _is_a_tasks(path: str) -> bool:
+    return path in ROOT_TASK_FILES or path.startswith(f"{TASKS}/")
 
 
 def named_type(title: str) -> EntryType | None:

@@ -18,7 +18,7 @@ _LOCK_SECONDS = 120
 _ATTEMPTS = 50
 _IGNORED = {
     "journal": "# Conversations, word for word. Delete this line to keep them in git.\n*\n",
-    "state": "locks/\nspool/\nreview.jsonl\nhooks.json\n",
+    "state": "*.lock\nspool/\nreview.jsonl\nhooks.json\n",
 }
 _LINE_END = re.compile(r"\r*\n|\r")
 _BINARY = getattr(os, "O_BINARY", 0)
@@ -104,8 +104,8 @@ class Writer:
     def _among_processes(self) -> Iterator[None]:
         from filelock import FileLock, Timeout
 
-        with self._translated("state/locks"):
-            lock = FileLock(self._prepared("state/locks/.write"), timeout=_LOCK_SECONDS)
+        with self._translated("state"):
+            lock = FileLock(self._prepared("state/write.lock"), timeout=_LOCK_SECONDS)
             try:
                 lock.acquire(poll_interval=0.005)
             except Timeout:

@@ -2,7 +2,8 @@
 
 python scripts/bench/survival.py SET...      each SET is a folder of workspaces that have a questions.jsonl
 
-Only a hit on the journal line of the very turn counts. Notes taken from it spend the budget and earn nothing.
+Evidence is matched by turn id: a hit counts if it is the turn, or a note that points to it. The last column
+credits only the turn itself, so there notes spend the budget and earn nothing.
 """
 
 import json
@@ -16,7 +17,7 @@ from statistics import fmean
 
 from memsvc import Memory
 from memsvc.config import DEFAULT_MODEL, Settings
-from memsvc.evaluation import QUESTIONS_FILE, evaluate
+from memsvc.evaluation import QUESTIONS_FILE
 from memsvc.models.choice import embedder_for
 from memsvc.workspace.entries import parse_note
 
@@ -39,39 +40,36 @@ def conversations(workspace: Path) -> Iterator[tuple[str, list[dict]]]:
             yield f"{path}:{section}", messages
 
 
-def relabelled(workspace: Path, flushed: Path) -> Iterator[dict]:
-    places = {
-        record["message"]: {"path": f"journal/{file.name}", "line": number}
-        for file in flushed.glob("journal/*.jsonl")
-        for number, line in enumerate(file.read_text("utf-8").split("\n"), start=1)
-        if line and "message" in (record := json.loads(line))
-    }
-    # A turn that never reached the journal is labelled with a line that no search returns, so it counts as missed.
-    (flushed / "MEMORY.md").write_text("# Memory\n")
-    lost = {"path": "MEMORY.md", "line": 1}
-    for line in (workspace / QUESTIONS_FILE).read_text("utf-8").splitlines():
-        row = json.loads(line)
-        yield row | {"evidence": [places.get(f"{item['path']}:{item['line']}", lost) for item in row["evidence"]]}
-
-
-def recalls(workspace: Path, embedder) -> list[tuple[float, float]]:
-    with Memory(workspace, embedder=embedder) as original:
-        before = evaluate(original, workspace / QUESTIONS_FILE).overall
-    with tempfile.TemporaryDirectory() as scratch, Memory(scratch, embedder=embedder) as memory:
+def recalls(workspace: Path, embedder) -> Iterator[list[float]]:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Memory(workspace, embedder=embedder) as original,
+        Memory(scratch, embedder=embedder) as flushed,
+    ):
         for session, messages in conversations(workspace):
-            memory.flush(session, messages)
-        questions = Path(scratch, QUESTIONS_FILE)
-        questions.write_text("\n".join(map(json.dumps, relabelled(workspace, Path(scratch)))))
-        after = evaluate(memory, questions).overall
-    return [(before.recall_in_budget, after.recall_in_budget)] * before.answerable
+            flushed.flush(session, messages)
+        original.reindex(), flushed.reindex()
+        lines = (line for file in Path(scratch).glob("journal/*.jsonl") for line in file.read_bytes().splitlines())
+        places = {record["id"]: record.get("message") for record in map(json.loads, lines)}
+        for question in map(json.loads, (workspace / QUESTIONS_FILE).read_text("utf-8").splitlines()):
+            wanted = {f"{item['path']}:{item['line']}" for item in question["evidence"]}
+            options = {"limit": 200, "max_tokens": 1000, "min_score": 0, "now": question["now"], "count_recalls": False}
+            before, after = (memory.search(question["query"], **options).results for memory in (original, flushed))
+            found = (
+                {f"{hit.path}:{line}" for hit in before for line in range(hit.start_line, hit.end_line + 1)},
+                {places.get(hit.origin or hit.id) for hit in after},
+                {places.get(hit.id) for hit in after},
+            )
+            yield [100 * len(wanted & some) / len(wanted) for some in found]
 
 
 def main(embedder) -> None:
-    print("| Set | From the logs | After a flush | Share |\n|---|---|---|---|")
+    print("| Set | From the logs | After a flush | Counting turns only |\n|---|---|---|---|")
     for folder in map(Path, sys.argv[1:]):
         rows = [row for file in sorted(folder.glob(f"*/{QUESTIONS_FILE}")) for row in recalls(file.parent, embedder)]
-        before, after = map(fmean, zip(*rows, strict=True))
-        print(f"| {folder.name} | {before:.1f} | {after:.1f} | {100 * after / before:.1f}% |", flush=True)
+        before, *after = map(fmean, zip(*rows, strict=True))
+        shares = " | ".join(f"{recall:.1f} ({100 * recall / before:.1f}%)" for recall in after)
+        print(f"| {folder.name} | {before:.1f} | {shares} |", flush=True)
 
 
 if __name__ == "__main__":

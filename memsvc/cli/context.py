@@ -1,0 +1,104 @@
+"""The commands that give an agent its bearings."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from memsvc.cli.options import Agent, Json, Workspace, opened
+from memsvc.cli.output import inert, show, warn
+from memsvc.results.tasks import Snapshot
+
+MaxTokens = Annotated[int, typer.Option(help="The budget.")]
+TaskName = Annotated[str | None, typer.Option("--task", help="Default: the agent's own, else the latest.")]
+PlanMode = Annotated[bool, typer.Option("--plan-mode", help="Add the rules for working from the plan.")]
+Field = Annotated[str | None, typer.Option(metavar="TEXT")]
+
+
+def bootstrap(
+    context: typer.Context,
+    max_tokens: MaxTokens = 2000,
+    task: TaskName = None,
+    plan_mode: PlanMode = False,
+    no_agents_md: Annotated[bool, typer.Option("--no-agents-md", help="The host loads AGENTS.md itself.")] = False,
+    agent: Agent = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Print what a waking agent needs to know."""
+    with opened(context, workspace) as memory:
+        result = memory.bootstrap(
+            agent=agent, max_tokens=max_tokens, task=task, plan_mode=plan_mode, agents_md=not no_agents_md
+        )
+    show(result, as_json, lambda block: [inert(block.text)])
+
+
+def turn_context(
+    context: typer.Context,
+    query: Annotated[list[str], typer.Argument(metavar="QUERY", help="What the user has just said.")],
+    messages: Annotated[Path | None, typer.Option(metavar="FILE", help="The conversation; see --json.")] = None,
+    max_tokens: MaxTokens = 2000,
+    window: Annotated[int | None, typer.Option(help="The model's, in tokens.")] = None,
+    task: TaskName = None,
+    plan_mode: PlanMode = False,
+    agent: Agent = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Print the memory for one turn."""
+    said = _messages(messages)[1] if messages else []
+    with opened(context, workspace) as memory:
+        options: dict[str, Any] = {"window": window, "task": task, "plan_mode": plan_mode, "agent": agent}
+        result = memory.context(" ".join(query), messages=said, max_tokens=max_tokens, **options)
+    show(result, as_json, lambda built: [inert(built.text)] if built.text else [])
+
+
+def compact(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="A transcript, or JSON messages.")],
+    session: Annotated[str | None, typer.Option(help="Default: the transcript's own id, else its name.")] = None,
+    max_tokens: MaxTokens = 2000,
+    task: TaskName = None,
+    agent: Agent = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Flush a conversation, and print its summary."""
+    own_session, said = _messages(file)
+    with opened(context, workspace) as memory:
+        result = memory.compact(session or own_session, said, max_tokens=max_tokens, task=task, agent=agent)
+    show(result, as_json, lambda compacted: [inert(compacted.summary)])
+
+
+def snapshot(
+    context: typer.Context,
+    task: Field = None,
+    action: Field = None,
+    result: Field = None,
+    next_step: Annotated[str | None, typer.Option("--next", metavar="TEXT")] = None,
+    questions: Annotated[list[str] | None, typer.Option("--question", help="May be repeated.")] = None,
+    agent: Agent = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Show where an agent stands, or record it. An empty text clears a field."""
+    asked = list(filter(None, questions)) if questions else None
+    with opened(context, workspace) as memory:
+        state = memory.snapshot(agent=agent, task=task, action=action, result=result, next=next_step, questions=asked)
+    show(state, as_json, _snapshot_lines)
+
+
+def _messages(file: Path) -> tuple[str, list[dict[str, Any]]]:
+    from memsvc.capture.transcripts import read_transcript
+
+    transcript = read_transcript(file.expanduser())
+    for warning in transcript.warnings:
+        warn(warning)
+    return transcript.session, transcript.messages
+
+
+def _snapshot_lines(state: Snapshot) -> Iterator[str]:
+    from memsvc.tasks.snapshots import snapshot_lines
+
+    yield from map(inert, snapshot_lines(state) or [f"{state.agent} has no snapshot."])

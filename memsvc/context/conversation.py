@@ -1,0 +1,58 @@
+"""Which messages of a conversation to keep."""
+
+from collections.abc import Callable, Sequence
+
+from memsvc.context.exchanges import Exchange
+from memsvc.errors import InputError
+
+# The earlier exchanges that bear on the question, as their indices, best first.
+Ranker = Callable[[Sequence[str]], list[int]]
+
+_LAST_EXCHANGES = 4
+_RECENT_SHARE = 0.6
+_SHORT_CHARS = 20
+
+
+def keep(
+    exchanges: Sequence[Exchange], budget: int, rank: Ranker | None = None, *, most: int = 10**9
+) -> list[Exchange]:
+    """System messages, the first user turn, a summary, the last exchanges, and then those that `rank` wants."""
+    kept = {index: exchange for index, exchange in enumerate(exchanges) if exchange.is_system}
+    if (left := budget - sum(exchange.tokens for exchange in kept.values())) < 0:
+        raise InputError("max_tokens", "is less than the system messages take; raise it, or leave those out")
+
+    def take(index: int, allowed: int, *, may_cut: bool = False) -> bool:
+        nonlocal left
+        if index not in kept:
+            fitting = exchanges[index].within(allowed) if may_cut or exchanges[index].tokens <= allowed else None
+            if fitting is None:
+                return False
+            kept[index], left = fitting, left - fitting.tokens
+        return True
+
+    def is_repeat(index: int) -> bool:
+        text = exchanges[index].text
+        return index not in kept and len(text) > _SHORT_CHARS and any(one.text == text for one in kept.values())
+
+    first = next((index for index, exchange in enumerate(exchanges) if exchange.is_users), None)
+    summaries = [index for index, exchange in enumerate(exchanges) if exchange.is_summary][-1:]
+    last = len(exchanges) - 1
+    if first is not None:
+        # It gives way only as far as the last exchange needs, and never altogether.
+        allowed = left if first == last else max(left // 2, left - exchanges[last].tokens)
+        _ = take(first, allowed, may_cut=True) or take(first, left, may_cut=True)
+    if exchanges:
+        take(last, left, may_cut=True)
+    for index in summaries:
+        take(index, left // 2, may_cut=True)
+    floor = int(left * (1 - _RECENT_SHARE)) if rank else 0
+    for index in range(last - 1, max(last - min(most, _LAST_EXCHANGES if rank else most), -1), -1):
+        if not is_repeat(index) and not take(index, left - floor):
+            break
+    earlier = [index for index, exchange in enumerate(exchanges) if index not in kept and exchange.text]
+    for position in rank([exchanges[index].text for index in earlier]) if rank and earlier and left else ():
+        index = earlier[position]
+        # A question is of little use without its answer.
+        if not is_repeat(index) and take(index, left) and exchanges[index].text.endswith(("?", "？")) and index < last:
+            take(index + 1, left)
+    return [kept[index] for index in sorted(kept)]

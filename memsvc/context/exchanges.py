@@ -1,0 +1,141 @@
+"""A conversation as exchanges, which are kept or dropped whole: providers reject a tool call without its result."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from memsvc.capture.messages import CALLS, RESULTS, SUMMARY_OPEN, Message, MessageReader
+from memsvc.errors import InputError
+from memsvc.text.budget import count_tokens, cut_to_tokens
+
+_FRAME_TOKENS = 4
+_MEDIA_TOKENS = 1000
+_MEDIA = ("image", "image_url", "input_image", "input_audio", "file", "input_file", "document")
+_NOT_WORDS = frozenset({"role", "type", "id", "time", "timestamp", "tool_call_id", "tool_use_id", "call_id"})
+_CUTTABLE = frozenset({"content", "text", "output"})
+_RESULT_ROLES = ("tool", "function", "tool_result", "toolResult")
+_HOSTED = ("server_tool_use", "mcp_tool_use", "mcp_tool_result")
+_CUT = " [cut]"
+_MAX_DEPTH = 50
+
+
+@dataclass
+class Exchange:
+    messages: list[dict[str, Any]] = field(default_factory=list)
+    text: str = ""  # what somebody said in it
+    is_users: bool = False
+    awaited: list[str | None] = field(default_factory=list)  # the calls that have no result yet
+
+    @cached_property
+    def tokens(self) -> int:
+        return tokens_of(self.messages)
+
+    @property
+    def is_system(self) -> bool:
+        return self.messages[0].get("role") in ("system", "developer")
+
+    @property
+    def is_summary(self) -> bool:
+        return next(_words(self.messages[0]), "").lstrip().startswith(SUMMARY_OPEN)
+
+    def within(self, budget: int) -> "Exchange | None":
+        """With its longest texts cut, if that makes it fit."""
+        if self.tokens <= budget:
+            return self
+        low, high = 0, budget
+        while low < high:
+            middle = (low + high + 1) // 2
+            low, high = (middle, high) if tokens_of(_cut(self.messages, middle)) <= budget else (low, middle - 1)
+        return Exchange(_cut(self.messages, low), self.text, self.is_users) if low else None
+
+
+def tokens_of(messages: Sequence[Message]) -> int:
+    return sum(_FRAME_TOKENS + sum(map(count_tokens, _words(message))) for message in messages)
+
+
+def exchanges_of(messages: Sequence[Message]) -> list[Exchange]:
+    """Of messages that `turns_of` has accepted. Half an exchange is left out, unless it is the one under way."""
+    reader = MessageReader()
+    exchanges: list[Exchange] = []
+    for message in messages:
+        turns = reader.turns(message)
+        calls, results = _calls(message), _results(message)
+        last = exchanges[-1] if exchanges else Exchange()
+        if results:
+            if not _answers(last, results):
+                continue
+        elif not _continues(last, message, calls):
+            exchanges.append(last := Exchange(is_users=bool(turns) and turns[0].role == "user"))
+        last.messages.append(dict(message))
+        last.awaited += calls
+        last.text = "\n".join(filter(None, (last.text, *(turn.text for turn in turns))))
+    return [exchange for exchange in exchanges if not exchange.awaited or exchange is exchanges[-1]]
+
+
+def _continues(last: Exchange, message: Message, calls: list[str | None]) -> bool:
+    """Parallel calls may come as a message each, and a reasoning item belongs to what follows it."""
+    if message.get("role") == "user" or not last.messages:
+        return False
+    return bool(calls and last.awaited) or last.messages[-1].get("type") == "reasoning"
+
+
+def _answers(exchange: Exchange, results: list[str | None]) -> bool:
+    awaited = list(exchange.awaited)
+    for call in results:
+        if call in awaited:
+            awaited.remove(call)
+        elif awaited and None in (call, awaited[0]):
+            del awaited[0]
+        else:
+            return False
+    exchange.awaited = awaited
+    return True
+
+
+def _blocks(message: Message) -> list[Message]:
+    content = message.get("content")
+    return [message, *(block for block in (content if isinstance(content, list) else ()) if isinstance(block, Mapping))]
+
+
+def _calls(message: Message) -> list[str | None]:
+    # A provider answers the calls of its own tools within the same message.
+    calls = [block for block in _blocks(message) if block.get("type") in CALLS and block["type"] not in _HOSTED]
+    listed = message.get("tool_calls")
+    calls += [call for call in (listed if isinstance(listed, list) else ()) if isinstance(call, Mapping)]
+    is_bare = message.get("role") == "tool_call" or bool(message.get("function_call"))
+    return [None] if is_bare else [call.get("call_id") or call.get("id") for call in calls]
+
+
+def _results(message: Message) -> list[str | None]:
+    blocks = [block for block in _blocks(message) if block.get("type") in RESULTS and block["type"] not in _HOSTED]
+    keys = ("tool_use_id", "tool_call_id", "toolCallId", "call_id")
+    results = [message] if message.get("role") in _RESULT_ROLES else blocks
+    return [next((result[key] for key in keys if result.get(key)), None) for result in results]
+
+
+def _words(value: Any, depth: int = 0) -> Iterator[str]:
+    if depth > _MAX_DEPTH:
+        raise InputError("messages", f"are nested more than {_MAX_DEPTH} deep; pass such data as text")
+    if isinstance(value, Mapping) and value.get("type") in _MEDIA:
+        yield "    " * _MEDIA_TOKENS
+    elif isinstance(value, Mapping):
+        for key, item in value.items():
+            if key not in _NOT_WORDS or depth > 2:
+                yield from _words(item, depth + 1)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _words(item, depth + 1)
+    elif value is not None:
+        yield str(value)
+
+
+def _cut(value: Any, most: int) -> Any:
+    """Arguments stay whole, since half of them would not be JSON."""
+    if isinstance(value, list | tuple):
+        return [_cut(item, most) for item in value]
+    if isinstance(value, Mapping):
+        return {key: _cut(item, most) if key in _CUTTABLE else item for key, item in value.items()}
+    if isinstance(value, str) and len(value) > most and (start := cut_to_tokens(value, most)) != value:
+        return start + _CUT
+    return value

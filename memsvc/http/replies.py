@@ -1,0 +1,43 @@
+"""Results and refusals as JSON."""
+
+import json
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from memsvc.errors import InputError, MemsvcError
+from memsvc.wire import error_reply
+
+
+def json_reply(value: object, status: int = 200) -> Response:
+    """Skips FastAPI's second validation of a reply, which costs a search another hop to a worker thread."""
+    text = json.dumps(value, default=vars, ensure_ascii=False, separators=(",", ":"))
+    return Response(text.encode("utf-8", "replace"), status, media_type="application/json")
+
+
+async def refuse(_: Request, error: MemsvcError) -> Response:
+    status, body = error_reply(error)
+    return json_reply(body, status)
+
+
+async def refuse_unrouted(request: Request, error: HTTPException) -> Response:
+    """Gives the framework's own refusals the shape of ours."""
+    if error.status_code == 400:
+        return await refuse(request, InputError("body", "must be a JSON object in UTF-8"))
+    detail = f"{request.method} {request.url.path[:100]} is not a route; see /openapi.json"
+    reply = json_reply({"error": "NotFoundError", "detail": detail, "field": None}, error.status_code)
+    reply.headers.update(error.headers or {})
+    return reply
+
+
+async def refuse_malformed(request: Request, error: RequestValidationError) -> Response:
+    first = error.errors()[0]
+    field = ".".join(part for part in first["loc"][1:] if isinstance(part, str))[:100]
+    if not field:
+        problem = "must be a JSON object, sent with `Content-Type: application/json`"
+    elif first["type"] == "extra_forbidden":
+        problem = "is not a field of this request, or is given twice under two names; see /openapi.json"
+    else:
+        problem = first["msg"]
+    return await refuse(request, InputError(field or "body", problem))

@@ -1,0 +1,15 @@
+"""The memory that a request is for."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from memsvc.memory import Memory
+
+
+async def _current(request: Request) -> Memory:
+    memory: Memory = request.app.state.memory
+    return memory
+
+
+Current = Annotated[Memory, Depends(_current)]

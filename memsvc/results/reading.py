@@ -1,0 +1,80 @@
+"""What searching and indexing return."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+EntryType = Literal["preference", "fact", "decision", "finding", "learning", "task", "log"]
+Source = Literal["owner", "user", "agent", "tool", "external"]
+TYPES: tuple[EntryType, ...] = get_args(EntryType)
+SOURCES: tuple[Source, ...] = get_args(Source)
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: str
+    path: str
+    start_line: int
+    end_line: int
+    snippet: str
+    heading: str
+    date: str | None
+    type: EntryType
+    source: Source
+    score: float
+    repeats: int = 0
+    origin: str | None = None  # the journal turn or log entry that memsvc made it from
+    explain: dict[str, float] | None = None
+
+
+@dataclass(frozen=True)
+class DateRange:
+    first: str
+    last: str
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    results: list[Hit]
+    degraded: list[str]
+    dates: list[DateRange]  # the days that the query was understood to name
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    path: str
+    text: str
+    start_line: int
+    end_line: int
+    total_lines: int
+
+
+@dataclass(frozen=True)
+class FileProblem:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Status:
+    workspace: str
+    ready: bool
+    files: int
+    entries: int
+    pending_vectors: int
+    model: str
+    vector_backend: str
+    watching: bool
+    stale: list[str]
+    skipped: list[FileProblem]
+    warnings: list[FileProblem]
+    degraded: list[str]
+
+
+@dataclass(frozen=True)
+class ReindexResult:
+    added: list[str]
+    changed: list[str]
+    removed: list[str]
+    embedded: int
+    skipped: list[FileProblem]
+    degraded: list[str]

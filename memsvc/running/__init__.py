@@ -1,0 +1,1 @@
+"""Running commands under locks. Only the command line offers it."""

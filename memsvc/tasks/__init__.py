@@ -1,0 +1,1 @@
+"""Task memory, snapshots and locks."""

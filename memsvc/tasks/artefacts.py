@@ -1,0 +1,128 @@
+"""The Markdown of a plan, findings, decisions, checkpoints and learnings. What a person writes there is read too."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from memsvc.results.reading import EntryType, Source
+from memsvc.results.tasks import Checkpoint, Decision, Finding
+from memsvc.workspace.annotations import read_annotations, without_annotations
+from memsvc.workspace.blocks import find_blocks, front_matter
+from memsvc.workspace.bullets import bullet, inline, unescaped
+from memsvc.workspace.entries import Entry, fingerprint
+
+PLAN, TODO, FINDINGS = "PLAN.md", "TODO.md", "FINDINGS.md"
+DECISIONS, CHECKPOINTS, LEARNINGS = "DECISIONS.md", "CHECKPOINTS.md", "LEARNINGS.md"
+_TITLE_CHARS = 80
+_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?")
+_STEP = re.compile(r"[\W\d]*?(?:step|步骤|第) ?(\d{1,6})", re.IGNORECASE)
+_MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+")
+_FIELD = re.compile(r"[\W_]*(\w[\w ]{0,20}?)\**\s?[:：]\**\s*(.*)")
+_LABELS = {
+    **dict.fromkeys(("reason", "why", "because", "rationale", "原因", "理由"), "reason"),
+    **dict.fromkeys(("alternative", "alternatives", "rejected", "备选"), "alternative"),
+    **dict.fromkeys(("how", "方法"), "how"),
+    **dict.fromkeys(("steps", "step", "步骤"), "steps"),
+}
+_GOAL = re.compile(r"goal|objective|目标", re.IGNORECASE)
+_CONSTRAINTS = re.compile(r"constraint|约束|限制", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    heading: str
+    lines: list[str]
+    source: Source
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines).strip()
+
+    @property
+    def time(self) -> str | None:
+        return match[0].replace(" ", "T") if (match := _TIME.search(self.heading)) else None
+
+    def parts(self) -> tuple[str, dict[str, list[str]]]:
+        """Its own words, and the values of the labelled lines under it."""
+        words: list[str] = [self.lines[0]]
+        fields: dict[str, list[str]] = {}
+        for line in self.lines[1:]:
+            if (match := _FIELD.match(line)) and (label := _LABELS.get(match[1].lower())):
+                fields.setdefault(label, []).append(unescaped(match[2]))
+            else:
+                words.append(line.strip())
+        return " ".join(filter(None, words)), fields
+
+
+def items_of(lines: list[str], entries: Sequence[Entry]) -> Iterator[Item]:
+    """Whole blocks, however long, with the ids that a search gives them."""
+    ids = {entry.start_line: entry.id for entry in entries}
+    heading, skip = "", front_matter(lines)[1]
+    shown = [without_annotations(line) for line in lines]
+    for block in find_blocks([""] * skip + shown[skip:]):
+        if block.kind == "heading":
+            heading = block.title
+            continue
+        first, *rest = shown[block.start : block.stop]
+        own = [_MARKER.sub("", first, count=1) if block.kind == "item" else first]
+        own += textwrap.dedent("\n".join(rest)).splitlines()
+        if text := [line[: len(line) - len(line.lstrip())] + unescaped(line.lstrip()) for line in own]:
+            marks = read_annotations(lines[block.start])
+            entry_id = marks.id or ids.get(block.start + 1) or fingerprint(*text)
+            yield Item(entry_id, heading, text, marks.source or "user")
+
+
+def item_lines(
+    text: str, entry_id: str, kind: EntryType, source: Source, fields: Sequence[tuple[str, str]] = ()
+) -> list[str]:
+    """One list item. Every later line is indented and escaped, so that none can start a record of its own."""
+    first, *rest = text.split("\n")
+    later = [f"  {line[: len(line) - len(line.lstrip())]}{_within_item(line)}".rstrip() for line in rest]
+    labelled = [f"  - {label}: {inline(value)}" for label, value in fields if value]
+    return [bullet(first, entry_id, kind, source), *later, *labelled]
+
+
+def _within_item(line: str) -> str:
+    marker = _MARKER.match(line)
+    return f"{marker[0].strip()} {inline(line[marker.end() :])}" if marker else inline(line)
+
+
+def addition(lines: list[str], title: str, time: datetime, subject: str, item: list[str]) -> list[str]:
+    opening = [""] if any(map(str.strip, lines)) else [f"# {title}", ""]
+    return [*opening, f"## {time:%Y-%m-%d %H:%M:%S} {inline(subject[:_TITLE_CHARS])}".rstrip(), "", *item]
+
+
+def plan_lines(name: str, goal: str, constraints: Sequence[str]) -> list[str]:
+    listed = [f"- {inline(constraint)}" for constraint in constraints]
+    return [f"# {name}", "", "## Goal", "", *([f"- {inline(goal)}", ""] if goal else []), "## Constraints", "", *listed]
+
+
+def plan_of(items: Sequence[Item]) -> tuple[str, list[str]]:
+    """The goal and the constraints. A plan without a heading for its goal opens with it."""
+    limits = [item for item in items if _CONSTRAINTS.search(item.heading) or _CONSTRAINTS.match(item.text)]
+    goal = [item for item in items if _GOAL.search(item.heading) and item not in limits]
+    goal = goal or [item for item in items if item not in limits][:1]
+    return " ".join(" ".join(item.text for item in goal).split()), [" ".join(item.text.split()) for item in limits]
+
+
+def finding_of(item: Item) -> Finding:
+    step = _STEP.match(item.heading) or (None if item.time else _STEP.match(item.text))
+    return Finding(item.id, item.time, int(step[1]) if step else None, item.text, item.source)
+
+
+def decision_of(item: Item) -> Decision:
+    choice, fields = item.parts()
+    return Decision(
+        item.id, item.time, choice, " ".join(fields.get("reason", ())) or None, fields.get("alternative", [])
+    )
+
+
+def checkpoint_of(item: Item) -> Checkpoint:
+    verified, fields = item.parts()
+    steps: list[int] = []
+    for first, last in re.findall(r"(\d{1,6})(?:\s?[-–]\s?(\d{1,4}))?", " ".join(fields.get("steps", ()))):
+        steps += range(int(first), int(last or first) + 1)
+    return Checkpoint(item.id, item.time, verified, " ".join(fields.get("how", ())) or None, steps)

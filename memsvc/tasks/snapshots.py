@@ -1,0 +1,118 @@
+"""state/snapshots/AGENT.md: where each agent stands."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from memsvc.capture.turns import Turn
+from memsvc.errors import StorageError
+from memsvc.results.tasks import Snapshot
+from memsvc.tasks.file_names import file_stem
+from memsvc.tasks.wording import storable_line, storable_lines
+from memsvc.text.budget import sentences
+from memsvc.text.terms import content_terms
+from memsvc.workspace.annotations import INFERRED
+from memsvc.workspace.bullets import inline, unescaped
+from memsvc.workspace.files import Files
+from memsvc.workspace.records import FORMAT, Author
+
+DEFAULT_AGENT = "default"
+FIELDS = ("task", "action", "result", "next")
+_LINE = re.compile(rf"[-*+] \**(updated|task|action|result|next|question)({re.escape(INFERRED)})?\**[:：]\**(.*)", re.I)
+_VERSION = re.compile(r"<!-- memsvc snapshot (\d{1,6}) -->")
+_INFERRED_CHARS = 300
+
+
+def snapshot_path(agent: str | None) -> str:
+    return f"state/snapshots/{file_stem(agent or DEFAULT_AGENT)}.md"
+
+
+def read_snapshot(files: Files, agent: str | None) -> Snapshot:
+    return _parsed(agent, files.lines_of(snapshot_path(agent)))
+
+
+def record_snapshot(
+    files: Files, author: Author, texts: dict[str, str | None], questions: Sequence[str] | None
+) -> Snapshot:
+    """From a caller's arguments. With none, it only reads."""
+    given: dict[str, Any] = {
+        key: "" if text == "" else storable_line(files.settings, key, text)
+        for key, text in texts.items()
+        if text is not None
+    }
+    if questions is not None:
+        given["questions"] = storable_lines(files.settings, "questions", questions, 20)
+    return write_snapshot(files, author, **given) if given else read_snapshot(files, author.agent)
+
+
+def write_snapshot(files: Files, author: Author, **given: Any) -> Snapshot:
+    """Fields that are not given stay, unless the task is another one."""
+    given = {key: value or ([] if key == "questions" else None) for key, value in given.items()}
+
+    def edit(lines: list[str]) -> list[str]:
+        old = _parsed(author.agent, lines)
+        if old.task and given.get("task", old.task) != old.task and "task" not in old.inferred:
+            old = Snapshot(old.agent)
+        return _lines(replace(old, **given, inferred=[key for key in old.inferred if key not in given]), author)
+
+    files.writer.rewrite(snapshot_path(author.agent), edit)
+    return read_snapshot(files, author.agent)
+
+
+def fill_from_turns(files: Files, author: Author, turns: Sequence[Turn]) -> None:
+    """A guess fills only what the agent has not said itself. Tool output is left out, since it is not trusted."""
+
+    def last(role: str) -> str:
+        said = (turn.text for turn in reversed(turns) if turn.role == role and len(content_terms(turn.text)) > 1)
+        return _opening(next(said, ""))
+
+    is_waiting = bool(turns) and turns[-1].role == "assistant" and turns[-1].text.endswith(("?", "？"))
+    guesses = {"task": last("user"), "action": last("tool_call"), "result": last("assistant")}
+    questions = [_opening(sentences(turns[-1].text)[-1])] if is_waiting else []
+
+    def edit(lines: list[str]) -> list[str]:
+        old = _parsed(author.agent, lines)
+        known: dict[str, Any] = {key: guess for key, guess in guesses.items() if guess} | {"questions": questions}
+        taken = {key: value for key, value in known.items() if key in old.inferred or not getattr(old, key)}
+        new = replace(old, **taken, inferred=[*old.inferred, *taken])
+        return lines if replace(new, inferred=old.inferred) == old else _lines(new, author)
+
+    files.writer.rewrite(snapshot_path(author.agent), edit)
+
+
+def _opening(text: str) -> str:
+    """Whole sentences where possible, so that `forget` can recognise them."""
+    kept = ""
+    for sentence in sentences(text[: 2 * _INFERRED_CHARS]):
+        if kept and len(kept + sentence) > _INFERRED_CHARS:
+            break
+        kept += sentence
+    return " ".join(kept.split())
+
+
+def _parsed(agent: str | None, lines: list[str]) -> Snapshot:
+    if lines and (version := _VERSION.match(lines[0])) and int(version[1]) > FORMAT:
+        raise StorageError(f"{snapshot_path(agent)} was written by a newer memsvc; upgrade this one")
+    values: dict[str, Any] = {"questions": []}
+    inferred: dict[str, None] = {}
+    for match in filter(None, map(_LINE.match, lines)):
+        key = {"updated": "time", "question": "questions"}.get(match[1].lower(), match[1].lower())
+        if text := unescaped(match[3].strip()):
+            values[key] = [*values[key], text] if key == "questions" else text
+            inferred |= {key: None} if match[2] else {}
+    return Snapshot(agent or DEFAULT_AGENT, **values, inferred=list(inferred))
+
+
+def snapshot_lines(snapshot: Snapshot) -> list[str]:
+    pairs = [*((key, getattr(snapshot, key)) for key in FIELDS), *(("questions", text) for text in snapshot.questions)]
+    return [
+        f"- {key.removesuffix('s').title()}{INFERRED * (key in snapshot.inferred)}: {inline(text)}"
+        for key, text in pairs
+        if text
+    ]
+
+
+def _lines(snapshot: Snapshot, author: Author) -> list[str]:
+    head = [f"<!-- memsvc snapshot {FORMAT} -->", f"# Snapshot of {inline(snapshot.agent)}", ""]
+    return [*head, f"- Updated: {author.time.isoformat(timespec='seconds')}", *snapshot_lines(snapshot)]

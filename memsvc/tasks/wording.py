@@ -1,0 +1,29 @@
+"""What a task's files may hold. They skip the gate's test of quality, since "nothing found" is a finding."""
+
+import re
+from collections.abc import Sequence
+
+from memsvc.admit.safety import without_hidden_characters
+from memsvc.arguments import checked_list, checked_text
+from memsvc.config import Settings
+from memsvc.text.budget import sentences
+from memsvc.text.phrases import topic_in
+from memsvc.text.secrets import mask_secrets
+
+LINE_CHARS = 2000
+_TERMINAL_CODE = re.compile("\x1b\\[[0-9;?]*[A-Za-z]")
+
+
+def storable(settings: Settings, field: str, text: str, longest: int = LINE_CHARS) -> str:
+    text = mask_secrets(without_hidden_characters(_TERMINAL_CODE.sub("", checked_text(field, text, longest))))
+    if topic_in(text, settings.never_remember):
+        text = "".join("[withheld] " if topic_in(part, settings.never_remember) else part for part in sentences(text))
+    return checked_text(field, "\n".join(line.rstrip() for line in text.splitlines()).strip(), 2 * longest + 100)
+
+
+def storable_line(settings: Settings, field: str, text: str) -> str:
+    return " ".join(storable(settings, field, text).split())
+
+
+def storable_lines(settings: Settings, field: str, texts: Sequence[str] | None, most: int = 100) -> list[str]:
+    return [storable_line(settings, field, text) for text in checked_list(field, texts, most, LINE_CHARS)]
