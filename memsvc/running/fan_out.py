@@ -13,6 +13,7 @@ from memsvc.results.tasks import Step, Task
 from memsvc.running.process import Ending, run_captured
 from memsvc.tasks.shelf import progress
 from memsvc.tasks.tasks import FINDING_CHARS
+from memsvc.tasks.wording import visible
 
 PLACEHOLDER = "{}"
 _OUTPUT_BYTES = FINDING_CHARS - 100
@@ -100,11 +101,12 @@ class FanOut:
                 self._memory.locks.finish(name, failed=True, result=ending.problem, agent=job.agent)
                 self._outcome.failed[str(step.number)] = ending.problem
                 continue
-            finding = ending.output or "Nothing found: the command printed nothing."
+            finding = visible(ending.output).strip() or "Nothing found: the command printed nothing."
             try:
                 task = self._memory.tasks.done(job.task, step.number, finding, source="tool", agent=job.agent)
             except (NotFoundError, InputError):  # A person has removed or split the step meanwhile.
-                task = self._memory.tasks.note(job.task, f"{step.text}: {finding}"[:FINDING_CHARS], source="tool")
+                finding = f"{step.text}: {finding}"[:FINDING_CHARS]
+                task = self._memory.tasks.note(job.task, finding, source="tool", agent=job.agent)
             self._release(name)
             self._outcome.done.append(step.number)
             self._report("Step {} is done ({} of {})".format(step.number, *progress(task)))
@@ -132,9 +134,9 @@ class FanOut:
         ending = self._attempts("The last command", self._job.reduce, given, {})
         if ending.problem:
             self._outcome.failed["reduce"] = ending.problem
-        elif ending.output:
-            self._outcome.reduced = ending.output
-            self._memory.tasks.note(task.name, ending.output, source="tool", agent=self._job.agent)
+        elif summary := visible(ending.output).strip():
+            self._outcome.reduced = summary
+            self._memory.tasks.note(task.name, summary, source="tool", agent=self._job.agent)
         self._memory.locks.finish(name, failed=bool(ending.problem), result=ending.problem, agent=self._job.agent)
 
     def _attempts(self, label: str, command: Sequence[str], given: str, variables: dict[str, str]) -> Ending:

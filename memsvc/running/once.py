@@ -2,7 +2,9 @@
 
 import subprocess
 from collections.abc import Sequence
+from dataclasses import replace
 
+from memsvc.errors import InputError, NotFoundError
 from memsvc.results.tasks import Lock
 from memsvc.tasks.locks import Locks
 
@@ -22,5 +24,8 @@ def run_once(
         code, result = _NOT_FOUND, f"{command[0]} cannot be run: {error.strerror}"
     else:
         result = f"exit code {code}" if code >= 0 else f"killed by signal {-code}"
-    ended = locks.finish(name, failed=code != 0, result=result, run=lock.run, agent=agent)
+    try:
+        ended = locks.finish(name, failed=code != 0, result=result, run=lock.run, agent=agent)
+    except (InputError, NotFoundError):  # The command has run, so its caller must get its code.
+        ended = replace(lock, state="released", result=f"not recorded, as {name} was released or taken over: {result}")
     return ended, code if code >= 0 else 128 - code

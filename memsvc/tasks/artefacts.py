@@ -2,14 +2,16 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache, lru_cache
+from itertools import pairwise
 
 from memsvc.results.reading import EntryType, Source
 from memsvc.results.tasks import Checkpoint, Decision, Finding
 from memsvc.workspace.annotations import read_annotations, without_annotations
-from memsvc.workspace.blocks import find_blocks, front_matter
+from memsvc.workspace.blocks import fenced_ranges, find_blocks, front_matter
 from memsvc.workspace.bullets import bullet, inline, unescaped
 from memsvc.workspace.entries import Entry, fingerprint
 
@@ -17,6 +19,7 @@ PLAN, TODO, FINDINGS = "PLAN.md", "TODO.md", "FINDINGS.md"
 DECISIONS, CHECKPOINTS, LEARNINGS = "DECISIONS.md", "CHECKPOINTS.md", "LEARNINGS.md"
 _TITLE_CHARS = 80
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?")
+_OWN_HEADING = re.compile(r"## \d{4}-\d\d-\d\d ")
 _STEP = re.compile(r"[\W\d]*?(?:step|步骤|第) ?(\d{1,6})", re.IGNORECASE)
 _MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+")
 _FIELD = re.compile(r"[\W_]*(\w[\w ]{0,20}?)\**\s?[:：]\**\s*(.*)")
@@ -26,8 +29,9 @@ _LABELS = {
     **dict.fromkeys(("how", "方法"), "how"),
     **dict.fromkeys(("steps", "step", "步骤"), "steps"),
 }
-_GOAL = re.compile(r"goal|objective|目标", re.IGNORECASE)
-_CONSTRAINTS = re.compile(r"constraint|约束|限制", re.IGNORECASE)
+_GOAL = re.compile(r"(?<!non-)(?<!non )(?:goal|objective)|(?<!非)目标", re.IGNORECASE)
+_CONSTRAINTS = re.compile(r"constraint|non[- ]goal|非目标|约束|限制", re.IGNORECASE)
+_PLAN_LABEL = re.compile(r"\**(goal|objective|目标|constraints?|约束|限制)\**\s?[:：]\**\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -57,22 +61,37 @@ class Item:
         return " ".join(filter(None, words)), fields
 
 
-def items_of(lines: list[str], entries: Sequence[Entry]) -> Iterator[Item]:
-    """Whole blocks, however long, with the ids that a search gives them."""
-    ids = {entry.start_line: entry.id for entry in entries}
-    heading, skip = "", front_matter(lines)[1]
+def items_of(lines: list[str], entries: Callable[[], Sequence[Entry]]) -> Iterator[Item]:
+    """Whole blocks, however long, with the ids that a search gives them. Only hand-written ones need `entries`."""
+    ids = cache(lambda: {entry.start_line: entry.id for entry in entries()})
+    skip = front_matter(lines)[1]
+    code = {index for start, stop in fenced_ranges(lines) for index in range(start, stop)}
+    starts = [index for index in range(skip, len(lines)) if _OWN_HEADING.match(lines[index]) and index not in code]
+    for start, stop in pairwise([skip, *starts, len(lines)]):
+        for offset, item in _section_items(tuple(lines[start:stop])):
+            yield item if item.id else replace(item, id=ids().get(start + offset + 1) or fingerprint(*item.lines))
+
+
+# Every change reads the task, and without this a long task would parse all its findings each time.
+@lru_cache(maxsize=2048)
+def _section_items(lines: tuple[str, ...]) -> list[tuple[int, Item]]:
+    heading, items = "", []
     shown = [without_annotations(line) for line in lines]
-    for block in find_blocks([""] * skip + shown[skip:]):
+    for block in find_blocks(shown):
         if block.kind == "heading":
             heading = block.title
             continue
         first, *rest = shown[block.start : block.stop]
-        own = [_MARKER.sub("", first, count=1) if block.kind == "item" else first]
-        own += textwrap.dedent("\n".join(rest)).splitlines()
-        if text := [line[: len(line) - len(line.lstrip())] + unescaped(line.lstrip()) for line in own]:
-            marks = read_annotations(lines[block.start])
-            entry_id = marks.id or ids.get(block.start + 1) or fingerprint(*text)
-            yield Item(entry_id, heading, text, marks.source or "user")
+        marks = read_annotations(lines[block.start])
+        own = [line.removeprefix("  ") for line in rest] if marks.id else textwrap.dedent("\n".join(rest)).splitlines()
+        text = [unescaped(_MARKER.sub("", first, count=1) if block.kind == "item" else first), *map(_as_given, own)]
+        items.append((block.start, Item(marks.id or "", heading, text, marks.source or "user")))
+    return items
+
+
+def _as_given(line: str) -> str:
+    start = marker.end() if (marker := _MARKER.match(line)) else len(line) - len(line.lstrip())
+    return line[:start] + unescaped(line[start:])
 
 
 def item_lines(
@@ -102,10 +121,18 @@ def plan_lines(name: str, goal: str, constraints: Sequence[str]) -> list[str]:
 
 def plan_of(items: Sequence[Item]) -> tuple[str, list[str]]:
     """The goal and the constraints. A plan without a heading for its goal opens with it."""
-    limits = [item for item in items if _CONSTRAINTS.search(item.heading) or _CONSTRAINTS.match(item.text)]
-    goal = [item for item in items if _GOAL.search(item.heading) and item not in limits]
-    goal = goal or [item for item in items if item not in limits][:1]
-    return " ".join(" ".join(item.text for item in goal).split()), [" ".join(item.text.split()) for item in limits]
+    goal, limits, others = [], [], []
+    for item in items:
+        text = " ".join(item.text.split())
+        if _CONSTRAINTS.search(item.heading):
+            limits.append(text)
+        elif _GOAL.search(item.heading):
+            goal.append(text)
+        elif label := _PLAN_LABEL.match(text):
+            (goal if _GOAL.match(label[1]) else limits).append(text[label.end() :])
+        else:
+            others.append(text)
+    return " ".join(goal or others[:1]), list(filter(None, limits))
 
 
 def finding_of(item: Item) -> Finding:

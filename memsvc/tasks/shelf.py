@@ -26,7 +26,8 @@ def read_task(files: Files, name: str) -> Task:
 
     def items(file: str) -> list[Item]:
         lines = files.lines_of(path := task_file(name, file, closed=closed))
-        return [item for item in artefacts.items_of(lines, files.entries_of(path, lines)) if item.id not in retired]
+        found = artefacts.items_of(lines, lambda: files.entries_of(path, lines))
+        return [item for item in found if item.id not in retired]
 
     findings = [artefacts.finding_of(item) for item in items(FINDINGS)]
     checkpoints = [artefacts.checkpoint_of(item) for item in items(CHECKPOINTS)]
@@ -89,11 +90,11 @@ def _folders(files: Files, path: str) -> list[str]:
 def _numbered_todo(files: Files, path: str, taken: int) -> list[str]:
     """A number that has been shown must stay with its step, so a step that a person added gets its own in the file."""
     lines = files.lines_of(path)
-    if todo.numbered(lines, taken) != lines:
-        with suppress(StorageError):  # A read-only workspace can still be read.
-            files.writer.rewrite(path, lambda now: todo.numbered(now, taken))
-        lines = files.lines_of(path)
-    return todo.numbered(lines, taken)
+    if todo.numbered(lines, taken) == lines:
+        return lines
+    with suppress(StorageError):  # A read-only workspace can still be read.
+        files.writer.rewrite(path, lambda now: todo.numbered(now, taken))
+    return todo.numbered(files.lines_of(path), taken)
 
 
 def _with_evidence(steps: list[Step], findings: list[Finding], checkpoints: list[Checkpoint]) -> list[Step]:

@@ -92,9 +92,8 @@ class Tasks:
     ) -> Task:
         texts, why = self._steps(steps), storable_line(self._settings, "reason", reason)
         with self._changing(name, agent) as change:
-            if after is not None:
-                change.step(checked_count("after", after))
-            if texts := self._not_planned(change.task, texts):
+            parent = None if after is None else change.step(checked_count("after", after)).parent
+            if texts := self._not_planned(change.task, texts, parent):
                 change.decide(f"Add to the plan: {'; '.join(texts)}", why)
                 change.edit_steps(lambda lines: todo.with_steps(lines, texts, after), "added")
             return change.conclude("Added steps", why)
@@ -144,7 +143,10 @@ class Tasks:
                     raise InputError("steps", f"step {step.number} is not done, so it cannot be verified")
             covered = [step for step in change.task.steps if step.finding] if steps is None else named
             numbers = ", ".join(str(step.number) for step in covered)
-            change.note(CHECKPOINTS, "task", what, fields=[("How", method), ("Steps", numbers)])
+            same = (what, method, [step.number for step in covered])
+            is_repeat = same in [(last.verified, last.how, last.steps) for last in change.task.checkpoints[-1:]]
+            if not (is_repeat and all(step.verified for step in covered)):
+                change.note(CHECKPOINTS, "task", what, fields=[("How", method), ("Steps", numbers)])
             return change.conclude(f"Verified: {what}", method)
 
     def close(self, name: str, *, learnings: Sequence[str] = (), force: bool = False, agent: str | None = None) -> Task:
@@ -182,10 +184,12 @@ class Tasks:
 
     @staticmethod
     def _not_planned(task: Task, texts: list[str], parent: int | None = None) -> list[str]:
+        planned = {step.text for step in task.steps if step.state == "pending" and step.parent == parent}
+        if set(texts) <= planned:  # The call was sent twice.
+            return []
         if len(task.steps) + len(texts) > todo.MAX_STEPS:
             raise InputError("steps", f"would make more than {todo.MAX_STEPS:,}; start another task")
-        planned = {step.text for step in task.steps if step.state == "pending" and step.parent == parent}
-        return [] if set(texts) <= planned else texts  # All of them there already: the call was sent twice.
+        return texts
 
     def _offer(self, text: str, origins: tuple[str, ...], author: Author) -> Remembered:
         candidate = Candidate(text, "learning", "agent", durable=True, origins=origins, automatic=True)

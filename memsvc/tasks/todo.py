@@ -1,8 +1,9 @@
 """TODO.md, as pure functions of its lines. A step's number is in a comment, so it survives any edit of the list."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from memsvc.errors import NotFoundError
 from memsvc.results.tasks import Step, StepState
@@ -111,10 +112,24 @@ def _row(lines: list[str], number: int) -> _Row:
 
 
 def _rows(lines: list[str]) -> list[_Row]:
-    code = {index for start, stop in fenced_ranges(lines) for index in range(start, stop)}
-    rows = []
+    hidden = {index for start, stop in (*fenced_ranges(lines), *_comments(lines)) for index in range(start, stop)}
+    return [_Row(index, *parts) for index, line in enumerate(lines) if index not in hidden and (parts := _parts(line))]
+
+
+@lru_cache(maxsize=2 * MAX_STEPS)
+def _parts(line: str) -> tuple[int, StepState, str, int | None] | None:
+    if not ((match := _STEP.match(line)) and (text := without_annotations(match[4]).strip())):
+        return None
+    number = int(found[1]) if (found := _NUMBER.search(line)) else None
+    return _indent(line), _STATES.get(match[3], "done"), unescaped(text), number or None
+
+
+def _comments(lines: list[str]) -> Iterator[tuple[int, int]]:
+    """Lines that a person has commented out. A step's number within them does not end the comment."""
+    start = None
     for index, line in enumerate(lines):
-        if index not in code and (match := _STEP.match(line)) and (text := without_annotations(match[4]).strip()):
-            number = int(found[1]) if (found := _NUMBER.search(line)) else None
-            rows.append(_Row(index, _indent(line), _STATES.get(match[3], "done"), unescaped(text), number or None))
-    return rows
+        if start is None and line.lstrip().startswith("<!--"):
+            start = index
+        if start is not None and "-->" in _NUMBER.sub("", line):
+            yield start, index + 1
+            start = None

@@ -14,8 +14,12 @@ LINE_CHARS = 2000
 _TERMINAL_CODE = re.compile("\x1b\\[[0-9;?]*[A-Za-z]")
 
 
+def visible(text: str) -> str:
+    return without_hidden_characters(_TERMINAL_CODE.sub("", text))
+
+
 def storable(settings: Settings, field: str, text: str, longest: int = LINE_CHARS) -> str:
-    text = mask_secrets(without_hidden_characters(_TERMINAL_CODE.sub("", checked_text(field, text, longest))))
+    text = mask_secrets(visible(checked_text(field, text, longest)))
     if topic_in(text, settings.never_remember):
         text = "".join("[withheld] " if topic_in(part, settings.never_remember) else part for part in sentences(text))
     return checked_text(field, "\n".join(line.rstrip() for line in text.splitlines()).strip(), 2 * longest + 100)
