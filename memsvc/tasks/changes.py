@@ -51,9 +51,15 @@ class TaskChange:
         title = f"{file.removesuffix('.md').title()} of {self.task.name}"
         files.writer.append(path, lambda lines: artefacts.addition(lines, title, author.time, subject, item))
         bodies = [entry.body for entry in files.entries_of(path, item)] or [text]
-        files.ledger.add(author.record("saved", entry=entry_id, path=path, hash=fingerprint(bodies[0])))
+        parts = {"origins": self._later_parts(path, entry_id, len(bodies) - 1)} if bodies[1:] else {}
+        files.ledger.add(author.record("saved", entry=entry_id, path=path, hash=fingerprint(bodies[0]), **parts))
         self.journal(file.removesuffix("S.md").lower(), entry=entry_id, text=bodies[0])
         return entry_id
+
+    def _later_parts(self, path: str, entry_id: str, number: int) -> list[str]:
+        """A long item is several entries. As origins of the first they are forgotten with it, and it with them."""
+        ids = [entry.id for entry in self._files.entries_of(path, self._files.lines_of(path))]
+        return ids[ids.index(entry_id) + 1 :][:number] if entry_id in ids else []
 
     def decide(self, choice: str, reason: str, alternatives: Sequence[str] = ()) -> None:
         # A call that is sent again after a lost reply must not record it twice.
