@@ -40,6 +40,7 @@ def turn_context(
     messages: Annotated[Path | None, typer.Option(metavar="FILE", help="The conversation; see --json.")] = None,
     max_tokens: MaxTokens = 2000,
     window: Annotated[int | None, typer.Option(help="The model's, in tokens.")] = None,
+    used_tokens: Annotated[int | None, typer.Option(help="The provider's own count of the conversation.")] = None,
     task: TaskName = None,
     plan_mode: PlanMode = False,
     agent: Agent = None,
@@ -50,7 +51,9 @@ def turn_context(
     said = _messages(messages)[1] if messages else []
     with opened(context, workspace) as memory:
         options: dict[str, Any] = {"window": window, "task": task, "plan_mode": plan_mode, "agent": agent}
-        result = memory.context(" ".join(query), messages=said, max_tokens=max_tokens, **options)
+        result = memory.context(
+            " ".join(query), messages=said, max_tokens=max_tokens, used_tokens=used_tokens, **options
+        )
     show(result, as_json, lambda built: [inert(built.text)] if built.text else [])
 
 

@@ -3,22 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memsvc.admit.gate import wordings
 from memsvc.admit.notebook import Notebook
-from memsvc.admit.sameness import seems_to_contradict
 from memsvc.capture.messages import Message
 from memsvc.context.conversation import keep
+from memsvc.context.corrections import contradicts
 from memsvc.context.exchanges import exchanges_of, tokens_of
 from memsvc.context.packing import Item, Section, pack
 from memsvc.context.plan_sections import PLAN_RULES, current_task, plan_section
-from memsvc.context.quoting import UNTRUSTED_TITLE, shown
+from memsvc.context.quoting import UNTRUSTED_TITLE, is_trusted, shown
 from memsvc.context.relevance import Relevance
 from memsvc.results.context import Context, Omission
 from memsvc.results.reading import Hit, SearchResult
-from memsvc.search.repeats import have_one_subject
-from memsvc.text.budget import count_tokens, cut_to_tokens, sentences
+from memsvc.text.budget import count_tokens, cut_to_tokens
 from memsvc.text.dates import without_timestamps
-from memsvc.workspace.entries import Entry
 from memsvc.workspace.layout import is_journal
 
 _IN_FULL = 5
@@ -27,7 +24,6 @@ _POINTER_TOKENS = 12
 _MEMORY_SHARE = 0.4  # of the budget, when the messages need the rest
 # Token counts here are estimates, and the next reply needs room too.
 _FLUSH_AT, _COMPACT_AT = 0.65, 0.75
-_COMPARED_SENTENCES = 20
 
 
 @dataclass(frozen=True)
@@ -82,28 +78,23 @@ def _one_side_of_each(book: Notebook, hits: list[Hit]) -> list[Hit]:
     covered = {origin for key in history.retired for origin in history.origins(key)}
     covered.update(origin for hit in hits for origin in history.origins(hit.id))
     kept: list[Hit] = []
-    for hit in hits:
+    # What a tool or a stranger said must not push out what the user did, however well it matches.
+    for hit in sorted(hits, key=lambda hit: not is_trusted(hit.source)):
         if hit.id in entries and hit.id not in covered:
-            is_old_side = any(_contradicts(entries[other.id], entries[hit.id], hit) for other in kept)
-            kept += [] if is_old_side else [hit]
-    return kept
-
-
-def _contradicts(first: Entry, second: Entry, hit: Hit) -> bool:
-    others = sentences(second.body)[:_COMPARED_SENTENCES] if is_journal(hit.path) else wordings(second)
-    return have_one_subject(first, second) and any(
-        seems_to_contradict(one, other) for one in wordings(first) for other in others
-    )
+            entry, is_turn = entries[hit.id], is_journal(hit.path)
+            if not any(contradicts(entries[other.id], entry, is_turn=is_turn) for other in kept):
+                kept.append(hit)
+    return [hit for hit in hits if hit in kept]
 
 
 def _hit_sections(hits: list[Hit]) -> list[Section]:
     full = [hit for hit in hits[:_IN_FULL] if hit.score >= _FULL_SHARE * hits[0].score]
 
-    def items(is_trusted: bool) -> list[Item]:
+    def items(trusted: bool) -> list[Item]:
         return [
             Item(f"{shown(_as_item(hit.snippet), hit.source)} {_citation(hit)}", order, short=_pointer(hit))
             for order, hit in enumerate(full)
-            if (hit.source not in ("tool", "external")) == is_trusted
+            if is_trusted(hit.source) == trusted
         ]
 
     pointers = [Item(_pointer(hit), order) for order, hit in enumerate(hits) if hit not in full]

@@ -1,9 +1,12 @@
 """One block for a waking agent. It is read from the files, so it needs neither the index nor a model."""
 
+import re
 import secrets
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
+from memsvc.context.corrections import standing, without_speaker
 from memsvc.context.packing import Item, Section, pack
 from memsvc.context.plan_sections import PLAN_RULES, current_task, history_sections, plan_section
 from memsvc.context.quoting import shown
@@ -21,6 +24,10 @@ from memsvc.workspace.layout import BELIEF_FILES, OVERFLOW
 _NEWEST_BELIEFS = 5
 _LOG_LINES = 12
 _LOG_FILES = 4
+# The first heading of a file of beliefs only says that it is one.
+_FILE_TITLE = re.compile(
+    r"^(?:(?:long-term )?memory|(?:长期)?记忆|(?:MEMORY|USER|AGENTS)\.md[^>]*?)(?: > |$)", re.IGNORECASE
+)
 
 
 def bootstrap(
@@ -29,6 +36,7 @@ def bootstrap(
     read = _Reading(files)
     task = current_task(files, agent, task_name, read.problems)
     others = [f"- {name}" for name in open_names(files) if not task or name != task.name]
+    logs = read.logs()
     sections = [
         Section(
             "Contracts", _items(read.entries(*files.layout.notes_under("contracts"))), 0.6, "memory_get contracts/"
@@ -41,7 +49,7 @@ def bootstrap(
         read.beliefs(),
         Section("AGENTS.md", _items(read.entries("AGENTS.md") if agents_md else []), 0.15, "read that file"),
         Section("Other open tasks", [Item(line) for line in others], 0.03, "memsvc task show"),
-        read.logs(),
+        logs,
     ]
     unread = Section("Not readable", [Item(f"- {text}") for text in dict.fromkeys(read.problems)], 0.1, "memsvc status")
     time, nonce = files.settings.local().isoformat(timespec="minutes"), secrets.token_hex(3)
@@ -50,9 +58,8 @@ def bootstrap(
 
 
 def _items(entries: list[Entry]) -> list[Item]:
-    # The first heading of a file of beliefs only says that it is one.
     return [
-        Item(shown(entry.snippet, entry.source), order, entry.heading.removeprefix("Memory").removeprefix(" > "))
+        Item(shown(entry.snippet, entry.source), order, _FILE_TITLE.sub("", entry.heading))
         for order, entry in enumerate(entries)
     ]
 
@@ -63,6 +70,7 @@ class _Reading:
     def __init__(self, files: Files) -> None:
         self._files = files
         self._entries: dict[str, list[Entry]] = {}
+        self._corrected: list[str] = []
         self.problems: list[str] = []
 
     def entries(self, *paths: str) -> list[Entry]:
@@ -77,10 +85,18 @@ class _Reading:
         return [entry for path in paths for entry in self._entries[path]]
 
     def snapshot(self, agent: str | None) -> Section:
+        """After `logs`, since a field that a flush guessed may repeat a line that has been corrected since."""
         lines = []
         try:
             snapshot = read_snapshot(self._files, agent)
-            lines = [*snapshot_lines(snapshot), *([f"- Updated: {snapshot.time}"] if snapshot.time else [])]
+            stale: dict[str, Any] = {
+                name: None
+                for name in snapshot.inferred
+                if isinstance(text := getattr(snapshot, name, None), str)
+                and any(old in text for old in self._corrected)
+            }
+            lines = list(snapshot_lines(replace(snapshot, **stale)))
+            lines += [f"- Updated: {snapshot.time}"] if lines and snapshot.time else []
         except StorageError as error:
             self.problems.append(str(error))
         return Section("Snapshot", [Item(line) for line in lines], 0.15, f"read {snapshot_path(agent)}")
@@ -104,14 +120,16 @@ class _Reading:
         entries = self.entries(*reversed(BELIEF_FILES), OVERFLOW)
         ids = {entry.id for entry in entries}
         newest = [key for key in self._files.ledger.history().written if key in ids][-_NEWEST_BELIEFS:]
-        items = sorted(_items(entries), key=lambda item: entries[item.order].id not in newest)
+        rank = {key: number for number, key in enumerate(newest, 1)}
+        items = sorted(_items(entries), key=lambda item: -rank.get(entries[item.order].id, 0))
         return Section("Beliefs", items, 0.3, "memory_get MEMORY.md, or memory_search")
 
     def logs(self) -> Section:
         history = self._files.ledger.history()
         beliefs = self.entries(*BELIEF_FILES, OVERFLOW)
         intact = {one.id for one in beliefs if history.written.get(one.id, {}).get("hash") == fingerprint(one.body)}
-        said = history.all_retired(intact) | {origin for key in intact for origin in history.origins(key)}
+        retired = history.all_retired(intact)
+        said = retired | {origin for key in intact for origin in history.origins(key)}
         dated = []
         for path in self._files.layout.notes_under("memory"):
             with suppress(AmbiguousDateError):
@@ -120,7 +138,10 @@ class _Reading:
         for _, path in sorted(dated, reverse=True)[:_LOG_FILES]:
             if len(entries) < _LOG_LINES:
                 entries[:0] = [entry for entry in self.entries(path) if entry.importance and entry.id not in said]
-        entries = entries[-_LOG_LINES:]
+                self._corrected += [without_speaker(entry.body) for entry in self.entries(path) if entry.id in retired]
+        newest = entries[-_LOG_LINES:]
+        entries = standing(newest, beliefs)
+        self._corrected += [without_speaker(entry.body) for entry in newest if entry not in entries]
         items = [
             replace(item, group=f"{entry.day} {entry.context}".strip())
             for item, entry in zip(_items(entries), entries, strict=True)

@@ -36,8 +36,12 @@ class Exchange:
         return self.messages[0].get("role") in ("system", "developer")
 
     @property
+    def opening(self) -> str:
+        return next(_words(self.messages[0].get("content")), "")
+
+    @property
     def is_summary(self) -> bool:
-        return next(_words(self.messages[0]), "").lstrip().startswith(SUMMARY_OPEN)
+        return self.opening.lstrip().startswith(SUMMARY_OPEN)
 
     def within(self, budget: int) -> "Exchange | None":
         """With its longest texts cut, if that makes it fit."""
@@ -74,10 +78,14 @@ def exchanges_of(messages: Sequence[Message]) -> list[Exchange]:
 
 
 def _continues(last: Exchange, message: Message, calls: list[str | None]) -> bool:
-    """Parallel calls may come as a message each, and a reasoning item belongs to what follows it."""
+    """Parallel calls may come as a message each, and a reasoning item belongs to the message and calls after it."""
     if message.get("role") == "user" or not last.messages:
         return False
-    return bool(calls and last.awaited) or last.messages[-1].get("type") == "reasoning"
+    latest = last.messages[-1]
+    if last.awaited:
+        return bool(calls) or "role" not in latest
+    is_reasoned = last.messages[0].get("type") == "reasoning" and latest.get("role") == "assistant"
+    return latest.get("type") == "reasoning" or (is_reasoned and bool(calls))
 
 
 def _answers(exchange: Exchange, results: list[str | None]) -> bool:
@@ -134,7 +142,7 @@ def _cut(value: Any, most: int) -> Any:
     """Arguments stay whole, since half of them would not be JSON."""
     if isinstance(value, list | tuple):
         return [_cut(item, most) for item in value]
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) and value.get("type") != "reasoning":
         return {key: _cut(item, most) if key in _CUTTABLE else item for key, item in value.items()}
     if isinstance(value, str) and len(value) > most and (start := cut_to_tokens(value, most)) != value:
         return start + _CUT

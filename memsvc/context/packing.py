@@ -94,7 +94,7 @@ def _label(item: Item, shown: set[str]) -> str:
 
 def _inert(text: str) -> str:
     """No note may close the block that it stands in, or open a section of it."""
-    return re.sub(r"(?m)^(?=#)", r"\\", _OWN_TAG.sub("‹", text))
+    return re.sub(r"(?m)^(?=##)", r"\\", _OWN_TAG.sub("‹", text))
 
 
 def _cost(line: str) -> int:
