@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from heapq import nlargest
 
-from memsvc.admit.sameness import seems_to_contradict
 from memsvc.context.quoting import is_trusted
 from memsvc.search.repeats import have_one_subject
 from memsvc.text.budget import sentences
@@ -22,6 +21,9 @@ def without_speaker(text: str) -> str:
 
 def contradicts(first: Entry, second: Entry, *, is_turn: bool = False) -> bool:
     """With `is_turn`, the second holds many statements, and any of them may be the one."""
+    # Slow to import, and a hook with no logs to compare does without it.
+    from memsvc.admit.sameness import seems_to_contradict
+
     others = sentences(second.body)[:_COMPARED_SENTENCES] if is_turn else _wordings(second)
     return have_one_subject(first, second) and any(
         seems_to_contradict(one, other) for one in _wordings(first) for other in others
@@ -32,7 +34,8 @@ def standing(logs: Sequence[Entry], beliefs: Sequence[Entry]) -> list[Entry]:
     """The log lines, oldest first, that neither a belief nor a later line contradicts."""
     known = [(entry, _words(entry)) for entry in beliefs] if logs else []
     kept: list[Entry] = []
-    for entry in sorted(logs[::-1], key=lambda entry: not is_trusted(entry.source)):
+    newest_first = logs[::-1]
+    for entry in sorted(newest_first, key=lambda entry: not is_trusted(entry.source)):
         words = _words(entry)
         # Comparing with every belief would take longer than a hook may.
         rivals = nlargest(_RIVALS, known, key=lambda pair: len(pair[1] & words) / (len(pair[1] | words) or 1))
