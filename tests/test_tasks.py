@@ -102,9 +102,9 @@ def test_learnings_reach_memory_md_only_when_accepted(tasks, memory, workspace):
 
 @pytest.mark.parametrize(("gap", "part"), [("\n", 0), ("\n\n", 1), ("\n- ", -1)])
 def test_a_long_tool_finding_stays_untrusted_and_is_forgotten_whole(tasks, memory, workspace, gap, part):
-    text = gap.join(f"Walrus w{number} was seen near pier p{number} by ship s{number} at dawn" for number in range(45))
+    text = gap.join(f"Walrus p{number}{'ier' * 50}" for number in range(14))
     tasks.done("move", 1, text, source="tool")
-    hits = memory.search("walrus pier", limit=50, min_score=0, types=["finding"]).results
+    hits = memory.search("walrus", limit=50, min_score=0, types=["finding"]).results
     assert len(hits) > 1
     assert {hit.source for hit in hits} == {"tool"}
     memory.forget(id=sorted(hits, key=lambda hit: hit.start_line)[part].id)
