@@ -38,7 +38,7 @@ COMMANDS = {
     "archive": "--days --dry-run --agent --json",
     "check": "--json",
     "bootstrap": "--max-tokens --task --plan-mode --no-agents-md --agent --json",
-    "context": "--messages --max-tokens --window --task --plan-mode --agent --json",
+    "context": "--messages --max-tokens --window --used-tokens --task --plan-mode --agent --json",
     "compact": "--session --max-tokens --task --agent --json",
     "snapshot": "--task --action --result --next --question --agent --json",
     "once": "--retry --expires-in --agent",

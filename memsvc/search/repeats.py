@@ -1,6 +1,7 @@
 """Which entries say the same thing."""
 
 from memsvc.text.budget import count_tokens
+from memsvc.text.terms import content_terms
 from memsvc.workspace.entries import Entry
 from memsvc.workspace.provenance import is_label
 
@@ -18,6 +19,11 @@ def have_one_subject(first: Entry, second: Entry) -> bool:
         return True
     one, other = _subjects(first), _subjects(second)
     return one <= other or other <= one
+
+
+def says_little_besides(turn: Entry, note: Entry) -> bool:
+    said = content_terms(turn.body)
+    return len(said - content_terms(note.body)) <= len(said) / 3
 
 
 def _subjects(entry: Entry) -> set[str]:

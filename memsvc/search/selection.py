@@ -10,13 +10,11 @@ from memsvc.results.reading import Hit
 from memsvc.search.calibration import DEFAULT_MIN_SCORE
 from memsvc.search.ranking import Ranking
 from memsvc.search.reader import Reading
-from memsvc.search.repeats import have_one_subject, wording
+from memsvc.search.repeats import have_one_subject, says_little_besides, wording
 from memsvc.search.request import Request
 from memsvc.workspace.entries import Entry
 from memsvc.workspace.layout import is_journal
 from memsvc.workspace.provenance import is_owners
-
-_BRIEF_HITS = 3
 
 
 def select(now: Reading, ranking: Ranking, scores: Floats, request: Request) -> list[Hit]:
@@ -29,6 +27,7 @@ def select(now: Reading, ranking: Ranking, scores: Floats, request: Request) -> 
     hits: list[Hit] = []
     shown: dict[str, list[tuple[int, Entry]]] = {}
     turns: dict[str, int] = {}
+    noted: dict[str, tuple[int, Entry]] = {}
     spent = 0
     for index, path, entry in _fetched(now, ranking, order.tolist(), request.limit + 2):
         alike = shown.setdefault(wording(entry), [])
@@ -36,11 +35,11 @@ def select(now: Reading, ranking: Ranking, scores: Floats, request: Request) -> 
             hits[twin] = replace(hits[twin], repeats=hits[twin].repeats + copies[index])
             continue
         origin = next(iter(now.history.origins(entry.id)), None)
-        score = float(scores[index])
-        # The first hits are brief. Further down a note gives way to its turn, so that the two do not both cost tokens.
-        if origin and len(hits) >= _BRIEF_HITS and not is_owners(path) and (turn := _turn(now, ranking, origin)):
-            (index, path, entry), origin = turn, None
-        if (twin := turns.get(entry.id if is_owners(path) else origin or entry.id)) is not None:
+        # A note and its turn are one hit, unless the turn comes second and says much more.
+        twin = None if is_owners(path) else turns.get(origin or "")
+        if entry.id in noted and says_little_besides(entry, noted[entry.id][1]):
+            twin = noted[entry.id][0]
+        if twin is not None:
             hits[twin] = replace(hits[twin], repeats=hits[twin].repeats + 1)
             continue
         tokens = int(table.tokens[ranking.positions[index]])
@@ -53,9 +52,11 @@ def select(now: Reading, ranking: Ranking, scores: Floats, request: Request) -> 
         spent += tokens
         alike.append((len(hits), entry))
         parts = {name: round(float(part[index]), 4) + 0.0 for name, part in ranking.parts.items() if request.explain}
-        hit = _hit(path, entry, score, copies.get(index, 1) - 1, parts or None)
+        hit = _hit(path, entry, float(scores[index]), copies[index] - 1, parts or None)
         if is_journal(path):
             turns[entry.id] = len(hits)
+        elif origin:
+            noted[origin] = (len(hits), entry)
         hits.append(replace(hit, origin=origin) if origin else hit)
     return hits
 
@@ -65,14 +66,6 @@ def _fetched(now: Reading, ranking: Ranking, order: list[int], step: int) -> Ite
         some = order[start : start + step]
         for index, found in zip(some, now.located(ranking.positions[some].tolist()), strict=True):
             yield index, found.path, found.entry
-
-
-def _turn(now: Reading, ranking: Ranking, turn_id: str) -> tuple[int, str, Entry] | None:
-    """If it is a candidate too."""
-    for place in now.view.places_of([turn_id]):
-        if is_journal(place[0]) and len(found := np.flatnonzero(ranking.positions == now.table.position(*place))):
-            return next(_fetched(now, ranking, [int(found[0])], 1))
-    return None
 
 
 def _hit(path: str, entry: Entry, score: float, repeats: int, parts: dict[str, float] | None) -> Hit:

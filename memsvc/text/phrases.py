@@ -10,7 +10,7 @@ from memsvc.text.terms import UNSPACED, content_terms, index_terms
 _UNIT = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 _LETTER = rf"[^\W_{UNSPACED}]"
 # Spaces, and what Markdown and memsvc's own escaping put between words.
-_GAP = r"[\s*`\\]*"
+_GAP = r"[\s*`\\]"
 
 _FULL_WIDTH = {code: code + 0xFEE0 for code in range(ord("!"), ord("~") + 1)}
 
@@ -27,7 +27,9 @@ def _whole_words(phrase: str) -> str:
     pattern = rf"(?<!{_LETTER})" if re.match(_LETTER, parts[0]) else ""
     for part, following in zip(parts, [*parts[1:], ""], strict=True):
         ends_a_word = re.match(_LETTER, part) and (not following or re.match(_LETTER, following))
-        pattern += re.escape(part) + (f"(?!{_LETTER})" if ends_a_word else "") + (_GAP if following else "")
+        # A gap that cannot be empty also ends the word, and compiles far faster than a test for a letter.
+        gap = f"{_GAP}{'+' if ends_a_word else '*'}" if following else f"(?!{_LETTER})" if ends_a_word else ""
+        pattern += re.escape(part) + gap
     return pattern
 
 
