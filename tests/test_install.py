@@ -1,0 +1,293 @@
+import json
+import os
+import shlex
+import sys
+import tomllib
+
+import pytest
+
+from memsvc.config import user_config_path
+from memsvc.errors import ConfigError, InputError
+from memsvc.install import installer
+from memsvc.install.installer import uninstall
+from memsvc.install.json5 import parse
+from memsvc.install.openclaw import PLUGIN_FOLDER
+
+SECRET = "hunter2-not-for-print"
+SETTINGS, STATE = ".claude/settings.json", ".claude.json"
+HOOKS, TOML, OPENCLAW = ".codex/hooks.json", ".codex/config.toml", ".openclaw/openclaw.json"
+FOREIGN = {"hooks": [{"type": "command", "command": f"notify --key {SECRET}"}]}
+FILES = {
+    "claude-code": {
+        SETTINGS: json.dumps({"hooks": {"Stop": [FOREIGN], "PreCompact": []}, "env": {"KEY": SECRET}}, indent=4) + "\n",
+        STATE: json.dumps({"mcpServers": {}, "token": SECRET}),
+    },
+    "codex": {
+        HOOKS: json.dumps({"hooks": {"SessionStart": [FOREIGN]}}, indent=2) + "\n",
+        TOML: f'# mine\n[mcp_servers.other]\nkey = "{SECRET}"  # why\n\n\n[features]\nmemories = true\n',
+    },
+    "openclaw": {
+        OPENCLAW: f"// mine\n{{\n  token: '{SECRET}',\n  plugins: {{\n    allow: ['lance'], // few\n"
+        "    slots: { memory: 'lance' },\n    entries: {\n    },\n  },\n}\n"
+    },
+}
+STYLES = {
+    "as it is": lambda text: text,
+    "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "no last newline": str.rstrip,
+    "empty": lambda text: "",
+}
+every_host = pytest.mark.parametrize("host", FILES)
+
+
+class Home:
+    def __init__(self, root):
+        self.root = root
+
+    def write(self, files):
+        for name, text in files.items():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / name).write_bytes(text.encode())
+
+    def text(self, name):
+        return (self.root / name).read_bytes().decode("utf-8-sig")
+
+    def value(self, name):
+        return tomllib.loads(self.text(name)) if name.endswith(".toml") else parse(self.text(name)).value
+
+    def contents(self):
+        return {path: path.is_file() and path.read_bytes() for path in self.root.rglob("*")}
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "OPENCLAW_CONFIG_PATH", "OPENCLAW_STATE_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    return Home(tmp_path / "home")
+
+
+@pytest.fixture
+def install(workspace):
+    return lambda host, root=workspace.root, **options: installer.install(host, str(root), check=False, **options)
+
+
+def receipts():
+    return list(user_config_path().parent.glob("installs/*"))
+
+
+@every_host
+@pytest.mark.parametrize("style", STYLES)
+def test_install_twice_then_uninstall_gives_the_bytes_back(home, install, host, style):
+    home.write({name: STYLES[style](text) for name, text in FILES[host].items()})
+    original = home.contents()
+    assert len(install(host).changes) == len(FILES[host])
+    installed = home.contents()
+    assert not install(host).changes
+    assert home.contents() == installed != original
+    assert all(SECRET not in receipt.read_text() for receipt in receipts())
+    if style == "windows":
+        assert all("\n" not in home.text(name).replace("\r\n", "") for name in FILES[host])
+    uninstall(host)
+    assert home.contents() == original
+    assert not receipts()
+
+
+@every_host
+def test_files_and_folders_that_were_made_are_private_and_go_again(home, install, host):
+    install(host)
+    assert {(home.root / name).stat().st_mode & 0o777 for name in FILES[host]} == {0o600}
+    uninstall(host)
+    assert not home.contents()
+    assert not uninstall(host).changes
+
+
+@every_host
+def test_a_new_workspace_and_interpreter_replace_the_old(home, install, host, tmp_path, monkeypatch, workspace):
+    home.write(FILES[host])
+    original = home.contents()
+    install(host)
+    first, python = [home.text(name) for name in FILES[host]], sys.executable
+    (tmp_path / "other").mkdir()
+    monkeypatch.setattr(sys, "executable", "/new/python")
+    install(host, tmp_path / "other")
+    for name, text in zip(FILES[host], first, strict=True):
+        text = text.replace(python, "/new/python").replace(str(workspace.root), str(tmp_path / "other"))
+        assert home.value(name) == (tomllib.loads(text) if name == TOML else parse(text).value)
+    uninstall(host)
+    assert home.contents() == original
+
+
+@every_host
+def test_a_dry_run_writes_nothing_and_shows_no_secret(home, install, host):
+    home.write(FILES[host])
+    for preview in (lambda: install(host, dry_run=True), lambda: uninstall(host, dry_run=True)):
+        before = home.contents(), receipts()
+        report = preview()
+        assert len(report.changes) == len(FILES[host])
+        assert SECRET not in repr(report)
+        assert (home.contents(), receipts()) == before
+        install(host)
+
+
+@every_host
+def test_without_a_receipt_ours_still_goes(home, install, host):
+    home.write(FILES[host])
+    install(host)
+    for receipt in receipts():
+        receipt.unlink()
+    uninstall(host)
+    assert all("memsvc" not in home.text(name) and SECRET in home.text(name) for name in FILES[host])
+
+
+@pytest.mark.parametrize(("host", "name", "end"), [("claude-code", SETTINGS, 10), ("codex", HOOKS, 3)])
+def test_hooks_cover_every_event_and_every_kind_of_start(home, install, host, name, end):
+    install(host)
+    assert list(home.value(name)) == ["hooks"]
+    hooks = json.loads(home.text(name))["hooks"]
+    assert set(hooks) == {"SessionStart", "UserPromptSubmit", "PreCompact", "Stop", "SessionEnd"}
+    sources = {"startup", "resume", "clear", "compact"} | ({"fork"} if host == "claude-code" else set())
+    assert set(hooks["SessionStart"][0]["matcher"].split("|")) == sources
+    assert hooks["SessionEnd"][0]["hooks"][0]["timeout"] == end
+
+
+def test_edits_to_hooks_made_in_between_survive(home, install):
+    install("claude-code")
+    edited = json.loads(home.text(SETTINGS)) | {"model": "opus"}
+    edited["hooks"]["Stop"][0]["hooks"] += FOREIGN["hooks"]
+    edited["hooks"]["PreCompact"][0]["hooks"][0]["timeout"] = 99
+    home.write({SETTINGS: json.dumps(edited, indent=2)})
+    assert not install("claude-code").changes
+    uninstall("claude-code")
+    assert home.text(SETTINGS) == json.dumps({"hooks": {"Stop": [FOREIGN]}, "model": "opus"}, indent=2)
+
+
+def test_edits_to_toml_made_in_between_survive(home, install):
+    home.write(FILES["codex"])
+    install("codex")
+    later = "\n# about the next table\n[tui]\nbell = true\n"
+    home.write({TOML: home.text(TOML) + '\n[mcp_servers.memsvc.env]\nA = "b"\n' + later})
+    uninstall("codex")
+    assert home.text(TOML) == FILES["codex"][TOML] + later
+
+
+@pytest.mark.parametrize(
+    "text", ['mcp_servers = {a = {command = "x"}}\n', 'mcp_servers.a.command = "x"\n', "[mcp_servers]\n", "# only\n\n"]
+)
+def test_other_ways_to_write_the_servers_in_toml(home, install, text):
+    home.write({TOML: text})
+    install("codex")
+    assert home.value(TOML)["mcp_servers"]["memsvc"]["command"] == sys.executable
+    uninstall("codex")
+    assert home.text(TOML) == text
+
+
+def test_openclaw_gets_the_plugin_and_says_what_it_replaces(home, install, workspace):
+    home.write(FILES["openclaw"])
+    assert "replaces lance" in install("openclaw").notes[0]
+    command = [sys.executable, "-P", "-m", "memsvc"]
+    config = {"command": command, "workspace": str(workspace.root), "dreaming": {"enabled": False}}
+    assert home.value(OPENCLAW)["plugins"] == {
+        "allow": ["lance", "memsvc"],
+        "slots": {"memory": "memsvc"},
+        "load": {"paths": [str(PLUGIN_FOLDER)]},
+        "entries": {"memsvc": {"enabled": True, "hooks": {"allowConversationAccess": True}, "config": config}},
+    }
+    home.write({OPENCLAW: home.text(OPENCLAW).replace('memory: "memsvc"', 'memory: "newer"')})
+    uninstall("openclaw")
+    assert home.value(OPENCLAW)["plugins"]["slots"] == {"memory": "newer"}
+
+
+@pytest.mark.parametrize(
+    "plugins", ["allow: []", "allow: ['a', 'memsvc']", "entries: {memsvc: {enabled: false, config: {limit: 3}}}"]
+)
+def test_openclaw_settings_that_were_there_stay(home, install, plugins):
+    home.write({OPENCLAW: (text := f"{{plugins: {{{plugins}}}}}")})
+    install("openclaw")
+    assert home.value(OPENCLAW)["plugins"].get("allow") == parse(text).value["plugins"].get("allow")
+    uninstall("openclaw")
+    assert home.text(OPENCLAW) == text
+
+
+def test_openclaw_defaults_to_its_own_workspace(home):
+    home.write({".openclaw/workspace/MEMORY.md": "", "named/MEMORY.md": ""})
+    assert installer.install("openclaw", dry_run=True).workspace == str(home.root / ".openclaw/workspace")
+    home.write({OPENCLAW: "{agents: {defaults: {workspace: '~/named'}}}"})
+    assert installer.install("openclaw", dry_run=True).workspace == str(home.root / "named")
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "text", "problem"),
+    [
+        ("claude-code", STATE, f'{{\n"token": "{SECRET}" oops}}', "line 2, column 34"),
+        ("claude-code", STATE, '{"mcpServers": {"memsvc": {"url": "x"}}}', "set by hand"),
+        ("claude-code", SETTINGS, '{"hooks": {"Stop": {}}}', r"hooks\.Stop must be a list"),
+        ("codex", TOML, "a = 1\nb = = 2\n", "line 2, column 5"),
+        ("codex", TOML, '[mcp_servers.memsvc]\nurl = "x"\n', "set by hand"),
+        ("openclaw", OPENCLAW, "[]", "the top level must be an object"),
+    ],
+)
+def test_a_file_that_cannot_be_edited_stops_everything(home, install, host, name, text, problem):
+    home.write({name: text})
+    before = home.contents()
+    with pytest.raises(ConfigError, match=f"{name}.*{problem}") as raised:
+        install(host)
+    assert SECRET not in str(raised.value)
+    assert home.contents() == before
+    assert not receipts()
+
+
+def test_an_unknown_host_and_a_receipt_from_the_future_are_refused(install):
+    with pytest.raises(InputError, match="openclaw, claude-code, codex"):
+        install("cursor")
+    install("openclaw")
+    (receipt,) = receipts()
+    receipt.write_text(receipt.read_text().replace('"version": 1', '"version": 2'))
+    with pytest.raises(ConfigError, match="version 2"):
+        uninstall("openclaw")
+
+
+@pytest.mark.parametrize(
+    ("host", "variable", "files"),
+    [
+        ("claude-code", "CLAUDE_CONFIG_DIR", {"there/settings.json", "there/.claude.json"}),
+        ("codex", "CODEX_HOME", {"there/hooks.json", "there/config.toml"}),
+        ("openclaw", "OPENCLAW_STATE_DIR", {"there/openclaw.json"}),
+        ("openclaw", "OPENCLAW_CONFIG_PATH", {"there"}),
+    ],
+)
+def test_the_hosts_variables_move_the_files(home, install, monkeypatch, host, variable, files):
+    monkeypatch.setenv(variable, "~/there")
+    install(host)
+    assert {str(path.relative_to(home.root)) for path, content in home.contents().items() if content} == files
+
+
+def test_a_link_stays_a_link_and_the_mode_is_kept(home, install):
+    home.write({"dotfiles/state.json": "{}"})
+    (home.root / "dotfiles/state.json").chmod(0o640)
+    (home.root / STATE).symlink_to("dotfiles/state.json")
+    install("claude-code")
+    assert (home.root / STATE).is_symlink()
+    assert (home.root / STATE).stat().st_mode & 0o777 == 0o640
+    assert "memsvc" in home.value("dotfiles/state.json")["mcpServers"]
+
+
+def test_the_command_checks_the_connection_in_a_workspace_with_an_awkward_name(home, workspace, tmp_path):
+    (root := tmp_path / 'it\'s "my" $HOME `记`').mkdir()
+    (root / "MEMORY.md").write_text("- The deploy window is Tuesday.\n")
+    done = workspace.run("install", "codex", "--workspace", os.path.relpath(root, workspace.root), "--json")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert {check["name"]: check["ok"] for check in json.loads(done.stdout)["checks"]} == {"hook": True, "mcp": True}
+    assert shlex.split(home.value(HOOKS)["hooks"]["Stop"][0]["hooks"][0]["command"])[-1] == str(root)
+    assert str(root) in home.value(TOML)["mcp_servers"]["memsvc"]["args"]
+    assert workspace.run("install", "codex", "--uninstall").returncode == 0
+    assert not (home.root / ".codex").exists()
+
+
+def test_a_command_that_does_not_answer_fails_both_checks(home, workspace, monkeypatch):
+    home.write({"python": "#!/bin/sh\necho no module named memsvc >&2\n"})
+    (home.root / "python").chmod(0o700)
+    monkeypatch.setattr(sys, "executable", str(home.root / "python"))
+    checks = installer.install("claude-code", str(workspace.root)).checks
+    assert [(check.ok, "no module named" in check.detail) for check in checks] == [(False, True)] * 2
