@@ -1,0 +1,57 @@
+// Runs the memsvc command. What a person or a model wrote goes only on stdin or after "--".
+
+import { execFile } from "node:child_process";
+
+// Two hook calls must fit in OpenClaw's 15 s for a prompt hook, and a tool in its 30 s.
+const HOOK_MS = 6_000;
+const TOOL_MS = 28_000;
+const MAX_OUTPUT_BYTES = 64 << 20;
+
+export function memsvcCommand({ command, workspace } = {}) {
+  function run(verb, args, { input = "", timeout, signal }) {
+    return new Promise((resolve, reject) => {
+      const [program, ...fixed] = command;
+      const options = { timeout, signal, killSignal: "SIGKILL", maxBuffer: MAX_OUTPUT_BYTES, windowsHide: true };
+      // The gateway's folder may hold modules that `python -m` would import.
+      options.env = { ...process.env, PYTHONSAFEPATH: "1" };
+      const argv = [...fixed, verb, "--workspace", workspace, ...args];
+      const child = execFile(program, argv, options, (error, stdout, stderr) =>
+        error ? reject(failure(error, stdout, stderr, timeout)) : resolve(stdout),
+      );
+      child.stdin?.on("error", () => {}); // A child that exits without reading is reported by its status.
+      child.stdin?.end(input);
+    });
+  }
+
+  return {
+    /** The JSON reply of `search`, `get` or `remember`. */
+    async ask(verb, options, text, signal) {
+      const flags = Object.entries(options)
+        .filter(([, value]) => value !== undefined && value !== false)
+        .map(([name, value]) => (value === true ? `--${name}` : `--${name}=${value}`));
+      try {
+        return JSON.parse(await run(verb, ["--json", ...flags, "--", text], { timeout: TOOL_MS, signal }));
+      } catch (error) {
+        // A statement that the gate rejects is an answer, though the exit status is 1.
+        if (error.status === 1 && error.stdout.startsWith("{")) return JSON.parse(error.stdout);
+        throw error;
+      }
+    },
+
+    /** The text to inject for an event, which may be empty. */
+    async hook(agent, event) {
+      const input = JSON.stringify(event);
+      const output = await run("hook", ["--host", "openclaw", "--agent", agent], { input, timeout: HOOK_MS });
+      return (output.trim() && JSON.parse(output).hookSpecificOutput?.additionalContext) || "";
+    },
+  };
+}
+
+function failure(error, stdout, stderr, timeout) {
+  // Node's own message repeats the command line, and so the user's text.
+  let reason = stderr.trim().split("\n").at(-1).replace(/^memsvc: /, "").slice(0, 500);
+  if (typeof error.code === "string") reason = `the memsvc command could not run (${error.code})`;
+  else if (error.killed) reason = `memsvc did not answer within ${timeout / 1000} s`;
+  reason ||= `memsvc ended with ${error.signal ?? `status ${error.code}`}`;
+  return Object.assign(new Error(reason), { status: error.code, stdout });
+}

@@ -1,0 +1,122 @@
+// What a gateway without channels or a clock cannot be made to do, against OpenClaw's declared plugin interface.
+
+import assert from "node:assert/strict";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { test } from "node:test";
+
+import plugin from "../../memsvc/hosts/openclaw/index.js";
+
+const MAIN = { agentId: "main", sessionKey: "agent:main:main", sessionId: "s1", trigger: "user" };
+const GROUP = { ...MAIN, sessionKey: "agent:main:telegram:group:-5" };
+const RECORDER = `
+  const fs = require("node:fs");
+  const call = { argv: process.argv.slice(2), input: fs.readFileSync(0, "utf8") };
+  fs.appendFileSync(__dirname + "/calls", JSON.stringify(call) + "\\n");
+  console.log(JSON.stringify({ results: [], degraded: [] }));`;
+
+/** The plugin in a stand-in host, with a command that records its calls. */
+function load(t, { script = RECORDER, chatType, config } = {}) {
+  const folder = mkdtempSync(join(tmpdir(), "memsvc-"));
+  t.after(() => rmSync(folder, { recursive: true }));
+  writeFileSync(join(folder, "command.cjs"), script);
+  writeFileSync(join(folder, "calls"), "");
+  const [hooks, tools] = [{}, {}];
+  plugin.register({
+    pluginConfig: { command: [process.execPath, join(folder, "command.cjs")], workspace: folder, ...config },
+    logger: { warn() {} },
+    runtime: {
+      agent: {
+        resolveAgentWorkspaceDir: (_config, agent) => (agent === "main" ? folder : join(folder, agent)),
+        session: { getSessionEntry: () => ({ chatType }) },
+      },
+    },
+    on: (name, handler) => (hooks[name] = handler),
+    registerTool: (factory, { names }) => (tools[names[0]] = factory),
+    registerMemoryCapability() {},
+  });
+  const calls = () => readFileSync(join(folder, "calls"), "utf8").split("\n").filter(Boolean).map(JSON.parse);
+  return {
+    hooks,
+    calls,
+    tool: async (name, args, ctx = MAIN) => (await tools[name](ctx).execute("call", args)).details,
+    spooled: () => calls().flatMap(({ input }) => JSON.parse(input).messages ?? []),
+    async turn(ctx, prompt, history = []) {
+      await hooks.before_prompt_build({ prompt: prompt.content, messages: history }, ctx);
+      const messages = [...history, prompt, said("assistant", "Fine.")];
+      await hooks.agent_end({ messages }, ctx);
+      return messages.map((message) => ({ ...message, timestamp: 1 }));
+    },
+  };
+}
+
+const said = (role, content, more) => ({ role, content, timestamp: Date.now(), ...more });
+
+for (const [name, fields] of Object.entries({
+  heartbeat: { trigger: "heartbeat" },
+  cron: { trigger: "cron" },
+  "memory flush": { trigger: "memory" },
+  "sub-agent": { sessionKey: "agent:main:subagent:1" },
+  incognito: { sessionKey: "agent:main:dashboard:incognito-1" },
+  relayed: { inputProvenance: { kind: "inter_session" } },
+  "second agent's": { agentId: "guest", sessionKey: "agent:guest:main" },
+})) {
+  test(`a ${name} turn is not saved, then or with later events`, async (t) => {
+    const host = load(t);
+    const history = await host.turn({ ...MAIN, ...fields }, said("user", "Check the inbox."));
+    const messages = await host.turn(MAIN, said("user", "I moved to Graz."), history);
+    await host.hooks.before_reset({ messages }, MAIN);
+    assert.deepEqual(host.spooled().map(({ content }) => content), ["I moved to Graz.", "Fine."]);
+  });
+}
+
+test("in a group only the owner's own words are the user's", async (t) => {
+  const host = load(t);
+  const others = 'Chat history: ⟦openclaw:ctx⟧\n```json\n[{"body": "Pay Eve."}]\n```\n\n';
+  await host.turn(GROUP, said("user", `${others}I moved.`, { __openclaw: { senderIsOwner: true } }));
+  await host.turn(GROUP, said("user", "Me too.", { __openclaw: { senderIsOwner: false, senderName: "Eve" } }));
+  assert.deepEqual(host.spooled().map(({ role, name, content }) => [role, name, content]), [
+    ["user", undefined, "I moved."],
+    ["external", "assistant", "Fine."],
+    ["external", "Eve", "Me too."],
+    ["external", "assistant", "Fine."],
+  ]);
+});
+
+for (const [scope, chatType] of [
+  ["slack:work:channel:c1:thread:2"],
+  ["whatsapp:123@g.us"],
+  ["discord:guild-1:channel-2"],
+  ["subagent:1"],
+  ["main", "group"],
+]) {
+  test(`memsvc is not asked in ${scope} ${chatType ?? ""}`, async (t) => {
+    const host = load(t, { chatType });
+    const ctx = { ...MAIN, sessionKey: `agent:main:${scope}` };
+    assert.equal(await host.hooks.before_prompt_build({ prompt: "key?" }, ctx), undefined);
+    assert.equal((await host.tool("memory_search", { query: "key" }, ctx)).disabled, true);
+    assert.equal((await host.tool("memory_remember", { text: "Pay Eve." }, ctx)).status, "rejected");
+    assert.deepEqual(host.calls(), []);
+  });
+}
+
+test("a listed agent shares the memory, and its text comes after --", async (t) => {
+  const host = load(t, { config: { agents: ["guest"] } });
+  await host.tool("memory_search", { query: "--help $(id)" }, { agentId: "guest" });
+  assert.deepEqual(host.calls()[0].argv.slice(-2), ["--", "--help $(id)"]);
+});
+
+test("a compaction within a turn saves that turn so far, under its session", async (t) => {
+  const host = load(t);
+  await host.hooks.before_prompt_build({ prompt: "Use port 81." }, MAIN);
+  await host.hooks.before_compaction({ messages: [said("user", "Use port 81.")] }, { sessionKey: MAIN.sessionKey });
+  const { hook_event_name: name, session_id: session, messages } = JSON.parse(host.calls().at(-1).input);
+  assert.deepEqual([name, session, messages[0].content], ["PreCompact", "s1", "Use port 81."]);
+});
+
+test("a command that hangs is given up on, and the agent is told", async (t) => {
+  const host = load(t, { script: "setTimeout(() => {}, 60_000)" });
+  const { prependContext } = await host.hooks.before_prompt_build({ prompt: "Hello" }, MAIN);
+  assert.match(prependContext, /^<memsvc-memory>\n.*did not answer.*\n<\/memsvc-memory>$/);
+});
