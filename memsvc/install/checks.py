@@ -65,7 +65,7 @@ def _tool_names(requests: IO[bytes], replies: Iterator[bytes]) -> list[str]:
         requests.flush()
 
     def result(number: int) -> Any:
-        return next((reply for reply in map(json.loads, replies) if reply.get("id") == number), {})["result"]
+        return next((reply["result"] for reply in map(json.loads, replies) if reply.get("id") == number), None)
 
     send(id=1, method="initialize", params=_HELLO)
     result(1)
