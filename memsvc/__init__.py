@@ -3,55 +3,55 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from memsvc.errors import (
-    ConfigError,
-    ForbiddenError,
-    InputError,
-    MemsvcError,
-    ModelError,
-    NotFoundError,
-    ServerError,
-    StorageError,
-)
-from memsvc.results.context import Bootstrap, Compacted, Context, Omission
-from memsvc.results.reading import DateRange, Excerpt, FileProblem, Hit, ReindexResult, SearchResult, Status
-from memsvc.results.tasks import (
-    Checkpoint,
-    Decision,
-    Finding,
-    Lock,
-    LockList,
-    Snapshot,
-    Step,
-    Task,
-    TaskList,
-    TaskSummary,
-)
-from memsvc.results.writing import (
-    Archived,
-    Change,
-    Checked,
-    Concern,
-    Dream,
-    Flushed,
-    Forgotten,
-    Move,
-    Origin,
-    Promotion,
-    Reference,
-    Remembered,
-    Remnant,
-    Review,
-    ReviewItem,
-    SavedNote,
-    Story,
-)
-
 if TYPE_CHECKING:
     from memsvc.client import Client
     from memsvc.connection import connect
+    from memsvc.errors import (
+        ConfigError,
+        ForbiddenError,
+        InputError,
+        MemsvcError,
+        ModelError,
+        NotFoundError,
+        ServerError,
+        StorageError,
+    )
     from memsvc.memory import Memory
     from memsvc.models.embedder import Embedder
+    from memsvc.results.context import Bootstrap, Compacted, Context, Omission
+    from memsvc.results.reading import DateRange, Excerpt, FileProblem, Hit, ReindexResult, SearchResult, Status
+    from memsvc.results.tasks import (
+        Checkpoint,
+        Decision,
+        Finding,
+        Lock,
+        LockList,
+        Snapshot,
+        Step,
+        Task,
+        TaskList,
+        TaskSummary,
+    )
+    from memsvc.results.writing import (
+        Archived,
+        Change,
+        Checked,
+        Concern,
+        Dream,
+        Flushed,
+        Forgotten,
+        Move,
+        Origin,
+        Promotion,
+        Reference,
+        Remembered,
+        Remnant,
+        Review,
+        ReviewItem,
+        SavedNote,
+        Story,
+    )
+    from memsvc.tools.calling import call_tool, tool_schemas
 
 __version__ = "0.1.0"
 __all__ = [
@@ -104,13 +104,23 @@ __all__ = [
     "Task",
     "TaskList",
     "TaskSummary",
+    "call_tool",
     "connect",
+    "tool_schemas",
 ]
-# Imported on first use: a command that only talks to the server must not pay for NumPy and SQLite.
-_LAZY = {"Client": "client", "connect": "connection", "Memory": "memory", "Embedder": "models.embedder"}
+# Imported on first use, the lightest first: a hook must not pay for NumPy and SQLite.
+_HOMES = (
+    *("errors", "results.reading", "results.writing", "results.tasks", "results.context"),
+    *("client", "connection", "models.embedder", "memory", "tools.calling"),
+)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'memsvc' has no attribute {name!r}")
-    return getattr(import_module(f"memsvc.{_LAZY[name]}"), name)
+    for home in _HOMES if name in __all__ else ():
+        if hasattr(module := import_module(f"memsvc.{home}"), name):
+            return getattr(module, name)
+    raise AttributeError(f"module 'memsvc' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

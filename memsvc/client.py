@@ -111,6 +111,8 @@ class Client:
         max_tokens: int = 2000,
         window: int | None = None,
         used_tokens: int | None = None,
+        min_score: float | None = None,
+        with_snapshot: bool = False,
         task: str | None = None,
         plan_mode: bool = False,
         agent: str | None = None,

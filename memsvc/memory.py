@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -20,8 +21,11 @@ from memsvc.arguments import (
     checked_text,
     checked_time,
 )
+from memsvc.capture.alerts import Alerts
+from memsvc.capture.draining import Draining
 from memsvc.capture.flush import flush
 from memsvc.capture.messages import turns_of
+from memsvc.capture.spool import Spool
 from memsvc.config import find_workspace, load_settings
 from memsvc.context.assembly import TurnRequest, assemble
 from memsvc.context.bootstrap import bootstrap
@@ -79,6 +83,7 @@ class Memory:
         self._searcher = Searcher(settings, reader, self._indexer)
         self._recalls = Recalls(settings)
         self._closed = threading.Event()
+        self._draining: Draining | None = None
 
     @property
     def workspace(self) -> Path:
@@ -227,6 +232,8 @@ class Memory:
         max_tokens: int = 2000,
         window: int | None = None,
         used_tokens: int | None = None,
+        min_score: float | None = None,
+        with_snapshot: bool = False,
         task: str | None = None,
         plan_mode: bool = False,
         agent: str | None = None,
@@ -241,9 +248,10 @@ class Memory:
             used_tokens=None if used_tokens is None else checked_count("used_tokens", used_tokens, least=0),
             task=task,
             plan_mode=checked_switch("plan_mode", plan_mode),
+            with_snapshot=checked_switch("with_snapshot", with_snapshot),
             agent=self._author(agent).agent,
         )
-        found = self.search(wanted.query, limit=_CONTEXT_HITS, count_recalls=False)
+        found = self.search(wanted.query, limit=_CONTEXT_HITS, min_score=min_score, count_recalls=False)
         return self._with_index(lambda: assemble(self._book, self._relevance, found, wanted))
 
     def compact(
@@ -280,16 +288,24 @@ class Memory:
         return self._with_index(lambda: self._indexer.reindex(force, progress))
 
     def status(self) -> Status:
-        return self._with_index(self._indexer.status)
+        state, spool = self._with_index(self._indexer.status), Spool(self._book)
+        warnings = [*state.warnings, *Alerts(self._book).all()]
+        return replace(state, warnings=warnings, spooled=len(spool.paths()), last_flush=self._book.journal.last_flush())
 
     def watch(self) -> None:
-        """Follow changes and fill in vectors in the background, so that searches need not scan the files."""
+        """Follow changes and fill in vectors in the background, and flush what hooks have spooled."""
         self._with_index(self._indexer.watch)
+        if self._draining is not None:
+            return
+        self._draining = Draining(self._book, lambda session, said, agent: self.flush(session, said, agent=agent))
+        self._draining.start()
         if self._settings.dream_every_hours:
             arguments = (self._settings, partial(self.dream, apply=True, agent="schedule"), self._closed)
             threading.Thread(target=dream_on_schedule, args=arguments, name="memsvc-dream", daemon=True).start()
 
     def close(self) -> None:
+        if self._draining:
+            self._draining.stop()
         self._closed.set()
         self._indexer.close()
         self._index.close()

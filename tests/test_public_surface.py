@@ -14,7 +14,8 @@ from memsvc.http.app import create_app
 ROOT = Path(__file__).parent.parent
 ERRORS = "Config Forbidden Input Memsvc Model NotFound Server Storage"
 NAMES = """
-    Client Memory Embedder connect DateRange Excerpt FileProblem Hit ReindexResult SearchResult Status
+    Client Memory Embedder connect call_tool tool_schemas
+    DateRange Excerpt FileProblem Hit ReindexResult SearchResult Status
     Archived Change Checked Concern Dream Flushed Forgotten Move Origin Promotion Reference Remembered Remnant
     Review ReviewItem SavedNote Story
     Bootstrap Compacted Context Omission Checkpoint Decision Finding
@@ -22,7 +23,7 @@ NAMES = """
 """
 COMMANDS = {
     "init": "",
-    "serve": "--host --port",
+    "serve": "--host --port --idle-exit",
     "search": "--limit --max-tokens --min-score --now --since --until --type --source --path --task --rerank"
     " --explain --json",
     "get": "--from --lines --json",
@@ -41,6 +42,10 @@ COMMANDS = {
     "context": "--messages --max-tokens --window --used-tokens --task --plan-mode --agent --json",
     "compact": "--session --max-tokens --task --agent --json",
     "snapshot": "--task --action --result --next --question --agent --json",
+    "install": "--dry-run --uninstall --json",
+    "uninstall": "--dry-run --json",
+    "mcp": "--agent",
+    "hook": "--host --no-server --agent",
     "once": "--retry --expires-in --agent",
     "locks": "--agent --json",
     "task new": "--step --goal --constraint --agent --json",
@@ -91,7 +96,9 @@ def test_python_names():
 
 
 def test_commands_and_flags(commands):
-    assert commands == {name: {"--workspace", *flags.split()} for name, flags in COMMANDS.items()}
+    assert commands == {
+        name: {*flags.split(), *(["--workspace"] if name != "uninstall" else [])} for name, flags in COMMANDS.items()
+    }
 
 
 def test_routes(routes):

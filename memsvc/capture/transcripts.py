@@ -37,6 +37,11 @@ def read_transcript(path: Path) -> Transcript:
         raise InputError("transcript", f"{path} is nested too deeply to be a conversation; check the path") from None
 
 
+def transcript_of(messages: object) -> Transcript:
+    """Of messages that a host hands over itself. One that is malformed costs none of the others."""
+    return _parse(json.dumps({"messages": messages}), "", [])
+
+
 def _read(path: Path) -> bytes:
     try:
         status = path.stat()

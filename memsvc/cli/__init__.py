@@ -2,6 +2,7 @@
 
 import io
 import sys
+from itertools import pairwise
 
 from memsvc.errors import InputError, MemsvcError
 
@@ -11,6 +12,11 @@ def main() -> None:
         # Notes are Unicode whatever the console's code page.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    # Before the parser, which is slow to load and exits with 2 on a usage error. That code would erase the prompt.
+    if _command(sys.argv[1:]) == "hook" and not {"-h", "--help"} & set(sys.argv):
+        from memsvc.hosts.hook import run_hook
+
+        run_hook(sys.argv[1:])
     from memsvc.cli.app import app
 
     try:
@@ -18,3 +24,8 @@ def main() -> None:
     except MemsvcError as error:
         print(f"memsvc: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _command(arguments: list[str]) -> str | None:
+    words = (word for before, word in pairwise(["", *arguments]) if before not in ("-w", "--workspace"))
+    return next((word for word in words if not word.startswith("-")), None)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from memsvc import __version__
-from memsvc.cli import context, curating, evaluating, reading, running, service, tasks, writing
+from memsvc.cli import context, curating, evaluating, hosts, installing, reading, running, service, tasks, writing
 from memsvc.cli.options import Workspace
 
 app = typer.Typer(
@@ -33,6 +33,7 @@ def _root(
 
 _PANELS = {
     "Set up and run": (service.init, service.serve, service.reindex, service.status),
+    "Connect an agent": (installing.install, installing.uninstall, hosts.mcp, hosts.hook),
     "Read": (reading.search, reading.get, curating.why),
     "Write": (writing.remember, writing.flush, writing.review),
     "Go on with work": (context.bootstrap, context.compact, context.snapshot, running.once, running.locks),

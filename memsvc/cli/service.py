@@ -34,6 +34,7 @@ def serve(
     context: typer.Context,
     host: Annotated[str, typer.Option(help="Anything but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
+    idle_exit: Annotated[float | None, typer.Option(min=0.1, metavar="SECONDS", help="Exit when unused.")] = None,
     workspace: Workspace = None,
 ) -> None:
     """Watch the workspace and answer over HTTP."""
@@ -41,7 +42,7 @@ def serve(
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     settings = load_settings(find_workspace(chosen_workspace(context, workspace)))
-    serve(settings, host, port, lambda url: typer.echo(f"Serving {settings.root} at {url}", err=True))
+    serve(settings, host, port, idle_exit, lambda url: typer.echo(f"Serving {settings.root} at {url}", err=True))
 
 
 def reindex(
@@ -75,6 +76,7 @@ def _status_lines(state: Status) -> Iterator[str]:
     yield f"Index      {state.entries:,} entries in {state.files:,} files, {'' if state.ready else 'not '}up to date"
     yield f"Vectors    {state.vector_backend}" + (f", {state.pending_vectors:,} to go" if state.pending_vectors else "")
     yield f"Model      {state.model}"
+    yield f"Last flush {state.last_flush or 'none'}" + (f"; {state.spooled:,} waiting" if state.spooled else "")
     if state.stale:
         more = f" and {len(state.stale) - _LISTED_FILES:,} more" if len(state.stale) > _LISTED_FILES else ""
         yield inert(f"Stale      {', '.join(state.stale[:_LISTED_FILES])}{more}")

@@ -9,7 +9,7 @@ from memsvc.context.conversation import keep
 from memsvc.context.corrections import contradicts
 from memsvc.context.exchanges import exchanges_of, tokens_of
 from memsvc.context.packing import Item, Section, pack
-from memsvc.context.plan_sections import PLAN_RULES, current_task, plan_section
+from memsvc.context.plan_sections import turn_sections
 from memsvc.context.quoting import UNTRUSTED_TITLE, is_trusted, shown
 from memsvc.context.relevance import Relevance
 from memsvc.results.context import Context, Omission
@@ -35,13 +35,13 @@ class TurnRequest:
     used_tokens: int | None
     task: str | None
     plan_mode: bool
+    with_snapshot: bool
     agent: str | None
 
 
 def assemble(book: Notebook, relevance: Relevance, found: SearchResult, wanted: TurnRequest) -> Context:
     degraded = list(found.degraded)
-    task = current_task(book, wanted.agent, wanted.task, degraded)
-    plan = [*([plan_section(task, whole=wanted.plan_mode)] if task else []), *([PLAN_RULES] * wanted.plan_mode)]
+    plan = turn_sections(book, wanted.agent, wanted.task, wanted.plan_mode, wanted.with_snapshot, degraded)
     hits = _one_side_of_each(book, found.results)
     exchanges = exchanges_of(wanted.messages)
     system = sum(exchange.tokens for exchange in exchanges if exchange.is_system)

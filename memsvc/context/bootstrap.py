@@ -31,7 +31,13 @@ _FILE_TITLE = re.compile(
 
 
 def bootstrap(
-    files: Files, agent: str | None, max_tokens: int, task_name: str | None, plan_mode: bool, agents_md: bool
+    files: Files,
+    agent: str | None,
+    max_tokens: int,
+    task_name: str | None,
+    plan_mode: bool,
+    agents_md: bool,
+    beliefs: bool = True,
 ) -> Bootstrap:
     read = _Reading(files)
     task = current_task(files, agent, task_name, read.problems)
@@ -46,7 +52,7 @@ def bootstrap(
         read.locks(),
         *([PLAN_RULES] if plan_mode else []),
         *(history_sections(task) if task else []),
-        read.beliefs(),
+        *([read.beliefs()] if beliefs else []),
         Section("AGENTS.md", _items(read.entries("AGENTS.md") if agents_md else []), 0.15, "read that file"),
         Section("Other open tasks", [Item(line) for line in others], 0.03, "memsvc task show"),
         logs,

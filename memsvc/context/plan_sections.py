@@ -4,8 +4,9 @@ from memsvc.context.packing import Item, Section
 from memsvc.errors import NotFoundError, StorageError
 from memsvc.results.tasks import Decision, Step, Task
 from memsvc.tasks.shelf import open_names, progress, read_task
-from memsvc.tasks.snapshots import read_snapshot
+from memsvc.tasks.snapshots import read_snapshot, snapshot_lines
 from memsvc.text.budget import cut_to_tokens
+from memsvc.workspace.annotations import INFERRED
 from memsvc.workspace.files import Files
 from memsvc.workspace.task_paths import checked_task_name, task_file
 
@@ -37,6 +38,19 @@ def current_task(files: Files, agent: str | None, named: str | None, problems: l
     except (StorageError, NotFoundError) as error:
         problems.append(str(error))
         return None
+
+
+def turn_sections(
+    files: Files, agent: str | None, named: str | None, plan_mode: bool, with_snapshot: bool, problems: list[str]
+) -> list[Section]:
+    """The part of a turn's context that needs no search."""
+    task = current_task(files, agent, named, problems)
+    sections = [*([plan_section(task, whole=plan_mode)] if task else []), *([PLAN_RULES] * plan_mode)]
+    if with_snapshot:
+        # Within a conversation, a guess from that conversation says nothing new.
+        lines = [line for line in snapshot_lines(read_snapshot(files, agent)) if INFERRED not in line]
+        sections.append(Section("Snapshot", [Item(line) for line in lines], 0.2, "memsvc snapshot"))
+    return sections
 
 
 def plan_section(task: Task, *, whole: bool) -> Section:

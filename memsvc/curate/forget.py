@@ -15,10 +15,10 @@ from memsvc.results.writing import Forgotten
 from memsvc.search.repeats import have_one_subject
 from memsvc.text.encoding import split_lines
 from memsvc.text.phrases import units
+from memsvc.workspace.atomic import DRAFT_SUFFIX
 from memsvc.workspace.layout import is_journal
 from memsvc.workspace.ledger import LEDGER
 from memsvc.workspace.records import Author
-from memsvc.workspace.writer import DRAFT_SUFFIX
 
 FORCE_ABOVE = 20
 # Shorter wording, such as "Done", is in too many turns that have nothing to do with the entry.

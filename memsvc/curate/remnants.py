@@ -10,9 +10,9 @@ from memsvc.curate.scrubbing import Scrubbed, Target, scrub_records
 from memsvc.errors import StorageError
 from memsvc.results.writing import Remnant
 from memsvc.text.encoding import split_lines
+from memsvc.workspace.atomic import DRAFT_SUFFIX
 from memsvc.workspace.layout import BELIEF_FILES, Layout
 from memsvc.workspace.ledger import LEDGER
-from memsvc.workspace.writer import DRAFT_SUFFIX
 
 EDITED = (*BELIEF_FILES, "DREAMS.md", "PLAN.md", "TODO.md", "memory", "tasks", "journal", "state")
 NOTE_SUFFIXES = (".md", ".markdown")

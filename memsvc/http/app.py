@@ -3,12 +3,14 @@
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.routing import Route
 
 from memsvc import __version__
 from memsvc.errors import MemsvcError
 from memsvc.http import context, reading, replies, tasks, writing
 from memsvc.http.bodies import Problem
 from memsvc.http.guard import Guard
+from memsvc.http.mcp_endpoint import McpEndpoint
 from memsvc.memory import Memory
 
 
@@ -31,4 +33,5 @@ def create_app(memory: Memory, *, token: str | None = None, public: bool = False
     app.state.memory, app.state.instance = memory, instance
     for routes in (reading, writing, context, tasks):
         app.include_router(routes.router)
+    app.router.routes.append(Route("/mcp", McpEndpoint(), methods=["POST"]))
     return app

@@ -19,6 +19,8 @@ class ContextBody(AuthoredBody):
     max_tokens: int = Field(2000, description="For the text and the messages together")
     window: int | None = Field(None, description="The model's, in tokens")
     used_tokens: int | None = Field(None, description="The provider's own count of the conversation")
+    min_score: float | None = None
+    with_snapshot: bool = False
     task: str | None = None
     plan_mode: bool = False
 

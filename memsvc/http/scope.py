@@ -7,9 +7,9 @@ from fastapi import Depends, Request
 from memsvc.memory import Memory
 
 
-async def _current(request: Request) -> Memory:
+async def memory_of(request: Request) -> Memory:
     memory: Memory = request.app.state.memory
     return memory
 
 
-Current = Annotated[Memory, Depends(_current)]
+Current = Annotated[Memory, Depends(memory_of)]

@@ -68,6 +68,8 @@ class Status:
     skipped: list[FileProblem]
     warnings: list[FileProblem]
     degraded: list[str]
+    spooled: int = 0  # conversations that hooks have left to be flushed
+    last_flush: str | None = None
 
 
 @dataclass(frozen=True)

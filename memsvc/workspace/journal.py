@@ -43,6 +43,15 @@ class Journal:
             stored = set[str]().union(*(known[1] for known in self._known.values()))
             return stored, set[str]().union(*(known[2] for known in self._known.values()))
 
+    def last_flush(self) -> str | None:
+        """When the latest flush ended, if that was within the last few files."""
+        for path in sorted(self.paths(), key=lambda path: (path[:18], len(path), path))[:-8:-1]:
+            text = self._text(path)
+            if (place := text.rfind('"kind":"flushed"')) >= 0:
+                line = text[text.rfind("\n", 0, place) + 1 :].partition("\n")[0]
+                return str(record["time"]) if (record := from_line(line)) else None
+        return None
+
     def naming(self, ids: Collection[str]) -> Iterator[tuple[str, int, Record]]:
         """The path, line and record of every line that has one of these ids as a value."""
         if not ids:

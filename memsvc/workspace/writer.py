@@ -2,26 +2,22 @@
 
 import os
 import re
-import stat
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import BinaryIO
 
 from memsvc.config import Settings
 from memsvc.errors import StorageError
 from memsvc.text.encoding import Decoded, UndecodableError, decode, split_lines
+from memsvc.workspace.atomic import append_bytes, first_and_last, put_file, read_bytes, rewrite_file, sync_folder
 
-DRAFT_SUFFIX = ".memsvc-draft"
 _LOCK_SECONDS = 120
-_ATTEMPTS = 50
 _IGNORED = {
     "journal": "# Conversations, word for word. Delete this line to keep them in git.\n*\n",
-    "state": "*.lock\nspool/\nreview.jsonl\nhooks.json\n",
+    "state": "*.lock\nspool/\nreview.jsonl\nalerts/\n",
 }
 _LINE_END = re.compile(r"\r*\n|\r")
-_BINARY = getattr(os, "O_BINARY", 0)
 
 Edit = Callable[[list[str]], list[str]]
 
@@ -54,34 +50,39 @@ class Writer:
         """
         with self.locked(), self._translated(path):
             file = self._prepared(path)
-            old = self._decoded(path, data := _read(file))
+            old = self._decoded(path, data := read_bytes(file))
             if added := addition(split_lines(old.text)):
                 end = _line_end(old.text)
                 gap = end if old.text and not old.text.endswith(("\n", "\r")) else ""
                 tail = _encoded(path, gap + "".join(line + end for line in added), old)
                 self._check_readable(path, data + tail, old)
-                _append(file, tail)
+                append_bytes(file, tail)
 
     def append_records(self, path: str, lines: list[str]) -> None:
         """Add lines to one of memsvc's own UTF-8 files, without reading it through."""
         with self.locked(), self._translated(path):
             file = self._prepared(path)
-            head, tail = _ends(file)
+            head, tail = first_and_last(file)
             if head.startswith((b"\xff\xfe", b"\xfe\xff")):  # Saved by an editor as UTF-16.
                 self.append(path, lambda _: lines)
             elif lines:
-                _append(file, (b"" if tail in (b"", b"\n") else b"\n") + "\n".join([*lines, ""]).encode())
+                append_bytes(file, (b"" if tail in (b"", b"\n") else b"\n") + "\n".join([*lines, ""]).encode())
 
     def rewrite(self, path: str, edit: Edit) -> None:
         """Replace a file with an edit of its lines. If a person saves it meanwhile, theirs is edited."""
         with self.locked(), self._translated(path):
             file = self._prepared(path)
-            for _ in range(_ATTEMPTS):
-                before = _read(file)
-                after = self._edited(path, before, edit)
-                if after == before or _replace(file, before, after):
-                    return
+            if rewrite_file(file, lambda before: self._edited(path, before, edit)):
+                return
         raise StorageError(f"{path} keeps changing, so it was left as it is; try again when it is at rest")
+
+    def post(self, path: str, line: str | None) -> None:
+        """Put or remove a one-line file of memsvc's own. It takes no lock, since a hook must not wait."""
+        with self._translated(path):
+            if line is not None:
+                put_file(self._prepared(path), f"{line}\n".encode("utf-8", "replace"))
+            elif os.path.lexists(self._root / path):
+                self._prepared(path).unlink(missing_ok=True)
 
     def move(self, path: str, target: str) -> bool:
         """Rename a file or folder, unless the target exists."""
@@ -90,15 +91,15 @@ class Writer:
             if os.path.lexists(destination):
                 return False
             source.rename(destination)
-            _sync_folder(destination.parent)
-            _sync_folder(source.parent)
+            sync_folder(destination.parent)
+            sync_folder(source.parent)
             return True
 
     def remove(self, path: str) -> None:
         with self.locked(), self._translated(path):
             file = self._prepared(path)
             file.unlink(missing_ok=True)
-            _sync_folder(file.parent)
+            sync_folder(file.parent)
 
     @contextmanager
     def _among_processes(self) -> Iterator[None]:
@@ -135,7 +136,7 @@ class Writer:
             if top in _IGNORED and (is_new or top == "state") and not (self._root / top / ".gitignore").exists():
                 (self._root / top / ".gitignore").write_text(_IGNORED[top])
             for folder in file.parent.relative_to(self._root).parents:
-                _sync_folder(self._root / folder)
+                sync_folder(self._root / folder)
         return file
 
     def _decoded(self, path: str, data: bytes) -> Decoded:
@@ -181,85 +182,3 @@ def _encoded(path: str, text: str, like: Decoded) -> bytes:
         return text.encode(like.encoding, "surrogateescape" if like.encoding == "utf-8" else "strict")
     except UnicodeEncodeError as error:
         raise EncodingError(f"{path} is in {like.encoding}, which cannot hold this text; save it as UTF-8") from error
-
-
-def _read(file: Path) -> bytes:
-    try:
-        return file.read_bytes()
-    except FileNotFoundError:
-        return b""
-
-
-def _ends(file: Path) -> tuple[bytes, bytes]:
-    with suppress(FileNotFoundError), file.open("rb") as stream:
-        if head := stream.read(2):
-            stream.seek(-1, os.SEEK_END)
-            return head, stream.read(1)
-    return b"", b""
-
-
-def _append(file: Path, data: bytes) -> None:
-    is_new = not file.exists()
-    descriptor = os.open(file, os.O_WRONLY | os.O_APPEND | os.O_CREAT | _BINARY, 0o666)
-    try:
-        if (written := os.write(descriptor, data)) < len(data):
-            # Take back the half line, unless someone has written after it.
-            if (end := os.lseek(descriptor, 0, os.SEEK_CUR)) == os.fstat(descriptor).st_size:
-                os.ftruncate(descriptor, end - written)
-            raise OSError("no space is left on the disk")
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-    if is_new:
-        _sync_folder(file.parent)
-
-
-def _replace(file: Path, before: bytes, after: bytes) -> bool:
-    """Put `after` in the file's place if it still holds `before`."""
-    draft = file.with_name(f".{file.name}{DRAFT_SUFFIX}")
-    draft.unlink(missing_ok=True)
-    try:
-        with draft.open("xb") as stream:
-            with suppress(FileNotFoundError):
-                draft.chmod(stat.S_IMODE(file.stat().st_mode))
-            stream.write(after)
-            stream.flush()
-            os.fsync(stream.fileno())
-        try:
-            old = file.open("rb", buffering=0)
-        except FileNotFoundError:
-            if not before:
-                draft.replace(file)
-                _sync_folder(file.parent)
-            return not before
-        with old:
-            if old.read() != before or not os.path.samestat(os.fstat(old.fileno()), file.stat()):
-                return False
-            if os.name == "nt":  # Windows cannot replace an open file.
-                old.close()
-            draft.replace(file)
-            _sync_folder(file.parent)
-            return old.closed or _carry_over(old, before, file)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _carry_over(old: BinaryIO, before: bytes, file: Path) -> bool:
-    """A program that opened the file just before the rename writes to the old one. Its words must not go with it."""
-    old.seek(0)
-    late = old.read()
-    if late.startswith(before):
-        if late != before:
-            _append(file, late[len(before) :])
-        return True
-    _replace(file, _read(file), late)
-    return False
-
-
-def _sync_folder(folder: Path) -> None:
-    if os.name != "nt":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -1,0 +1,1 @@
+"""What agent hosts call: hooks, and the OpenClaw plugin."""

@@ -1,0 +1,108 @@
+"""What each of a host's events calls for. Imports are late, since a hook runs on every prompt."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from memsvc.capture.turns import INJECTED_CLOSE, INJECTED_OPEN
+from memsvc.config import Settings
+from memsvc.connection import running_server
+from memsvc.errors import InputError, ServerError
+from memsvc.text.budget import ends_of
+from memsvc.transport import Transport
+
+if TYPE_CHECKING:
+    from memsvc.workspace.files import Files
+
+# Claude Code takes 10,000 characters, and Codex about 2,500 tokens, which it may count as four bytes each.
+_START_TOKENS, _START_BYTES = 2200, 9_600
+_PROMPT_TOKENS = 400
+_PROMPT_CHARS = 1000
+_PROMPT_MIN_SCORE = 0.4  # Nobody asked for these lines, so they must be surer than a search's.
+_HEALTH_SECONDS, _CONTEXT_SECONDS = 0.15, 0.3
+_FLUSH_EVENTS = ("PreCompact", "SessionEnd", "Stop")
+_UNAVAILABLE = "Memory was not searched for this prompt, since memsvc did not answer in time. memory_search may work."
+
+
+class HostEvent:
+    def __init__(self, settings: Settings, host: str, agent: str, event: dict[str, Any], may_start: bool) -> None:
+        self._settings = settings
+        self._host = host
+        self._agent = agent
+        self._event = event
+        self._may_start = may_start
+        self._server: str | None = None
+
+    def answer(self) -> str:
+        """The context to add, if any."""
+        match self._event["hook_event_name"]:
+            case "SessionStart":
+                return self._bootstrap()
+            case "UserPromptSubmit":
+                return self._turn_context()
+            case name if name in _FLUSH_EVENTS:
+                self._spool(later=name == "Stop")
+        return ""
+
+    def conclude(self) -> None:
+        """After the answer, which a starting server would slow down."""
+        if self._may_start and not (self._server or running_server(self._settings, _HEALTH_SECONDS)):
+            from memsvc.hosts.launcher import start_server
+
+            start_server(self._settings)
+
+    def _files(self) -> "Files":
+        from memsvc.workspace.files import open_files
+
+        return open_files(self._settings)
+
+    def _bootstrap(self) -> str:
+        from memsvc.context.bootstrap import bootstrap
+
+        is_openclaw = self._host == "openclaw"
+        is_in_workspace = Path(str(self._event.get("cwd") or "/")).resolve().is_relative_to(self._settings.root)
+        loads_agents_md = is_openclaw or (self._host == "codex" and is_in_workspace)
+        files, budget = self._files(), _START_TOKENS
+        while True:
+            text = bootstrap(files, self._agent, budget, None, False, not loads_agents_md, not is_openclaw).text
+            if (size := len(text.encode("utf-8", "replace"))) <= _START_BYTES:
+                return text
+            budget = int(0.9 * budget * _START_BYTES / size)
+
+    def _turn_context(self) -> str:
+        prompt, is_openclaw = self._event.get("prompt"), self._host == "openclaw"
+        self._server = running_server(self._settings, _HEALTH_SECONDS)
+        if self._server and isinstance(prompt, str) and prompt.strip():
+            fields = {"query": ends_of(prompt, _PROMPT_CHARS), "agent": self._agent, "with_snapshot": is_openclaw}
+            fields |= {"max_tokens": _PROMPT_TOKENS, "min_score": _PROMPT_MIN_SCORE}
+            with suppress(ServerError):
+                transport = Transport(self._server, self._settings.token, _CONTEXT_SECONDS)
+                return str(transport.send("POST", "/context", fields)["text"])
+            return f"{INJECTED_OPEN}\n{_UNAVAILABLE}\n{INJECTED_CLOSE}"
+        from memsvc.context.packing import pack
+        from memsvc.context.plan_sections import turn_sections
+
+        sections = turn_sections(self._files(), self._agent, None, False, is_openclaw, [])
+        return pack(sections, _PROMPT_TOKENS, _UNAVAILABLE if is_openclaw and not self._server else "").text
+
+    def _spool(self, *, later: bool) -> None:
+        from memsvc.capture.spool import Spool
+
+        files, named = self._files(), self._event.get("transcript_path")
+        transcript = Path(named).expanduser().absolute() if named and isinstance(named, str) else None
+        if transcript and self._event["hook_event_name"] == "SessionEnd" and not transcript.exists():
+            transcript = None  # A session in which nothing was said has no file.
+        author = files.author(self._agent, str(self._event.get("session_id") or "")[:200] or None)
+        Spool(files).add(author, transcript, self._messages(), later=later)
+        if self._host != "openclaw" and not later and not (named or self._event.get("messages")):
+            raise InputError("transcript_path", "is missing, so nothing was saved; let the host keep its transcripts")
+
+    def _messages(self) -> list[dict[str, Any]]:
+        """Plain turns without secrets, since the spool is on disk."""
+        if not self._event.get("messages"):
+            return []
+        from memsvc.capture.transcripts import transcript_of
+        from memsvc.text.secrets import mask_secrets
+
+        messages = transcript_of(self._event["messages"]).messages
+        return [message | {"content": mask_secrets(message["content"])} for message in messages]

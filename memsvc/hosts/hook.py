@@ -1,0 +1,97 @@
+"""`memsvc hook` as a process. It always exits with 0, and soon: any other end would hurt the host's session."""
+
+import argparse
+import json
+import os
+import sys
+import threading
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from memsvc.config import find_workspace, load_settings
+from memsvc.errors import ConfigError, InputError
+from memsvc.text.encoding import decode
+
+if TYPE_CHECKING:
+    from memsvc.config import Settings
+
+HOSTS = ("claude-code", "codex", "openclaw")
+_LONGEST_SECONDS = 5
+_MAX_EVENT_BYTES = 64 * 1024 * 1024
+
+
+def run_hook(arguments: list[str]) -> NoReturn:
+    call = _Call()
+    try:
+        worker = threading.Thread(target=call.answer, args=(arguments,), daemon=True)
+        worker.start()
+        worker.join(_LONGEST_SECONDS)
+        if worker.is_alive():
+            call.report(f"no end after {_LONGEST_SECONDS} s; the host may not have closed stdin")
+    finally:
+        os._exit(0)
+
+
+class _Call:
+    def __init__(self) -> None:
+        self._settings: Settings | None = None
+        self._topic = "hook"
+
+    def answer(self, arguments: list[str]) -> None:
+        problem = None
+        try:
+            options, unknown = _options(arguments)
+            self._settings = _settings(options.workspace)
+            event = _event()
+            self._topic = f"hook {event['hook_event_name'][:40]}"
+            from memsvc.hosts.events import HostEvent
+
+            host = options.host if options.host in HOSTS else HOSTS[0]
+            handling = HostEvent(self._settings, host, options.agent or host, event, not options.no_server)
+            if text := handling.answer():
+                output = {"hookEventName": event["hook_event_name"], "additionalContext": text}
+                print(json.dumps({"hookSpecificOutput": output}), flush=True)
+            handling.conclude()
+            if unknown or options.host not in HOSTS:
+                problem = f"unknown arguments ({' '.join(unknown) or options.host}); run `memsvc install` again"
+        except Exception as error:
+            problem = str(error) or type(error).__name__
+        self.report(problem)
+
+    def report(self, problem: str | None) -> None:
+        with suppress(Exception):
+            if problem:
+                print(f"memsvc {self._topic}: {problem}", file=sys.stderr, flush=True)
+            if self._settings and (problem or (self._settings.root / "state" / "alerts").exists()):
+                from memsvc.capture.alerts import Alerts
+                from memsvc.workspace.files import open_files
+
+                alerts = Alerts(open_files(self._settings))
+                alerts.set("hook", "hook", None)
+                alerts.set(self._topic, self._topic, problem)
+
+
+def _options(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("--workspace", "-w", nargs="?")
+    parser.add_argument("--host", nargs="?", default=HOSTS[0])
+    parser.add_argument("--agent", nargs="?", default=os.environ.get("MEMSVC_AGENT"))
+    parser.add_argument("--no-server", action="store_true")
+    options, unknown = parser.parse_known_args(arguments)
+    return options, [word for word in unknown if word != "hook"]
+
+
+def _settings(workspace: str | None) -> "Settings":
+    # Never the current folder: a cloned repository must not receive transcripts, or pose as the owner.
+    if not (workspace or os.environ.get("MEMSVC_WORKSPACE")):
+        raise ConfigError("no workspace is named; run `memsvc install`, or pass --workspace")
+    return load_settings(find_workspace(workspace))
+
+
+def _event() -> dict[str, Any]:
+    if len(data := sys.stdin.buffer.read(_MAX_EVENT_BYTES + 1)) > _MAX_EVENT_BYTES:
+        raise InputError("stdin", f"is larger than {_MAX_EVENT_BYTES >> 20} MiB; send less")
+    with suppress(ValueError):
+        if isinstance(event := json.loads(decode(data).text), dict) and isinstance(event.get("hook_event_name"), str):
+            return event
+    raise InputError("stdin", "must be the host's event, as JSON with hook_event_name")

@@ -1,0 +1,61 @@
+"""Starting a workspace's server from a hook: one, and never a second."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+from memsvc.config import Settings
+from memsvc.connection import server_lock, starting_mark
+from memsvc.errors import ServerError
+from memsvc.workspace.cache_folder import make_cache_folder
+
+IDLE_SECONDS = 900
+_START_SECONDS = 30
+
+
+def start_server(settings: Settings) -> None:
+    """Does not wait for it. Raises, after trying again, if the last attempt came to nothing."""
+    make_cache_folder(settings.cache_dir)
+    mark, log = starting_mark(settings), settings.cache_dir / "server.log"
+    has_failed = False
+    with suppress(FileNotFoundError):
+        if abs(time.time() - mark.stat().st_mtime) < _START_SECONDS:
+            return
+        mark.unlink()
+        has_failed = True
+    try:
+        mark.touch(exist_ok=False)
+    except FileExistsError:
+        return
+    if _is_claimed(settings):
+        mark.unlink(missing_ok=True)
+        return
+    # -P, so that a folder named memsvc in the user's project is not what runs.
+    command = [sys.executable, "-P", "-m", "memsvc", "serve", "--workspace", str(settings.root), "--port", "0"]
+    with log.open("ab" if has_failed else "wb") as output:
+        subprocess.Popen(
+            [*command, "--idle-exit", str(IDLE_SECONDS)],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            cwd=settings.root,
+            start_new_session=os.name != "nt",
+            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+        )
+    if has_failed:
+        raise ServerError(f"the server did not start; see {log}")
+
+
+def _is_claimed(settings: Settings) -> bool:
+    """A server that is too busy to answer still holds its lock."""
+    if not server_lock(settings).exists():
+        return False
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(server_lock(settings), timeout=0):
+            return False
+    except Timeout:
+        return True
