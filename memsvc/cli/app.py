@@ -1,5 +1,6 @@
 """The list of commands."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -31,7 +32,7 @@ def _root(
     pass
 
 
-_PANELS = {
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Set up and run": (service.init, service.serve, service.reindex, service.status),
     "Connect an agent": (installing.install, installing.uninstall, hosts.mcp, hosts.hook),
     "Read": (reading.search, reading.get, curating.why),
