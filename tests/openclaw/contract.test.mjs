@@ -60,9 +60,9 @@ for (const [name, fields] of Object.entries({
   "sub-agent": { sessionKey: "agent:main:subagent:1" },
   incognito: { sessionKey: "agent:main:dashboard:incognito-1" },
   relayed: { inputProvenance: { kind: "inter_session" } },
-  "second agent's": { agentId: "guest", sessionKey: "agent:guest:main" },
+  "second agent": { agentId: "guest", sessionKey: "agent:guest:main" },
 })) {
-  test(`a ${name} turn is not saved, then or with later events`, async (t) => {
+  test(`${name}: the turn is not saved, then or with later events`, async (t) => {
     const host = load(t);
     const history = await host.turn({ ...MAIN, ...fields }, said("user", "Check the inbox."));
     const messages = await host.turn(MAIN, said("user", "I moved to Graz."), history);

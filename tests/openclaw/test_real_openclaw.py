@@ -83,6 +83,10 @@ def hits(host, query, word):
     return [hit for hit in reply["results"] if word in hit["snippet"]]
 
 
+def injected(messages):
+    return json.dumps(messages).rpartition("<memsvc-memory>")[2].partition("</memsvc-memory>")[0]
+
+
 def journal(notes):
     lines = [line for file in notes.root.glob("journal/**/*.jsonl") for line in file.read_text("utf-8").splitlines()]
     with suppress(ValueError):  # A line that is being written.
@@ -111,8 +115,10 @@ def test_facts_outlive_a_compaction_and_a_reset(host, notes):
 
     system, *rest = host.say(MAIN, "Which host runs the staging database?")
     assert [message for message in rest if message["role"] == "assistant"] == []
-    injected = json.dumps(rest).partition("<memsvc-memory>")[2].partition("</memsvc-memory>")[0]
-    assert "quokka-7" in injected
+    # On a busy machine the hook gives up on its search, and says so.
+    while "did not answer in time" in injected(rest) and len(rest) < 40:
+        system, *rest = host.say(MAIN, "Which host runs the staging database?")
+    assert "quokka-7" in injected(rest)
     assert "<memsvc-memory>" in json.dumps(system)
     assert "walnuts" in json.dumps(system)
     found = host.tool(MAIN, "memory_search", query="quokka-7", corpus="sessions")["results"]
@@ -174,3 +180,15 @@ def test_the_agent_goes_on_and_is_told_while_memsvc_is_down(host, notes):
         away.rename(launcher)
     host.call("sessions.reset", key=MAIN)
     saved(notes, "Brompton")
+
+
+def test_the_agent_is_told_when_memsvc_cannot_read_its_settings(host, notes):
+    settings = notes.root / "memsvc.toml"
+    before = settings.read_text() if settings.exists() else ""
+    settings.write_text("half_life = 3\n")
+    try:
+        notice = injected(host.say(MAIN, "Good morning.")[1:])
+        assert "Memory is unavailable" in notice
+        assert "half_life" in notice
+    finally:
+        settings.write_text(before)

@@ -16,7 +16,7 @@ export function memsvcCommand({ command, workspace } = {}) {
       options.env = { ...process.env, PYTHONSAFEPATH: "1" };
       const argv = [...fixed, verb, "--workspace", workspace, ...args];
       const child = execFile(program, argv, options, (error, stdout, stderr) =>
-        error ? reject(failure(error, stdout, stderr, timeout)) : resolve(stdout),
+        error ? reject(failure(error, stdout, stderr, timeout)) : resolve({ stdout, stderr }),
       );
       child.stdin?.on("error", () => {}); // A child that exits without reading is reported by its status.
       child.stdin?.end(input);
@@ -24,13 +24,16 @@ export function memsvcCommand({ command, workspace } = {}) {
   }
 
   return {
+    workspace,
+
     /** The JSON reply of `search`, `get` or `remember`. */
     async ask(verb, options, text, signal) {
       const flags = Object.entries(options)
         .filter(([, value]) => value !== undefined && value !== false)
         .map(([name, value]) => (value === true ? `--${name}` : `--${name}=${value}`));
       try {
-        return JSON.parse(await run(verb, ["--json", ...flags, "--", text], { timeout: TOOL_MS, signal }));
+        const { stdout } = await run(verb, ["--json", ...flags, "--", text], { timeout: TOOL_MS, signal });
+        return JSON.parse(stdout);
       } catch (error) {
         // A statement that the gate rejects is an answer, though the exit status is 1.
         if (error.status === 1 && error.stdout.startsWith("{")) return JSON.parse(error.stdout);
@@ -41,8 +44,13 @@ export function memsvcCommand({ command, workspace } = {}) {
     /** The text to inject for an event, which may be empty. */
     async hook(agent, event) {
       const input = JSON.stringify(event);
-      const output = await run("hook", ["--host", "openclaw", "--agent", agent], { input, timeout: HOOK_MS });
-      return (output.trim() && JSON.parse(output).hookSpecificOutput?.additionalContext) || "";
+      const args = ["--host", "openclaw", "--agent", agent];
+      const { stdout, stderr } = await run("hook", args, { input, timeout: HOOK_MS });
+      if (stdout.trim()) return JSON.parse(stdout).hookSpecificOutput?.additionalContext ?? "";
+      // The hook exits with 0 even when it fails.
+      const problem = /^memsvc hook[^:\n]*: (.{1,500})/m.exec(stderr);
+      if (problem) throw new Error(problem[1]);
+      return "";
     },
   };
 }

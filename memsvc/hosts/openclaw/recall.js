@@ -1,6 +1,6 @@
 // What goes into a prompt: how to use the tools, the session's bootstrap, and the memory that bears on this turn.
 
-import { RecentSessions } from "./recent.js";
+import { recentSessions } from "./recent.js";
 import { spokenText } from "./turns.js";
 
 // Long enough for a provider's prompt cache to pay, short enough that a corrected or forgotten note soon leaves.
@@ -17,9 +17,10 @@ export function guidance(availableTools, { refusal }) {
 }
 
 export class Recall {
-  #bootstraps = new RecentSessions();
+  #bootstraps;
 
   constructor(memsvc, warn) {
+    this.#bootstraps = recentSessions("bootstraps", memsvc.workspace);
     this.memsvc = memsvc;
     this.warn = warn;
   }

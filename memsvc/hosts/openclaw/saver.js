@@ -1,14 +1,15 @@
 // Hands each turn to memsvc's spool as it ends, since a compaction may come without its messages.
 
-import { RecentSessions } from "./recent.js";
+import { recentSessions } from "./recent.js";
 import { turnSince } from "./turns.js";
 
 const MAX_UNSENT_MESSAGES = 1_000;
 
 export class Saver {
-  #sessions = new RecentSessions();
+  #sessions;
 
   constructor(memsvc, warn) {
+    this.#sessions = recentSessions("sessions", memsvc.workspace);
     this.memsvc = memsvc;
     this.warn = warn;
   }
@@ -50,8 +51,11 @@ export class Saver {
       try {
         await this.memsvc.hook(agent, messages.length ? { ...event, messages } : event);
       } catch (error) {
-        state.unsent = messages.slice(-MAX_UNSENT_MESSAGES);
-        this.warn(`${messages.length} messages are not saved yet, and go with the next turn: ${error.message}`);
+        // Messages that memsvc cannot read would fail every later turn with them.
+        const isUnreadable = /^(?:messages|stdin): /.test(error.message);
+        state.unsent = isUnreadable ? [] : messages.slice(-MAX_UNSENT_MESSAGES);
+        const outcome = isUnreadable ? "are dropped" : "are not saved yet, and go with the next event";
+        this.warn(`${messages.length} messages ${outcome}: ${error.message}`);
       }
     });
     return state.queue;
