@@ -87,15 +87,15 @@ def injected(messages):
     return json.dumps(messages).rpartition("<memsvc-memory>")[2].partition("</memsvc-memory>")[0]
 
 
-def journal(notes):
+def turns(notes):
     lines = [line for file in notes.root.glob("journal/**/*.jsonl") for line in file.read_text("utf-8").splitlines()]
     with suppress(ValueError):  # A line that is being written.
-        return [json.loads(line) for line in lines]
+        return [record for record in map(json.loads, lines) if "role" in record]
     return []
 
 
 def saved(notes, word):
-    return eventually(lambda: [record for record in journal(notes) if word in record.get("text", "")], 120)
+    return eventually(lambda: [record for record in turns(notes) if word in record.get("text", "")], 120)
 
 
 def test_facts_outlive_a_compaction_and_a_reset(host, notes):
