@@ -35,6 +35,7 @@ from memsvc.curate.archive import archive_logs
 from memsvc.curate.check import check
 from memsvc.curate.dream import dream
 from memsvc.curate.forget import forget
+from memsvc.curate.owner import Owner
 from memsvc.curate.recalls import Recalls
 from memsvc.curate.schedule import dream_on_schedule
 from memsvc.curate.story import tell
@@ -79,6 +80,7 @@ class Memory:
         self._book = Notebook(**vars(files), reader=reader, indexer=self._indexer)
         self._author = files.author
         self.tasks, self.locks = Tasks(self._book), Locks(files)
+        self.owner = Owner(self._book)
         self._relevance = Relevance(self._indexer.embedding)
         self._searcher = Searcher(settings, reader, self._indexer)
         self._recalls = Recalls(settings)

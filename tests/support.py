@@ -13,6 +13,7 @@ import numpy as np
 from memsvc import Client
 from memsvc.config import load_settings
 from memsvc.connection import running_server
+from memsvc.http import owner
 from memsvc.text.terms import index_terms
 
 
@@ -88,6 +89,12 @@ def eventually(condition, seconds=20):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return value
+
+
+def every_route(app):
+    """The documented routes, the page's own and MCP, with their placeholders."""
+    routes = [(method.upper(), path) for path, methods in app.openapi()["paths"].items() for method in methods]
+    return [*routes, *((min(route.methods), route.path) for route in owner.router.routes), ("POST", "/mcp")]
 
 
 def snippets(found):

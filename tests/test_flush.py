@@ -64,7 +64,7 @@ def test_repeated_records_are_saved_once_and_a_half_line_next_time(memory, tmp_p
 
 @pytest.mark.parametrize("failing", range(5))
 def test_every_cycle_saves_its_fact_once_though_a_write_fails(workspace, memory, monkeypatch, failing):
-    messages, append, writes = [user(text) for text in FACTS.values()], writer._append, iter(range(99))
+    messages, append, writes = [user(text) for text in FACTS.values()], writer.append_bytes, iter(range(99))
 
     def failing_once(file, data):
         if next(writes) == failing:
@@ -72,7 +72,7 @@ def test_every_cycle_saves_its_fact_once_though_a_write_fails(workspace, memory,
         append(file, data)
 
     memory.flush("s", messages[:1])
-    monkeypatch.setattr(writer, "_append", failing_once)
+    monkeypatch.setattr(writer, "append_bytes", failing_once)
     with pytest.raises(StorageError):
         memory.flush("s", messages[:2])
     memory.flush("s", messages[:3])
@@ -115,8 +115,8 @@ def test_a_note_that_the_owner_deleted_does_not_return(workspace, memory):
 
 
 def test_a_long_conversation_writes_its_log_once(memory, monkeypatch):
-    names, append, written = random.Random(1), writer._append, []
-    monkeypatch.setattr(writer, "_append", lambda file, data: (written.append(file.suffix), append(file, data)))
+    names, append, written = random.Random(1), writer.append_bytes, []
+    monkeypatch.setattr(writer, "append_bytes", lambda file, data: (written.append(file.suffix), append(file, data)))
     pairs = [["".join(names.choices("bdklmaeiou", k=8)) for _ in range(2)] for _ in range(100)]
     said = [user(f"We decided to use {tool.title()} for the {job} service.") for tool, job in pairs]
     assert len(memory.flush("s", said).saved) == 100

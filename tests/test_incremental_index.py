@@ -102,7 +102,7 @@ def test_the_index_does_not_grow_with_rewrites_or_abandoned_rebuilds(workspace, 
     with open_memory() as memory:
         for number in range(500):
             workspace.write("memory/a.md", f"- The heron count is {number}.\n")
-            memory.search("heron")
+            memory.search("heron", count_recalls=False)
         for _ in range(3):
             with pytest.raises(KeyboardInterrupt):
                 memory.reindex(force=True, progress=abort)

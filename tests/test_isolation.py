@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from fastapi.testclient import TestClient
-from support import Workspace, finds
+from support import Workspace, every_route, finds
 
 from memsvc import ConfigError, NotFoundError
 from memsvc.config import load_settings
@@ -55,9 +55,8 @@ def test_foreign_host_and_origin_headers_are_refused(memory):
 @pytest.mark.parametrize("public", [False, True])
 def test_a_token_guards_every_route_but_health(memory, public):
     api = api_of(memory, token="sesame", public=public)
-    for route in api.app.routes:
-        reply = api.request(min(route.methods), route.path)
-        assert reply.status_code == (200 if route.path == "/health" else 401)
+    for method, path in every_route(api.app):
+        assert api.request(method, path).status_code == (200 if path == "/health" else 401)
     for header, status in {b"Bearer sesame": 200, b"Bearer sesam": 401, b"Basic sesame": 401}.items():
         assert api.get("/status", headers={b"Authorization": header}).status_code == status
 
@@ -66,7 +65,7 @@ def test_a_token_guards_every_route_but_health(memory, public):
 def test_serving_beyond_loopback_needs_a_token(workspace, monkeypatch, host):
     monkeypatch.setattr(server, "_listen", lambda *_: pytest.fail("it tried to listen"))
     with pytest.raises(ConfigError, match="MEMSVC_TOKEN"):
-        server.serve(load_settings(workspace.root), host, 0, print)
+        server.serve(load_settings(workspace.root), host, 0, None, print)
 
 
 def test_an_address_file_is_believed_only_for_this_workspaces_own_server(workspace, monkeypatch):

@@ -34,7 +34,10 @@ _COMPARED_BY_TERM = 40
 
 def check(book: Notebook) -> Checked:
     book.sync()
-    concerns = [*_pairs(book), *_in_files(book)]
+    records = book.ledger.history().records
+    dismissed = {frozenset(record.get("pair", ())) for record in records if record["kind"] == "dismissed"}
+    pairs = [one for one in _pairs(book) if frozenset((one.id, one.other and one.other.id)) not in dismissed]
+    concerns = [*pairs, *_in_files(book)]
     return Checked(sorted(concerns, key=lambda concern: (concern.path, concern.line)))
 
 
@@ -69,9 +72,9 @@ def _between(first: Located, second: Located) -> Concern | None:
     if wording(first.entry) == wording(second.entry) or says_the_same(first.entry.body, second.entry.body):
         # A belief is meant to repeat the log that it was promoted from.
         is_copy = is_belief(first.path) != is_belief(second.path)
-        return None if is_copy else Concern("duplicate", *place, f"says the same as {where}", other)
+        return None if is_copy else Concern("duplicate", *place, f"says the same as {where}", other, first.entry.id)
     if any(seems_to_contradict(one, two) for one in wordings(first.entry) for two in wordings(second.entry)):
-        return Concern("conflict", *place, f"seems to contradict {where}", other)
+        return Concern("conflict", *place, f"seems to contradict {where}", other, first.entry.id)
     return None
 
 

@@ -9,7 +9,7 @@ from memsvc.admit.quality import quality_problem
 from memsvc.admit.remember import admit
 from memsvc.curate.recalls import Recalls, Tally
 from memsvc.results.reading import EntryType, Source
-from memsvc.results.writing import Dream, Promotion
+from memsvc.results.writing import Dream, Promotion, Remembered
 from memsvc.search.reader import Located
 from memsvc.text.periods import find_periods
 from memsvc.text.phrases import topic_in
@@ -58,10 +58,22 @@ def dream(book: Notebook, recalls: Recalls, apply: bool, author: Author) -> Drea
     return Dream(promoted, candidates)
 
 
+def promote(book: Notebook, found: Located, author: Author) -> Remembered:
+    """At the owner's word, whatever its score."""
+    return admit(book, replace(_candidate(found), automatic=False), author)
+
+
+def decline(book: Notebook, found: Located, author: Author) -> None:
+    record = author.record("declined", entry=found.entry.id)
+    book.ledger.add(record)
+    book.journal.add([record])
+
+
 def _recalled_logs(book: Notebook, recalls: Recalls) -> list[tuple[Located, Tally]]:
     """Best first. An entry is promoted once, so one whose copy the owner removed stays out."""
     tallies = recalls.tallies()
     used = {origin for record in book.ledger.history().promotions() for origin in record.get("origins", ())}
+    used.update(record.get("entry") for record in book.ledger.history().records if record["kind"] == "declined")
     logs = {
         found.entry.id: found
         for found in book.reader.with_ids(tallies.keys() - used)

@@ -7,11 +7,12 @@ from starlette.routing import Route
 
 from memsvc import __version__
 from memsvc.errors import MemsvcError
-from memsvc.http import context, reading, replies, tasks, writing
+from memsvc.http import context, owner, reading, replies, tasks, writing
 from memsvc.http.bodies import Problem
 from memsvc.http.guard import Guard
 from memsvc.http.mcp_endpoint import McpEndpoint
 from memsvc.memory import Memory
+from memsvc.web import page
 
 
 def create_app(memory: Memory, *, token: str | None = None, public: bool = False, instance: str = "") -> FastAPI:
@@ -31,7 +32,7 @@ def create_app(memory: Memory, *, token: str | None = None, public: bool = False
     app.add_middleware(Guard, token=token, public=public)
 
     app.state.memory, app.state.instance = memory, instance
-    for routes in (reading, writing, context, tasks):
+    for routes in (reading, writing, context, tasks, owner, page):
         app.include_router(routes.router)
     app.router.routes.append(Route("/mcp", McpEndpoint(), methods=["POST"]))
     return app

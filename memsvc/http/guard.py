@@ -8,6 +8,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memsvc.connection import is_loopback
+from memsvc.web.page import is_page
 
 MAX_BODY_BYTES = 1024 * 1024
 _MAX_CONVERSATION_BYTES = 64 * 1024 * 1024
@@ -42,9 +43,9 @@ class Guard:
         host = headers.get("host", "")
         if not self._public and not is_loopback(_hostname(host)):
             return _forbidden(403, "Host", "is not a loopback name; call http://127.0.0.1 or http://localhost")
-        if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
+        if headers.get("origin") not in (None, f"http://{host}", f"https://{host}") or _is_embedded(path, headers):
             return _forbidden(403, "Origin", "is another site; call memsvc from a program, not from a web page")
-        if self._token and path not in _WITHOUT_TOKEN:
+        if self._token and path not in _WITHOUT_TOKEN and not is_page(path):
             scheme, _, given = headers.get("authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode(), self._token.encode()):
                 return _forbidden(
@@ -52,6 +53,11 @@ class Guard:
                 )
         length = headers.get("content-length", "")
         return _too_large(path) if length.isdecimal() and int(length) > _most_bytes(path) else None
+
+
+def _is_embedded(path: str, headers: Headers) -> bool:
+    """Another site's image or script sends no Origin. A link from there may still open the page."""
+    return headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_page(path)
 
 
 def _most_bytes(path: str) -> int:

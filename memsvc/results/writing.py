@@ -153,6 +153,7 @@ class Concern:
     text: str
     detail: str
     other: Reference | None
+    id: str | None = None
 
 
 @dataclass(frozen=True)

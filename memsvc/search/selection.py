@@ -52,7 +52,7 @@ def select(now: Reading, ranking: Ranking, scores: Floats, request: Request) -> 
         spent += tokens
         alike.append((len(hits), entry))
         parts = {name: round(float(part[index]), 4) + 0.0 for name, part in ranking.parts.items() if request.explain}
-        hit = _hit(path, entry, float(scores[index]), copies[index] - 1, parts or None)
+        hit = hit_of(path, entry, float(scores[index]), copies[index] - 1, parts or None)
         if is_journal(path):
             turns[entry.id] = len(hits)
         elif origin:
@@ -68,7 +68,7 @@ def _fetched(now: Reading, ranking: Ranking, order: list[int], step: int) -> Ite
             yield index, found.path, found.entry
 
 
-def _hit(path: str, entry: Entry, score: float, repeats: int, parts: dict[str, float] | None) -> Hit:
+def hit_of(path: str, entry: Entry, score: float = 1, repeats: int = 0, parts: dict[str, float] | None = None) -> Hit:
     return Hit(
         id=entry.id,
         path=path,

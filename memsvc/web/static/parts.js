@@ -1,0 +1,72 @@
+// The pieces that several views share.
+
+import { h, link } from "./dom.js";
+
+let toastTimer;
+
+export function toast(text, isBad = false) {
+  const element = document.getElementById("toast");
+  element.textContent = text;
+  element.className = isBad ? "shown bad" : "shown";
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (element.className = ""), isBad ? 9000 : 4000);
+}
+
+/** A button that cannot be pressed twice, and says what went wrong. */
+export function action(selector, label, work) {
+  const button = h(selector, { type: "button" }, label);
+  button.addEventListener("click", async () => {
+    if (button.ariaDisabled === "true") return;
+    button.ariaDisabled = "true";
+    try {
+      await work();
+    } catch (error) {
+      toast(error.message, true);
+    } finally {
+      button.ariaDisabled = "false";
+    }
+  });
+  return button;
+}
+
+export const title = (text, about) => h(".title", h("h1", text), about && h("p.muted", about));
+export const empty = (heading, ...advice) => h(".empty", h("h2", heading), h("p", advice));
+export const notices = (texts) => texts.map((text) => h("p.notice", text[0].toUpperCase() + text.slice(1)));
+export const tag = (text, kind = text) => h("span.tag", { "data-kind": kind }, text);
+
+export function meter(value, most, label) {
+  return h("progress", { value: Math.min(value, most), max: most || 1, "aria-label": label });
+}
+
+export function place(path, start, end = start) {
+  const lines = start ? `:${start}${end > start ? `–${end}` : ""}` : "";
+  return h("a.place", { href: link("file", { path, start, end }) }, path + lines);
+}
+
+/** A note's words, less its bullet. Only bold and code are drawn; links, images and HTML stay as typed. */
+export function words(snippet, pattern) {
+  const text = snippet.replace(/^[-*+] /, "").replaceAll("<\\!--", "<!--").replaceAll("--\\>", "-->");
+  const isCode = /^\s*(```|~~~)/.test(text);
+  const pieces = isCode ? [text] : text.split(/(\*\*[^*\n]+\*\*|`[^`\n]+`)/);
+  return h(isCode ? "p.words.code" : "p.words", { dir: "auto" }, pieces.map((piece, index) => {
+    if (index % 2 === 0) return marked(piece, pattern);
+    return piece[0] === "`" ? h("code", marked(piece.slice(1, -1), pattern)) : h("b", marked(piece.slice(2, -2), pattern));
+  }));
+}
+
+function marked(text, pattern) {
+  return pattern ? text.split(pattern).map((piece, index) => (index % 2 ? h("mark", piece) : piece)) : text;
+}
+
+export function entryCard(hit, { pattern, footer, withDate = true } = {}) {
+  const subject = hit.heading.split(" > ").filter((part) => part !== hit.date && part !== "Memory").join(" › ");
+  return h("li.card",
+    h(".meta", place(hit.path, hit.start_line, hit.end_line), subject && h("span.subject", subject)),
+    words(hit.snippet, pattern),
+    h(".meta",
+      tag(hit.source), hit.type !== "log" && tag(hit.type, "type"),
+      withDate && hit.date && h("a", { href: link("timeline", { day: hit.date }) }, hit.date),
+      hit.repeats > 0 && h("span", `said ${hit.repeats + 1} times`),
+      h("a.push", { href: link("entry", { id: hit.id }) }, "Story")),
+    footer);
+}

@@ -1,0 +1,97 @@
+import { post } from "./api.js";
+import { count, fill, h, link, longDay } from "./dom.js";
+import { empty, entryCard, notices } from "./parts.js";
+
+const TYPES = ["preference", "fact", "decision", "finding", "learning", "task", "log"];
+const SOURCES = ["owner", "user", "agent", "tool", "external"];
+const FILTERS = ["type", "source", "since", "until", "weak"];
+const PAUSE_MS = 160;
+const CJK = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}";
+const PLAIN_WORDS = new Set(
+  "a an and are as at be by did do does for from had has have how i in is it me my of on or our the to was we were what when where which who why with you".split(" "));
+
+export async function search(parameters, { signal }) {
+  const choice = (name, label, options) => h("label", label, h("select", { name },
+    h("option", { value: "" }, "Any"), options.map((option) => h("option", { selected: option === parameters[name] }, option))));
+  const day = (name, label) => h("label", label, h("input", { type: "date", name, value: parameters[name] }));
+  const results = h("section", { "aria-label": "Results" });
+  const summary = h("p.muted.summary", { role: "status" });
+  const form = h("form", { role: "search", onsubmit: (event) => (event.preventDefault(), run()) },
+    h("input.query", {
+      type: "search", name: "q", value: parameters.q, "aria-label": "Search", "data-focus": true, autocomplete: "off",
+      placeholder: "Ask your agent’s memory…", maxlength: 8000,
+    }),
+    h("details.filters", { open: FILTERS.some((name) => parameters[name]) }, h("summary", "Filters"),
+      h(".fields", choice("type", "Type", TYPES), choice("source", "Source", SOURCES), day("since", "From"), day("until", "To"),
+        h("label.check", h("input", { type: "checkbox", name: "weak", checked: Boolean(parameters.weak) }), "Weak matches too"))));
+  let timer, asking;
+
+  async function run() {
+    clearTimeout(timer);
+    asking?.abort();
+    if (signal.aborted) return;
+    const own = (asking = new AbortController());
+    const values = Object.fromEntries(new FormData(form));
+    history.replaceState(null, "", link("search", values));
+    if (!values.q.trim()) return fill(summary), fill(results, introduction());
+    try {
+      const found = await post("search", {
+        query: values.q, limit: 20, explain: true, count_recalls: false, min_score: values.weak ? 0 : null,
+        types: values.type || null, sources: values.source || null, since: values.since || null, until: values.until || null,
+      }, own.signal);
+      const pattern = patternOf(values.q);
+      fill(summary, count(found.results.length, "result"), found.dates.map((span) => h("span.tag.dates", range(span))));
+      fill(results, notices(found.degraded), found.results.length
+        ? h("ol.cards", found.results.map((hit) => entryCard(hit, { pattern, footer: scoreBars(hit, found.results) })))
+        : empty("Nothing relevant", "Try other words, or turn on weak matches under Filters."));
+    } catch (error) {
+      if (!own.signal.aborted) fill(summary), fill(results, h("p.notice.bad", error.message));
+    }
+  }
+
+  const soon = (event) => {
+    clearTimeout(timer);
+    if (!event.isComposing) timer = setTimeout(run, PAUSE_MS);
+  };
+  form.addEventListener("input", soon);
+  form.addEventListener("compositionend", soon);
+  run();
+  return [h("h1.unseen", "Search"), form, summary, results];
+}
+
+function introduction() {
+  const examples = ["what happened yesterday", "decisions last month", "上周做了什么"];
+  return empty("Search what your agent knows", "Ask in plain words, in any language. Searches here do not count toward promotion.",
+    h("span.actions.centre", examples.map((q) => h("a.button", { href: link("search", { q }) }, q))));
+}
+
+function range({ first, last }) {
+  const [from, to] = [first, last].map((day) => longDay(day, { dateStyle: "medium" }));
+  return from === to ? from : `${from} to ${to}`;
+}
+
+/** The query's words in any inflection, and its CJK two characters at a time. */
+function patternOf(query) {
+  const pieces = [];
+  for (const [run] of query.matchAll(new RegExp(`[${CJK}]+`, "gu"))) {
+    const characters = [...run];
+    const pairs = characters.length > 1 ? characters.slice(1).map((next, index) => characters[index] + next) : characters;
+    pieces.push(`(?:${pairs.join("|")})(?:.(?<=${pairs.join("|")}))*`);
+  }
+  for (const [word] of query.toLowerCase().replace(new RegExp(`[${CJK}]`, "gu"), " ").matchAll(/[\p{L}\p{N}_]+/gu)) {
+    const stem = word.length > 4 ? word.replace(/(?:ing|ed|es|s|e)$/, "") : word;
+    if (!PLAIN_WORDS.has(word)) pieces.push(`(?<![a-z\\d])${stem}${stem.length > 2 ? "[a-z]*" : "(?![a-z\\d])"}`);
+  }
+  return pieces.length ? new RegExp(`(${pieces.slice(0, 40).join("|")})`, "iu") : null;
+}
+
+function scoreBars(hit, hits) {
+  const largest = Math.max(...hits.flatMap((other) => Object.values(other.explain).map(Math.abs)));
+  const parts = Object.entries(hit.explain).filter(([, points]) => Math.abs(points) >= 0.05);
+  return h(".score", h("span.total", { title: "The chance that this answers the question" }, hit.score.toFixed(2)),
+    h("dl", parts.map(([name, points]) => {
+      const bar = h(points < 0 ? "span.bar.against" : "span.bar");
+      bar.style.width = `${Math.max(4, (100 * Math.abs(points)) / largest)}%`;
+      return h("div", h("dt", name), h("dd", `${points < 0 ? "−" : "+"}${Math.abs(points).toFixed(1)}`), h("dd.track", bar));
+    })));
+}

@@ -1,0 +1,61 @@
+import { get, post } from "./api.js";
+import { h, link, when } from "./dom.js";
+import { action, empty, meter, notices, tag, title, toast, words } from "./parts.js";
+
+const SIGNS = { done: "✓", skipped: "–", pending: "", split: "" };
+
+export async function tasks({ name }, { reload }) {
+  if (name) return details(await get(`tasks/${encodeURIComponent(name)}`));
+  const [listed, { locks }] = await Promise.all([get("tasks", { closed: true }), get("locks")]);
+  const ordered = locks.toReversed().toSorted((one, other) => (one.state === "done") - (other.state === "done"));
+  return [
+    title("Tasks", "Long work that goes on across sessions."),
+    notices(listed.degraded),
+    listed.tasks.length ? h("ul.cards", listed.tasks.map(summary))
+      : empty("No tasks yet", "An agent plans one with memory_task_new. You can too: ", h("code", "memsvc task new NAME --step TEXT")),
+    locks.length > 0 && [h("h2", "Locks"), h("ul.cards", ordered.slice(0, 100).map((lock) => lockCard(lock, reload)))],
+  ];
+}
+
+function summary(task) {
+  return h("li.card",
+    h(".meta", h("a.name", { href: link("tasks", { name: task.name }) }, task.name), task.closed && tag("closed")),
+    task.goal && words(task.goal),
+    h(".gauge", meter(task.finished, task.total, "Progress"), h("span", `${task.finished} of ${task.total} steps`)),
+    task.next && h("p.muted", `Next: ${task.next.text}`));
+}
+
+function lockCard(lock, reload) {
+  const release = action("button.push", "Release", async () => {
+    if (!confirm(`Release ${lock.name}? Its work may then run again.`)) return;
+    await post(`locks/${encodeURIComponent(lock.name)}/release`, { agent: "owner" });
+    toast("Released.");
+    await reload();
+  });
+  return h("li.card", h(".meta", h("span.name", lock.name), tag(lock.state),
+    h("span", [when(lock.started), lock.owner, lock.result].filter(Boolean).join(" · ")), release));
+}
+
+function details(task) {
+  const parents = new Set(task.steps.map((step) => step.parent));
+  const step = (one) => h(`li.${one.state}${one.parent ? ".part" : ""}`,
+    h("span.sign", { role: "img", "aria-label": one.state }, SIGNS[one.state]),
+    h("div", h(".meta", h("span.step", `${one.number}. ${one.text}`),
+      one.number === task.next?.number && tag("next", "running"), one.verified && tag("verified"), one.state === "skipped" && tag("skipped"),
+      one.state === "done" && !one.finding && !parents.has(one.number) && tag("ticked by hand, no finding", "conflict")),
+    one.finding && words(one.finding)));
+  const record = (item, text, ...more) => h("li.card", words(text), more.filter(Boolean).map((line) => h("p.muted", line)),
+    h(".meta", h("span", when(item.time)), h("a.push", { href: link("entry", { id: item.id }) }, "Story")));
+  const section = (heading, cards) => cards.length > 0 && [h("h2", heading), h("ul.cards", cards)];
+  return [
+    title(task.name, task.goal),
+    h(".meta", h("a", { href: "#tasks" }, "‹ All tasks"), task.closed && tag("closed"), task.constraints.map((text) => tag(text, "type"))),
+    task.steps.length ? h("ol.card.steps", task.steps.map(step)) : empty("No steps", "Add checkboxes to its TODO.md."),
+    section("Checkpoints", task.checkpoints.toReversed().map((one) =>
+      record(one, one.verified, one.how && `How: ${one.how}`, one.steps.length && `Covers steps ${one.steps.join(", ")}`))),
+    section("Decisions", task.decisions.toReversed().map((one) =>
+      record(one, one.choice, one.reason && `Reason: ${one.reason}`, one.alternatives.length && `Instead of: ${one.alternatives.join("; ")}`))),
+    section("Other findings", task.findings.filter((one) => one.step === null).map((one) => record(one, one.text))),
+    section("Learnings", task.learnings.map((text) => h("li.card", words(text)))),
+  ];
+}
