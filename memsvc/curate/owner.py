@@ -1,5 +1,6 @@
 """`Memory.owner`: what only the owner's page does."""
 
+from collections import defaultdict, deque
 from datetime import date
 
 import numpy as np
@@ -43,8 +44,10 @@ class Owner:
             # Stray bytes were shown as replacement characters.
             shown = [line.encode("utf-8", "surrogateescape").decode("utf-8", "replace") for line in lines]
             replaced[:] = shown
-            own = dict(zip(shown, lines, strict=True))
-            return [own.get(line, line) for line in mine] if shown == seen else lines
+            own: dict[str, deque[str]] = defaultdict(deque)
+            for looks, line in zip(shown, lines, strict=True):
+                own[looks].append(line)
+            return [own[line].popleft() if own[line] else line for line in mine] if shown == seen else lines
 
         with self._book.editing():
             self._book.writer.rewrite(MEMORY, edit)

@@ -13,7 +13,8 @@ async function send(method, route, body, signal) {
     const token = sessionStorage.getItem("token");
     const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
     const reply = await fetch(route, { method, headers, signal, body: JSON.stringify(body) }).catch((error) => {
-      throw signal?.aborted ? error : new Error("The server does not answer. Start it with memsvc serve, and try again.");
+      if (signal?.aborted) throw error;
+      throw new Error("The server does not answer. Start it with memsvc serve, and try again.");
     });
     if (reply.status === 401) {
       if (token === sessionStorage.getItem("token")) await (asking ??= askForToken(token !== null));
@@ -41,7 +42,8 @@ function askForToken(wasWrong) {
       wasWrong && h("p.notice.bad", { role: "alert" }, "The server did not accept that token."),
       h("label", "Token", input),
       h("button.primary", "Open"));
-    const dialog = h("dialog", { "aria-label": "Token", onclose: () => dialog.isConnected && dialog.showModal() }, form);
+    const dialog = h("dialog",
+      { "aria-label": "Token", onclose: () => dialog.isConnected && dialog.showModal() }, form);
     document.body.append(dialog);
     dialog.showModal();
   });

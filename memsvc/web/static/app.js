@@ -14,6 +14,7 @@ import { timeline } from "./timeline.js";
 const views = new Map(Object.entries({ search, beliefs, timeline, review, tasks, health, entry, file }));
 const main = document.querySelector("main");
 let leaving = new AbortController();
+let shownHash = null;
 
 async function show() {
   leaving.abort();
@@ -28,10 +29,12 @@ async function show() {
     empty("This could not be shown", error.message), h(".actions.centre", action("button", "Try again", show)),
   ]);
   if (signal.aborted) return;
-  const isSameView = main.dataset.view === name;
+  // A reload, or another day of the calendar, keeps its place on the screen.
+  const keepsPlace = shownHash === location.hash || (name === "timeline" && main.dataset.view === name);
+  shownHash = location.hash;
   main.dataset.view = name;
   fill(main, content).ariaBusy = "false";
-  if (!isSameView) scrollTo(0, 0);
+  if (!keepsPlace) scrollTo(0, 0);
   (main.querySelector("[data-focus]") ?? main).focus({ preventScroll: true });
   main.querySelector("[data-reveal]")?.scrollIntoView({ block: "center" });
 }
@@ -49,7 +52,7 @@ document.getElementById("theme").addEventListener("click", () => {
   followSystem();
 });
 addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target.closest("input, textarea, select")) return;
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, textarea, select")) return;
   event.preventDefault();
   if (main.dataset.view === "search") main.querySelector("input").focus();
   else location.hash = "search";

@@ -10,7 +10,8 @@ export async function beliefs(_, { reload }) {
   const saved = await get("owner/beliefs");
   let base = draft?.base ?? saved.text;
   const editor = h("textarea.editor", {
-    "aria-label": "MEMORY.md", spellcheck: "false", placeholder: "# Memory\n\n- One lasting fact or preference on each line",
+    "aria-label": "MEMORY.md", spellcheck: "false",
+    placeholder: "# Memory\n\n- One lasting fact or preference on each line",
   }, draft?.text ?? saved.text);
   const [gauge, state, conflict] = [h(".gauge"), h("span.muted", { role: "status" }), h("section")];
 
@@ -28,7 +29,8 @@ export async function beliefs(_, { reload }) {
     const text = editor.value;
     const result = await put("owner/beliefs", { text, base });
     if (result.merged !== null) return showConflict(result);
-    base = result.text;
+    // What was typed while saving is an edit of what was sent, whatever the file has gained since.
+    base = editor.value === text ? result.text : text;
     if (editor.value === text && text !== base) editor.value = base;
     fill(conflict);
     edited();

@@ -14,7 +14,8 @@ export function h(selector, ...rest) {
 }
 
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false && child !== ""));
+  const shown = children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
+  element.replaceChildren(...shown);
   return element;
 }
 

@@ -13,7 +13,8 @@ export async function file({ path = "", start, end, from }) {
     const number = top + index;
     return h(number >= first && number <= last ? "li.chosen" : "li", { "data-reveal": number === first },
       h("span.number", { "aria-hidden": "true" }, number),
-      h("span", { dir: "auto" }, text.split(/(<!--.{0,200}?-->)/).map((piece, odd) => (odd % 2 ? h("span.muted", piece) : piece))));
+      h("span", { dir: "auto" },
+        text.split(/(<!--.{0,200}?-->)/).map((piece, odd) => (odd % 2 ? h("span.muted", piece) : piece))));
   });
   return [
     title(excerpt.path, count(excerpt.total_lines, "line")),

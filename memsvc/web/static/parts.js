@@ -50,7 +50,8 @@ export function words(snippet, pattern) {
   const pieces = isCode ? [text] : text.split(/(\*\*[^*\n]+\*\*|`[^`\n]+`)/);
   return h(isCode ? "p.words.code" : "p.words", { dir: "auto" }, pieces.map((piece, index) => {
     if (index % 2 === 0) return marked(piece, pattern);
-    return piece[0] === "`" ? h("code", marked(piece.slice(1, -1), pattern)) : h("b", marked(piece.slice(2, -2), pattern));
+    return piece[0] === "`" ? h("code", marked(piece.slice(1, -1), pattern))
+      : h("b", marked(piece.slice(2, -2), pattern));
   }));
 }
 

@@ -7,12 +7,13 @@ const SOURCES = ["owner", "user", "agent", "tool", "external"];
 const FILTERS = ["type", "source", "since", "until", "weak"];
 const PAUSE_MS = 160;
 const CJK = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}";
-const PLAIN_WORDS = new Set(
-  "a an and are as at be by did do does for from had has have how i in is it me my of on or our the to was we were what when where which who why with you".split(" "));
+const PLAIN_WORDS = new Set(`a an and are as at be by did do does for from had has have how i in is it me my of on or
+  our the to was we were what when where which who why with you`.split(/\s+/));
 
 export async function search(parameters, { signal }) {
   const choice = (name, label, options) => h("label", label, h("select", { name },
-    h("option", { value: "" }, "Any"), options.map((option) => h("option", { selected: option === parameters[name] }, option))));
+    h("option", { value: "" }, "Any"),
+    options.map((option) => h("option", { selected: option === parameters[name] }, option))));
   const day = (name, label) => h("label", label, h("input", { type: "date", name, value: parameters[name] }));
   const results = h("section", { "aria-label": "Results" });
   const summary = h("p.muted.summary", { role: "status" });
@@ -22,8 +23,10 @@ export async function search(parameters, { signal }) {
       placeholder: "Ask your agent’s memory…", maxlength: 8000,
     }),
     h("details.filters", { open: FILTERS.some((name) => parameters[name]) }, h("summary", "Filters"),
-      h(".fields", choice("type", "Type", TYPES), choice("source", "Source", SOURCES), day("since", "From"), day("until", "To"),
-        h("label.check", h("input", { type: "checkbox", name: "weak", checked: Boolean(parameters.weak) }), "Weak matches too"))));
+      h(".fields", choice("type", "Type", TYPES), choice("source", "Source", SOURCES), day("since", "From"),
+        day("until", "To"),
+        h("label.check", h("input", { type: "checkbox", name: "weak", checked: Boolean(parameters.weak) }),
+          "Weak matches too"))));
   let timer, asking;
 
   async function run() {
@@ -37,7 +40,8 @@ export async function search(parameters, { signal }) {
     try {
       const found = await post("search", {
         query: values.q, limit: 20, explain: true, count_recalls: false, min_score: values.weak ? 0 : null,
-        types: values.type || null, sources: values.source || null, since: values.since || null, until: values.until || null,
+        types: values.type || null, sources: values.source || null, since: values.since || null,
+        until: values.until || null,
       }, own.signal);
       const pattern = patternOf(values.q);
       fill(summary, count(found.results.length, "result"), found.dates.map((span) => h("span.tag.dates", range(span))));
@@ -61,7 +65,8 @@ export async function search(parameters, { signal }) {
 
 function introduction() {
   const examples = ["what happened yesterday", "decisions last month", "上周做了什么"];
-  return empty("Search what your agent knows", "Ask in plain words, in any language. Searches here do not count toward promotion.",
+  return empty("Search what your agent knows",
+    "Ask in plain words, in any language. Searches here do not count toward promotion.",
     h("span.actions.centre", examples.map((q) => h("a.button", { href: link("search", { q }) }, q))));
 }
 
@@ -75,11 +80,12 @@ function patternOf(query) {
   const pieces = [];
   for (const [run] of query.matchAll(new RegExp(`[${CJK}]+`, "gu"))) {
     const characters = [...run];
-    const pairs = characters.length > 1 ? characters.slice(1).map((next, index) => characters[index] + next) : characters;
+    const pairs = characters.length > 1 ? characters.slice(1).map((next, index) => characters[index] + next)
+      : characters;
     pieces.push(`(?:${pairs.join("|")})(?:.(?<=${pairs.join("|")}))*`);
   }
   for (const [word] of query.toLowerCase().replace(new RegExp(`[${CJK}]`, "gu"), " ").matchAll(/[\p{L}\p{N}_]+/gu)) {
-    const stem = word.length > 4 ? word.replace(/(?:ing|ed|es|s|e)$/, "") : word;
+    const stem = word.replace(/(?<=.{4})(?:ies|ied|y|e)$|(?<=.{3})(?:(?<=([^ls]))\1)?(?:ing|ed|es|s)$/, "");
     if (!PLAIN_WORDS.has(word)) pieces.push(`(?<![a-z\\d])${stem}${stem.length > 2 ? "[a-z]*" : "(?![a-z\\d])"}`);
   }
   return pieces.length ? new RegExp(`(${pieces.slice(0, 40).join("|")})`, "iu") : null;
@@ -92,6 +98,7 @@ function scoreBars(hit, hits) {
     h("dl", parts.map(([name, points]) => {
       const bar = h(points < 0 ? "span.bar.against" : "span.bar");
       bar.style.width = `${Math.max(4, (100 * Math.abs(points)) / largest)}%`;
-      return h("div", h("dt", name), h("dd", `${points < 0 ? "−" : "+"}${Math.abs(points).toFixed(1)}`), h("dd.track", bar));
+      return h("div", h("dt", name), h("dd", `${points < 0 ? "−" : "+"}${Math.abs(points).toFixed(1)}`),
+        h("dd.track", bar));
     })));
 }

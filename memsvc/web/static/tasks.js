@@ -12,7 +12,8 @@ export async function tasks({ name }, { reload }) {
     title("Tasks", "Long work that goes on across sessions."),
     notices(listed.degraded),
     listed.tasks.length ? h("ul.cards", listed.tasks.map(summary))
-      : empty("No tasks yet", "An agent plans one with memory_task_new. You can too: ", h("code", "memsvc task new NAME --step TEXT")),
+      : empty("No tasks yet", "An agent plans one with memory_task_new. You can too: ",
+        h("code", "memsvc task new NAME --step TEXT")),
     locks.length > 0 && [h("h2", "Locks"), h("ul.cards", ordered.slice(0, 100).map((lock) => lockCard(lock, reload)))],
   ];
 }
@@ -41,20 +42,26 @@ function details(task) {
   const step = (one) => h(`li.${one.state}${one.parent ? ".part" : ""}`,
     h("span.sign", { role: "img", "aria-label": one.state }, SIGNS[one.state]),
     h("div", h(".meta", h("span.step", `${one.number}. ${one.text}`),
-      one.number === task.next?.number && tag("next", "running"), one.verified && tag("verified"), one.state === "skipped" && tag("skipped"),
-      one.state === "done" && !one.finding && !parents.has(one.number) && tag("ticked by hand, no finding", "conflict")),
+      one.number === task.next?.number && tag("next", "running"), one.verified && tag("verified"),
+      one.state === "skipped" && tag("skipped"),
+      one.state === "done" && !one.finding && !parents.has(one.number) &&
+        tag("ticked by hand, no finding", "conflict")),
     one.finding && words(one.finding)));
-  const record = (item, text, ...more) => h("li.card", words(text), more.filter(Boolean).map((line) => h("p.muted", line)),
+  const record = (item, text, ...more) => h("li.card", words(text),
+    more.filter(Boolean).map((line) => h("p.muted", line)),
     h(".meta", h("span", when(item.time)), h("a.push", { href: link("entry", { id: item.id }) }, "Story")));
   const section = (heading, cards) => cards.length > 0 && [h("h2", heading), h("ul.cards", cards)];
   return [
     title(task.name, task.goal),
-    h(".meta", h("a", { href: "#tasks" }, "‹ All tasks"), task.closed && tag("closed"), task.constraints.map((text) => tag(text, "type"))),
+    h(".meta", h("a", { href: "#tasks" }, "‹ All tasks"), task.closed && tag("closed"),
+      task.constraints.map((text) => tag(text, "type"))),
     task.steps.length ? h("ol.card.steps", task.steps.map(step)) : empty("No steps", "Add checkboxes to its TODO.md."),
     section("Checkpoints", task.checkpoints.toReversed().map((one) =>
-      record(one, one.verified, one.how && `How: ${one.how}`, one.steps.length && `Covers steps ${one.steps.join(", ")}`))),
+      record(one, one.verified, one.how && `How: ${one.how}`,
+        one.steps.length && `Covers steps ${one.steps.join(", ")}`))),
     section("Decisions", task.decisions.toReversed().map((one) =>
-      record(one, one.choice, one.reason && `Reason: ${one.reason}`, one.alternatives.length && `Instead of: ${one.alternatives.join("; ")}`))),
+      record(one, one.choice, one.reason && `Reason: ${one.reason}`,
+        one.alternatives.length && `Instead of: ${one.alternatives.join("; ")}`))),
     section("Other findings", task.findings.filter((one) => one.step === null).map((one) => record(one, one.text))),
     section("Learnings", task.learnings.map((text) => h("li.card", words(text)))),
   ];

@@ -9,7 +9,8 @@ export async function timeline(parameters) {
   const known = Object.keys(days);
   const heading = title("Timeline", "What was written down, day by day.");
   if (!known.length) {
-    return [heading, empty("No dated entries yet", "Daily logs in memory/ and flushed conversations will appear here.")];
+    return [heading, empty("No dated entries yet",
+      "Daily logs in memory/ and flushed conversations will appear here.")];
   }
   const day = parameters.day ?? known.findLast((one) => one <= today) ?? known[0];
   const month = day.slice(0, 7);
@@ -21,7 +22,13 @@ export async function timeline(parameters) {
   async function load() {
     const page = await get("owner/day", { day, skip: list.children.length });
     list.append(...page.entries.map((hit) => entryCard(hit, { withDate: false })));
-    fill(more, list.children.length < page.total && action("button", "Show more", load));
+    fill(more, list.children.length < page.total && action("button", "Show more", showMore));
+  }
+
+  async function showMore() {
+    const shown = list.children.length;
+    await load();
+    list.children[shown]?.querySelector("a").focus();
   }
 
   await load();
@@ -45,6 +52,7 @@ function grid(month, days, chosen, today) {
     Array.from({ length: (first.getDay() + 6) % 7 }, () => h("span")),
     dates.map((day, index) => h(`${days[day] ? "a" : "span"}.day${day === today ? ".today" : ""}`, days[day] ? {
       href: link("timeline", { day }), "data-level": Math.ceil((3 * days[day]) / most), "data-focus": day === chosen,
-      "aria-current": day === chosen && "date", "aria-label": `${longDay(day)}: ${count(days[day], "entry", "entries")}`,
+      "aria-current": day === chosen && "date",
+      "aria-label": `${longDay(day)}: ${count(days[day], "entry", "entries")}`,
     } : {}, index + 1)));
 }
