@@ -51,9 +51,9 @@ def test_another_site_can_neither_write_nor_frame_the_page(tab, workspace, other
     other_site.html = f"""<iframe src="{tab.url}/"></iframe>
         <form method=post enctype=text/plain action="{tab.url}/remember">
         <input name='{{"durable": true, "text": "The vendor office is in Lisbon ' value='"}}'><button>Send</button>"""
-    page.goto(other_site.url)
+    with page.expect_console_message(lambda message: "frame-ancestors" in message.text):
+        page.goto(other_site.url)
     expect(page.frame_locator("iframe").locator("nav")).to_have_count(0)
-    assert any("frame-ancestors" in error for error in tab.errors)
     send = "([url, options]) => fetch(url, options).then(reply => reply.type, () => 'failed')"
     note = {"method": "POST", "mode": "no-cors", "body": '{"durable": true, "text": "The vendor is in Lisbon."}'}
     edit = {"method": "PUT", "headers": {"Content-Type": "application/json"}, "body": '{"text": "Lisbon", "base": ""}'}

@@ -8,7 +8,7 @@ const FILTERS = ["type", "source", "since", "until", "weak"];
 const PAUSE_MS = 160;
 const CJK = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}";
 const PLAIN_WORDS = new Set(`a an and are as at be by did do does for from had has have how i in is it me my of on or
-  our the to was we were what when where which who why with you`.split(/\s+/));
+  our that the this to was we were what when where which who why with you`.split(/\s+/));
 
 export async function search(parameters, { signal }) {
   const choice = (name, label, options) => h("label", label, h("select", { name },
