@@ -187,7 +187,7 @@ def test_openclaw_gets_the_plugin_and_says_what_it_replaces(home, install, works
     home.write(FILES["openclaw"])
     assert "replaces lance" in install("openclaw").notes[0]
     command = [sys.executable, "-P", "-m", "memsvc"]
-    config = {"command": command, "workspace": str(workspace.root), "dreaming": {"enabled": False}}
+    config = {"command": command, "workspace": str(workspace.root), "dreaming": {"enabled": False}, "agents": ["main"]}
     assert home.value(OPENCLAW)["plugins"] == {
         "allow": ["lance", "memsvc"],
         "slots": {"memory": "memsvc"},

@@ -18,6 +18,8 @@ _ALLOW = ("plugins", "allow")
 _ENTRY = ("plugins", "entries", NAME)
 _COMMAND = (*_ENTRY, "config", "command")
 _WORKSPACE = (*_ENTRY, "config", "workspace")
+_AGENTS = (*_ENTRY, "config", "agents")
+_DEFAULT_AGENT = "main"
 _SWITCHES: dict[Place, bool] = {
     (*_ENTRY, "enabled"): True,
     (*_ENTRY, "hooks", "allowConversationAccess"): True,
@@ -66,6 +68,10 @@ def _add(settings: JsonSettings, workspace: Path) -> list[str]:
         notes.append(f"memsvc replaces {owner or 'memory-core'} in OpenClaw's memory slot; uninstall puts it back.")
     for place, value in (*_SWITCHES.items(), (_COMMAND, base_command()), (_WORKSPACE, str(workspace))):
         settings.assign(place, value)
+    # The plugin serves only agents that work in its workspace, unless it is told whose memory this is.
+    if ((own := own_workspace()) is None or own.resolve() != workspace) and settings.get(_AGENTS) is None:
+        settings.assign(_AGENTS, [_DEFAULT_AGENT])
+        notes.append(f"This is not OpenClaw's own workspace, so {dotted(_AGENTS)} names the agents that use it.")
     # An empty list may mean "no limit", which one name would turn into "nothing else".
     if (allowed := settings.items(_ALLOW)) and NAME not in allowed:
         settings.append(_ALLOW, NAME)
@@ -79,7 +85,7 @@ def _note_what_is_theirs(settings: JsonSettings) -> None:
         _PATHS: str(PLUGIN_FOLDER) in settings.items(_PATHS),
     }
     settings.receipt.theirs = [dotted(place) for place, found in present.items() if found]
-    for place in (_SLOT, *_SWITCHES, _WORKSPACE):
+    for place in (_SLOT, *_SWITCHES, _WORKSPACE, _AGENTS):
         settings.note(place)
 
 
@@ -98,7 +104,7 @@ def _remove(settings: JsonSettings) -> None:
     if dotted(_ALLOW) not in theirs and NAME in (allowed := settings.items(_ALLOW)) and len(allowed) > 1:
         settings.take_out((*_ALLOW, allowed.index(NAME)))
     if is_our_command(settings.get(_COMMAND)):
-        for place in (_WORKSPACE, _COMMAND, *_SWITCHES) if dotted(_ENTRY) in theirs else (_ENTRY,):
+        for place in (_AGENTS, _WORKSPACE, _COMMAND, *_SWITCHES) if dotted(_ENTRY) in theirs else (_ENTRY,):
             (settings.take_out if place == _ENTRY else settings.put_back)(place)
     if settings.get(_SLOT) == NAME:
         settings.put_back(_SLOT)

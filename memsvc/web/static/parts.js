@@ -47,7 +47,9 @@ export function place(path, start, end = start) {
 export function words(snippet, pattern) {
   const text = snippet.replace(/^[-*+] /, "").replaceAll("<\\!--", "<!--").replaceAll("--\\>", "-->");
   const isCode = /^\s*(```|~~~)/.test(text);
-  const pieces = isCode ? [text] : text.split(/(\*\*[^*\n]+\*\*|`[^`\n]+`)/);
+  // A line that was only wrapped by hand flows on; a nested item keeps its own.
+  const flowing = text.replace(/(?<=[\w,.])\n *(?=[a-z])/g, " ");
+  const pieces = isCode ? [text] : flowing.split(/(\*\*[^*\n]+\*\*|`[^`\n]+`)/);
   return h(isCode ? "p.words.code" : "p.words", { dir: "auto" }, pieces.map((piece, index) => {
     if (index % 2 === 0) return marked(piece, pattern);
     return piece[0] === "`" ? h("code", marked(piece.slice(1, -1), pattern))
