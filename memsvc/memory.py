@@ -21,6 +21,7 @@ from memsvc.arguments import (
     checked_text,
     checked_time,
 )
+from memsvc.caller import CALLER
 from memsvc.capture.alerts import Alerts
 from memsvc.capture.draining import Draining
 from memsvc.capture.flush import flush
@@ -85,6 +86,7 @@ class Memory:
         self._searcher = Searcher(settings, reader, self._indexer)
         self._recalls = Recalls(settings)
         self._closed = threading.Event()
+        self._is_watching = False
         self._draining: Draining | None = None
 
     @property
@@ -125,7 +127,7 @@ class Memory:
         )
         checked_switch("count_recalls", count_recalls)
         found = self._with_index(lambda: self._indexer.on_one_index(lambda: self._searcher.search(request)))
-        if count_recalls:
+        if count_recalls and CALLER.get().may_write:
             self._recalls.count(request.query, found.results, request.today)
         return found
 
@@ -190,8 +192,9 @@ class Memory:
 
     def dream(self, *, apply: bool = False, agent: str | None = None) -> Dream:
         """The log entries that keep being recalled. With `apply` they are promoted to MEMORY.md."""
-        author = self._author(agent)
-        return self._with_index(lambda: dream(self._book, self._recalls, checked_switch("apply", apply), author))
+        if checked_switch("apply", apply):
+            CALLER.get().require_write()
+        return self._with_index(lambda: dream(self._book, self._recalls, apply, self._author(agent)))
 
     def archive(self, *, days: int = 90, dry_run: bool = False, agent: str | None = None) -> Archived:
         """Move daily logs older than `days` to memory/archive/."""
@@ -294,13 +297,19 @@ class Memory:
         warnings = [*state.warnings, *Alerts(self._book).all()]
         return replace(state, warnings=warnings, spooled=len(spool.paths()), last_flush=self._book.journal.last_flush())
 
-    def watch(self) -> None:
-        """Follow changes and fill in vectors in the background, and flush what hooks have spooled."""
-        self._with_index(self._indexer.watch)
-        if self._draining is not None:
+    def watch(self, *, local: bool = True) -> None:
+        """Follow changes and fill in vectors in the background, and flush what hooks have spooled.
+
+        Turn `local` off for a workspace that is served to others. Each search then looks at the files, since events
+        miss other machines' writes, and the spool is left alone, since it names files on this machine.
+        """
+        self._with_index(lambda: self._indexer.watch(with_events=local))
+        if self._is_watching:
             return
-        self._draining = Draining(self._book, lambda session, said, agent: self.flush(session, said, agent=agent))
-        self._draining.start()
+        self._is_watching = True
+        if local:
+            self._draining = Draining(self._book, lambda session, said, agent: self.flush(session, said, agent=agent))
+            self._draining.start()
         if self._settings.dream_every_hours:
             arguments = (self._settings, partial(self.dream, apply=True, agent="schedule"), self._closed)
             threading.Thread(target=dream_on_schedule, args=arguments, name="memsvc-dream", daemon=True).start()

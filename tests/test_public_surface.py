@@ -23,7 +23,7 @@ NAMES = """
 """
 COMMANDS = {
     "init": "",
-    "serve": "--host --port --idle-exit",
+    "serve": "--host --port --idle-exit --root --close-after --access-log",
     "search": "--limit --max-tokens --min-score --now --since --until --type --source --path --task --rerank"
     " --explain --json",
     "get": "--from --lines --json",
@@ -44,6 +44,9 @@ COMMANDS = {
     "snapshot": "--task --action --result --next --question --agent --json",
     "install": "--dry-run --uninstall --json",
     "uninstall": "--dry-run --json",
+    "token new": "--root --read-only --agent --json",
+    "token list": "--root --json",
+    "token revoke": "--root --json",
     "mcp": "--agent",
     "hook": "--host --no-server --agent",
     "once": "--retry --expires-in --agent",
@@ -61,7 +64,7 @@ COMMANDS = {
     "task run": "--jobs --timeout --retries --reduce --agent --json",
 }
 ROUTES = {
-    "GET": "/get /status /health /ready /why/{id} /check /review /bootstrap /snapshot /tasks /tasks/{name} /locks",
+    "GET": "/get /status /health /ready /metrics /why/{id} /check /review /bootstrap /snapshot /tasks /tasks/{name} /locks",
     "PUT": "/snapshot",
     "POST": """
         /search /reindex /remember /flush /forget /dream /archive /review/{id}/accept /review/{id}/reject
@@ -97,7 +100,8 @@ def test_python_names():
 
 def test_commands_and_flags(commands):
     assert commands == {
-        name: {*flags.split(), *(["--workspace"] if name != "uninstall" else [])} for name, flags in COMMANDS.items()
+        name: {*flags.split(), *(["--workspace"] if name.split()[0] not in ("uninstall", "token") else [])}
+        for name, flags in COMMANDS.items()
     }
 
 

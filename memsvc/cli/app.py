@@ -6,7 +6,19 @@ from typing import Annotated
 import typer
 
 from memsvc import __version__
-from memsvc.cli import context, curating, evaluating, hosts, installing, reading, running, service, tasks, writing
+from memsvc.cli import (
+    context,
+    curating,
+    evaluating,
+    hosts,
+    installing,
+    reading,
+    running,
+    service,
+    tasks,
+    tokens,
+    writing,
+)
 from memsvc.cli.options import Workspace
 
 app = typer.Typer(
@@ -45,4 +57,5 @@ for _panel, _commands in _PANELS.items():
         app.command(rich_help_panel=_panel)(_command)
 app.command("context", rich_help_panel="Go on with work")(context.turn_context)
 app.add_typer(tasks.app, name="task", rich_help_panel="Go on with work")
+app.add_typer(tokens.app, name="token", rich_help_panel="Set up and run")
 app.command("eval", rich_help_panel="Look after")(evaluating.evaluate)

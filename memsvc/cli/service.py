@@ -1,6 +1,5 @@
 """The commands that set up, run and inspect the service."""
 
-import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +10,7 @@ import typer
 from memsvc.cli.options import Json, Workspace, chosen_workspace, opened
 from memsvc.cli.output import inert, progress_bar, show
 from memsvc.config import find_workspace, load_settings
+from memsvc.errors import InputError
 from memsvc.results.reading import FileProblem, ReindexResult, Status
 from memsvc.workspace.scaffold import create_workspace
 
@@ -35,14 +35,28 @@ def serve(
     host: Annotated[str, typer.Option(help="Anything but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
     idle_exit: Annotated[float | None, typer.Option(min=0.1, metavar="SECONDS", help="Exit when unused.")] = None,
+    root: Annotated[Path | None, typer.Option(metavar="DIR", help="Serve each workspace in it, by token.")] = None,
+    close_after: Annotated[float, typer.Option(min=0.1, metavar="SECONDS", help="With --root: when unused.")] = 600,
+    access_log: Annotated[bool, typer.Option("--access-log", help="Log every request.")] = False,
     workspace: Workspace = None,
 ) -> None:
-    """Watch the workspace and answer over HTTP."""
-    from memsvc.http.server import serve
+    """Watch the workspace, answer over HTTP, and show the owner's page."""
+    named = chosen_workspace(context, workspace)
+    if root and (named or idle_exit):
+        raise InputError("root", "cannot be given together with --workspace or --idle-exit")
+    from memsvc.http.logs import log_as_json
+    from memsvc.http.server import serve, serve_team
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    settings = load_settings(find_workspace(chosen_workspace(context, workspace)))
-    serve(settings, host, port, idle_exit, lambda url: typer.echo(f"Serving {settings.root} at {url}", err=True))
+    log_as_json(requests=access_log)
+    folder = root.expanduser().resolve() if root else find_workspace(named)
+
+    def announce(url: str) -> None:
+        typer.echo(f"Serving {folder} at {url}", err=True)
+
+    if root:
+        serve_team(folder, host, port, close_after, announce)
+    else:
+        serve(load_settings(folder), host, port, idle_exit, announce)
 
 
 def reindex(

@@ -9,13 +9,19 @@ from memsvc import __version__
 from memsvc.errors import MemsvcError
 from memsvc.http import context, owner, reading, replies, tasks, writing
 from memsvc.http.bodies import Problem
+from memsvc.http.doors import Door, OneWorkspace
 from memsvc.http.guard import Guard
 from memsvc.http.mcp_endpoint import McpEndpoint
+from memsvc.http.metrics import Measured, Metrics
 from memsvc.memory import Memory
 from memsvc.web import page
 
 
 def create_app(memory: Memory, *, token: str | None = None, public: bool = False, instance: str = "") -> FastAPI:
+    return app_behind(OneWorkspace(memory, token), public=public, instance=instance)
+
+
+def app_behind(door: Door, *, public: bool = False, instance: str = "") -> FastAPI:
     app = FastAPI(
         title="memsvc",
         version=__version__,
@@ -29,9 +35,9 @@ def create_app(memory: Memory, *, token: str | None = None, public: bool = False
             HTTPException: replies.refuse_unrouted,
         },
     )
-    app.add_middleware(Guard, token=token, public=public)
-
-    app.state.memory, app.state.instance = memory, instance
+    app.state.door, app.state.instance, app.state.metrics = door, instance, Metrics(door.count_open)
+    app.add_middleware(Guard, door=door, public=public)
+    app.add_middleware(Measured, metrics=app.state.metrics)
     for routes in (reading, writing, context, tasks, owner, page):
         app.include_router(routes.router)
     app.router.routes.append(Route("/mcp", McpEndpoint(), methods=["POST"]))

@@ -1,33 +1,38 @@
 """Who may call the server, and how much they may send."""
 
-import hmac
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from memsvc.caller import CALLER, Caller
 from memsvc.connection import is_loopback
+from memsvc.errors import MemsvcError
+from memsvc.http.doors import Door
 from memsvc.web.page import is_page
+from memsvc.wire import error_reply
 
 MAX_BODY_BYTES = 1024 * 1024
 _MAX_CONVERSATION_BYTES = 64 * 1024 * 1024
 _TAKE_CONVERSATIONS = frozenset({"/flush", "/context", "/compact"})
 _WITHOUT_TOKEN = frozenset({"/health"})
+# Any other route is taken to write. The last two decide by what they are asked.
+_MAY_ONLY_READ = frozenset({"/search", "/context", "/dream", "/mcp"})
 
 
 class Guard:
     """A web page can reach loopback too, by a cross-site request or by pointing its own name at 127.0.0.1."""
 
-    def __init__(self, app: ASGIApp, token: str | None, public: bool) -> None:
+    def __init__(self, app: ASGIApp, door: Door, public: bool) -> None:
         self._app = app
-        self._token = token
+        self._door = door
         self._public = public
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
-        elif refusal := self._refusal(scope["path"], Headers(scope=scope)):
+        elif refusal := self._refusal(scope, Headers(scope=scope)):
             await refusal(scope, receive, send)
         elif (body := await _bounded_body(receive, _most_bytes(scope["path"]))) is None:
             await _too_large(scope["path"])(scope, receive, send)
@@ -37,22 +42,35 @@ class Guard:
             async def replay() -> Message:
                 return unread.pop() if unread else await receive()
 
-            await self._app(scope, replay, send)
+            before = CALLER.set(scope["admission"].caller if "admission" in scope else Caller(may_write=False))
+            try:
+                await self._app(scope, replay, send)
+            finally:
+                CALLER.reset(before)
 
-    def _refusal(self, path: str, headers: Headers) -> JSONResponse | None:
-        host = headers.get("host", "")
+    def _refusal(self, scope: Scope, headers: Headers) -> JSONResponse | None:
+        path, host = scope["path"], headers.get("host", "")
         if not self._public and not is_loopback(_hostname(host)):
             return _forbidden(403, "Host", "is not a loopback name; call http://127.0.0.1 or http://localhost")
         if headers.get("origin") not in (None, f"http://{host}", f"https://{host}") or _is_embedded(path, headers):
             return _forbidden(403, "Origin", "is another site; call memsvc from a program, not from a web page")
-        if self._token and path not in _WITHOUT_TOKEN and not is_page(path):
-            scheme, _, given = headers.get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode(), self._token.encode()):
-                return _forbidden(
-                    401, "Authorization", "must be `Bearer TOKEN`, with the server's token (MEMSVC_TOKEN)"
-                )
+        if path not in _WITHOUT_TOKEN and not is_page(path) and (refusal := self._admit(scope, headers)):
+            return refusal
         length = headers.get("content-length", "")
         return _too_large(path) if length.isdecimal() and int(length) > _most_bytes(path) else None
+
+    def _admit(self, scope: Scope, headers: Headers) -> JSONResponse | None:
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        try:
+            if (admission := self._door.admit(given.strip() if scheme.lower() == "bearer" else "")) is None:
+                return _forbidden(401, "Authorization", "must be `Bearer TOKEN`, with a token of this server")
+            scope["admission"] = admission
+            if scope["method"] != "GET" and scope["path"] not in _MAY_ONLY_READ:
+                admission.caller.require_write()
+        except MemsvcError as error:
+            status, body = error_reply(error)
+            return JSONResponse(body, status)
+        return None
 
 
 def _is_embedded(path: str, headers: Headers) -> bool:

@@ -42,6 +42,5 @@ def _has_work(memory: Memory) -> bool:
     with suppress(MemsvcError):
         state = memory.status()
         is_stuck = any(problem.path.startswith("state/spool") for problem in state.warnings)
-        is_embedding = state.pending_vectors and not any("keyword search only" in reason for reason in state.degraded)
-        return bool((state.spooled and not is_stuck) or is_embedding)
+        return bool(state.spooled and not is_stuck) or state.is_embedding
     return False

@@ -19,12 +19,12 @@ class McpEndpoint:
         from memsvc.mcp.server import build_server
 
         request = Request(scope)
-        memory = await memory_of(request)
-        server = build_server(lambda: nullcontext(memory), request.query_params.get("agent"))
-        # Host, Origin and token have been checked by the guard that stands before every route.
-        manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
-        async with manager.run():
-            await manager.handle_request(scope, receive, send)
+        async with memory_of(request) as memory:
+            server = build_server(lambda: nullcontext(memory), request.query_params.get("agent"))
+            # Host, Origin and token have been checked by the guard that stands before every route.
+            manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
+            async with manager.run():
+                await manager.handle_request(scope, receive, send)
 
 
 def _load_sdk() -> None:

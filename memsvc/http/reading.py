@@ -3,6 +3,8 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from memsvc import __version__
 from memsvc.http.bodies import Health, Readiness, ReindexBody, SearchBody
@@ -14,9 +16,11 @@ router = APIRouter()
 
 
 @router.post("/search", response_model=SearchResult)
-def search(memory: Current, body: SearchBody) -> Response:
+def search(memory: Current, body: SearchBody, request: Request) -> Response:
     """The entries that best answer a query."""
-    return json_reply(memory.search(**dict(body)))
+    found = memory.search(**dict(body))
+    request.app.state.metrics.degraded.inc(bool(found.degraded))
+    return json_reply(found)
 
 
 @router.get("/get")
@@ -37,6 +41,12 @@ def reindex(memory: Current, body: ReindexBody | None = None) -> ReindexResult:
 def status(memory: Current) -> Status:
     """Counts, the model, and the files that are stale or skipped."""
     return memory.status()
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(request: Request) -> Response:
+    """For Prometheus. It names no workspace."""
+    return Response(generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/health")

@@ -1,4 +1,4 @@
-"""Running the one server of a workspace."""
+"""Running a server, for one workspace or for a team's."""
 
 import secrets
 import signal
@@ -6,18 +6,25 @@ import socket
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from memsvc.config import Settings, user_config_path
 from memsvc.connection import is_loopback, url_of
 from memsvc.errors import ConfigError, ServerError
-from memsvc.http.app import create_app
+from memsvc.http.app import app_behind, create_app
 from memsvc.http.claim import Claim
+from memsvc.http.doors import ManyWorkspaces
 from memsvc.http.idling import Activity, exit_when_idle
 from memsvc.memory import Memory
+from memsvc.team.pool import Pool
+from memsvc.team.tokens import Tokens
 
+_FILES_WANTED = 8192
 _ALL_INTERFACES = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -37,20 +44,46 @@ def serve(
         port = listener.getsockname()[1]
         app = create_app(memory, token=settings.token, public=public, instance=instance)
         activity = Activity(app)
-        config = uvicorn.Config(activity, log_level="warning", proxy_headers=False, timeout_graceful_shutdown=5)
-        # A search gives up the interpreter at each NumPy and SQLite call; the default is 5 ms to get it back.
-        sys.setswitchinterval(0.0005)
-        # uvicorn raises the signal again after its shutdown. As an exception, it lets the clean-up here run.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        server = _server_of(activity)
         memory.watch()
         reachable = {"host": _ALL_INTERFACES.get(host, host), "port": port}
         claim.announce({**reachable, "instance": instance, "transient": idle_exit is not None})
-        server = uvicorn.Server(config)
         if idle_exit is not None:
             threading.Thread(target=exit_when_idle, args=(server, activity, memory, idle_exit), daemon=True).start()
         on_listening(url_of(host, port))
         with suppress(KeyboardInterrupt):
             server.run([listener])
+
+
+def serve_team(root: Path, host: str, port: int, close_after: float, on_listening: Callable[[str], None]) -> None:
+    """Serve every workspace under `root` that a token names."""
+    tokens = Tokens(root)
+    _allow_many_files()
+    with _listen(host, port) as listener, closing(Pool(root, close_after)) as pool:
+        server = _server_of(app_behind(ManyWorkspaces(tokens, pool), public=not is_loopback(host)))
+        on_listening(url_of(host, listener.getsockname()[1]))
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
+
+
+def _server_of(app: ASGIApp) -> uvicorn.Server:
+    # A search gives up the interpreter at each NumPy and SQLite call; the default is 5 ms to get it back.
+    sys.setswitchinterval(0.0005)
+    # uvicorn raises the signal again after its shutdown. As an exception, it lets our own clean-up run.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Its own access log would hold query strings.
+    options: dict[str, Any] = {"log_config": None, "log_level": "warning", "access_log": False}
+    return uvicorn.Server(uvicorn.Config(app, proxy_headers=False, timeout_graceful_shutdown=5, **options))
+
+
+def _allow_many_files() -> None:
+    """An open workspace holds several, and the usual soft limit is 1,024 or less."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < soft < _FILES_WANTED:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, _FILES_WANTED) if hard > 0 else _FILES_WANTED, hard))
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -42,6 +42,7 @@ class Indexer:
         self._threads: list[threading.Thread] = []
         self._stopping = threading.Event()
         self._scanned = threading.Event()
+        self._tried_model = threading.Event()
         self._work = threading.Condition()
         self._vectors_wanted = False
         self._filling = False
@@ -75,7 +76,7 @@ class Indexer:
         if self.files.is_rebuilding():  # The index was deleted under us.
             watcher.ask_for_scan()
         watcher.wait_for_scan(_SCAN_WAIT_SECONDS)
-        if not self.refresh([*BELIEF_FILES, *watcher.waiting()]):
+        if not self.refresh([*BELIEF_FILES, *(watcher.waiting() if watcher.with_events else self._polled(watcher))]):
             self._await_fresh_vectors()
 
     def refresh(self, paths: Sequence[str]) -> bool:
@@ -146,12 +147,12 @@ class Indexer:
             reasons.append(f"some entries have no vector yet and are found by keyword only; {hint}")
         return reasons
 
-    def watch(self) -> None:
+    def watch(self, with_events: bool = True) -> None:
         from memsvc.index.watcher import Watcher
 
         if self._watcher is not None:
             return
-        self._watcher = Watcher(self._layout)
+        self._watcher = Watcher(self._layout, with_events)
         self._watcher.ask_for_scan()
         self._vectors_wanted = True
         self._threads = [
@@ -172,6 +173,16 @@ class Indexer:
                 thread.join(5)
             self._watcher.close()
             self._watcher = None
+
+    def _polled(self, watcher: "Watcher") -> list[str]:
+        """The few files that have changed. Many are left to a scan."""
+        # Such a workspace is opened by its first search, and its model is most likely loaded already.
+        self._tried_model.wait(_SCAN_WAIT_SECONDS)
+        if len(changed := self.files.differing()) <= _INLINE_FILES:
+            return changed
+        watcher.ask_for_scan()
+        watcher.wait_for_scan(_SCAN_WAIT_SECONDS)
+        return []
 
     def _instance(self) -> str:
         with self._index.reading() as view:
@@ -228,6 +239,7 @@ class Indexer:
                 self._vectors_wanted, self._filling = False, True
             try:
                 if not self._stopping.is_set():
+                    self._load_model()
                     self.mending(self.embedding.fill)
                 pause, last_problem = 0.0, None
             except Exception as error:
@@ -237,6 +249,12 @@ class Indexer:
             with self._work:
                 self._filling = False
                 self._work.notify_all()
+
+    def _load_model(self) -> None:
+        try:
+            self.mending(self.embedding.load)
+        finally:
+            self._tried_model.set()
 
     @staticmethod
     def _report(error: Exception, last_problem: str | None) -> None:

@@ -74,6 +74,9 @@ class FileSync:
             self._rebuilders.discard(threading.get_ident())
         return changes
 
+    def differing(self) -> list[str]:
+        return _differing(self._index.files(), self._layout.scan())
+
     def is_rebuilding(self) -> bool:
         """Whether the index is new and may lack files that have not changed."""
         return self._index.rules() is None or bool(self._rebuilders)

@@ -23,8 +23,9 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
 
 
 class Watcher(events.FileSystemEventHandler):
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, with_events: bool = True) -> None:
         self._layout = layout
+        self.with_events = with_events
         self._observer = Observer()
         self._watches: dict[Path, tuple[int, ObservedWatch]] = {}
         self._changed = threading.Condition()
@@ -36,11 +37,12 @@ class Watcher(events.FileSystemEventHandler):
         self._interrupted = False
         self._last_event = 0.0
         self.problem: str | None = None
-        self._observer.start()
+        if with_events:
+            self._observer.start()
 
     def renew(self) -> None:
         """Watch each indexed folder. A watch dies silently with its folder, so one made anew needs a new watch."""
-        wanted = self._folders()
+        wanted = self._folders() if self.with_events else {}
         with self._changed:
             gone, self._gone = self._gone, set()
         alive = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
@@ -129,8 +131,9 @@ class Watcher(events.FileSystemEventHandler):
             self._changed.notify_all()
 
     def close(self) -> None:
-        self._observer.stop()
-        self._observer.join()
+        if self.with_events:
+            self._observer.stop()
+            self._observer.join()
 
     def _folders(self) -> dict[Path, int]:
         folders = {}

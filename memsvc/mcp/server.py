@@ -9,6 +9,7 @@ from mcp import types
 from mcp.server.lowlevel import Server
 
 from memsvc import __version__
+from memsvc.caller import CALLER
 from memsvc.errors import MemsvcError
 from memsvc.tools.calling import run_tool
 from memsvc.tools.catalogue import TOOLS
@@ -21,6 +22,8 @@ _INSTRUCTIONS = (
 
 
 def build_server(opened: Callable[[], AbstractContextManager[AnyMemory]], agent: str | None) -> Server[Any]:
+    caller = CALLER.get()
+
     async def list_tools(*_: object) -> types.ListToolsResult:
         tools = [
             types.Tool(
@@ -32,10 +35,12 @@ def build_server(opened: Callable[[], AbstractContextManager[AnyMemory]], agent:
                 ),
             )
             for name, tool in TOOLS.items()
+            if tool.reads_only or caller.may_write
         ]
         return types.ListToolsResult(tools=tools)
 
     def answer(params: types.CallToolRequestParams) -> tuple[str, bool]:
+        CALLER.set(caller)  # The SDK promises nothing about the context that a handler runs in.
         try:
             with opened() as memory:
                 return run_tool(memory, params.name, params.arguments or {}, agent), False

@@ -71,6 +71,12 @@ class Status:
     spooled: int = 0  # conversations that hooks have left to be flushed
     last_flush: str | None = None
 
+    @property
+    def is_embedding(self) -> bool:
+        return bool(self.pending_vectors) and not any(
+            reason.startswith("keyword search only") for reason in self.degraded
+        )
+
 
 @dataclass(frozen=True)
 class ReindexResult:

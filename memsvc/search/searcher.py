@@ -22,6 +22,8 @@ from memsvc.search.reranking import passages, with_logits
 from memsvc.search.selection import select
 from memsvc.search.weights import Weights
 
+_RERANKER = Reranker()  # One for all of a process's workspaces.
+
 
 class Searcher:
     def __init__(self, settings: Settings, reader: Reader, indexer: Indexer) -> None:
@@ -29,7 +31,6 @@ class Searcher:
         self._reader = reader
         self._indexer = indexer
         self._scan = VectorScan()
-        self._reranker = Reranker()
         self.weights = Weights()
 
     def search(self, request: Request) -> SearchResult:
@@ -58,7 +59,7 @@ class Searcher:
         with self._evidence(request, question, vector) as (now, evidence):
             texts = passages(now.view, evidence.table, rank(evidence, self.weights)) if len(evidence.table) else {}
         # With the index released: the first call may download a model.
-        return dict(zip(texts, self._reranker.scores(question.text, list(texts.values())).tolist(), strict=True))
+        return dict(zip(texts, _RERANKER.scores(question.text, list(texts.values())).tolist(), strict=True))
 
     def _hits(
         self, request: Request, question: Question, vector: Vectors | None, logits: dict[int, float] | None

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from memsvc.arguments import checked_choice
+from memsvc.caller import CALLER
 from memsvc.errors import InputError, MemsvcError
 from memsvc.tools.catalogue import TOOLS
 from memsvc.tools.tool import AnyMemory
@@ -32,6 +33,8 @@ def call_tool(memory: AnyMemory, name: str, arguments: Mapping[str, Any] | str, 
 
 def run_tool(memory: AnyMemory, name: str, arguments: Mapping[str, Any] | str, agent: str | None) -> str:
     tool = TOOLS[checked_choice("name", name, list(TOOLS))]
+    if not tool.reads_only:
+        CALLER.get().require_write()
     try:
         given = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
         call = tool.model_validate({key: value for key, value in given.items() if value is not None}, by_name=True)

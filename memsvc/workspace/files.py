@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from memsvc.arguments import checked_name
+from memsvc.caller import CALLER
 from memsvc.config import Settings
 from memsvc.errors import StorageError
 from memsvc.text.encoding import split_lines
@@ -23,7 +24,7 @@ class Files:
     ledger: Ledger
 
     def author(self, agent: str | None, session: str | None = None) -> Author:
-        names = (("agent", agent), ("session", session))
+        names = (("agent", CALLER.get().agent if agent is None else agent), ("session", session))
         return Author(
             self.settings.local(), *(None if name is None else checked_name(key, name) for key, name in names)
         )
