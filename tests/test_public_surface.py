@@ -64,7 +64,9 @@ COMMANDS = {
     "task run": "--jobs --timeout --retries --reduce --agent --json",
 }
 ROUTES = {
-    "GET": "/get /status /health /ready /metrics /why/{id} /check /review /bootstrap /snapshot /tasks /tasks/{name} /locks",
+    "GET": """
+        /get /status /health /ready /metrics /why/{id} /check /review /bootstrap /snapshot /tasks /tasks/{name} /locks
+    """,
     "PUT": "/snapshot",
     "POST": """
         /search /reindex /remember /flush /forget /dream /archive /review/{id}/accept /review/{id}/reject

@@ -50,8 +50,9 @@ class ManyWorkspaces:
         self._pool = pool
 
     def admit(self, token: str) -> Admission | None:
-        grant = self._tokens.find(token)
-        return grant and Admission(Caller(grant.agent, grant.access == "write"), grant.workspace, grant.id)
+        if (grant := self._tokens.find(token)) is None:
+            return None
+        return Admission(Caller(grant.agent, grant.access == "write"), grant.workspace, grant.id)
 
     @asynccontextmanager
     async def opened(self, admission: Admission) -> AsyncIterator[Memory]:

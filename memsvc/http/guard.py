@@ -63,7 +63,7 @@ class Guard:
         scheme, _, given = headers.get("authorization", "").partition(" ")
         try:
             if (admission := self._door.admit(given.strip() if scheme.lower() == "bearer" else "")) is None:
-                return _forbidden(401, "Authorization", "must be `Bearer TOKEN`, with a token of this server")
+                return _forbidden(401, "Authorization", "must be `Bearer TOKEN`, with a token of this server (MEMSVC_TOKEN)")
             scope["admission"] = admission
             if scope["method"] != "GET" and scope["path"] not in _MAY_ONLY_READ:
                 admission.caller.require_write()
