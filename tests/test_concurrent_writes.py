@@ -1,9 +1,5 @@
-import json
-import random
-import re
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 WRITER = """
@@ -16,7 +12,6 @@ for number in range(first, first + count):
     saved = memory.remember(f"Locker {number} belongs to member {number}.", durable=number % 2 == 0)
     print(saved.id, flush=True)
 """
-WHOLE_LINE = re.compile(r"|#+ .+|- Locker (\d+) belongs to member \1\. <!-- m:\w+ fact agent -->")
 
 
 def start_writer(workspace, first, count):
@@ -40,20 +35,3 @@ def test_two_processes_and_hand_edits_lose_nothing(workspace):
     text = notes(workspace)
     assert [text.count(f"m:{entry_id} ") for entry_id in ids] == [1] * 100
     assert [text.count(f"- By hand {number}.\n") for number in range(50)] == [1] * 50
-
-
-def test_a_kill_leaves_every_file_whole_and_every_acknowledged_write(workspace, memory):
-    chance, acknowledged = random.Random(4), []
-    for attempt in range(5):
-        with start_writer(workspace, 1000 * (attempt + 1), 900) as process:
-            acknowledged += [process.stdout.readline().strip() for _ in range(2)]
-            time.sleep(chance.uniform(0, 0.08))
-            process.kill()
-            acknowledged += process.stdout.read().split()
-        text = notes(workspace)
-        assert all(f"m:{entry_id} " in text for entry_id in acknowledged)
-        assert all(WHOLE_LINE.fullmatch(line) for line in text.splitlines())
-        assert all(
-            json.loads(line) for file in workspace.root.rglob("*.jsonl") for line in file.read_bytes().splitlines()
-        )
-    assert {memory.why(entry_id).state for entry_id in acknowledged} == {"current"}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from memsvc.admit.unfinished import finish
 from memsvc.errors import StorageError
 from memsvc.index.indexer import Indexer
 from memsvc.search.reader import Reader
@@ -23,6 +24,8 @@ class Notebook(Files):
         """Under the write lock, with the index current both before and after."""
         with self.writer.locked():
             self.sync()
+            if finish(self, self.reader):
+                self.sync()
             yield
             self.sync_after_writing()
 

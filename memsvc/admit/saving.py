@@ -1,5 +1,6 @@
 """Writing what the gate has let through."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -7,6 +8,7 @@ from itertools import groupby
 from memsvc.admit.beliefs import add_belief
 from memsvc.admit.gate import Candidate, is_belief, relatives
 from memsvc.admit.notebook import Notebook
+from memsvc.admit.unfinished import promised
 from memsvc.errors import ForbiddenError, NotFoundError
 from memsvc.search.reader import Located
 from memsvc.search.repeats import have_one_subject
@@ -14,8 +16,8 @@ from memsvc.text.secrets import mask_secrets
 from memsvc.text.terms import content_terms
 from memsvc.workspace.bullets import bullet, inline, log_addition, with_belief
 from memsvc.workspace.entries import fingerprint
-from memsvc.workspace.layout import BELIEF_FILES, OVERFLOW, is_journal
-from memsvc.workspace.records import Author, new_id
+from memsvc.workspace.layout import BELIEF_FILES, MEMORY, OVERFLOW, is_journal
+from memsvc.workspace.records import Author, Record, new_id
 from memsvc.workspace.writer import EncodingError
 
 
@@ -28,37 +30,36 @@ class Written:
 
 
 def save(book: Notebook, candidate: Candidate, author: Author) -> Written:
-    """The note is written first, since it is the memory; a crash after that costs only its history."""
+    """The note is written first, since it is the memory. A crash after a plain log line costs only its history."""
     replaced = replaced_by(book, candidate)
+    beliefs = [found for found in replaced if is_belief(found.path)]
     entry_id = new_id()
     line = bullet(candidate.text, entry_id, candidate.type, candidate.source)
-    note = ""
-    if beliefs := [found for found in replaced if is_belief(found.path)]:
-        path = beliefs[0].path
-    elif candidate.durable:
-        path, note = add_belief(book, line, candidate.type, author)
-    else:
-        path = add_to_log(book, [(line, author)])
-    if beliefs:
-        _keep_words(book, beliefs, author)
-        _replace_beliefs(book, beliefs, line, candidate)
-    body = book.entries_of(path, [line])[0].body
-    kind = "promoted" if is_belief(path) and candidate.origins else "saved"
-    links = {"entry": entry_id, "path": path, "origins": list(candidate.origins) or None}
+    is_lasting = bool(beliefs) or candidate.durable
+    body = book.entries_of(MEMORY if is_lasting else log_path(author), [line])[0].body
+    kind = "promoted" if is_lasting and candidate.origins else "saved"
+    links = {"entry": entry_id, "origins": list(candidate.origins) or None}
     turns = _turns_behind(book, book.reader.with_ids(candidate.origins)) if kind == "promoted" else []
-    book.ledger.add(author.record(kind, **links, hash=fingerprint(body), turns=turns or None))
-    book.journal.add([author.record(kind, **links, text=body, type=candidate.type, source=candidate.source)])
-    if replaced:
-        _record_change(book, replaced, entry_id, author)
+    record = author.record(kind, **links, hash=fingerprint(body), turns=turns or None)
+    changes = [_change(book, replaced, entry_id, author)] if replaced else []
+    promise = promised(book, entry_id, [record, *changes], [old.entry.id for old in beliefs], author)
+    with promise if is_lasting or replaced else nullcontext():
+        path, note = _write_line(book, line, candidate, beliefs, author)
+        book.ledger.add(record | {"path": path}, *changes)
+        words = author.record(kind, **links, path=path, text=body, type=candidate.type, source=candidate.source)
+        book.journal.add([words, *changes])
     return Written(entry_id, path, inline(candidate.text), note)
 
 
 def retire(book: Notebook, replaced: list[Located], successor: str, author: Author) -> None:
     """Supersede entries by one that is on file already."""
     beliefs = [found for found in replaced if is_belief(found.path)]
+    change = _change(book, replaced, successor, author)
     _keep_words(book, beliefs, author)
-    _remove(book, beliefs)
-    _record_change(book, replaced, successor, author)
+    with promised(book, successor, [change], [old.entry.id for old in beliefs], author):
+        _remove(book, beliefs)
+        book.ledger.add(change)
+        book.journal.add([change])
 
 
 def log_path(author: Author) -> str:
@@ -120,11 +121,22 @@ def _keep_words(book: Notebook, beliefs: list[Located], author: Author) -> None:
     )
 
 
-def _record_change(book: Notebook, replaced: list[Located], successor: str, author: Author) -> None:
+def _write_line(
+    book: Notebook, line: str, candidate: Candidate, beliefs: list[Located], author: Author
+) -> tuple[str, str]:
+    """The path that the line went to, and what had to give way for it."""
+    if beliefs:
+        _keep_words(book, beliefs, author)
+        _replace_beliefs(book, beliefs, line, candidate)
+        return beliefs[0].path, ""
+    if candidate.durable:
+        return add_belief(book, line, candidate.type, author)
+    return add_to_log(book, [(line, author)]), ""
+
+
+def _change(book: Notebook, replaced: list[Located], successor: str, author: Author) -> Record:
     retired = [*dict.fromkeys(found.entry.id for found in replaced), *_turns_behind(book, replaced)]
-    change = author.record("superseded", entry=replaced[0].entry.id, by=successor, retired=retired)
-    book.ledger.add(change)
-    book.journal.add([change])
+    return author.record("superseded", entry=replaced[0].entry.id, by=successor, retired=retired)
 
 
 def _remove(book: Notebook, beliefs: list[Located]) -> None:

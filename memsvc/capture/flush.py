@@ -24,7 +24,7 @@ _IDS_PER_MARK = 2000
 
 
 def flush(book: Notebook, turns: Sequence[Turn], author: Author, on_new: Callable[[list[Turn]], None]) -> Flushed:
-    """`on_new` gets the turns that were not stored before, as they are stored."""
+    """`on_new` gets the turns that no flush has finished with, once they are stored."""
     with book.writer.locked():
         censor = Censor(book.settings, book.ledger.history())
         stored, finished = book.journal.turn_ids()
@@ -34,8 +34,8 @@ def flush(book: Notebook, turns: Sequence[Turn], author: Author, on_new: Callabl
         ids, turns = ids[first:], [censor.turn(key, turn) for key, turn in zip(ids[first:], turns[first:], strict=True)]
         new = {key: turn for key, turn in zip(ids, turns, strict=True) if key not in stored}
         book.journal.add([turn_record(key, turn, _at(book, author, turn)) for key, turn in new.items()])
-        if new:
-            on_new(list(new.values()))
+        if unfinished := {key: turn for key, turn in zip(ids, turns, strict=True) if key not in finished}:
+            on_new(list(unfinished.values()))
     # Without the lock, since a language model may take a while.
     statements, degraded = _statements(book, turns)
     with book.editing():

@@ -42,7 +42,7 @@ def forget(
         markers = marker_fields(book.ledger.history(), [*target.phrases, *(said if entry_id else ())])
         ids = sorted(target.ids | {place.id for place in removed if place.id and not is_journal(place.path)})
         book.ledger.add(author.record("forgotten", entries=ids, **markers))
-        for path in plans:
+        for path in sorted(plans, key=lambda path: _lateness(path, plans[path], entry_id, target)):
             book.writer.rewrite(path, partial(_scrubbed_lines, book, path, target))
         for path in files_under(book.layout, EDITED, drafts=True):
             if path.endswith(DRAFT_SUFFIX):  # Left by a crash.
@@ -52,6 +52,12 @@ def forget(
         book.sync()
         book.indexer.mending(book.indexer.purge)
         return Forgotten(removed, find_remnants(book, target, {}), dry_run)
+
+
+def _lateness(path: str, plan: Scrubbed, entry_id: str | None, target: Target) -> tuple[bool, bool]:
+    """What the caller named goes last, and notes after turns: a second try finds the rest through them."""
+    is_named = any(place.id == entry_id if entry_id else target.is_in(place.text) for place in plan.removed)
+    return is_named, not path.endswith(".jsonl")
 
 
 def _by_id(book: Notebook, entry_id: str) -> Target:
