@@ -30,7 +30,7 @@ def test_a_question_finds_a_note_in_the_other_language(workspace, real_memory, q
 )
 def test_two_notes_answer_only_what_they_know(workspace, real_memory, query, expected):
     workspace.write("MEMORY.md", "\n".join(ENGLISH[:2]))
-    assert snippets(real_memory.search(query))[:1] == expected
+    assert snippets(real_memory.search(query)) == expected
 
 
 def test_reranking_shows_in_explain_and_fewer_hits_are_a_prefix(workspace, memory):

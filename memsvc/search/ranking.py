@@ -27,6 +27,7 @@ _BORROWED = {-1: 0.5, -2: 0.3, 1: 0.15, 2: 0.15}
 _BORROWED_BY_ANSWER = 0.6
 # A longer entry stands on its own, and borrows less.
 _SHORT_TOKENS = 40
+_RELATED_ENOUGH = 0.3  # on the model's yardstick
 # In the order of SOURCES and TYPES.
 _SOURCE_PRIOR = np.array([0.3, 0.15, 0, -0.4, -0.5], np.float32)
 _JOURNAL_PRIOR = -0.7
@@ -96,11 +97,12 @@ def rank(evidence: Evidence, weights: Weights) -> Ranking:
     closeness = evidence.meanings.closeness(table.text_id[positions]) if evidence.meanings else None
     age = np.where(table.day[positions] > 0, np.maximum(evidence.today - table.day[positions], 0), 0)
     is_about_the_past = bool(question.spans) or question.prefers == "oldest"
+    belonging = _belonging(table, positions, keyword[positions], closeness)
     ranking = Ranking(positions, {}, closeness).adding(
         keyword=keyword[positions],
         vector=vector[positions],
-        neighbours=weights.neighbours * _borrowed(table, direct, positions),
-        section=weights.section * _best_of_section(table, direct, positions) + of_file[table.file[positions]],
+        neighbours=belonging * weights.neighbours * _borrowed(table, direct, positions),
+        section=belonging * (weights.section * _best_of_section(table, direct, positions) + of_file[table.file[positions]]),
         date=(0 if dated is None else dated[positions])
         + weights.when
         * question.asks_when
@@ -156,6 +158,16 @@ def _best(scores: Floats, among: NDArray[np.bool_], count: int) -> Positions:
 def _newest_first(table: Table, positions: Positions) -> Positions:
     """The order that breaks ties."""
     return positions[np.argsort(-table.day[positions], kind="stable")]
+
+
+def _belonging(table: Table, positions: Positions, keyword: Floats, closeness: Closeness | None) -> Floats:
+    """How far an entry may borrow. A turn leans on those around it, but a list's notes may have nothing in common."""
+    if closeness is None:
+        return np.ones(len(positions), np.float32)
+    is_turn = (table.speaker_first[positions] > 0) | table.in_journal[positions]
+    is_reply = (table.asks[np.maximum(positions - 1, 0)] > 0) | (table.corrects[positions] > 0)
+    is_exempt = is_turn | is_reply | (keyword > 0) | ~closeness.vectors.any(axis=1)
+    return np.where(is_exempt, np.float32(1), np.clip(closeness.relatedness / _RELATED_ENOUGH, 0, 1))
 
 
 def _borrowed(table: Table, direct: Floats, positions: Positions) -> Floats:
