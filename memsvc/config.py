@@ -43,6 +43,7 @@ class Settings:
     flush_model: str | None = None
     llm_api_key: str | None = field(default=None, repr=False)
     token: str | None = field(default=None, repr=False)
+    index_url: str | None = field(default=None, repr=False)
 
     @property
     def cache_dir(self) -> Path:
@@ -112,6 +113,12 @@ def _encoding(value: Any) -> str:
     return codecs.lookup(value).name
 
 
+def _database_url(value: Any) -> str:
+    if not _text(value).startswith(("postgresql://", "postgres://")):
+        raise ValueError('must be a URL such as "postgresql://user@host/database"')
+    return str(value)
+
+
 def _one_of(*choices: str) -> Callable[[Any], str]:
     def check(value: Any) -> str:
         if value not in choices:
@@ -146,6 +153,7 @@ _USER_KEYS: dict[str, Callable[[Any], Any]] = {
     "flush_model": _text,
     "llm_api_key": _text,
     "token": _text,
+    "index_url": _database_url,
 }
 _KEYS = _WORKSPACE_KEYS | _USER_KEYS
 

@@ -41,8 +41,8 @@ from memsvc.curate.recalls import Recalls
 from memsvc.curate.schedule import dream_on_schedule
 from memsvc.curate.story import tell
 from memsvc.errors import InputError, StorageError
+from memsvc.index.choice import index_for
 from memsvc.index.indexer import Indexer
-from memsvc.index.sqlite import SqliteIndex
 from memsvc.models.choice import embedder_for
 from memsvc.models.embedder import Embedder
 from memsvc.results.context import Bootstrap, Compacted, Context
@@ -70,12 +70,12 @@ class Memory:
 
     def __init__(self, workspace: str | os.PathLike[str] | None = None, *, embedder: Embedder | None = None) -> None:
         self._settings = settings = load_settings(find_workspace(workspace))
-        files = open_files(settings)
-        self._layout = files.layout
-        self._index = SqliteIndex(settings.cache_dir / "index.db")
         embedder = embedder or embedder_for(
             settings.model, settings.backend, endpoint=settings.endpoint, api_key=settings.api_key
         )
+        self._index = index_for(settings)
+        files = open_files(settings, self._index.write_lock)
+        self._layout = files.layout
         self._indexer = Indexer(settings, self._layout, self._index, embedder)
         reader = Reader(self._index, files.ledger)
         self._book = Notebook(**vars(files), reader=reader, indexer=self._indexer)

@@ -1,4 +1,4 @@
-"""One server for a workspace."""
+"""One server for a workspace, or with a shared index one that commands and hooks use while the others stand by."""
 
 import json
 import os
@@ -30,8 +30,11 @@ class Claim:
 
     @contextmanager
     def held(self, *, takes_over: bool) -> Iterator[None]:
-        """With `takes_over`, a server that a hook started is asked to make way."""
-        self._acquire(_HANDOVER_SECONDS if takes_over and self._dismiss_transient() else _PROBE_SECONDS)
+        """With `takes_over`, a server that a hook started is asked to make way. Without, this is such a server."""
+        is_first = self._acquire(_HANDOVER_SECONDS if takes_over and self._dismiss_transient() else _PROBE_SECONDS)
+        if not (is_first or (takes_over and self._settings.index_url)):
+            where = running_server(self._settings) or "an address that does not answer yet"
+            raise ServerError(f"this workspace has a server already, at {where}; use it, or stop it first")
         try:
             yield
         finally:
@@ -45,8 +48,9 @@ class Claim:
     def announce(self, address: dict[str, object]) -> None:
         text = json.dumps({"workspace": str(self._settings.root), "pid": os.getpid(), **address})
         with suppress(OSError):  # Commands work without it, and the keeper tries again.
-            self._write(text)
-            starting_mark(self._settings).unlink(missing_ok=True)
+            if self._lock.is_locked:
+                self._write(text)
+                starting_mark(self._settings).unlink(missing_ok=True)
         self._keeper = threading.Thread(target=self._keep, args=(text,), daemon=True)
         self._keeper.start()
 
@@ -59,13 +63,13 @@ class Claim:
                 return True
         return False
 
-    def _acquire(self, seconds: float = _PROBE_SECONDS) -> None:
+    def _acquire(self, seconds: float = _PROBE_SECONDS) -> bool:
         try:
             make_cache_folder(self._settings.cache_dir)
             self._lock.acquire(timeout=seconds)
+            return True
         except Timeout:
-            where = running_server(self._settings) or "an address that does not answer yet"
-            raise ServerError(f"this workspace has a server already, at {where}; use it, or stop it first") from None
+            return False
         except OSError as error:
             raise StorageError(f"cannot write in {self._settings.cache_dir} ({error}); make it writable") from error
 
@@ -76,8 +80,8 @@ class Claim:
 
     def _keep(self, text: str) -> None:
         while not self._released.wait(1):
-            if not self._file.exists():
-                with suppress(OSError, ServerError, StorageError):
+            if not (self._lock.is_locked and self._file.exists()):
+                with suppress(OSError, StorageError):
                     self._lock.release()
-                    self._acquire()
-                    self._write(text)
+                    if self._acquire():
+                        self._write(text)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsvc.index.protocol import COLUMNS, Floats, IndexView, Ints, Version
-from memsvc.text.terms import index_terms
+from memsvc.index.rows import terms_of
 from memsvc.workspace.layout import is_journal
 
 Positions = NDArray[np.intp]
@@ -159,7 +159,7 @@ class Catalog:
             self._forget_postings()
             return
         for text in added:
-            for term in self._postings.keys() & set(index_terms(f"{text.context}\n{text.body}")[0]):
+            for term in self._postings.keys() & set(terms_of(text.context, text.body)[0]):
                 self._forget(term)
 
     def _forget(self, term: str) -> None:

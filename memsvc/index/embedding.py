@@ -51,12 +51,17 @@ class Embedding:
         is_hung = self._overdue is not None and not self._overdue.done()
         return self.problem is not None and (is_hung or time.monotonic() < self._retry_at)
 
-    def load(self) -> None:
-        """Load the model, or check one that failed, and drop stored vectors that another one made."""
+    def load_for_queries(self) -> Vectors:
+        """Load the model, or check one that failed, and leave the index alone. Returns its probe."""
         if self._probe is None or self.problem:
             vectors = self._run(lambda: self._embedder.embed_documents(SENTENCES), len(SENTENCES))
             self.yardstick, self._probe = Yardstick.of(vectors), vectors[1]
-        self._index.use_model(self.name, self._probe)
+            return vectors[1:2].ravel()
+        return self._probe
+
+    def load(self) -> None:
+        """Load the model, and drop stored vectors that another one made."""
+        self._index.use_model(self.name, self.load_for_queries())
 
     def fill(self, stop: Callable[[], bool] = lambda: False, progress: Progress | None = None) -> None:
         """Embed the texts that have no vectors, newest first, until none is left or `stop` says so."""

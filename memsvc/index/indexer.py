@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from memsvc.config import Settings
@@ -47,6 +48,8 @@ class Indexer:
         self._vectors_wanted = False
         self._filling = False
         self._sync_problem: str | None = None
+        self._is_leading = False
+        self._left_to_leader = 0
 
     def mending(self, action: Callable[[], _T]) -> _T:
         """Run `action`, and once more on a rebuilt index if this one proves damaged."""
@@ -73,7 +76,7 @@ class Indexer:
                 self.embedding.fill_briefly()
             self._index.tidy(_SPARE_SECONDS)
             return
-        if self.files.is_rebuilding():  # The index was deleted under us.
+        if self.files.is_rebuilding() or self._left_to_leader:  # The index was deleted under us, or is behind.
             watcher.ask_for_scan()
         watcher.wait_for_scan(_SCAN_WAIT_SECONDS)
         if not self.refresh([*BELIEF_FILES, *(watcher.waiting() if watcher.with_events else self._polled(watcher))]):
@@ -139,8 +142,8 @@ class Indexer:
     def backlog(self) -> list[str]:
         """Why a search may miss something now, the model's own health aside."""
         reasons = [f"the index is behind the files: {self._sync_problem}"] if self._sync_problem else []
-        if self.files.files_waiting > _INLINE_FILES or (self._watcher and self._watcher.is_behind):
-            left = self.files.files_waiting
+        left = self.files.files_waiting or self._left_to_leader
+        if left > _INLINE_FILES or (self._watcher and self._watcher.is_behind):
             reasons.append("files are still being read" + (f": {left:,} to go" if left else ""))
         if self._index.pending(1) or self._index.model() not in ("", self.embedding.name):
             hint = "they are being filled in" if self._watcher else "run `memsvc reindex`"
@@ -214,9 +217,11 @@ class Indexer:
                 if needs_scan or self._sync_problem or time.monotonic() >= next_scan:
                     next_scan = time.monotonic() + self._settings.scan_seconds
                     watcher.renew()
-                    self.mending(self._scan)
-                elif self.mending(lambda: self.files.some(paths)):  # noqa: B023 - called at once
-                    self._want_vectors()
+                    self._seek_lead()
+                    self.mending(self._scan if self._is_leading else partial(self._stand_by, needs_scan))
+                elif paths:
+                    self.mending(partial(self.files.some, paths))
+                    self._want_vectors()  # Another server may have synced them, and left the vectors to this one.
                 self._sync_problem = None
             except Exception as error:  # The next round tries again, and searches say what is wrong.
                 self._report(error, self._sync_problem)
@@ -225,7 +230,23 @@ class Indexer:
             watcher.done()
             watcher.wait(next_scan - time.monotonic())
 
+    def _seek_lead(self) -> None:
+        was_leading, self._is_leading = self._is_leading, self._index.leads()
+        if self._is_leading and not was_leading:
+            self._want_vectors()  # The stored ones may be another model's.
+
+    def _stand_by(self, needs_scan: bool) -> None:
+        """Another server scans. This one takes in a few changed files, and says so while it waits for many."""
+        if needs_scan or self._left_to_leader or self._sync_problem:
+            changed = self.files.differing()
+            self._left_to_leader = len(changed) if len(changed) > _INLINE_FILES else 0
+            if not self._left_to_leader:
+                self.files.some(changed)
+        if self.embedding.problem:
+            self._want_vectors()
+
     def _scan(self) -> None:
+        self._left_to_leader = 0
         self.files.all(lambda *_: self._want_vectors())
         self._index.tidy(_SPARE_SECONDS if self._scanned.is_set() else 0)
         if self._index.pending(1) or self.embedding.problem or not self.embedding.owns_vectors():
@@ -240,7 +261,8 @@ class Indexer:
             try:
                 if not self._stopping.is_set():
                     self._load_model()
-                    self.mending(self.embedding.fill)
+                    if self._is_leading:
+                        self.mending(lambda: self.embedding.fill(lambda: not self._is_leading))
                 pause, last_problem = 0.0, None
             except Exception as error:
                 self._report(error, last_problem)
@@ -252,7 +274,7 @@ class Indexer:
 
     def _load_model(self) -> None:
         try:
-            self.mending(self.embedding.load)
+            self.embedding.load_for_queries()
         finally:
             self._tried_model.set()
 

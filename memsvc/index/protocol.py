@@ -109,7 +109,17 @@ class Index(Protocol):
     @property
     def backend(self) -> str: ...
 
-    def reading(self) -> AbstractContextManager[IndexView]: ...
+    def leads(self) -> bool:
+        """Whether this server is the one that scans and fills in vectors. It becomes that one if there is none."""
+
+    def write_lock(self) -> AbstractContextManager[object]:
+        """Keeps other machines from writing the workspace's files, where a file lock may not reach them."""
+
+    def syncing(self) -> AbstractContextManager[object]:
+        """Held from reading files to applying them, so that one server's older reading cannot undo another's."""
+
+    def reading(self) -> AbstractContextManager[IndexView]:
+        """One snapshot. It keeps this process's other threads from `reading`."""
 
     def files(self, paths: Sequence[str] | None = None) -> dict[str, FileRecord]: ...
 
@@ -140,7 +150,7 @@ class Index(Protocol):
         """Drop the vectors of texts that went away more than `spare_seconds` ago, and give back the space."""
 
     def purge(self) -> None:
-        """Leave no trace on disk of the texts that have gone."""
+        """Leave no trace of the texts that have gone, as far as the back end controls its disk."""
 
     def discard(self) -> None: ...
 

@@ -1,12 +1,10 @@
 """The default back end: one SQLite file, with FTS5 for terms and sqlite-vec for vectors."""
 
-import hashlib
 import json
 import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from datetime import date
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +13,11 @@ import numpy as np
 import sqlite_vec
 
 from memsvc.index.protocol import COLUMNS, Counts, FileRecord, FileUpdate, IndexView, Ints, Text
+from memsvc.index.rows import MOST_URGENT, as_matrix, entry_row, is_same_probe, tallied, terms_of, text_hash, urgency_of
 from memsvc.index.sqlite_file import SqliteFile
-from memsvc.index.sqlite_view import SUM_SCALE, SqliteView, as_matrix, meta
+from memsvc.index.sqlite_view import SqliteView, meta
 from memsvc.models.embedder import Vectors
-from memsvc.results.reading import SOURCES, TYPES
-from memsvc.text.terms import index_terms
 from memsvc.workspace.entries import Entry
-
-_SAME_MODEL_COSINE = 0.99
 
 
 class SqliteIndex:
@@ -32,6 +27,15 @@ class SqliteIndex:
     @property
     def backend(self) -> str:
         return f"sqlite-vec {sqlite_vec.__version__}"
+
+    def leads(self) -> bool:
+        return True
+
+    def write_lock(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def syncing(self) -> AbstractContextManager[object]:
+        return nullcontext()
 
     @contextmanager
     def reading(self) -> Iterator[IndexView]:
@@ -107,7 +111,7 @@ class SqliteIndex:
             # By content: the text may have gone, or the index been rebuilt, while the model ran.
             sql = "SELECT id FROM texts WHERE hash = ? AND urgency IS NOT NULL"
             for text, rows in vectors.items():
-                if (text_id := db.execute(sql, (_hash(text.context, text.body),)).get) is not None:
+                if (text_id := db.execute(sql, (text_hash(text.context, text.body),)).get) is not None:
                     _add_vectors(db, text_id, rows)
 
     def start_over(self) -> None:
@@ -152,15 +156,8 @@ def _advance(db: apsw.Connection, counter: str) -> int:
     return int(db.execute("UPDATE meta SET value = value + 1 WHERE key = ? RETURNING value", (counter,)).get)
 
 
-def _hash(context: str, body: str) -> bytes:
-    return hashlib.blake2b(f"{context}\0{body}".encode(), digest_size=16).digest()
-
-
 def _is_model(db: apsw.Connection, name: str, probe: Vectors) -> bool:
-    stored = np.frombuffer(meta(db, "probe") or b"", np.float32)
-    if meta(db, "model") != name or stored.shape != probe.shape:
-        return False
-    return bool(np.array_equal(stored, probe) or stored @ probe >= _SAME_MODEL_COSINE)
+    return meta(db, "model") == name and is_same_probe(meta(db, "probe"), probe)
 
 
 def _clear_entries(db: apsw.Connection, path: str) -> set[int]:
@@ -178,26 +175,19 @@ def _write_file(db: apsw.Connection, record: FileRecord, entries: Sequence[Entry
     texts = np.array([_text_for(db, entry) for entry in entries], np.int32).reshape(-1, 2)
     traits[:, [COLUMNS.index("text_id"), COLUMNS.index("length")]] = texts
     db.execute("INSERT INTO traits VALUES (?, ?)", (file_id, traits.tobytes()))
-    rows = [
-        (
-            *(file_id, entry.start_line, entry.end_line, entry.id, text_id, entry.section),
-            *(entry.day.toordinal() if entry.day else 0, TYPES.index(entry.type), SOURCES.index(entry.source)),
-            *(entry.importance, entry.heading, entry.snippet),
-        )
-        for entry, text_id in zip(entries, texts[:, 0].tolist(), strict=True)
-    ]
+    rows = [(file_id, *entry_row(entry, text_id)) for entry, text_id in zip(entries, texts[:, 0].tolist(), strict=True)]
     db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
 
 def _text_for(db: apsw.Connection, entry: Entry) -> tuple[int, int]:
     """The id and length of an entry's text, which is added if it is new."""
-    digest = _hash(entry.context, entry.body)
+    digest = text_hash(entry.context, entry.body)
     if known := db.execute("SELECT id, length FROM texts WHERE hash = ?", (digest,)).get:
         return known[0], known[1]
-    terms, length = index_terms(f"{entry.context}\n{entry.body}")
+    terms, length = terms_of(entry.context, entry.body)
     text_id = db.execute(
         "INSERT INTO texts (hash, length, urgency, context, body) VALUES (?, ?, ?, ?, ?) RETURNING id",
-        (digest, length, (entry.day or date.max).toordinal(), entry.context, entry.body),
+        (digest, length, urgency_of(entry), entry.context, entry.body),
     ).get
     db.execute("INSERT INTO terms (rowid, words) VALUES (?, ?)", (text_id, " ".join(terms)))
     if spare := db.execute("SELECT vector FROM spare_vectors WHERE hash = ? ORDER BY rowid", (digest,)).fetchall():
@@ -229,10 +219,8 @@ def _add_vectors(db: apsw.Connection, text_id: int, rows: Vectors) -> None:
 def _tally(db: apsw.Connection, rows: Vectors, sign: int) -> None:
     if not len(rows):
         return
-    total = sign * np.rint(rows * SUM_SCALE).astype(np.int64).sum(axis=0)
-    if stored := meta(db, "vector_sum"):
-        total += np.frombuffer(stored, np.int64)
-    _set(db, vector_sum=total.tobytes(), vector_count=(meta(db, "vector_count") or 0) + sign * len(rows))
+    total = tallied(meta(db, "vector_sum"), rows, sign)
+    _set(db, vector_sum=total, vector_count=(meta(db, "vector_count") or 0) + sign * len(rows))
 
 
 def _drop_vectors(db: apsw.Connection) -> None:
@@ -240,6 +228,6 @@ def _drop_vectors(db: apsw.Connection) -> None:
     db.execute(
         "UPDATE texts SET urgency = (SELECT max(iif(day, day, ?)) FROM entries WHERE text_id = texts.id)"
         " WHERE urgency IS NULL",
-        (date.max.toordinal(),),
+        (MOST_URGENT,),
     )
     _set(db, vector_sum=None, vector_count=0, vector_set=secrets.token_hex(8))

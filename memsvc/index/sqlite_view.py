@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from datetime import date
 from itertools import islice
 from typing import Any
 
@@ -10,20 +9,13 @@ import apsw
 import numpy as np
 
 from memsvc.index.protocol import COLUMNS, Floats, Ints, Text, Version
+from memsvc.index.rows import as_matrix, entry_of, mean_of
 from memsvc.models.embedder import Vectors
-from memsvc.results.reading import SOURCES, TYPES
 from memsvc.workspace.entries import Entry
-
-# Vectors are summed as integers, so that their mean does not depend on the order of edits.
-SUM_SCALE = 2**24
 
 
 def meta(db: apsw.Connection, key: str) -> Any:
     return db.execute("SELECT value FROM meta WHERE key = ?", (key,)).get
-
-
-def as_matrix(blobs: Sequence[Any]) -> Vectors:
-    return np.frombuffer(b"".join(blobs), np.float32).reshape(len(blobs), -1 if blobs else 0)
 
 
 class SqliteView:
@@ -48,7 +40,7 @@ class SqliteView:
             " WHERE path = ? AND start_line = ?",
             places,
         )
-        return [_entry(*row) for row in rows]
+        return [entry_of(*row) for row in rows]
 
     def places_of(self, ids: Sequence[str]) -> list[tuple[str, int]]:
         return self._rows(
@@ -69,8 +61,7 @@ class SqliteView:
 
     def mean_vector(self) -> tuple[Vectors, int]:
         count = meta(self._db, "vector_count") or 0
-        total = np.frombuffer(meta(self._db, "vector_sum") or b"", np.int64)
-        return (total / SUM_SCALE / max(count, 1)).astype(np.float32), count
+        return mean_of(meta(self._db, "vector_sum"), count), count
 
     def cosines(self, vector: Vectors) -> tuple[Ints, Floats]:
         rows = self._rows(
@@ -93,11 +84,3 @@ class SqliteView:
 
     def _rows(self, sql: str, *values: Any) -> list[Any]:
         return self._db.execute(sql, values).fetchall()
-
-
-def _entry(*row: Any) -> Entry:
-    identity, start, end, snippet, heading, context, body, day, kind, source, section, importance = row
-    when = date.fromordinal(day) if day else None
-    return Entry(
-        identity, start, end, snippet, heading, context, body, when, TYPES[kind], SOURCES[source], section, importance
-    )

@@ -111,7 +111,7 @@ class FileSync:
         updates: list[FileUpdate] = []
         removed: list[str] = []
         size = 0
-        with self._lock:
+        with self._lock, self._index.syncing():
             while waiting and size < _ENTRIES_PER_WRITE:
                 path = waiting.pop()
                 # Look again: another thread or process may have been here since the scan.

@@ -1,5 +1,6 @@
 """A workspace's files, with the one way to change them. Nothing here needs the index, so it opens at once."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from memsvc.arguments import checked_name
@@ -12,7 +13,7 @@ from memsvc.workspace.journal import Journal
 from memsvc.workspace.layout import Layout
 from memsvc.workspace.ledger import Ledger
 from memsvc.workspace.records import Author
-from memsvc.workspace.writer import Writer
+from memsvc.workspace.writer import SharedLock, Writer
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,6 @@ class Files:
         return [line for number, line in enumerate(lines, start=1) if number not in gone]
 
 
-def open_files(settings: Settings) -> Files:
-    layout, writer = Layout(settings), Writer(settings)
+def open_files(settings: Settings, among_machines: SharedLock = nullcontext) -> Files:
+    layout, writer = Layout(settings), Writer(settings, among_machines)
     return Files(settings, layout, writer, Journal(layout, writer), Ledger(layout, writer))

@@ -4,7 +4,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from memsvc.config import Settings
@@ -20,6 +20,7 @@ _IGNORED = {
 _LINE_END = re.compile(r"\r*\n|\r")
 
 Edit = Callable[[list[str]], list[str]]
+SharedLock = Callable[[], AbstractContextManager[object]]
 
 
 class EncodingError(StorageError):
@@ -27,7 +28,8 @@ class EncodingError(StorageError):
 
 
 class Writer:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, among_machines: SharedLock = nullcontext) -> None:
+        self._among_machines = among_machines
         self._root = settings.root
         self._fallback = settings.fallback_encoding
         self._threads = threading.RLock()
@@ -112,7 +114,8 @@ class Writer:
             except Timeout:
                 raise StorageError("another memsvc process has been writing for minutes; stop it and retry") from None
         try:
-            yield
+            with self._among_machines():
+                yield
         finally:
             lock.release()
 
