@@ -18,7 +18,11 @@ def checked_text(field: str, value: str, longest: int) -> str:
         raise InputError(field, "must be text that is not empty")
     if len(value) > longest:
         raise InputError(field, f"has {len(value):,} characters; shorten it to {longest:,}")
-    return _SURROGATE.sub("\ufffd", value)
+    return without_surrogates(value)
+
+
+def without_surrogates(text: str) -> str:
+    return _SURROGATE.sub("\ufffd", text)
 
 
 def checked_name(field: str, value: str) -> str:

@@ -4,14 +4,16 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
-from memsvc.arguments import checked_time
+from memsvc.arguments import checked_time, without_surrogates
 from memsvc.capture.turns import INJECTED_CLOSE, INJECTED_OPEN, Role, Turn
 from memsvc.errors import InputError
 
 SUMMARY_OPEN, SUMMARY_CLOSE = "<memsvc-summary>", "</memsvc-summary>"
+
+MAX_TURNS = 100_000
 
 Message = Mapping[str, Any]
 
@@ -33,7 +35,6 @@ _TEXTS = ("text", "Text", "input_text", "output_text")
 
 # One underscore is no proof of a prefix: get_memory_usage is somebody else's tool.
 _OWN_TOOL = re.compile(r"(?:^|__|[./:]|memsvc[_-])memory_|[_-]memory_(?:search|get)$")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _SPANS = ((INJECTED_OPEN, INJECTED_CLOSE), ("<system-reminder>", "</system-reminder>"))
 # Hosts put these in front of what the person typed, or in place of it.
 _HOST_ELEMENT = re.compile(
@@ -65,6 +66,7 @@ def turns_of(messages: Sequence[Mapping[str, Any]]) -> list[Turn]:
     """The turns of a conversation, without what the host or memsvc wrote into it."""
     if isinstance(messages, str | bytes) or not isinstance(messages, Sequence):
         raise InputError("messages", "must be a list of objects, each with role and content")
+    check_length("messages", len(messages))
     reader = MessageReader()
     turns: list[Turn] = []
     for index, message in enumerate(messages):
@@ -72,7 +74,13 @@ def turns_of(messages: Sequence[Mapping[str, Any]]) -> list[Turn]:
             turns += reader.turns(message)
         except InputError as error:
             raise InputError("messages", f"the message at index {index}: {error.field} {error.problem}") from None
+        check_length("messages", len(turns))
     return turns
+
+
+def check_length(field: str, turns: int) -> None:
+    if turns > MAX_TURNS:
+        raise InputError(field, f"holds more than {MAX_TURNS:,} messages and tool calls; split the conversation")
 
 
 class MessageReader:
@@ -86,7 +94,7 @@ class MessageReader:
             raise InputError("it", "must be an object with role and content")
         if any(message.get(flag) for flag in _HOST_FLAGS):
             return []
-        parts = list(self._parts(message))
+        parts = list(islice(self._parts(message), 2 * MAX_TURNS))
         if not parts or parts[0].text.lstrip().startswith(SUMMARY_OPEN):
             return []
         id_, time = _label(message, "id"), _time(message)
@@ -170,7 +178,7 @@ def _label(message: Message, *keys: str) -> str | None:
             continue
         if isinstance(value, bool) or not isinstance(value, str | int):
             raise InputError(key, "must be text or a whole number")
-        return _SURROGATE.sub("\ufffd", str(value))
+        return without_surrogates(str(value))
     return None
 
 
@@ -221,7 +229,7 @@ def _speech(texts: list[str], role: Role) -> str:
 def _kept_text(part: _Part) -> str:
     if part.role in ("tool_call", "tool_result") and _OWN_TOOL.search(part.name or ""):
         return ""
-    return _SURROGATE.sub("\ufffd", _without_spans(part.text)).strip()
+    return without_surrogates(_without_spans(part.text)).strip()
 
 
 def _without_spans(text: str) -> str:

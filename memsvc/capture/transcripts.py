@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from memsvc.capture.messages import MessageReader
+from memsvc.capture.messages import MessageReader, check_length
 from memsvc.capture.transcripts_hosts import Numbered, messages_of, session_of
 from memsvc.capture.turns import Turn
 from memsvc.errors import InputError, NotFoundError, StorageError
 from memsvc.text.encoding import UndecodableError, decode, split_lines
+from memsvc.text.sizes import has_more_lines, has_more_values
 
 MAX_BYTES = 256 * 2**20
+MAX_RECORDS = 500_000
+MAX_VALUES = 16_000_000
 MAX_TOOL_CHARACTERS = 8000
 _MAX_WARNINGS = 10
 
@@ -67,7 +70,11 @@ def _without_torn_character(data: bytes) -> bytes:
 
 
 def _parse(text: str, stem: str, warnings: list[str]) -> Transcript:
+    if has_more_values(text, MAX_VALUES):
+        raise InputError("transcript", f"holds more than {MAX_VALUES:,} JSON values; split the conversation")
     document = _document(text)
+    if len(document["messages"]) > MAX_RECORDS if document else has_more_lines(text, MAX_RECORDS):
+        raise InputError("transcript", f"holds more than {MAX_RECORDS:,} records; split the conversation")
     unit = "item" if document else "line"
     values, problems = (list(enumerate(document["messages"], 1)), []) if document else _lines(text)
     records: Numbered = [(number, value) for number, value in values if isinstance(value, dict)]
@@ -80,6 +87,7 @@ def _parse(text: str, stem: str, warnings: list[str]) -> Transcript:
             turns += reader.turns(message)
         except InputError as error:
             problems.append((number, f"{error.field} {error.problem}"))
+        check_length("transcript", len(turns))
 
     warnings += [f"{unit} {number} was skipped: {problem}" for number, problem in sorted(problems)[:_MAX_WARNINGS]]
     if len(problems) > _MAX_WARNINGS:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from memsvc.arguments import without_surrogates
 from memsvc.capture.messages import CALLS, RESULTS, SUMMARY_OPEN, Message, MessageReader
 from memsvc.errors import InputError
 from memsvc.text.budget import count_tokens, cut_to_tokens
@@ -18,6 +19,7 @@ _RESULT_ROLES = ("tool", "function", "tool_result", "toolResult")
 _HOSTED = ("server_tool_use", "mcp_tool_use", "mcp_tool_result")
 _CUT = " [cut]"
 _MAX_DEPTH = 50
+_MAX_AWAITED = 1000
 
 
 @dataclass
@@ -62,7 +64,8 @@ def exchanges_of(messages: Sequence[Message]) -> list[Exchange]:
     """Of messages that `turns_of` has accepted. Half an exchange is left out, unless it is the one under way."""
     reader = MessageReader()
     exchanges: list[Exchange] = []
-    for message in messages:
+    said: dict[int, list[str]] = {}
+    for message in map(_sendable, messages):
         turns = reader.turns(message)
         calls, results = _calls(message), _results(message)
         last = exchanges[-1] if exchanges else Exchange()
@@ -71,10 +74,25 @@ def exchanges_of(messages: Sequence[Message]) -> list[Exchange]:
                 continue
         elif not _continues(last, message, calls):
             exchanges.append(last := Exchange(is_users=bool(turns) and turns[0].role == "user"))
-        last.messages.append(dict(message))
+        last.messages.append(message)
         last.awaited += calls
-        last.text = "\n".join(filter(None, (last.text, *(turn.text for turn in turns))))
+        if len(last.awaited) > _MAX_AWAITED:
+            raise InputError("messages", f"have more than {_MAX_AWAITED:,} tool calls that await a result; send less")
+        said.setdefault(len(exchanges) - 1, []).extend(turn.text for turn in turns)
+    for index, texts in said.items():
+        exchanges[index].text = "\n".join(texts)
     return [exchange for exchange in exchanges if not exchange.awaited or exchange is exchanges[-1]]
+
+
+def _sendable(value: Any, depth: int = 0) -> Any:
+    """A copy that can go back as JSON. A host that cuts a text may leave half an emoji."""
+    if depth > _MAX_DEPTH:
+        raise InputError("messages", f"are nested more than {_MAX_DEPTH} deep; pass such data as text")
+    if isinstance(value, str):
+        return without_surrogates(value)
+    if isinstance(value, Mapping):
+        return {_sendable(key): _sendable(item, depth + 1) for key, item in value.items()}
+    return [_sendable(item, depth + 1) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _continues(last: Exchange, message: Message, calls: list[str | None]) -> bool:
@@ -123,8 +141,6 @@ def _results(message: Message) -> list[str | None]:
 
 
 def _words(value: Any, depth: int = 0) -> Iterator[str]:
-    if depth > _MAX_DEPTH:
-        raise InputError("messages", f"are nested more than {_MAX_DEPTH} deep; pass such data as text")
     if isinstance(value, Mapping) and value.get("type") in _MEDIA:
         yield "    " * _MEDIA_TOKENS
     elif isinstance(value, Mapping):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from memsvc.config import find_workspace, load_settings
 from memsvc.errors import ConfigError, InputError
 from memsvc.text.encoding import decode
+from memsvc.text.sizes import has_more_values
 
 if TYPE_CHECKING:
     from memsvc.config import Settings
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 HOSTS = ("claude-code", "codex", "openclaw")
 _LONGEST_SECONDS = 5
 _MAX_EVENT_BYTES = 64 * 1024 * 1024
+_MAX_EVENT_VALUES = 4_000_000
 
 
 def run_hook(arguments: list[str]) -> NoReturn:
@@ -91,7 +93,15 @@ def _settings(workspace: str | None) -> "Settings":
 def _event() -> dict[str, Any]:
     if len(data := sys.stdin.buffer.read(_MAX_EVENT_BYTES + 1)) > _MAX_EVENT_BYTES:
         raise InputError("stdin", f"is larger than {_MAX_EVENT_BYTES >> 20} MiB; send less")
-    with suppress(ValueError):
-        if isinstance(event := json.loads(decode(data).text), dict) and isinstance(event.get("hook_event_name"), str):
-            return event
+    try:
+        is_crowded = has_more_values(text := decode(data).text, _MAX_EVENT_VALUES)
+        event = None if is_crowded else json.loads(text)
+    except RecursionError:
+        raise InputError("stdin", "is nested too deeply; pass such data as text") from None
+    except ValueError:
+        is_crowded, event = False, None
+    if is_crowded:
+        raise InputError("stdin", f"holds more than {_MAX_EVENT_VALUES:,} JSON values; send less")
+    if isinstance(event, dict) and isinstance(event.get("hook_event_name"), str):
+        return event
     raise InputError("stdin", "must be the host's event, as JSON with hook_event_name")

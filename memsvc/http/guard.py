@@ -1,5 +1,6 @@
 """Who may call the server, and how much they may send."""
 
+import json
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -10,11 +11,13 @@ from memsvc.caller import CALLER, Caller
 from memsvc.connection import is_loopback
 from memsvc.errors import MemsvcError
 from memsvc.http.doors import Door
+from memsvc.text.sizes import has_more_values
 from memsvc.web.page import is_page
 from memsvc.wire import error_reply
 
 MAX_BODY_BYTES = 1024 * 1024
 _MAX_CONVERSATION_BYTES = 64 * 1024 * 1024
+_MAX_VALUES = 4_000_000
 _TAKE_CONVERSATIONS = frozenset({"/flush", "/context", "/compact"})
 _WITHOUT_TOKEN = frozenset({"/health"})
 # Any other route is taken to write. The last two decide by what they are asked.
@@ -36,6 +39,10 @@ class Guard:
             await refusal(scope, receive, send)
         elif (body := await _bounded_body(receive, _most_bytes(scope["path"]))) is None:
             await _too_large(scope["path"])(scope, receive, send)
+        elif len(body) > _MAX_VALUES and has_more_values(
+            body.decode(json.detect_encoding(body), "replace"), _MAX_VALUES
+        ):
+            await _too_much(f"holds more than {_MAX_VALUES:,} JSON values")(scope, receive, send)
         else:
             unread = [{"type": "http.request", "body": body, "more_body": False}]
 
@@ -63,7 +70,9 @@ class Guard:
         scheme, _, given = headers.get("authorization", "").partition(" ")
         try:
             if (admission := self._door.admit(given.strip() if scheme.lower() == "bearer" else "")) is None:
-                return _forbidden(401, "Authorization", "must be `Bearer TOKEN`, with a token of this server (MEMSVC_TOKEN)")
+                return _forbidden(
+                    401, "Authorization", "must be `Bearer TOKEN`, with a token of this server (MEMSVC_TOKEN)"
+                )
             scope["admission"] = admission
             if scope["method"] != "GET" and scope["path"] not in _MAY_ONLY_READ:
                 admission.caller.require_write()
@@ -105,5 +114,9 @@ def _forbidden(status: int, header: str, problem: str) -> JSONResponse:
 
 
 def _too_large(path: str) -> JSONResponse:
-    detail = f"body: is larger than {_most_bytes(path) >> 20} MiB; send less"
+    return _too_much(f"is larger than {_most_bytes(path) >> 20} MiB")
+
+
+def _too_much(problem: str) -> JSONResponse:
+    detail = f"body: {problem}; send less"
     return JSONResponse({"error": "InputError", "detail": detail, "field": "body"}, 413)

@@ -23,6 +23,8 @@ async def refuse(_: Request, error: MemsvcError) -> Response:
 
 async def refuse_unrouted(request: Request, error: HTTPException) -> Response:
     """Gives the framework's own refusals the shape of ours."""
+    if isinstance(error.__cause__, RecursionError):
+        return await refuse(request, InputError("body", "is nested too deeply; pass such data as text"))
     if error.status_code == 400:
         return await refuse(request, InputError("body", "must be a JSON object in UTF-8"))
     detail = f"{request.method} {request.url.path[:100]} is not a route; see /openapi.json"

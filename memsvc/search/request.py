@@ -13,6 +13,7 @@ from memsvc.config import Settings
 from memsvc.errors import InputError
 from memsvc.index.catalog import Table
 from memsvc.results.reading import SOURCES, TYPES
+from memsvc.text.encoding import composed
 from memsvc.workspace.task_paths import checked_task_name, task_patterns
 
 MAX_QUERY_CHARS = 8_000
@@ -51,9 +52,10 @@ class Filters:
                 SOURCES.index(checked_choice("sources", name, SOURCES)) for name in checked_list("sources", sources)
             ),
             paths=tuple(
-                path.replace("\\", "/").removeprefix("./").rstrip("/") for path in checked_list("paths", paths)
+                composed(path).replace("\\", "/").removeprefix("./").rstrip("/")
+                for path in checked_list("paths", paths)
             ),
-            task_paths=() if task is None else tuple(task_patterns(checked_task_name("task", task))),
+            task_paths=() if task is None else tuple(map(composed, task_patterns(checked_task_name("task", task)))),
         )
 
     def allowed(self, table: Table) -> NDArray[np.bool_]:
@@ -66,7 +68,7 @@ class Filters:
         if self.sources:
             allowed &= np.isin(table.source, self.sources)
         for patterns in filter(None, (self.paths, self.task_paths)):
-            allowed &= np.array([_fits(path, patterns) for path in table.paths], bool)[table.file]
+            allowed &= np.array([_fits(composed(path), patterns) for path in table.paths], bool)[table.file]
         return allowed
 
 

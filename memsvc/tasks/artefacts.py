@@ -10,6 +10,7 @@ from itertools import pairwise
 
 from memsvc.results.reading import EntryType, Source
 from memsvc.results.tasks import Checkpoint, Decision, Finding
+from memsvc.text.encoding import with_plain_spaces
 from memsvc.workspace.annotations import read_annotations, without_annotations
 from memsvc.workspace.blocks import fenced_ranges, find_blocks, front_matter
 from memsvc.workspace.bullets import bullet, inline, unescaped
@@ -17,6 +18,7 @@ from memsvc.workspace.entries import Entry, fingerprint
 
 PLAN, TODO, FINDINGS = "PLAN.md", "TODO.md", "FINDINGS.md"
 DECISIONS, CHECKPOINTS, LEARNINGS = "DECISIONS.md", "CHECKPOINTS.md", "LEARNINGS.md"
+MAX_COVERED = 2_000_000  # steps, summed over all checkpoints: a range of a few characters names thousands
 _TITLE_CHARS = 80
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?")
 _OWN_HEADING = re.compile(r"## \d{4}-\d\d-\d\d ")
@@ -64,6 +66,7 @@ class Item:
 def items_of(lines: list[str], entries: Callable[[], Sequence[Entry]]) -> Iterator[Item]:
     """Whole blocks, however long, with the ids that a search gives them. Only hand-written ones need `entries`."""
     ids = cache(lambda: {entry.start_line: entry.id for entry in entries()})
+    lines = [with_plain_spaces(line).rstrip() for line in lines]
     skip = front_matter(lines)[1]
     code = {index for start, stop in fenced_ranges(lines) for index in range(start, stop)}
     starts = [index for index in range(skip, len(lines)) if _OWN_HEADING.match(lines[index]) and index not in code]
@@ -152,4 +155,6 @@ def checkpoint_of(item: Item) -> Checkpoint:
     steps: list[int] = []
     for first, last in re.findall(r"(\d{1,6})(?:\s?[-–]\s?(\d{1,4}))?", " ".join(fields.get("steps", ()))):
         steps += range(int(first), int(last or first) + 1)
+        if len(steps) > MAX_COVERED:
+            break
     return Checkpoint(item.id, item.time, verified, " ".join(fields.get("how", ())) or None, steps)

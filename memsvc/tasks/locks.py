@@ -117,15 +117,16 @@ def _path(name: str) -> str:
 def _lock(record: Record) -> Lock:
     state = next((end for end in _ENDS if end == record.get("state")), None)
     process = f"process {record['pid']} on {record.get('host')}" if record.get("pid") else None
+    texts = {key: value for key, value in record.items() if isinstance(value, str)}
     return Lock(
         name=str(record.get("name")),
         state=state or ("running" if _is_live(record) else "interrupted"),
-        owner=record.get("agent") or process,
+        owner=texts.get("agent") or process,
         run=record["id"],
         started=record["time"],
-        ended=record.get("ended"),
-        expires=record.get("expires"),
-        result=record.get("text"),
+        ended=texts.get("ended"),
+        expires=texts.get("expires"),
+        result=texts.get("text"),
     )
 
 
@@ -137,7 +138,7 @@ def _is_live(record: Record) -> bool:
             return True
         began = _began(record["pid"])
         return began is not None and bool(abs(began - record["began"]) < _SAME_START_SECONDS)
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, OverflowError):
         return False
 
 

@@ -30,7 +30,7 @@ def read_task(files: Files, name: str) -> Task:
         return [item for item in found if item.id not in retired]
 
     findings = [artefacts.finding_of(item) for item in items(FINDINGS)]
-    checkpoints = [artefacts.checkpoint_of(item) for item in items(CHECKPOINTS)]
+    checkpoints = _checkpoints(task_file(name, CHECKPOINTS, closed=closed), items(CHECKPOINTS))
     lines = _numbered_todo(files, task_file(name, TODO, closed=closed), max((f.step or 0 for f in findings), default=0))
     steps = _with_evidence(todo.steps_of(lines), findings, checkpoints)
     goal, constraints = artefacts.plan_of(items(PLAN))
@@ -85,6 +85,15 @@ def _folders(files: Files, path: str) -> list[str]:
         return sorted(child.name for child in files.layout.absolute(path).iterdir() if is_task_name(child.name))
     except OSError:
         return []
+
+
+def _checkpoints(path: str, items: list[Item]) -> list[Checkpoint]:
+    checkpoints, covered = [], 0
+    for checkpoint in map(artefacts.checkpoint_of, items):
+        if (covered := covered + len(checkpoint.steps)) > artefacts.MAX_COVERED:
+            raise StorageError(f"{path}: names more than {artefacts.MAX_COVERED:,} steps in all; shorten its ranges")
+        checkpoints.append(checkpoint)
+    return checkpoints
 
 
 def _numbered_todo(files: Files, path: str, taken: int) -> list[str]:

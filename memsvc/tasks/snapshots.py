@@ -11,6 +11,7 @@ from memsvc.results.tasks import Snapshot
 from memsvc.tasks.file_names import file_stem
 from memsvc.tasks.wording import storable_line, storable_lines
 from memsvc.text.budget import sentences
+from memsvc.text.encoding import with_plain_spaces
 from memsvc.text.terms import content_terms
 from memsvc.workspace.annotations import INFERRED
 from memsvc.workspace.bullets import inline, unescaped
@@ -96,7 +97,7 @@ def _parsed(agent: str | None, lines: list[str]) -> Snapshot:
         raise StorageError(f"{snapshot_path(agent)} was written by a newer memsvc; upgrade this one")
     values: dict[str, Any] = {"questions": []}
     inferred: dict[str, None] = {}
-    for match in filter(None, map(_LINE.match, lines)):
+    for match in filter(None, map(_LINE.match, map(with_plain_spaces, lines))):
         key = {"updated": "time", "question": "questions"}.get(match[1].lower(), match[1].lower())
         if text := unescaped(match[3].strip()):
             values[key] = [*values[key], text] if key == "questions" else text

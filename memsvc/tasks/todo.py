@@ -7,15 +7,16 @@ from functools import lru_cache
 
 from memsvc.errors import NotFoundError
 from memsvc.results.tasks import Step, StepState
+from memsvc.text.encoding import with_plain_spaces
 from memsvc.workspace.annotations import without_annotations
 from memsvc.workspace.blocks import fenced_ranges, front_matter
 from memsvc.workspace.bullets import inline, unescaped
 
 MAX_STEPS = 1000
-_STEP = re.compile(r"(\s*+)((?:[-*+]|\d{1,9}[.)])\s++)\[([ xX✓✔√~-]?)\](?!\()\s*+(\S.*)")
-_NUMBER = re.compile(r"\s?<!--\s?step:\s?(\d{1,6})\s?-->")
-_HIGHEST = re.compile(r"<!-- steps:(\d{1,6}) -->")
-_STATES: dict[str, StepState] = {"": "pending", " ": "pending", "-": "skipped", "~": "skipped"}
+_STEP = re.compile(r"(\s*+)((?:[-*+]|\d{1,9}[.)])\s++)\[([ \xa0\u3000xX✓✔√~-]?)\](?!\()\s*+(\S.*)")
+_NUMBER = re.compile(r"\s?<!--\s?step:\s?(\d{1,9})\s?-->")
+_HIGHEST = re.compile(r"<!-- steps:(\d{1,9}) -->")
+_STATES: dict[str, StepState] = {"": "pending", "-": "skipped", "~": "skipped"}
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ def _parts(line: str) -> tuple[int, StepState, str, int | None] | None:
     if not ((match := _STEP.match(line)) and (text := without_annotations(match[4]).strip())):
         return None
     number = int(found[1]) if (found := _NUMBER.search(line)) else None
-    return _indent(line), _STATES.get(match[3], "done"), unescaped(text), number or None
+    return _indent(line), _STATES.get(match[3].strip(), "done"), unescaped(with_plain_spaces(text)), number or None
 
 
 def _comments(lines: list[str]) -> Iterator[tuple[int, int]]:

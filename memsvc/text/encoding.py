@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from dataclasses import dataclass
 
 _MARKS = (
@@ -12,6 +13,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _FIX = "save it as UTF-8, or set fallback_encoding"
+_ODD_SPACE = re.compile("[\xa0\u2007\u202f\u3000]")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
 # Two bytes that GB 2312 gives to punctuation or to one of its 3,755 everyday characters.
 _EVERYDAY_GB = re.compile(rb"[\xa1-\xa3\xb0-\xd7][\xa1-\xfe]")
@@ -52,6 +54,16 @@ def split_lines(text: str) -> list[str]:
     """Lines as an editor numbers them. str.splitlines would also break at form feeds and U+2028."""
     lines = re.split(r"(?<!\r)\r*+\n|\r", text) if "\r" in text else text.split("\n")
     return lines if lines[-1] else lines[:-1]
+
+
+def composed(name: str) -> str:
+    """A Mac may store "é" as two characters, where a keyboard gives one."""
+    return unicodedata.normalize("NFC", name)
+
+
+def with_plain_spaces(line: str) -> str:
+    """Text pasted from a web page or a word processor has spaces that Markdown does not know."""
+    return _ODD_SPACE.sub(" ", line)
 
 
 def _decode_known(data: bytes, encoding: str, mark: bytes) -> Decoded:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 BlockKind = Literal["heading", "item", "paragraph", "row", "code"]
 
@@ -20,6 +21,7 @@ _QUOTE = re.compile(r"^(\s*+)>.*")
 # Keeps lists within the parser's limit on nesting, past which it gives up on the file.
 _MAX_INDENT = 60
 _DEEP_INDENT = re.compile(rf"^ {{{_MAX_INDENT},}}")
+_STACKED_MARKERS = re.compile(r"^( *+(?:(?:[-*+]|\d{1,9}[.)]) ++|> *+){3})(?:(?:[-*+]|\d{1,9}[.)]) ++|> *+)++")
 _UNDERLINE = re.compile(r"={3,}\s*$")
 _FRONT_MATTER_KEY = re.compile(r"\s*([\w-]+):(?:\s+(.*))?$")
 
@@ -31,6 +33,14 @@ class Block:
     stop: int
     title: str = ""  # of a heading, or the header line of a row
     level: int = 0
+
+
+class _TopTokens(list["Token"]):
+    """Keeps only what is read. A token for each cell of a large table would take gigabytes."""
+
+    def append(self, token: "Token") -> None:
+        if token.level <= 1 and token.nesting >= 0:
+            super().append(token)
 
 
 def front_matter(lines: list[str]) -> tuple[dict[str, str], int]:
@@ -51,7 +61,8 @@ def front_matter(lines: list[str]) -> tuple[dict[str, str], int]:
 def find_blocks(lines: list[str]) -> Iterator[Block]:
     """Top-level blocks in order. Lines count from 0, and `stop` is the first line after the block."""
     header = ""
-    tokens = _parser().parse("\n".join(_outline(lines)))
+    tokens = _TopTokens()
+    _parser().block.parse("\n".join(_outline(lines)).replace("\0", "\ufffd"), _parser(), {}, tokens)
     for position, token in enumerate(tokens):
         if token.map is None:
             continue
@@ -77,7 +88,7 @@ def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     # In notes, `---` under text is a rule, indentation is sloppy and not code, and HTML and link targets are text.
-    disabled = ["inline", "text_join", "lheading", "code", "html_block", "reference"]
+    disabled = ["lheading", "code", "html_block", "reference"]
     return MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable(disabled)
 
 
@@ -89,7 +100,7 @@ def _outline(lines: list[str]) -> list[str]:
         prefix = re.split("[`~]", lines[start], maxsplit=1)[0]
         closed = [f"{prefix}```", *[""] * (stop - start - 2), re.sub(r"\S", " ", prefix) + "```"]
         outline[start:stop] = closed if stop - start > 1 else [f"{prefix}text"]
-    return [_DEEP_INDENT.sub(" " * _MAX_INDENT, line.expandtabs(4)) for line in outline]
+    return [_STACKED_MARKERS.sub(r"\1", _DEEP_INDENT.sub(" " * _MAX_INDENT, line.expandtabs(4))) for line in outline]
 
 
 def _paragraphs(lines: list[str], start: int, stop: int) -> Iterator[Block]:

@@ -14,7 +14,7 @@ from memsvc.config import Settings
 from memsvc.results.reading import EntryType, Source
 from memsvc.text.budget import count_tokens
 from memsvc.text.dates import AmbiguousDateError, find_date, without_timestamps
-from memsvc.text.encoding import split_lines
+from memsvc.text.encoding import split_lines, with_plain_spaces
 from memsvc.workspace import provenance
 from memsvc.workspace.annotations import (
     is_promotion_marker,
@@ -32,7 +32,6 @@ _FENCE_LINE = re.compile(r"\s*+(?:`{3,}+|~{3,}+)[a-z]{0,12}\s*")
 _INTRODUCTION = re.compile(r"\*\*[^*]+\*\*|.*[:：](?:\*\*)?")
 # Terminal colours, and the byte-order marks that joined files leave.
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|\ufeff")
-_ODD_SPACE = re.compile("[\xa0\u2007\u202f\u3000]")
 _HEARTBEAT = re.compile(r"(?:\w+: *)?(?:HEARTBEAT_OK|NO_REPLY)\W*")
 _METADATA = re.compile(r"\(untrusted(?: metadata)?[,)]|\"(?:message_id|sender_id|chat_id)\":|^\W*Session (?:Key|ID)\b")
 _CELL_GAP = re.compile(r"(?<!\\)\|")
@@ -91,7 +90,7 @@ class _NoteReader:
         lines = split_lines(text)
         self._raw = lines if settings.index_dreaming else without_dream_blocks(lines)
         self._shown = [without_annotations(line) for line in self._raw]
-        self._lines = [_ODD_SPACE.sub(" ", _INVISIBLE.sub("", line)) for line in self._shown]
+        self._lines = [with_plain_spaces(_INVISIBLE.sub("", line)) for line in self._shown]
         self._note = Note()
         self._occurrences: Counter[str] = Counter()
 

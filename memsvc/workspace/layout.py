@@ -2,6 +2,7 @@
 
 import os
 import stat
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -9,13 +10,15 @@ from pathlib import Path, PurePosixPath
 
 from memsvc.config import Settings
 from memsvc.errors import ForbiddenError, StorageError
-from memsvc.text.encoding import Decoded, UndecodableError, decode
+from memsvc.text.encoding import Decoded, UndecodableError, composed, decode
+from memsvc.text.sizes import has_more_lines
 
 MEMORY = "MEMORY.md"
 BELIEF_FILES = (MEMORY, "USER.md")
 OVERFLOW = "memory/beliefs.md"  # for the beliefs that do not fit in MEMORY.md
 JOURNAL = "journal"
 MAX_FILE_BYTES = 16 * 1024 * 1024
+MAX_FILE_LINES = 200_000
 TASKS = "tasks"
 ROOT_TASK_FILES = ("PLAN.md", "TODO.md")
 _FOLDERS = ("memory", "contracts", TASKS, JOURNAL)
@@ -114,6 +117,8 @@ class Layout:
         """The normal form of a path that a caller may read."""
         try:
             normal = self.relative(self.root / path.replace("\\", "/"))
+            spellings = (normal, composed(normal), unicodedata.normalize("NFD", normal))
+            normal = next((spelling for spelling in spellings if self.stamp(spelling)), normal)
             allowed = "\0" not in path and self.is_note(normal) and not self._is_behind_link(normal)
             allowed = allowed and not self.absolute(normal).is_symlink()
         except (OSError, ValueError):
@@ -131,7 +136,10 @@ class Layout:
                 raise StorageError("not a regular file")
             if info.st_size > MAX_FILE_BYTES:
                 raise StorageError(f"larger than {MAX_FILE_BYTES >> 20} MiB; split it into smaller files")
-            return decode(file.read_bytes(), self._settings.fallback_encoding)
+            decoded = decode(file.read_bytes(), self._settings.fallback_encoding)
+            if has_more_lines(decoded.text, MAX_FILE_LINES):
+                raise StorageError(f"longer than {MAX_FILE_LINES:,} lines; split it into smaller files")
+            return decoded
         except UndecodableError as error:
             raise StorageError(str(error)) from error
         except FileNotFoundError:
@@ -153,9 +161,10 @@ class Layout:
 
     def _is_excluded(self, path: str) -> bool:
         hidden = () if self._settings.index_dreaming else _DREAMING
+        path = composed(path)
         return any(
             fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern.rstrip('/')}/*")
-            for pattern in (*hidden, *self._settings.exclude)
+            for pattern in (*hidden, *map(composed, self._settings.exclude))
         )
 
     def _is_behind_link(self, path: str) -> bool:
