@@ -3,6 +3,7 @@
 import codecs
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,10 +14,16 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from memsvc.errors import ConfigError
 from memsvc.text.dates import DateOrder
-from memsvc.text.encoding import decode
+from memsvc.text.encoding import decode, split_lines
 
 SETTINGS_FILE = "memsvc.toml"
 DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
+_MAX_BYTES = 1024 * 1024
+_SLIPS = {
+    "\u201c\u201d\u2018\u2019": 'The line has a curly quote; write a plain " instead',
+    "\xa0\u3000": "The line has a non-breaking space or a wide one; write a plain space instead",
+    "\\": "The line has a backslash; write / in a path, or put it in single quotes",
+}
 
 
 @dataclass(frozen=True)
@@ -219,12 +226,24 @@ def _environment_layer() -> dict[str, Any]:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    text = ""
     try:
-        return tomllib.loads(decode(path.read_bytes()).text)
+        with path.open("rb") as stream:
+            if len(data := stream.read(_MAX_BYTES + 1)) > _MAX_BYTES:
+                raise ConfigError(f"{path} is larger than 1 MiB; keep only settings in it")
+        text = "\n".join(split_lines(decode(data).text))
+        return tomllib.loads(text)
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError, RecursionError) as error:
-        raise ConfigError(f"{path} cannot be read as TOML: {error}") from error
+        raise ConfigError(f"{path} cannot be read as TOML: {error}{_likely_cause(text, str(error))}") from error
+
+
+def _likely_cause(text: str, error: str) -> str:
+    """tomllib names the place, where the wrong character looks right."""
+    number = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(number[1]) - 1 if number else -1]
+    return next((f". {advice}" for signs, advice in _SLIPS.items() if any(sign in line for sign in signs)), "")
 
 
 def _checked(values: dict[str, Any], origin: Path | str) -> dict[str, Any]:

@@ -43,6 +43,7 @@ from memsvc.curate.story import tell
 from memsvc.errors import InputError, StorageError
 from memsvc.index.choice import index_for
 from memsvc.index.indexer import Indexer
+from memsvc.index.protocol import IndexUnwritableError
 from memsvc.models.choice import embedder_for
 from memsvc.models.embedder import Embedder
 from memsvc.results.context import Bootstrap, Compacted, Context
@@ -52,6 +53,7 @@ from memsvc.results.writing import Archived, Checked, Dream, Flushed, Forgotten,
 from memsvc.search.reader import Reader
 from memsvc.search.request import MAX_LIMIT, MAX_QUERY_CHARS, Filters, Request
 from memsvc.search.searcher import Searcher
+from memsvc.search.unwritable import search_a_copy
 from memsvc.tasks.locks import Locks
 from memsvc.tasks.snapshots import fill_from_turns, record_snapshot
 from memsvc.tasks.tasks import Tasks
@@ -70,7 +72,7 @@ class Memory:
 
     def __init__(self, workspace: str | os.PathLike[str] | None = None, *, embedder: Embedder | None = None) -> None:
         self._settings = settings = load_settings(find_workspace(workspace))
-        embedder = embedder or embedder_for(
+        self._embedder = embedder = embedder or embedder_for(
             settings.model, settings.backend, endpoint=settings.endpoint, api_key=settings.api_key
         )
         self._index = index_for(settings)
@@ -126,7 +128,10 @@ class Memory:
             explain=checked_switch("explain", explain),
         )
         checked_switch("count_recalls", count_recalls)
-        found = self._with_index(lambda: self._indexer.on_one_index(lambda: self._searcher.search(request)))
+        try:
+            found = self._with_index(lambda: self._indexer.on_one_index(lambda: self._searcher.search(request)))
+        except IndexUnwritableError as error:
+            found = search_a_copy(self._book, self._embedder, request, error)
         if count_recalls and CALLER.get().may_write:
             self._recalls.count(request.query, found.results, request.today)
         return found

@@ -118,12 +118,12 @@ def test_a_command_that_cannot_write_says_why_and_works_afterwards(fault, worksp
     assert workspace.read("MEMORY.md").count(FACT) == 1
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="Memory has no other place for its index")
 def test_a_command_still_searches_where_it_cannot_write(fault, workspace):
     with fault():
         done = workspace.run("search", "heron", "--json")
     assert done.returncode == 0, done.stderr
     assert "heron" in json.loads(done.stdout)["results"][0]["snippet"]
+    assert "writable" in json.loads(done.stdout)["degraded"][0]
 
 
 def test_a_write_that_only_half_fits_is_taken_back(workspace, tmp_path, monkeypatch):
@@ -137,7 +137,6 @@ def test_a_write_that_only_half_fits_is_taken_back(workspace, tmp_path, monkeypa
     assert log.read_bytes() == before
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the writer makes a folder before its .gitignore")
 def test_a_journal_begun_on_a_full_disk_is_still_kept_out_of_git(full_disk, workspace, memory):
     memory.snapshot(task="Count the herons")
     with full_disk(), pytest.raises(StorageError):

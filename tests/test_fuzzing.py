@@ -230,13 +230,7 @@ def test_a_journal_entry_names_its_own_line(changes):
         (entry.id + entry.heading + entry.context).encode()
 
 
-UNCHECKED = pytest.mark.xfail(strict=True, reason="records.from_line does not check the types of a line's fields")
-
-
-@pytest.mark.parametrize(
-    "damaged",
-    [*(pytest.param(top, marks=UNCHECKED) for top in ("journal", "state/ledger", "state/review")), "state/locks"],
-)
+@pytest.mark.parametrize("damaged", ["journal", "state/ledger", "state/review", "state/locks"])
 def test_a_stored_field_of_the_wrong_type_breaks_no_call(workspace, tmp_path, damaged):
     said = [{"role": "user", "content": "We decided to use Postgres because it is fast.", "time": "2026-03-02"}]
     with Memory(workspace.root, embedder=WordEmbedder()) as memory:

@@ -12,7 +12,6 @@ from notes import paths_with, texts_of
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="RLIMIT_DATA caps all of the heap only on Linux")
 # Each thread of the BLAS reserves memory, so the cap would mean less on more cores.
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
-MISSING = {"settings bytes": "config reads a file of any size", "ledger line": "the ledger parses a line of any size"}
 
 
 @pytest.fixture(scope="module")
@@ -24,13 +23,7 @@ def worker(tmp_path_factory):
         yield process
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=pytest.mark.xfail(name in MISSING, strict=True, reason=MISSING.get(name, "")))
-        for name in capped.CASES
-    ],
-)
+@pytest.mark.parametrize("name", capped.CASES)
 def test_both_sides_of_a_limit(worker, name):
     print(name, file=worker.stdin, flush=True)
     under, past = json.loads(worker.stdout.readline())
@@ -81,6 +74,5 @@ def test_a_note_in_a_deep_folder_is_found(deep_note, memory):
     assert paths_with(memory, "otter") == {deep_note}
 
 
-@pytest.mark.xfail(sys.version_info < (3, 12), strict=True, reason="curate.remnants uses os.walk, which recurses")
 def test_a_deep_folder_does_not_stop_a_forget(deep_note, memory):
     assert memory.forget(text="otter").removed

@@ -1,4 +1,4 @@
-"""Each kind of input as Windows and other editors save it: the clean file's result, or a message that names the cause."""
+"""Input as Windows and other editors save it: the clean file's result, or a message that names the cause."""
 
 import json
 import subprocess
@@ -107,20 +107,13 @@ def settings_file(request, workspace):
     return workspace.root / "memsvc.toml" if request.param == "workspace" else user_config_path()
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=pytest.mark.xfail(name == "cr", strict=True, reason="config keeps a lone CR"))
-        for name in FORMS
-    ],
-)
-def test_settings(workspace, settings_file, name):
-    settings_file.write_bytes(FORMS[name](SETTINGS))
+@every_form
+def test_settings(workspace, settings_file, form):
+    settings_file.write_bytes(form(SETTINGS))
     settings = load_settings(workspace.root)
     assert (settings.timezone, settings.never_remember) == ("Asia/Shanghai", ("体检结果",))
 
 
-@pytest.mark.xfail(strict=True, reason="config passes on tomllib's message, which names only the place")
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

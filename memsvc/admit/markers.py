@@ -1,5 +1,6 @@
 """What is left of a forgotten phrase: a salted hash, by which a later flush knows to leave it out."""
 
+import math
 import secrets
 from collections import defaultdict
 from datetime import datetime
@@ -20,9 +21,8 @@ class Markers:
     def __init__(self, history: History) -> None:
         self._forgotten_at: dict[tuple[str, int], dict[str, float]] = defaultdict(dict)
         for record in history.forgotten:
-            moment = datetime.fromisoformat(record["time"]).timestamp() + 1
             for length, digest in record.get("markers", ()):
-                self._forgotten_at[record["salt"], length][digest] = moment
+                self._forgotten_at[record.get("salt", ""), length][digest] = _just_after(record["time"])
 
     def holds_forgotten(self, text: str, said: datetime | None) -> bool:
         """Words that are known to have been said again since they were forgotten may be kept."""
@@ -33,3 +33,10 @@ class Markers:
             for (salt, length), digests in self._forgotten_at.items()
             for start in range(len(words) - length + 1)
         )
+
+
+def _just_after(time: str) -> float:
+    try:
+        return datetime.fromisoformat(time).timestamp() + 1
+    except (ValueError, OverflowError):  # Nothing is then known to have been said since.
+        return math.inf

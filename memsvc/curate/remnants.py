@@ -1,8 +1,8 @@
 """Where a forgotten fact still stands, found by scanning the bytes."""
 
-import os
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from memsvc.admit.notebook import Notebook
@@ -25,10 +25,20 @@ def files_under(layout: Layout, tops: Sequence[str], *, drafts: bool = False) ->
     for top in tops:
         folder = layout.absolute(top)
         if folder.is_dir() and not folder.is_symlink():
-            files = [Path(parent, name) for parent, _, names in os.walk(folder) for name in sorted(names)]
+            files = _all_under(folder)
         else:
             files = [folder, *([folder.with_name(f".{folder.name}{DRAFT_SUFFIX}")] if drafts else ())]
         yield from (layout.relative(file) for file in files if file.is_file() and not file.is_symlink())
+
+
+def _all_under(top: Path) -> list[Path]:
+    """os.walk recurses before Python 3.12, and so fails in a deep folder."""
+    found = [top]
+    for path in found:
+        if not path.is_symlink():
+            with suppress(OSError):
+                found += sorted(path.iterdir())
+    return found
 
 
 def find_remnants(book: Notebook, target: Target, plans: Mapping[str, Scrubbed]) -> list[Remnant]:

@@ -12,7 +12,7 @@ from memsvc.text.phrases import phrase_pattern
 from memsvc.text.terms import content_terms
 from memsvc.workspace.annotations import INFERRED
 from memsvc.workspace.entries import Entry
-from memsvc.workspace.records import from_line, to_line
+from memsvc.workspace.records import as_written, to_line
 
 FORGOTTEN = "[forgotten]"
 # A record needs these to stay a record, and they hold no one's words.
@@ -90,13 +90,13 @@ def scrub_records(path: str, lines: list[str], target: Target, *, whole: bool) -
     With `whole`, a line that holds the fact goes altogether.
     """
     result = Scrubbed([])
-    answered: set[str | None] = set()  # the sessions in which the assistant is replying to a turn that said the fact
+    answered: set[str] = set()  # the sessions in which the assistant is replying to a turn that said the fact
     for number, line in enumerate(lines, start=1):
-        record = from_line(line)
+        record = as_written(line)
         if record is None:  # Torn, and perhaps in the middle of an escape.
             is_changed, cleaned = target.is_in(line.replace("\\n", " ")), None
         else:
-            session, role = record.get("session"), record.get("role")
+            session, role = str(record.get("session")), record.get("role")
             if role == "user":
                 (answered.add if record["id"] in target.ids else answered.discard)(session)
             cleaned = _clean_record(record, target, role == "assistant" and session in answered, result.sentences)
@@ -121,7 +121,7 @@ def _clean_record(record: dict[str, Any], target: Target, is_reply: bool, taken:
     if record["id"] in target.ids and not doomed and not target.is_in(text):
         doomed = [part for part in parts if any(_overlaps(part, gist) for gist in target.gists)]
         doomed = doomed or ([] if FORGOTTEN in text else parts)
-    elif record.get("entry") in target.ids:
+    elif str(record.get("entry")) in target.ids:
         doomed = parts
     elif is_reply:  # "Bluejay it is" gives the fact away in a few of its words.
         doomed = [part for part in parts if part in doomed or any(_overlaps(part, gist) for gist in target.gists)]

@@ -15,7 +15,7 @@ def tell(book: Notebook, recalls: Recalls, entry_id: str) -> Story:
     found = next(iter(book.reader.with_ids([entry_id])), None)
     ancestors = history.origins(entry_id)
     ancestors += [turn for ancestor in ancestors for turn in history.origins(ancestor)]
-    replaced = [record["entry"] for record in history.records if record.get("by") == entry_id]
+    replaced = [str(record.get("entry")) for record in history.records if record.get("by") == entry_id]
     journaled = list(book.journal.naming([entry_id, *ancestors, *replaced]))
     words = {str(record.get("entry")): record["text"] for _, _, record in journaled if record.get("text")}
     words |= {old.entry.id: old.entry.body for old in book.reader.with_ids(replaced)}

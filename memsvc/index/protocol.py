@@ -29,6 +29,10 @@ class IndexDamagedError(StorageError):
     """The index is corrupt. `Index.discard` and a sync mend it."""
 
 
+class IndexUnwritableError(StorageError):
+    """The index's folder is read-only, or its disk is full."""
+
+
 @dataclass(frozen=True)
 class FileRecord:
     path: str

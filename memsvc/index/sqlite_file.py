@@ -11,7 +11,7 @@ import sqlite_vec
 from filelock import FileLock
 
 from memsvc.errors import StorageError
-from memsvc.index.protocol import IndexDamagedError
+from memsvc.index.protocol import IndexDamagedError, IndexUnwritableError
 from memsvc.text.terms import JOINERS
 from memsvc.workspace.cache_folder import make_cache_folder
 
@@ -136,7 +136,7 @@ class SqliteFile:
             self._damaged_inode = connection.inode if connection and connection.db else self._inode()
             raise IndexDamagedError(f"the index {self._path} is damaged ({error}); delete its folder") from error
         except (apsw.Error, OSError) as error:
-            raise StorageError(
+            raise (StorageError if isinstance(error, apsw.BusyError) else IndexUnwritableError)(
                 f"the index {self._path} cannot be used ({error}); check that its folder is writable and the disk "
                 "is not full. No note is affected"
             ) from error

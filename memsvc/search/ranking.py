@@ -102,7 +102,8 @@ def rank(evidence: Evidence, weights: Weights) -> Ranking:
         keyword=keyword[positions],
         vector=vector[positions],
         neighbours=belonging * weights.neighbours * _borrowed(table, direct, positions),
-        section=belonging * (weights.section * _best_of_section(table, direct, positions) + of_file[table.file[positions]]),
+        section=belonging
+        * (weights.section * _best_of_section(table, direct, positions) + of_file[table.file[positions]]),
         date=(0 if dated is None else dated[positions])
         + weights.when
         * question.asks_when

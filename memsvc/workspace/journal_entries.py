@@ -7,7 +7,7 @@ from memsvc.text.dates import find_date
 from memsvc.text.encoding import split_lines
 from memsvc.workspace.entries import Entry, Note
 from memsvc.workspace.journal import TURN_KINDS
-from memsvc.workspace.records import FORMAT, Record, from_line
+from memsvc.workspace.records import FORMAT, Record, as_written
 
 
 def turn_text(record: Record) -> str:
@@ -21,7 +21,7 @@ def parse_journal(path: str, text: str) -> Note:
     day = find_date(path)
     session, section = None, 1
     for number, line in enumerate(split_lines(text), start=1):
-        record = from_line(line)
+        record = as_written(line)
         if record is None or record["v"] > FORMAT:
             why = "was written by a newer memsvc; upgrade" if record else "is not a whole record, and is passed over"
             note.warnings += [f"line {number} {why}"] if line.strip() else []

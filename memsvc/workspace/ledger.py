@@ -11,6 +11,7 @@ from memsvc.workspace.records import Record, read_records, to_line
 from memsvc.workspace.writer import Writer
 
 LEDGER = "state/ledger.jsonl"
+_LINE_CHARS = 16 * 1024 * 1024
 
 
 @dataclass
@@ -76,7 +77,10 @@ class Ledger:
                 text = self._read()
                 if not (self._text.endswith("\n") and text.startswith(self._text)):
                     self._text, self._history = "", History()
-                for record in list(read_records(LEDGER, split_lines(text[len(self._text) :]))):
+                lines = split_lines(text[len(self._text) :])
+                if any(len(line) > _LINE_CHARS for line in lines):
+                    raise StorageError(f"{LEDGER} has a line of over 16 MiB; restore it from git or a backup")
+                for record in list(read_records(LEDGER, lines)):
                     self._history.add(record)
                 self._stamp, self._text = stamp, text
             return self._history

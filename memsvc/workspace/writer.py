@@ -15,7 +15,7 @@ from memsvc.workspace.atomic import append_bytes, first_and_last, put_file, read
 _LOCK_SECONDS = 120
 _IGNORED = {
     "journal": "# Conversations, word for word. Delete this line to keep them in git.\n*\n",
-    "state": "*.lock\nspool/\nreview.jsonl\nalerts/\n",
+    "state": "*.lock\nspool/\nreview.jsonl\nunfinished.jsonl\nalerts/\n",
 }
 _LINE_END = re.compile(r"\r*\n|\r")
 
@@ -133,14 +133,18 @@ class Writer:
         if os.path.realpath(file) != str(file) or not file.is_relative_to(self._root):
             raise StorageError(f"{path} is behind a symbolic link, and memsvc writes through none; make it a real file")
         if not file.parent.is_dir():
-            top = path.partition("/")[0]
-            is_new = not (self._root / top).exists()
             file.parent.mkdir(parents=True, exist_ok=True)
-            if top in _IGNORED and (is_new or top == "state") and not (self._root / top / ".gitignore").exists():
-                (self._root / top / ".gitignore").write_text(_IGNORED[top])
             for folder in file.parent.relative_to(self._root).parents:
                 sync_folder(self._root / folder)
+        if (top := path.partition("/")[0]) in _IGNORED:
+            self._keep_out_of_git(top)
         return file
+
+    def _keep_out_of_git(self, top: str) -> None:
+        """An owner who removes the rule from a journal that has files wants them in git."""
+        rules = self._root / top / ".gitignore"
+        if not os.path.lexists(rules) and (top == "state" or not any(rules.parent.glob("*.jsonl"))):
+            put_file(rules, _IGNORED[top].encode())
 
     def _decoded(self, path: str, data: bytes) -> Decoded:
         try:
