@@ -65,7 +65,7 @@ class Writer:
         with self.locked(), self._translated(path):
             file = self._prepared(path)
             head, tail = first_and_last(file)
-            if head.startswith((b"\xff\xfe", b"\xfe\xff")):  # Saved by an editor as UTF-16.
+            if head in (b"\xff\xfe", b"\xfe\xff", b"{\0", b"\0{"):  # Saved by an editor as UTF-16.
                 self.append(path, lambda _: lines)
             elif lines:
                 append_bytes(file, (b"" if tail in (b"", b"\n") else b"\n") + "\n".join([*lines, ""]).encode())
