@@ -1,0 +1,91 @@
+"""What format 1 stored opens whole. These expectations may gain a line, and never lose one."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from support import finds
+
+from memsvc.team.tokens import Tokens
+
+STORED = Path(__file__).parent / "data/format-1"
+PROMOTED, LOGGED, SUPERSEDED, WAITING = "3aab821cee", "47f349699e", "01c9f7424a", "4022f79c61"
+
+
+@pytest.fixture
+def root(tmp_path):
+    return shutil.copytree(STORED, tmp_path / "root")
+
+
+@pytest.fixture
+def stored(root, open_memory):
+    return open_memory(root=root / "shop")
+
+
+def test_every_file_is_read_without_a_warning_or_a_change(root, stored):
+    stored.reindex()
+    status = stored.status()
+    assert (status.files, status.skipped, status.warnings) == (13, [], [])
+    for file in STORED.rglob("*.*"):
+        assert (root / file.relative_to(STORED)).read_bytes() == file.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("query", "path", "kind", "source"),
+    [
+        ("euros", "MEMORY.md", "decision", "owner"),
+        ("badge", "MEMORY.md", "fact", "agent"),
+        ("备份", "memory/2026-03-02.md", "fact", "user"),
+        ("tariffs", "journal/2026-03-02.jsonl", "log", "agent"),
+        ("enum", "tasks/db-move/FINDINGS.md", "finding", "agent"),
+        ("41 accounts", "tasks/archive/audit/FINDINGS.md", "finding", "agent"),
+    ],
+)
+def test_entries_keep_their_place_type_and_source(stored, query, path, kind, source):
+    hit = stored.search(query).results[0]
+    assert (hit.path, hit.type, hit.source) == (path, kind, source)
+
+
+def test_a_belief_keeps_its_origins_and_a_correction_holds(stored):
+    origins = stored.why(PROMOTED).origins
+    assert LOGGED in {origin.id for origin in origins}
+    assert "m1" in {origin.message for origin in origins}
+    assert stored.why(SUPERSEDED).state == "superseded"
+    assert not finds(stored, "teal")
+
+
+def test_what_was_flushed_or_forgotten_is_not_saved_again(stored):
+    turn = {"role": "user", "id": "m3", "time": "2026-03-02T10:03:00+08:00"}
+    assert stored.flush("talk", [turn | {"content": "记住：数据库备份每天凌晨两点运行。"}]).turns == 0
+    stored.flush("other", [turn | {"content": "The alias of the staging host is bluejay."}])
+    assert not finds(stored, "bluejay")
+
+
+def test_the_review_queue_and_the_settings_hold(stored):
+    assert [(item.id, item.source, item.durable) for item in stored.review().items] == [(WAITING, "tool", True)]
+    assert stored.accept(WAITING).path == "MEMORY.md"
+    assert stored.remember("The salary of the clerk is paid on Fridays.").status == "rejected"
+
+
+def test_a_task_goes_on_where_it_stood(stored):
+    task = stored.tasks.show("db-move")
+    assert (task.goal, task.constraints) == ("Move the orders to Postgres", ["No downtime"])
+    assert [(step.state, step.finding, step.verified) for step in task.steps] == [
+        ("done", "Two enum types needed a cast", True),
+        ("pending", None, False),
+        ("skipped", None, False),
+    ]
+    assert [decision.reason for decision in task.decisions] == ["The names can stay"]
+    assert stored.tasks.show("audit").closed
+    snapshot = stored.snapshot(agent="builder")
+    assert (snapshot.next, snapshot.questions) == ("Step 2: Copy the rows", ["Which night is quietest?"])
+
+
+def test_locks_keep_their_states(stored):
+    locks = {lock.name: (lock.state, lock.result) for lock in stored.locks.all().locks}
+    assert locks == {"send-invoices": ("done", "41 sent"), "rotate-keys": ("interrupted", None)}
+
+
+def test_a_token_still_names_its_workspace(root):
+    grant = Tokens(root).find("memsvc_example")
+    assert (grant.workspace, grant.access, grant.agent) == ("shop", "write", "builder")
