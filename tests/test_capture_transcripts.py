@@ -90,6 +90,13 @@ def test_every_layout_gives_the_same_turns(read, host):
     assert (transcript.session, said(transcript), transcript.warnings) == ("s1", SAID, [])
 
 
+@pytest.mark.parametrize("host", HOSTS)
+def test_every_layout_gives_the_same_notes(read, memory, host):
+    transcript = read(lines(HOSTS[host]).replace(SAID[0][1], "We decided to bill in EUR."))
+    saved = memory.flush(transcript.session, transcript.messages).saved
+    assert [note.text for note in saved] == ["User: We decided to bill in EUR."]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
 @pytest.mark.parametrize("text", [lines(PLAIN), json.dumps(PLAIN, indent=1), json.dumps({"messages": PLAIN})])
 def test_plain_messages(read, text, encoding):

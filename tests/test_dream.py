@@ -10,6 +10,7 @@ from support import eventually, finds, snippets
 
 from memsvc.evaluation import evaluate
 from memsvc.http.app import create_app
+from memsvc.workspace import atomic
 
 LOG = "memory/2026-01-05.md"
 OVERFLOW = "memory/beliefs.md"
@@ -62,15 +63,32 @@ def test_a_promoted_entry_is_whole_and_can_be_understood_alone(workspace, memory
 
 def test_recalls_through_every_front_end_count_and_survive_inserted_lines(workspace, memory):
     workspace.write(LOG, f"- {EUR}\n")
-    memory.search("bill EUR")
     assert workspace.run("search", "bill EUR").returncode == 0
-    assert memory.dream(apply=True).promoted == []
     with TestClient(create_app(memory), base_url="http://127.0.0.1:8765") as api:
+        call = {"name": "memory_search", "arguments": {"query": "bill EUR"}}
+        request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+        assert EUR in api.post("/mcp", json=request, headers={"Accept": "application/json, text/event-stream"}).text
+        assert memory.dream(apply=True).promoted == []
         api.post("/search", json={"query": "bill EUR"})
         workspace.write(LOG, f"- The badge is teal.\n- Ines owns payroll.\n- Otters nest here.\n- {EUR}\n")
         (promoted,) = eventually(lambda: api.post("/dream", json={"apply": True}).json()["promoted"])
     assert (promoted["recalls"], promoted["line"]) == (3, 4)
     assert beliefs(workspace) == [EUR]
+
+
+def test_a_hand_edit_between_a_promotions_read_and_write_survives(workspace, memory, monkeypatch):
+    workspace.write("MEMORY.md", "- The badge is teal.\n")
+    workspace.write(LOG, f"- {EUR}\n")
+    replace, edits = atomic._replace, ["- Ines owns payroll.\n- The badge is teal.\n"]
+
+    def after_a_hand_edit(file, *contents):
+        if file.name == "MEMORY.md" and edits:
+            workspace.write("MEMORY.md", edits.pop())
+        return replace(file, *contents)
+
+    monkeypatch.setattr(atomic, "_replace", after_a_hand_edit)
+    promote(memory, "bill EUR")
+    assert beliefs(workspace) == ["Ines owns payroll.", "The badge is teal.", EUR]
 
 
 def test_eval_and_automatic_searches_do_not_count(workspace, memory):

@@ -64,6 +64,20 @@ def test_every_start_gives_memory(workspace, hook, source):
     assert "Đà Nẵng → 東京" in hook("SessionStart", source=source, environment={"PYTHONIOENCODING": "cp1252"})
 
 
+@pytest.mark.parametrize("by", ["transcript", "stdin"])
+def test_what_a_hook_captures_survives_a_cp1252_console(workspace, memory, hook, tmp_path, by):
+    text = "We decided to fly Đà Nẵng → 東京 on Mondays."
+    fields = {
+        "transcript": {"transcript_path": say(tmp_path / "t.jsonl", text)},
+        "stdin": {"host": "openclaw", "messages": [{"role": "user", "content": text}]},
+    }
+    hook("PreCompact", environment={"PYTHONIOENCODING": "cp1252"}, **fields[by])
+    memory.watch()
+    eventually(lambda: not memory.status().spooled)
+    assert text in notes(workspace)
+    assert finds(memory, "東京")
+
+
 @pytest.mark.parametrize("words", ["about the rollout plan", "关于发布计划的说明", "о плане выпуска версии"])
 def test_a_large_memory_is_cut_between_entries_under_the_hosts_cap(workspace, hook, words):
     workspace.write("MEMORY.md", "".join(f"- Note {number} {words}, the end.\n" for number in range(1000)))
@@ -86,6 +100,14 @@ def test_bad_input_is_shown_in_status(workspace, memory, stdin):
     result = workspace.run("-w", workspace.root, "hook", "--host", stdin=stdin)
     assert (result.returncode, result.stdout) == (0, "")
     assert "stdin: must be" in warnings(memory)
+
+
+def test_a_hook_gives_up_on_a_host_that_never_closes_stdin(workspace):
+    code = "import sys; from memsvc.hosts import hook; hook._LONGEST_SECONDS = 0.2; hook.run_hook(sys.argv[1:])"
+    command = [sys.executable, "-c", code, "--workspace", workspace.root, "--no-server"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert (process.wait(60), process.stdout.read()) == (0, b"")
+        assert b"may not have closed stdin" in process.stderr.read()
 
 
 def test_it_never_takes_the_current_folder_for_the_workspace(workspace):

@@ -68,6 +68,8 @@ def test_a_partial_pass_leaves_other_files_alone(workspace, memory):
     index = SqliteIndex(settings.cache_dir / "index.db")
     assert FileSync(settings, Layout(settings), index, Turns()).some(["memory/a.md"]).changed == ["memory/a.md"]
     assert sorted(index.files()) == ["memory/a.md", "memory/b.md"]
+    with index.reading() as view:  # Not by a search, which would first put a dropped file back.
+        assert [len(view.postings(word)[0]) for word in ("heron", "otter")] == [0, 1]
     index.close()
 
 
@@ -83,6 +85,24 @@ def test_many_edits_give_the_same_results_as_a_rebuild(workspace, memory, open_m
     rebuilt = open_memory(root=tmp_path / "copy")
     for query in ("heron otter", "部署 kettle", "violin"):
         assert_same_hits(everything(memory, query), everything(rebuilt, query))
+
+
+def test_notes_embedded_one_by_one_rank_as_those_embedded_together(workspace, real_memory):
+    notes = [
+        "The vet is on Thursday.",
+        "The committee went over the budget for the new office building once more, and again nothing was settled.",
+        "Biscuit needs her rabies shot.",
+        "周五部署网关到东京。",
+        "Dentist at noon.",
+    ]
+    for number, note in enumerate(notes):
+        workspace.write(f"memory/{number}.md", note)
+        assert real_memory.reindex().embedded == 1
+    queries = ("animal doctor appointment", "office budget", "网关部署")
+    one_by_one = [everything(real_memory, query) for query in queries]
+    assert real_memory.reindex(force=True).embedded == len(notes)
+    for query, hits in zip(queries, one_by_one, strict=True):
+        assert_same_hits(hits, everything(real_memory, query))
 
 
 def test_the_first_search_of_a_process_agrees_with_later_ones(workspace, memory):

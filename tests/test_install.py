@@ -94,6 +94,21 @@ def test_install_twice_then_uninstall_gives_the_bytes_back(home, install, host, 
     assert not receipts()
 
 
+@pytest.mark.parametrize(("host", "hooks", "servers"), [("claude-code", SETTINGS, STATE), ("codex", HOOKS, TOML)])
+def test_installing_twice_adds_ours_once_and_leaves_the_hosts_own_memory_on(home, install, host, hooks, servers):
+    home.write(FILES[host])
+    original = home.value(hooks), home.value(servers)
+    install(host)
+    install(host)
+    settings, others = home.value(hooks), home.value(servers)
+    for event, groups in settings["hooks"].items():
+        theirs = original[0]["hooks"].get(event, [])
+        assert groups[:-1] == theirs
+        assert ["memsvc" in hook["command"] for hook in groups[-1]["hooks"]] == [True]
+    del others["mcp_servers" if host == "codex" else "mcpServers"]["memsvc"]
+    assert (settings | {"hooks": original[0]["hooks"]}, others) == original
+
+
 @every_host
 def test_files_and_folders_that_were_made_are_private_and_go_again(home, install, host):
     install(host)

@@ -5,7 +5,7 @@ import pytest
 from fastapi.testclient import TestClient
 from hypothesis import example, given
 from hypothesis import strategies as st
-from support import snippets
+from support import finds, snippets
 
 from memsvc.config import load_settings
 from memsvc.errors import InputError
@@ -85,12 +85,13 @@ def test_no_text_can_forge_an_annotation_or_break_the_file(workspace):
     check()
 
 
-def test_text_survives_a_cp1252_console(workspace):
+def test_text_survives_a_cp1252_console(workspace, memory):
     text = "The flight goes Đà Nẵng → 東京 on Mondays."
     saved = json.loads(workspace.run("remember", text, "--json", PYTHONIOENCODING="cp1252").stdout)
     assert text in workspace.read(saved["path"])
     repeat = workspace.run("why", saved["id"], PYTHONIOENCODING="cp1252")
     assert text in repeat.stdout
+    assert finds(memory, "東京")
 
 
 def test_a_memorys_whole_life_over_http(memory):

@@ -1,7 +1,11 @@
 """Ranking with the real model."""
 
+import sqlite3
+
 import pytest
 from support import snippets
+
+from memsvc.models.onnx_encoder import OnnxEncoder
 
 CHORES = [
     "Reviewed the pull request for the invoice exporter",
@@ -28,6 +32,31 @@ def test_the_end_of_a_very_long_paragraph_is_found_by_meaning(workspace, real_me
     workspace.write("memory/other.md", "\n".join(f"- {chore}" for chore in CHORES[:4]))
     real_memory.reindex()
     assert real_memory.search("animal doctor appointment").results[0].path == "memory/long.md"
+
+
+def test_a_paragraph_past_the_models_limit_reaches_it_in_pieces_that_fit(workspace, real_memory, monkeypatch):
+    encode, seen = OnnxEncoder.encode, []
+
+    def measuring(encoder, texts, role):
+        seen.extend((text, encoder.window - encoder.count_tokens(text, role)) for text in texts)
+        return encode(encoder, texts, role)
+
+    monkeypatch.setattr(OnnxEncoder, "encode", measuring)
+    # With no full stop there is no sentence to cut at.
+    workspace.write("memory/long.md", "budget item 4471 " * 300 + "and the vet is on Thursday")
+    real_memory.reindex()
+    assert min(room for _, room in seen) >= 0
+    assert any(text.endswith("Thursday") for text, _ in seen)
+
+
+def test_a_paraphrase_is_found_without_pythons_own_sqlite(workspace, open_memory, real_model, monkeypatch):
+    # Some builds of Python cannot load extensions into it.
+    monkeypatch.setattr(sqlite3, "connect", lambda *_, **__: pytest.fail("Python's own SQLite was opened"))
+    memory = open_memory(real_model)
+    memory.remember("The vet sees Biscuit on Thursday.")
+    found = memory.search("animal doctor appointment")
+    assert ("Biscuit" in snippets(found)[0], found.degraded) == (True, [])
+    assert memory.status().vector_backend.startswith("sqlite-vec")
 
 
 def test_nothing_relevant_is_an_answer(workspace, real_memory):

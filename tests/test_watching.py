@@ -5,9 +5,9 @@ import threading
 import time
 
 import pytest
-from support import eventually, finds, settled
+from support import eventually, finds, settled, snippets
 
-from memsvc.index import indexer
+from memsvc.index import indexer, sync
 from memsvc.index.sync import FileSync
 from memsvc.index.watcher import Watcher
 
@@ -125,6 +125,27 @@ def test_reading_a_file_does_not_wake_the_indexer(workspace, watch, monkeypatch)
     workspace.write("memory/b.md", "- The otter swims.\n")
     settled(memory)
     assert set(looked_at) == {"memory/b.md"}
+
+
+def test_one_edit_is_indexed_once_however_often_the_file_is_read(workspace, watch, monkeypatch):
+    memory, parsed, scans = watch(scan_seconds=0.05), [], []
+    parse, scan = sync.parse_note, FileSync.all
+    monkeypatch.setattr(sync, "parse_note", lambda path, *rest: parsed.append(path) or parse(path, *rest))
+    monkeypatch.setattr(FileSync, "all", lambda *arguments: scans.append(1) or scan(*arguments))
+    with (workspace.root / "memory/a.md").open("a") as file:  # Overwriting would be two changes: emptying and filling.
+        file.write("- The otter swims.\n")
+    assert finds(settled(memory), "otter")
+    enough = len(scans) + 5
+    eventually(lambda: workspace.read("memory/a.md") and memory.get("memory/a.md") and len(scans) >= enough)
+    assert parsed == ["memory/a.md"]
+
+
+@pytest.mark.parametrize("durable", [False, True])
+def test_a_saved_note_is_found_at_once_without_waiting_for_its_event(watch, monkeypatch, durable):
+    monkeypatch.setattr(Watcher, "on_any_event", lambda *_: None)
+    memory = watch()
+    memory.remember("The office badge is teal.", durable=durable)
+    assert "teal" in snippets(memory.search("badge"))[0]
 
 
 def test_closing_ends_the_threads(watch):
