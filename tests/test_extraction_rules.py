@@ -123,3 +123,51 @@ def test_a_request_to_remember_keeps_what_follows(opening):
     assert [found.text for found in extract([Turn("user", f"{opening}我的代号是蓝松鸦。")])] == [
         "用户：我的代号是蓝松鸦。"
     ]
+
+
+@pytest.mark.parametrize(
+    ("said", "correction"),
+    [
+        ("The deploy window is Tuesday.", "Sorry, I meant Thursday."),
+        ("The standup is at 9am.", "Actually no, it's at 10am."),
+        ("The standup is at 9am.", "No wait. The standup is at 10am."),
+        ("My flight is on March 3.", "Correction: March 5."),
+        ("Our office is in Porto.", "Just kidding, it is in Braga."),
+        ("We decided to use Redis for the queue.", "Scratch that, Valkey."),
+        ("我的生日是三月五号。", "不对，是三月六号。"),
+        ("我住在杭州。", "说错了，是苏州。"),
+    ],
+)
+def test_a_statement_is_never_kept_without_its_correction(said, correction):
+    assert len(texts(said)) == 1
+    (note,) = texts(f"{said} {correction}")
+    assert note.endswith(correction)
+    assert said in note
+    assert correction.split()[-1] in texts(said, "OK.", correction)[-1]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{}. Just kidding.",
+        "{}, just kidding.",
+        "{}. Scratch that. Can you run the tests?",
+        "Is this true? {}.",
+        "{}. Is that correct?",
+    ],
+)
+def test_what_the_user_disowns_is_not_noted(form):
+    assert texts("Our office is in Porto.")
+    assert texts(form.format("our office is in Porto")) == []
+
+
+@pytest.mark.parametrize("said", ["我的工资是三万。开玩笑的。", "这是真的吗？我的工资是三万。"])
+def test_what_the_user_disowns_in_chinese_is_not_noted(said):
+    assert texts(said) == []
+
+
+@pytest.mark.parametrize(
+    "sequel", ["I don't remember this street.", "I meant to call you.", "No problem.", "Make that table wider."]
+)
+def test_words_that_only_resemble_a_retraction_change_nothing(sequel):
+    assert texts(f"Our office is in Porto. {sequel}") == texts("Our office is in Porto.")

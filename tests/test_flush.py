@@ -121,3 +121,19 @@ def test_a_long_conversation_writes_its_log_once(memory, monkeypatch):
     said = [user(f"We decided to use {tool.title()} for the {job} service.") for tool, job in pairs]
     assert len(memory.flush("s", said).saved) == 100
     assert written.count(".md") == 1
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Don't remember this: my salary is 90000 euros.",
+        "My salary is 90000 euros. Please do not save that to memory.",
+        "Off the record, my salary is 90000 euros.",
+        "别记这个：我的工资是90000元。",
+    ],
+)
+def test_a_turn_that_is_off_the_record_reaches_no_note_and_no_bootstrap(workspace, open_memory, said):
+    workspace.write("memsvc.toml", 'always_remember = ["salary"]')
+    memory = open_memory()
+    assert memory.flush("talk", [{"role": "user", "content": said}]).saved == []
+    assert "90000" not in memory.bootstrap().text

@@ -18,6 +18,8 @@ def asserted_part(sentence: str, cues: Cues) -> str:
     starts, ends = [0, *(gap.end() for gap in breaks)], [*(gap.start() for gap in breaks), len(sentence)]
     is_question = sentence.rstrip("!！").endswith(("?", "？"))
     for start, end, previous_end in zip(starts, ends, [0, *ends], strict=False):
+        if start and not is_question and (retraction := cues.retraction.match(sentence, start)):
+            return sentence if content_terms(sentence[retraction.end() :]) else ""
         clause = without_opener(unquoted(sentence[start:end]), cues)
         asks = cues.question.match(clause) or (is_question and end == len(sentence))
         if asks and not start and not is_question and breaks and cues.speaker.search(sentence, end):

@@ -26,6 +26,9 @@ class Cues:
     person: Cue  # Someone that "she" or "he" can point at.
     speaker: Cue  # Words that depend on who is talking.
     reason: Cue
+    retraction: Cue  # Takes back what was just said.
+    asks_to_check: Cue  # The claim beside it is not the speaker's.
+    off_the_record: Cue
 
     # What a sentence is.
     task: Cue

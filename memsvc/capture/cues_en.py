@@ -97,6 +97,21 @@ ENGLISH = Cues(
     person=cue(rf"\b(?:my|our) (?:\w+ )?{_PEOPLE}\b"),
     speaker=cue(r"\b(?:i|im|me|my|mine|we|us|our|you|your|let'?s)\b"),
     reason=cue(r"\b(?:because|since|so that|that way|otherwise|the reason|main reason|cuz|'cause)\b"),
+    retraction=cue(
+        r"(?:(?:oh|oops|ah|hm+|lol|haha|sorry|wait|actually|no)\W+){0,4}(?:i meant(?! to)|(?<=sorry, )i mean"
+        r"|correction(?=\s?[:,—-])|(?:just|only|i'm) (?:kidding|joking)|kidding|jk|(?:scratch|strike) that"
+        r"|make that(?= \S+$)|my (?:bad|mistake)|(?:actually|wait|sorry),? no(?=[,.!]|$)|no,? (?:wait|actually|sorry))"
+        r"\b|(?:sorry|oops), (?=\d\S*(?: \S+)?$)"
+    ),
+    asks_to_check=cue(
+        r"(?:is (?:this|that|it|the following) (?:really )?(?:true|correct|accurate)|true or false"
+        r"|(?:please |can you )?fact.?check (?:this|that))\b"
+    ),
+    off_the_record=cue(
+        r"(?:^|[,;] |\bplease )(?:off the record\b|(?:don'?t|do not) (?:(?:remember|memori[sz]e) (?:any of )?"
+        r"(?:this|that)(?=[:,.!]|$| please)|(?:save|store|keep|put|note) (?:this|that|it) (?:in|to) "
+        r"(?:your )?memory)\b)"
+    ),
     task=cue(
         rf"{_LEFT_TO_DO}|\b(?:remind me (?:to|about|on|tomorrow|next|in|at)|reminder(?::| to)|note to self|(?:don'?t"
         rf"|do not|mustn't|can't) (?:let me )?forget to|remember to|on (?:my|the) (?:list|backlog)|{_WE}(?:'ve"

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
@@ -15,7 +15,8 @@ from memsvc.capture.classifying import (
     kind_of_user_sentence,
 )
 from memsvc.capture.cues import Cues
-from memsvc.capture.prose import LONGEST_STATEMENT, language_of, own_sentences, unquoted
+from memsvc.capture.prose import LONGEST_STATEMENT, joined, language_of, own_sentences, unquoted
+from memsvc.capture.retractions import as_meant, correction_at, doubted
 from memsvc.capture.speakers import attributed, named_speaker
 from memsvc.capture.turns import Statement, Turn
 from memsvc.results.reading import EntryType
@@ -50,6 +51,10 @@ class _Speech:
     name: str
     sentences: list[_Sentence]
 
+    @property
+    def wording(self) -> tuple[list[str], list[str]]:
+        return [one.said for one in self.sentences], [one.asserted for one in self.sentences]
+
 
 def extract(turns: Sequence[Turn]) -> list[Statement]:
     """Facts, preferences, decisions, causes and lessons, and the tasks that are still open at the end."""
@@ -74,6 +79,10 @@ def extract(turns: Sequence[Turn]) -> list[Statement]:
                 unexplained_until = spoken + _TURNS_TO_DIAGNOSE
         elif not statements and spoken <= unexplained_until:
             statements += _diagnosis(speech, earlier, looked=turns[index - 1].role == "tool_result")
+        statements = as_meant(statements, *speech.wording)
+        if not statements and found and (correction := _late_correction(found[-1], speech, earlier)) is not None:
+            wrong = found.pop()
+            statements = [replace(wrong, text=joined(wrong.text, correction), turn=index)] if correction else []
         if any(statement.type == "finding" for statement in statements):
             unexplained_until = -1
         open_tasks.extend((task, _task_terms(task.text)) for task in statements if task.type == "task")
@@ -84,8 +93,22 @@ def extract(turns: Sequence[Turn]) -> list[Statement]:
 
 def _speech(index: int, turn: Turn) -> _Speech:
     name, text = named_speaker(turn)
-    said = [(sentence, language_of(sentence)) for sentence in own_sentences(text)]
-    return _Speech(index, turn, name, [_Sentence(text, asserted_part(text, cues), cues) for text, cues in said])
+    said = list(own_sentences(text))
+    not_meant = doubted(said) if turn.role == "user" else set()
+    sentences = [
+        _Sentence(text, "" if position in not_meant else asserted_part(text, cues), cues)
+        for position, (text, cues) in enumerate(zip(said, map(language_of, said), strict=True))
+    ]
+    return _Speech(index, turn, name, sentences)
+
+
+def _late_correction(last: Statement, speech: _Speech, earlier: Sequence[_Speech]) -> str | None:
+    """A turn may open by taking back the sentence with which the speaker's turn before it ended."""
+    before = next((one for one in reversed(earlier) if (one.turn.role, one.name) == ("user", speech.name)), None)
+    if speech.turn.role != "user" or not speech.sentences or before is None or before.index != last.turn:
+        return None
+    ending = before.sentences[-1].asserted
+    return correction_at(0, *speech.wording) if ending and last.text.endswith(ending) else None
 
 
 def _statements(speech: _Speech, earlier: Sequence[_Speech]) -> Iterator[Statement]:
@@ -107,11 +130,11 @@ def _statements(speech: _Speech, earlier: Sequence[_Speech]) -> Iterator[Stateme
             continue
         context = ""
         if sentence.dangles and first and sentences[first - 1].has_substance and not sentences[first - 1].dangles:
-            text = _joined(sentences[first - 1].asserted, text)
+            text = joined(sentences[first - 1].asserted, text)
         elif (
             sentence.dangles and is_user and cues.third_person.match(text) and (who := _person(speech, first, earlier))
         ):
-            text = _joined(who, text)
+            text = joined(who, text)
         elif sentence.dangles and kind == "finding" and complaint:
             context = language_of(complaint).user + complaint
         elif sentence.dangles and is_user and (rest := _clauses_that_stand_alone(sentence, kind)):
@@ -119,12 +142,12 @@ def _statements(speech: _Speech, earlier: Sequence[_Speech]) -> Iterator[Stateme
         elif sentence.dangles:
             continue
         while position < len(sentences) and _continues(kind, text, sentences[position]):
-            text = _joined(text, sentences[position].asserted)
+            text = joined(text, sentences[position].asserted)
             position += 1
         if len(content_terms(text)) >= (1 if is_user else 3) and quality_problem(text) is None:
             always = bool(context) or (is_user and kind in ("preference", "task"))
             text = attributed(text, speech.turn, speech.name, always=always)
-            yield Statement(_joined(context, text) if context else text, kind, speech.index)
+            yield Statement(joined(context, text) if context else text, kind, speech.index)
 
 
 def _is_reasoned_intent(sentence: _Sentence, following: _Sentence) -> bool:
@@ -149,7 +172,7 @@ def _answer(asking: _Speech, reply: _Speech, kept: Sequence[Statement]) -> list[
         return []
     asked = attributed(" ".join(question.said for question in questions), asking.turn, asking.name, always=True)
     who = reply.name or language_of(asked).user
-    return [Statement(_joined(asked, attributed(answer.asserted, reply.turn, who)), "fact", reply.index)]
+    return [Statement(joined(asked, attributed(answer.asserted, reply.turn, who)), "fact", reply.index)]
 
 
 def _diagnosis(speech: _Speech, earlier: Sequence[_Speech], *, looked: bool) -> list[Statement]:
@@ -168,9 +191,9 @@ def _diagnosis(speech: _Speech, earlier: Sequence[_Speech], *, looked: bool) -> 
                 is_diagnosis(following.asserted, following.cues, announced=False)
                 and len(text) + len(following.asserted) <= _LONGEST_JOIN
             ):
-                text = _joined(text, following.asserted)
+                text = joined(text, following.asserted)
         text = attributed(text, speech.turn, speech.name, always=bool(complaint))
-        text = _joined(language_of(complaint).user + complaint, text) if complaint else text
+        text = joined(language_of(complaint).user + complaint, text) if complaint else text
         return [Statement(text, "finding", speech.index)]
     return []
 
@@ -223,14 +246,6 @@ def _continues(kind: EntryType, text: str, following: _Sentence) -> bool:
     return kind in ("finding", "learning") and len(content_terms(text)) < (4 if text.isascii() else 8)
 
 
-def _joined(first: str, second: str) -> str:
-    if first[-1] in "。！？；":
-        return first + second
-    if first[-1] in ".!?:":
-        return f"{first} {second}"
-    return f"{first}. {second}" if first[-1].isascii() else f"{first}。{second}"
-
-
 def _accepted_proposal(offer: _Speech, reply: _Speech) -> list[Statement]:
     if (offer.turn.role, reply.turn.role) != ("assistant", "user") or not reply.sentences:
         return []
@@ -244,8 +259,8 @@ def _accepted_proposal(offer: _Speech, reply: _Speech) -> list[Statement]:
     [(proposal, following)] = proposals
     text = proposal.said
     if following and _continues("decision", text, following):
-        text = _joined(text, following.asserted)
-    text = _joined(
+        text = joined(text, following.asserted)
+    text = joined(
         attributed(text, offer.turn, offer.name, always=True),
         attributed(answer.said, reply.turn, reply.name or proposal.cues.user),
     )

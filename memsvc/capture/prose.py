@@ -41,6 +41,14 @@ def unquoted(sentence: str) -> str:
     return _NO_APOSTROPHE.sub(r"\1'", _QUOTATION.sub("_", sentence).replace("’", "'"))
 
 
+def joined(first: str, second: str) -> str:
+    if first[-1] in "。！？；":
+        return first + second
+    if first[-1] in ".!?:":
+        return f"{first} {second}"
+    return f"{first}. {second}" if first[-1].isascii() else f"{first}。{second}"
+
+
 def own_sentences(text: str) -> Iterator[str]:
     """A list item comes with the short label above it, which says what the list is."""
     label = ""

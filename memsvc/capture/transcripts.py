@@ -93,7 +93,7 @@ def _parse(text: str, stem: str, warnings: list[str]) -> Transcript:
     if len(problems) > _MAX_WARNINGS:
         warnings.append(f"{len(problems) - _MAX_WARNINGS:,} more {unit}s were skipped")
     if not turns and text.strip():
-        warnings.append("no turns were found; if the file holds a conversation, its format is new: update memsvc")
+        warnings.append("no turns were found; give a JSON list of messages, or update memsvc if a host wrote this file")
     named = [document.get(key) for key in ("session", "session_id", "sessionId")]
     session = next((name for name in named if isinstance(name, str) and name.strip()), session_of(records) or stem)
     return Transcript(session.encode(errors="replace").decode(), _flat(turns), warnings)
