@@ -1,7 +1,7 @@
 import pytest
 from support import snippets
 
-from memsvc.errors import ForbiddenError, NotFoundError
+from memsvc.errors import ForbiddenError, InputError, NotFoundError
 
 OLD, NEW = "The Atlas service runs on port 81.", "The Atlas service runs on port 92."
 in_log_and_beliefs = pytest.mark.parametrize("durable", [False, True])
@@ -60,3 +60,25 @@ def test_a_contract_cannot_be_superseded(workspace, memory):
     workspace.write("contracts/ports.md", f"- {OLD}\n")
     with pytest.raises(ForbiddenError):
         memory.remember(NEW, supersedes=memory.search("Atlas").results[0].id)
+
+
+TEAM = "- Team\n  - Ines owns billing\n  - Otto owns search\n  - Mira owns deploys\n"
+
+
+@pytest.mark.parametrize("path", ["MEMORY.md", "memory/2026-01-05.md"])
+def test_a_correction_of_one_item_does_not_take_its_siblings(workspace, memory, path):
+    workspace.write(path, TEAM)
+    entry = memory.search("who owns billing").results[0].id
+    with pytest.raises(InputError, match=f"Otto owns search.* {path} at line 2"):
+        memory.remember("Pavel owns billing", supersedes=entry)
+    assert snippets(memory.search("Mira")) == [TEAM.strip()]
+    whole = "Team: Pavel owns billing, Otto owns search and Mira owns deploys"
+    assert memory.remember(whole, supersedes=entry).reason == f"it replaces {entry}"
+    assert snippets(memory.search("Mira")) == [f"- {whole}"]
+
+
+@pytest.mark.parametrize("gap", [" ", "\n", "\n  - "])
+def test_a_correction_says_what_else_went_with_the_entry(workspace, memory, gap):
+    workspace.write("MEMORY.md", f"- {OLD}{gap}Otto holds the pager.\n")
+    result = memory.remember(NEW, supersedes=memory.search("Atlas").results[0].id)
+    assert (result.status, "Otto holds the pager." in result.reason) == ("saved", True)

@@ -28,6 +28,7 @@ Prefers tea over coffee|Prefers coffee over tea
 Likes olives|Hates olives
 用户住在杭州|用户住在上海
 我喜欢咖啡|用户不喜欢咖啡
+备份保留14天|备份保留30天
 站会在10点|站会在9点"""
 
 UNRELATED = """\

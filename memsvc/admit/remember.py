@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from memsvc.admit import review
+from memsvc.admit.bystanders import bystander_warning
 from memsvc.admit.gate import UNTRUSTED, Candidate, is_belief, is_newer, judge, relatives
 from memsvc.admit.notebook import Notebook
 from memsvc.admit.saving import replaced_by, retire, save
@@ -26,7 +27,9 @@ def admit(book: Notebook, candidate: Candidate, author: Author) -> Remembered:
             if found.entry.id == successor:  # A caller that heard no reply sends its correction again.
                 return Remembered("duplicate", successor, found.path, "this correction is made already", [])
         raise NotFoundError(f"supersedes: {candidate.supersedes} was replaced by {successor}; give that id instead")
-    replaced = {found.entry.id for found in replaced_by(book, candidate)}
+    old = replaced_by(book, candidate)
+    replaced = {found.entry.id for found in old}
+    warning = bystander_warning(old[0], candidate.text) if old else ""
     verdict = judge(book, candidate)
     conflicts = [reference(found) for found in verdict.conflicts if found.entry.id not in replaced]
     conflicts = conflicts[:_REPORTED_CONFLICTS]
@@ -37,7 +40,8 @@ def admit(book: Notebook, candidate: Candidate, author: Author) -> Remembered:
     if verdict.status == "review":
         item_id = review.enqueue(book, candidate, verdict.reason, author)
         return Remembered("review", item_id, None, verdict.reason, conflicts)
-    return _saved(book, candidate, verdict.same, conflicts, author)
+    saved = _saved(book, candidate, verdict.same, conflicts, author)
+    return replace(saved, reason="; ".join(filter(None, (saved.reason, warning))) or None)
 
 
 def accept(book: Notebook, item_id: str, author: Author) -> Remembered:
@@ -106,6 +110,5 @@ def _saved(
         candidate = replace(candidate, origins=tuple(dict.fromkeys((*candidate.origins, *logged))))
     written = save(book, candidate, author)
     hint = "it seems to contradict another entry; if it replaces that, save it with supersedes" if conflicts else ""
-    return Remembered(
-        "saved", written.id, written.path, "; ".join(filter(None, (written.note, hint))) or None, conflicts
-    )
+    notes = (f"it replaces {candidate.supersedes}" if replaced else "", written.note, hint)
+    return Remembered("saved", written.id, written.path, "; ".join(filter(None, notes)) or None, conflicts)

@@ -45,7 +45,7 @@ _RELATIONS = {
     "host": rf"(?:{IS} )?(?:run|listen|host) (?:on|in|at)|(?:运 行|部 署|跑) 在",
     "currency": r"(?:bill|invoic|charg) in",
     "tool": rf"(?:{IS} )?use|chos|(?:switch|migrat)(?: from \S+)? to|(?:改 )?用",
-    "amount": r"cost|tak|expir|start|begin|end|clos|open|last|hav|run|在",
+    "amount": r"cost|tak|expir|start|begin|end|clos|open|last|hav|run|在|保 留",
 }
 _RELATION = re.compile(" (?:" + "|".join(f"(?P<{name}>{rule})" for name, rule in _RELATIONS.items()) + ") ")
 _PURPOSE = re.compile(r" (?:for|as|做|作 为) ")
