@@ -4,7 +4,7 @@ import pytest
 from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
-from support import FaultyEmbedder, eventually
+from support import FaultyEmbedder, eventually, every_route
 
 from memsvc.http.app import create_app
 
@@ -115,3 +115,15 @@ def test_no_text_in_another_field_gives_a_500(api, field, text):
 @pytest.mark.parametrize("path", ["memory/a\0.md", f"memory/{'a' * 300}.md", "memory/a.md/b.md", "memory"])
 def test_an_impossible_path_is_refused(api, path):
     assert api.get("/get", params={"path": path}).status_code in (403, 404, 422)
+
+
+def test_no_route_ignores_a_query_parameter(api, workspace):
+    assert api.post("/forget?dry_run=true", json={"text": "heron"}).status_code == 422
+    assert "heron" in workspace.read("MEMORY.md")
+    for method, path in set(every_route(api.app)) - {("POST", "/mcp")}:
+        assert api.request(method, f"{path}?otter=1", json={}).json()["field"] == "otter", path
+
+
+def test_a_wrong_method_and_broken_json_are_named(api):
+    assert "use POST" in api.get("/search").json()["detail"]
+    assert "not valid JSON" in api.post("/search", content='{"query": ', headers=JSON).json()["detail"]

@@ -1,6 +1,6 @@
 """The HTTP API."""
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
@@ -13,6 +13,7 @@ from memsvc.http.doors import Door, OneWorkspace
 from memsvc.http.guard import Guard
 from memsvc.http.mcp_endpoint import McpEndpoint
 from memsvc.http.metrics import Measured, Metrics
+from memsvc.http.query import refuse_unknown_parameters
 from memsvc.memory import Memory
 from memsvc.web import page
 
@@ -38,7 +39,8 @@ def app_behind(door: Door, *, public: bool = False, instance: str = "") -> FastA
     app.state.door, app.state.instance, app.state.metrics = door, instance, Metrics(door.count_open)
     app.add_middleware(Guard, door=door, public=public)
     app.add_middleware(Measured, metrics=app.state.metrics)
-    for routes in (reading, writing, context, tasks, owner, page):
-        app.include_router(routes.router)
+    for routes in (reading, writing, context, tasks, owner):
+        app.include_router(routes.router, dependencies=[Depends(refuse_unknown_parameters)])
+    app.include_router(page.router)
     app.router.routes.append(Route("/mcp", McpEndpoint(), methods=["POST"]))
     return app

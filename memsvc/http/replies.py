@@ -27,7 +27,10 @@ async def refuse_unrouted(request: Request, error: HTTPException) -> Response:
         return await refuse(request, InputError("body", "is nested too deeply; pass such data as text"))
     if error.status_code == 400:
         return await refuse(request, InputError("body", "must be a JSON object in UTF-8"))
-    detail = f"{request.method} {request.url.path[:100]} is not a route; see /openapi.json"
+    allowed = (error.headers or {}).get("Allow")
+    detail = f"{request.method} {request.url.path[:100]} is not a route; " + (
+        f"use {allowed}" if allowed else "see /openapi.json"
+    )
     reply = json_reply({"error": "NotFoundError", "detail": detail, "field": None}, error.status_code)
     reply.headers.update(error.headers or {})
     return reply
@@ -36,7 +39,9 @@ async def refuse_unrouted(request: Request, error: HTTPException) -> Response:
 async def refuse_malformed(request: Request, error: RequestValidationError) -> Response:
     first = error.errors()[0]
     field = ".".join(part for part in first["loc"][1:] if isinstance(part, str))[:100]
-    if not field:
+    if first["type"] == "json_invalid":
+        problem = f"is not valid JSON at character {first['loc'][-1]}; correct it"
+    elif not field:
         problem = "must be a JSON object, sent with `Content-Type: application/json`"
     elif first["type"] == "extra_forbidden":
         problem = "is not a field of this request, or is given twice under two names; see /openapi.json"
