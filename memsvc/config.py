@@ -180,7 +180,9 @@ def find_workspace(given: str | os.PathLike[str] | None = None) -> Path:
         return root
     here = Path.cwd().resolve()
     for folder in (here, *here.parents):
-        if (folder / SETTINGS_FILE).is_file() or (folder / "MEMORY.md").is_file() or (folder / "memory").is_dir():
+        # A workspace that is itself named memory does not make one of the folder above it.
+        has_logs = (folder / "memory").is_dir() and not (folder / "memory" / SETTINGS_FILE).is_file()
+        if has_logs or (folder / SETTINGS_FILE).is_file() or (folder / "MEMORY.md").is_file():
             return folder
     raise ConfigError(f"no workspace at or above {here}; run `memsvc init`, or pass --workspace")
 

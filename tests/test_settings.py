@@ -6,6 +6,7 @@ import pytest
 
 from memsvc.config import Settings, find_workspace, load_settings, user_config_path
 from memsvc.errors import ConfigError
+from memsvc.workspace.scaffold import create_workspace
 
 
 def write_user_config(text):
@@ -85,3 +86,12 @@ def test_every_setting_is_documented():
     assert set(re.findall(r"^\| `([a-z_]+)`", page, re.MULTILINE)) >= {field.name for field in fields(Settings)} - {
         "root"
     }
+
+
+def test_a_workspace_named_memory_does_not_make_one_of_the_folder_above(tmp_path, monkeypatch):
+    create_workspace(tmp_path / "memory")
+    monkeypatch.chdir(tmp_path / "memory" / "memory")
+    assert find_workspace() == tmp_path / "memory"
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ConfigError, match="no workspace"):
+        find_workspace()
