@@ -207,3 +207,13 @@ def test_the_command_says_what_went_and_what_stays(workspace):
     output = workspace.run("forget", "--text", "蓝松鸦").stdout
     assert f"Removed: 1\n  {LOG}:1" in output
     assert "Still there: 1\n  contracts/a.md:1" in output
+
+
+def test_only_the_words_that_go_are_listed_as_removed(memory):
+    memory.flush("bluejay", [{"role": "user", "content": "Hello there. Bye for now."}])
+    memory.flush("other", [{"role": "user", "content": "Hello there. Was it a bluejay? Bye for now."}])
+    removed = memory.forget(text="bluejay").removed
+    assert {place.text for place in removed if place.path.startswith("journal/")} == {
+        "session: bluejay",
+        "Was it a bluejay?",
+    }

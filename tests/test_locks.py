@@ -52,3 +52,11 @@ def test_an_expired_lock_is_interrupted_until_released(memory):
 def test_a_damaged_lock_counts_as_interrupted(memory, workspace):
     workspace.write("state/locks/job.jsonl", '{"v": 1, "sta')
     assert memory.locks.acquire("job").state == "interrupted"
+
+
+@pytest.mark.parametrize("command", [["once"], ["task", "run"]])
+def test_another_commands_options_are_never_taken_for_ours(workspace, tmp_path, command):
+    run = workspace.run(*command, "job", "echo", "-w", tmp_path)
+    assert (run.returncode, "after --" in run.stderr) == (2, True)
+    assert not (tmp_path / "state").exists()
+    assert workspace.run(*command, "--help").returncode == 0

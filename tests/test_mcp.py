@@ -29,6 +29,8 @@ async def converse(client, workspace):
     assert "Saved in MEMORY.md" in await call("memory_remember", text="东京的网关 runs on port 8443", durable=True)
     assert (await call("memory_search", query="网关 port", maxResults=1)).startswith("MEMORY.md#L5 ")
     assert "8443" in await call("memory_get", path="MEMORY.md", **{"from": 5}, lines=1)
+    cited = await call("memory_get", path="MEMORY.md#L5-L5")
+    assert cited == await call("memory_get", path="MEMORY.md", **{"from": 5}, lines=1)
     assert (await call("memory_get", path="../canary.md")).startswith("ERROR path:")
     assert (await call("memory_search", query="x", maxResults=0)).startswith("ERROR maxResults:")
     assert "Preview" in await call("memory_forget", text="8443")

@@ -19,6 +19,7 @@ from memsvc.cli import (
     tokens,
     writing,
 )
+from memsvc.cli.dashes import AfterDashes
 from memsvc.cli.options import Workspace
 
 app = typer.Typer(
@@ -49,12 +50,13 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Connect an agent": (installing.install, installing.uninstall, hosts.mcp, hosts.hook),
     "Read": (reading.search, reading.get, curating.why),
     "Write": (writing.remember, writing.flush, writing.review),
-    "Go on with work": (context.bootstrap, context.compact, context.snapshot, running.once, running.locks),
+    "Go on with work": (context.bootstrap, context.compact, context.snapshot, running.locks),
     "Look after": (curating.forget, curating.dream, curating.archive, curating.check),
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)
+app.command(cls=AfterDashes, rich_help_panel="Go on with work")(running.once)
 app.command("context", rich_help_panel="Go on with work")(context.turn_context)
 app.add_typer(tasks.app, name="task", rich_help_panel="Go on with work")
 app.add_typer(tokens.app, name="token", rich_help_panel="Set up and run")

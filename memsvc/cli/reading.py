@@ -8,7 +8,7 @@ import typer
 
 from memsvc.cli.options import Json, Workspace, opened
 from memsvc.cli.output import dim, inert, show, strong
-from memsvc.results.reading import SearchResult
+from memsvc.results.reading import Excerpt, SearchResult
 
 
 def search(
@@ -59,7 +59,12 @@ def get(
 ) -> None:
     """Print lines of a memory file."""
     with opened(context, workspace) as memory:
-        show(memory.get(path, start=start, lines=lines), as_json, lambda excerpt: [inert(excerpt.text)])
+        show(memory.get(path, start=start, lines=lines), as_json, _excerpt_lines)
+
+
+def _excerpt_lines(excerpt: Excerpt) -> Iterator[str]:
+    is_past_end = excerpt.start_line > max(excerpt.total_lines, 1)
+    yield dim(f"{excerpt.path} has only {excerpt.total_lines} lines.") if is_past_end else inert(excerpt.text)
 
 
 def _hit_lines(found: SearchResult) -> Iterator[str]:
@@ -74,7 +79,7 @@ def _hit_lines(found: SearchResult) -> Iterator[str]:
         if number:
             yield ""
         place = f"{hit.path}:{hit.start_line}" + (f"-{hit.end_line}" if hit.end_line > hit.start_line else "")
-        repeats = f"said {hit.repeats + 1} times" if hit.repeats else ""
+        repeats = f"{hit.repeats + 1} copies" if hit.repeats else ""
         facts = (f"{hit.score:.2f}", hit.date, hit.type, hit.source, repeats, hit.heading, hit.id)
         yield f"{strong(place)}  {dim(' · '.join(fact for fact in facts if fact))}"
         yield textwrap.indent(inert(hit.snippet), "  ")

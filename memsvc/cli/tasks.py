@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from memsvc.cli.dashes import AfterDashes
 from memsvc.cli.options import Agent, Json, Workspace, opened
 from memsvc.cli.output import dim, inert, show, strong
 from memsvc.cli.running import run
@@ -179,7 +180,7 @@ def close(
         show(memory.tasks.close(name, learnings=learnings or (), force=force, agent=agent), as_json, _next_lines)
 
 
-app.command()(run)
+app.command(cls=AfterDashes)(run)
 
 
 def _next_lines(task: Task) -> Iterator[str]:
@@ -196,7 +197,7 @@ def _next_lines(task: Task) -> Iterator[str]:
 def _task_lines(task: Task) -> Iterator[str]:
     from memsvc.context.plan_sections import decision_line, step_line
 
-    yield f"{strong(task.name)}  {dim(task.path + ' · resumed as it was' * task.resumed)}"
+    yield f"{strong(task.name)}  {dim(task.path + ' · it existed, and is unchanged' * task.resumed)}"
     yield from ([inert(f"Goal: {task.goal}")] if task.goal else [])
     yield from (inert(f"Constraint: {constraint}") for constraint in task.constraints)
     parents = {step.parent for step in task.steps}

@@ -102,12 +102,21 @@ def scrub_records(path: str, lines: list[str], target: Target, *, whole: bool) -
             cleaned = _clean_record(record, target, role == "assistant" and session in answered, result.sentences)
             is_changed = cleaned != record
         if is_changed:
-            shown = str(record.get("text", line)) if record else line
+            shown = _what_goes(record, cleaned, whole=whole) if record and cleaned else line
             result.removed.append(Reference(record["id"] if record else None, path, number, shown))
             result.changed.add(number)
         if not is_changed or (cleaned and not whole):
             result.lines.append(to_line(cleaned) if is_changed and cleaned else line)
     return result
+
+
+def _what_goes(record: dict[str, Any], cleaned: dict[str, Any], *, whole: bool) -> str:
+    text = str(record.get("text") or "")
+    if whole and text:
+        return text
+    if gone := [part for part in sentences(text) if part.strip() not in str(cleaned.get("text"))]:
+        return "".join(gone).strip()
+    return "; ".join(f"{key}: {value}" for key, value in record.items() if value != cleaned[key])
 
 
 def _clean_record(record: dict[str, Any], target: Target, is_reply: bool, taken: list[str]) -> dict[str, Any]:

@@ -158,7 +158,9 @@ class Tasks:
                 return task
             with self._changing(name, agent) as change:
                 if change.task.next and not force:
-                    raise InputError("force", f"is needed, since step {change.task.next.number} is not finished")
+                    raise InputError(
+                        "force", f"is needed to close with step {change.task.next.number} open; else finish or skip it"
+                    )
                 new = [text for text in dict.fromkeys(texts) if text not in task.learnings]
                 ids = {text: (change.note(LEARNINGS, "learning", text),) for text in new}
                 self._book.sync()

@@ -1,5 +1,6 @@
 """The tools that read and write notes."""
 
+import re
 from typing import Literal
 
 from pydantic import Field
@@ -13,6 +14,7 @@ from memsvc.tools.tool import AnyMemory, Tool
 _SEARCH_TOKENS = 4000
 _GET_CHARS = 12_000
 _LISTED = 30
+_CITED = re.compile(r"#L(\d{1,7})(?:-L?(\d{1,7}))?$")
 
 
 class Search(Tool):
@@ -47,13 +49,16 @@ class Get(Tool):
 
     reads_only = True
 
-    path: str = Field(description="As a search cites it")
+    path: str = Field(description="With #L3-L9 it gives those lines; use from and lines for more")
     start: int = Field(1, alias="from", ge=1)
     lines: int = Field(120, ge=1)
     corpus: Literal["memory", "wiki", "all"] = "memory"
 
     def run(self, memory: AnyMemory, agent: str | None) -> str:
-        excerpt = memory.get(self.path.partition("#L")[0], start=self.start, lines=self.lines)
+        start, lines = self.start, self.lines
+        if (cited := _CITED.search(self.path)) and not self.model_fields_set & {"start", "lines"}:
+            start, lines = int(cited[1]), max(int(cited[2] or cited[1]) - int(cited[1]), 0) + 1
+        excerpt = memory.get(self.path.partition("#L")[0], start=start, lines=lines)
         if excerpt.end_line < excerpt.start_line:
             return f"{excerpt.path} has only {excerpt.total_lines} lines."
         text = excerpt.text

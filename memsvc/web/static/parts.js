@@ -69,7 +69,7 @@ export function entryCard(hit, { pattern, footer, withDate = true } = {}) {
     h(".meta",
       tag(hit.source), hit.type !== "log" && tag(hit.type, "type"),
       withDate && hit.date && h("a", { href: link("timeline", { day: hit.date }) }, hit.date),
-      hit.repeats > 0 && h("span", `said ${hit.repeats + 1} times`),
+      hit.repeats > 0 && h("span", `${hit.repeats + 1} copies`),
       h("a.push", { href: link("entry", { id: hit.id }) }, "Story")),
     footer);
 }
