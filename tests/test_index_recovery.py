@@ -123,7 +123,10 @@ def test_rebuilds_beside_a_searched_watcher_cause_no_error_and_no_miss(expected,
 def test_an_index_that_cannot_be_made_is_an_error_that_names_it(workspace, memory):
     workspace.write(".memsvc", "a file in the way")
     with pytest.raises(StorageError, match=r"index\.db cannot be used"):
-        memory.search("heron")
+        memory.reindex()
+    workspace.write("MEMORY.md", "- The heron nests here.\n")
+    found = memory.search("heron")
+    assert (len(found.results), "index.db cannot be used" in found.degraded[0]) == (1, True)
 
 
 def test_a_closed_memory_refuses_rather_than_answer_from_a_stale_index(memory):

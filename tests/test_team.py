@@ -91,11 +91,15 @@ def walk(team, caller, entry, waiting, today):
         target = route.format_map({"id": waiting if "review" in route else entry, "name": "move"})
         body = None if method == "GET" else bodies.get(route) or bodies.get(route.rpartition("/")[2], {})
         for path in paths if route == "/get" else [None]:
-            query = {"path": path, "day": today, "agent": "shared", "workspace": "ada"}
+            queries = {"get": {"path": path}, "day": {"day": today}}
+            queries |= {name: {"agent": "shared"} for name in ("bootstrap", "snapshot")}
+            query = queries.get(route.rpartition("/")[2], {}) if method == "GET" else {}
             if route != "/mcp":
                 reply = caller.request(method, target, json=body, params=query)
                 assert reply.status_code in (200, 403, 404) or "name" in reply.text, (route, reply.text)
                 yield f"{method} {route}", reply
+                aimed = caller.request(method, target, json=body, params=query | {"workspace": "ada"})
+                assert aimed.status_code in (403, 422), (route, aimed.text)
     tools = {
         "memory_search": {"query": "pin word"},
         "memory_get": {"path": paths[1]},
