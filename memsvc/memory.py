@@ -24,13 +24,11 @@ from memsvc.arguments import (
 from memsvc.caller import CALLER
 from memsvc.capture.alerts import Alerts
 from memsvc.capture.draining import Draining
-from memsvc.capture.flush import flush
 from memsvc.capture.messages import turns_of
 from memsvc.capture.spool import Spool
 from memsvc.config import find_workspace, load_settings
 from memsvc.context.assembly import TurnRequest, assemble
 from memsvc.context.bootstrap import bootstrap
-from memsvc.context.compaction import compact
 from memsvc.context.relevance import Relevance
 from memsvc.curate.archive import archive_logs
 from memsvc.curate.check import check
@@ -168,6 +166,8 @@ class Memory:
 
     def flush(self, session: str, messages: Sequence[Mapping[str, Any]], *, agent: str | None = None) -> Flushed:
         """Journal a conversation and note its unsaved facts. Turns that were flushed before are passed over."""
+        from memsvc.capture.flush import flush  # Its rules are slow to compile.
+
         author, turns = self._author(agent, checked_name("session", session)), turns_of(messages)
         return self._with_index(lambda: flush(self._book, turns, author, partial(fill_from_turns, self._book, author)))
 
@@ -274,6 +274,8 @@ class Memory:
         agent: str | None = None,
     ) -> Compacted:
         """Flush a conversation, and give a summary and the messages to keep, within `max_tokens` together."""
+        from memsvc.context.compaction import compact
+
         wanted = (checked_count("max_tokens", max_tokens), task, self._author(agent, session))
         flushed = self.flush(session, messages, agent=agent)
         return self._with_index(lambda: compact(self._book, messages, turns_of(messages), flushed, *wanted))

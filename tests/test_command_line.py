@@ -5,7 +5,7 @@ import pytest
 from support import WordEmbedder
 from typer.testing import CliRunner
 
-from memsvc.cli.app import app
+from memsvc.cli.app import build_app
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def run(workspace, monkeypatch):
     """The command in this process, with the toy embedder."""
     monkeypatch.setattr("memsvc.memory.embedder_for", lambda *_, **__: WordEmbedder())
     monkeypatch.chdir(workspace.root / "memory")
-    return lambda *arguments: CliRunner().invoke(app, arguments, catch_exceptions=False)
+    return lambda *arguments: CliRunner().invoke(build_app(arguments[0]), arguments, catch_exceptions=False)
 
 
 def test_init_adds_only_what_is_missing(workspace, run):
@@ -67,3 +67,9 @@ def test_a_search_through_sentence_transformers(workspace):
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout)
     assert (found["results"][0]["start_line"], found["degraded"]) == (2, [])
+
+
+def test_a_reindex_loads_neither_the_extraction_rules_nor_other_commands(workspace):
+    imports = workspace.run("reindex", PYTHONVERBOSE="1").stderr
+    assert "memsvc.cli.service" in imports
+    assert [name for name in ("memsvc.capture.cues_en", "memsvc.cli.tasks") if name in imports] == []

@@ -8,7 +8,7 @@ import pytest
 from typer.main import get_command
 
 import memsvc
-from memsvc.cli.app import app
+from memsvc.cli.app import build_app
 from memsvc.http.app import create_app
 
 ROOT = Path(__file__).parent.parent
@@ -85,7 +85,7 @@ def commands():
 
     return {
         name: {flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")}
-        for name, command in leaves(get_command(app))
+        for name, command in leaves(get_command(build_app()))
     }
 
 

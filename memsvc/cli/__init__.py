@@ -13,14 +13,15 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     # Before the parser, which is slow to load and exits with 2 on a usage error. That code would erase the prompt.
-    if _command(sys.argv[1:]) == "hook" and not {"-h", "--help"} & set(sys.argv):
+    command = None if {"-h", "--help"} & set(sys.argv) else _command(sys.argv[1:])
+    if command == "hook":
         from memsvc.hosts.hook import run_hook
 
         run_hook(sys.argv[1:])
-    from memsvc.cli.app import app
+    from memsvc.cli.app import build_app
 
     try:
-        app(prog_name="memsvc")
+        build_app(command)(prog_name="memsvc")
     except MemsvcError as error:
         print(f"memsvc: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

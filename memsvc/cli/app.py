@@ -1,34 +1,45 @@
 """The list of commands."""
 
-from collections.abc import Callable
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from memsvc import __version__
-from memsvc.cli import (
-    context,
-    curating,
-    evaluating,
-    hosts,
-    installing,
-    reading,
-    running,
-    service,
-    tasks,
-    tokens,
-    writing,
-)
 from memsvc.cli.dashes import AfterDashes
 from memsvc.cli.options import Workspace
 
-app = typer.Typer(
-    help="Memory for AI agents, kept as Markdown that you can edit.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+# By panel of the help: each command's module.
+_PANELS = {
+    "Set up and run": dict.fromkeys(("init", "serve", "reindex", "status"), "service") | {"token": "tokens"},
+    "Connect an agent": {"install": "installing", "uninstall": "installing", "mcp": "hosts", "hook": "hosts"},
+    "Read": {"search": "reading", "get": "reading", "why": "curating"},
+    "Write": dict.fromkeys(("remember", "flush", "review"), "writing"),
+    "Go on with work": dict.fromkeys(("bootstrap", "context", "compact", "snapshot"), "context")
+    | {"once": "running", "locks": "running", "task": "tasks"},
+    "Look after": dict.fromkeys(("forget", "dream", "archive", "check"), "curating") | {"eval": "evaluating"},
+}
+_NAMED_OTHERWISE = {"context": "turn_context", "eval": "evaluate", "task": "app", "token": "app"}
+
+
+def build_app(wanted: str | None = None) -> typer.Typer:
+    """With only the wanted command, if there is one of that name: building them all would slow every start."""
+    app = typer.Typer(
+        help="Memory for AI agents, kept as Markdown that you can edit.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    commands = [(panel, name, module) for panel, modules in _PANELS.items() for name, module in modules.items()]
+    for panel, name, module in [row for row in commands if row[1] == wanted] or commands:
+        command = getattr(import_module(f"memsvc.cli.{module}"), _NAMED_OTHERWISE.get(name, name))
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=panel)
+        else:
+            app.command(name, cls=AfterDashes if name == "once" else None, rich_help_panel=panel)(command)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -37,27 +48,8 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     workspace: Workspace = None,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     pass
-
-
-_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Set up and run": (service.init, service.serve, service.reindex, service.status),
-    "Connect an agent": (installing.install, installing.uninstall, hosts.mcp, hosts.hook),
-    "Read": (reading.search, reading.get, curating.why),
-    "Write": (writing.remember, writing.flush, writing.review),
-    "Go on with work": (context.bootstrap, context.compact, context.snapshot, running.locks),
-    "Look after": (curating.forget, curating.dream, curating.archive, curating.check),
-}
-for _panel, _commands in _PANELS.items():
-    for _command in _commands:
-        app.command(rich_help_panel=_panel)(_command)
-app.command(cls=AfterDashes, rich_help_panel="Go on with work")(running.once)
-app.command("context", rich_help_panel="Go on with work")(context.turn_context)
-app.add_typer(tasks.app, name="task", rich_help_panel="Go on with work")
-app.add_typer(tokens.app, name="token", rich_help_panel="Set up and run")
-app.command("eval", rich_help_panel="Look after")(evaluating.evaluate)
