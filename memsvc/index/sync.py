@@ -64,7 +64,8 @@ class FileSync:
             differing = _differing(self._index.files(), self._layout.scan())
             while differing and not self._stopped:
                 self.files_waiting = len(differing)
-                self._turns.wait_for_searches()
+                if changes:  # A write's own sync is one round, and holds up the other writers.
+                    self._turns.wait_for_searches()
                 self._write_some(differing, changes)
                 if progress:
                     done = len(changes.added) + len(changes.changed) + len(changes.removed)

@@ -1,5 +1,6 @@
 """Runs a search: gathers what the pure ranking functions need from the index and the models."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -31,6 +32,8 @@ class Searcher:
         self._reader = reader
         self._indexer = indexer
         self._scan = VectorScan()
+        # Searches queue here and not at the index, where a writer would wait behind all of them at each look-up.
+        self._ranking = threading.Semaphore(2)
         self.weights = Weights()
 
     def search(self, request: Request) -> SearchResult:
@@ -81,7 +84,7 @@ class Searcher:
     def _evidence(
         self, request: Request, question: Question, vector: Vectors | None
     ) -> Iterator[tuple[Reading, Evidence]]:
-        with self._reader.reading() as now:
+        with self._ranking, self._reader.reading() as now:
             allowed = request.filters.allowed(now.table)
             allowed[now.standing.retired] = False
             evidence = Evidence(
