@@ -8,18 +8,18 @@ from memsvc.admit.notebook import Notebook
 from memsvc.admit.quality import quality_problem
 from memsvc.admit.safety import gives_orders, hidden_characters
 from memsvc.admit.sameness import says_the_same, seems_to_contradict
-from memsvc.results.reading import SOURCES, EntryType, Source
+from memsvc.results.reading import SOURCES, UNTRUSTED, EntryType, Source
 from memsvc.results.writing import Outcome
 from memsvc.search.reader import Located
+from memsvc.search.repeats import wordings
 from memsvc.text.phrases import topic_in
 from memsvc.text.secrets import MASK, find_secrets
 from memsvc.workspace.bullets import inline
-from memsvc.workspace.entries import Entry, fingerprint
+from memsvc.workspace.entries import fingerprint
 from memsvc.workspace.layout import OVERFLOW
 from memsvc.workspace.provenance import is_owners
 
 MAX_NOTE_CHARS = 2000
-UNTRUSTED: tuple[Source, ...] = ("tool", "external")
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,6 @@ class Verdict:
 
 def is_belief(path: str) -> bool:
     return is_owners(path) or path == OVERFLOW
-
-
-def wordings(entry: Entry) -> list[str]:
-    """An entry alone, and with the subject that its nearest heading gives it."""
-    subject = entry.context.rpartition(" > ")[2]
-    return [entry.body, f"{subject} {entry.body}"] if subject else [entry.body]
 
 
 def judge(book: Notebook, candidate: Candidate, unwritten: Sequence[Located] = ()) -> Verdict:

@@ -21,8 +21,9 @@ class Markers:
     def __init__(self, history: History) -> None:
         self._forgotten_at: dict[tuple[str, int], dict[str, float]] = defaultdict(dict)
         for record in history.forgotten:
+            moment = _just_after(record["time"])
             for length, digest in record.get("markers", ()):
-                self._forgotten_at[record.get("salt", ""), length][digest] = _just_after(record["time"])
+                self._forgotten_at[record.get("salt", ""), length][digest] = moment
 
     def holds_forgotten(self, text: str, said: datetime | None) -> bool:
         """Words that are known to have been said again since they were forgotten may be kept."""

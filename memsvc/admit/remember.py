@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from memsvc.admit import review
 from memsvc.admit.bystanders import bystander_warning
-from memsvc.admit.gate import UNTRUSTED, Candidate, is_belief, is_newer, judge, relatives
+from memsvc.admit.gate import Candidate, is_belief, is_newer, judge, relatives
 from memsvc.admit.notebook import Notebook
 from memsvc.admit.saving import replaced_by, retire, save
 from memsvc.errors import NotFoundError
+from memsvc.results.reading import UNTRUSTED
 from memsvc.results.writing import Reference, Remembered
 from memsvc.search.reader import Located
 from memsvc.workspace.entries import fingerprint

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from memsvc.workspace.files import Files
+from memsvc.workspace.layout import modified_ns
 from memsvc.workspace.records import Author, Record, new_id, read_records, to_line
 
 SPOOL = "state/spool"
@@ -56,7 +57,7 @@ class Spool:
         jobs = []
         for file in self._files.layout.absolute(SPOOL).glob("*.jsonl"):
             if not file.is_symlink() and (stamp := self._files.layout.stamp(path := f"{SPOOL}/{file.name}")):
-                jobs.append((int(stamp.split(":")[1]) / 1e9, path))
+                jobs.append((modified_ns(stamp) / 1e9, path))
         return sorted(jobs)
 
 

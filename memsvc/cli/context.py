@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from memsvc.cli.options import Agent, Json, Workspace, opened
-from memsvc.cli.output import inert, show, warn
+from memsvc.cli.output import inert, show
+from memsvc.cli.writing import transcript_in
 from memsvc.results.tasks import Snapshot
 
 MaxTokens = Annotated[int, typer.Option(help="The budget.")]
@@ -48,7 +49,7 @@ def turn_context(
     as_json: Json = False,
 ) -> None:
     """Print the memory for one turn."""
-    said = _messages(messages)[1] if messages else []
+    said = transcript_in(messages).messages if messages else []
     with opened(context, workspace) as memory:
         options: dict[str, Any] = {"window": window, "task": task, "plan_mode": plan_mode, "agent": agent}
         result = memory.context(
@@ -68,9 +69,11 @@ def compact(
     as_json: Json = False,
 ) -> None:
     """Flush a conversation, and print its summary."""
-    own_session, said = _messages(file)
+    transcript = transcript_in(file)
     with opened(context, workspace) as memory:
-        result = memory.compact(session or own_session, said, max_tokens=max_tokens, task=task, agent=agent)
+        result = memory.compact(
+            session or transcript.session, transcript.messages, max_tokens=max_tokens, task=task, agent=agent
+        )
     show(result, as_json, lambda compacted: [inert(compacted.summary)])
 
 
@@ -90,15 +93,6 @@ def snapshot(
     with opened(context, workspace) as memory:
         state = memory.snapshot(agent=agent, task=task, action=action, result=result, next=next_step, questions=asked)
     show(state, as_json, _snapshot_lines)
-
-
-def _messages(file: Path) -> tuple[str, list[dict[str, Any]]]:
-    from memsvc.capture.transcripts import read_transcript
-
-    transcript = read_transcript(file.expanduser())
-    for warning in transcript.warnings:
-        warn(warning)
-    return transcript.session, transcript.messages
 
 
 def _snapshot_lines(state: Snapshot) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,9 @@ from memsvc.cli.options import Agent, Json, Workspace, opened
 from memsvc.cli.output import dim, inert, show, strong, warn
 from memsvc.errors import InputError
 from memsvc.results.writing import Flushed, Remembered, Review
+
+if TYPE_CHECKING:
+    from memsvc.capture.transcripts import Transcript
 
 
 def remember(
@@ -41,11 +44,7 @@ def flush(
     as_json: Json = False,
 ) -> None:
     """Journal a conversation, and note its unsaved facts."""
-    from memsvc.capture.transcripts import read_transcript
-
-    transcript = read_transcript(file.expanduser())
-    for warning in transcript.warnings:
-        warn(warning)
+    transcript = transcript_in(file)
     with opened(context, workspace) as memory:
         show(memory.flush(session or transcript.session, transcript.messages, agent=agent), as_json, _flush_lines)
 
@@ -68,6 +67,15 @@ def review(
             show(memory.reject(reject, agent=agent), as_json, _outcome_lines)
         else:
             show(memory.review(), as_json, _review_lines)
+
+
+def transcript_in(file: Path) -> "Transcript":
+    from memsvc.capture.transcripts import read_transcript
+
+    transcript = read_transcript(file.expanduser())
+    for warning in transcript.warnings:
+        warn(warning)
+    return transcript
 
 
 def _outcome_lines(result: Remembered) -> Iterator[str]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from memsvc.context.corrections import standing, without_speaker
+from memsvc.context.corrections import standing
 from memsvc.context.packing import Item, Section, pack
 from memsvc.context.plan_sections import PLAN_RULES, current_task, history_sections, plan_section
 from memsvc.context.quoting import shown
@@ -17,6 +17,7 @@ from memsvc.tasks.shelf import open_names
 from memsvc.tasks.snapshots import read_snapshot, snapshot_lines, snapshot_path
 from memsvc.text.budget import count_tokens
 from memsvc.text.dates import AmbiguousDateError, find_date
+from memsvc.text.phrases import without_speaker
 from memsvc.workspace.entries import Entry, fingerprint
 from memsvc.workspace.files import Files
 from memsvc.workspace.layout import BELIEF_FILES, OVERFLOW

@@ -12,7 +12,6 @@ from memsvc.capture.messages import SUMMARY_CLOSE, SUMMARY_OPEN, Message
 from memsvc.capture.turn_records import SOURCE_OF_ROLE, Censor, turn_ids
 from memsvc.capture.turns import Turn
 from memsvc.context.conversation import keep
-from memsvc.context.corrections import without_speaker
 from memsvc.context.exchanges import Exchange, exchanges_of, tokens_of
 from memsvc.context.packing import Item, Section, pack
 from memsvc.context.plan_sections import current_task, decision_line
@@ -22,6 +21,7 @@ from memsvc.results.reading import TYPES, EntryType
 from memsvc.results.writing import Flushed
 from memsvc.tasks.snapshots import read_snapshot
 from memsvc.text.budget import count_tokens, cut_to_tokens, sentences
+from memsvc.text.phrases import without_speaker
 from memsvc.text.terms import content_terms
 from memsvc.workspace.records import Author
 

@@ -5,18 +5,13 @@ from collections.abc import Sequence
 from heapq import nlargest
 
 from memsvc.context.quoting import is_trusted
-from memsvc.search.repeats import have_one_subject
+from memsvc.search.repeats import have_one_subject, wordings
 from memsvc.text.budget import sentences
 from memsvc.workspace.entries import Entry
 
 _COMPARED_SENTENCES = 20
 _RIVALS = 5
 _WORD = re.compile(r"[a-z]+|[^\W\x00-\x7f]")
-_SPEAKER = re.compile(r"^(?:User|Assistant|用户|助手)[:：]\s*")
-
-
-def without_speaker(text: str) -> str:
-    return _SPEAKER.sub("", text)
 
 
 def contradicts(first: Entry, second: Entry, *, is_turn: bool = False) -> bool:
@@ -24,9 +19,9 @@ def contradicts(first: Entry, second: Entry, *, is_turn: bool = False) -> bool:
     # Slow to import, and a hook with no logs to compare does without it.
     from memsvc.admit.sameness import seems_to_contradict
 
-    others = sentences(second.body)[:_COMPARED_SENTENCES] if is_turn else _wordings(second)
+    others = sentences(second.body)[:_COMPARED_SENTENCES] if is_turn else wordings(second)
     return have_one_subject(first, second) and any(
-        seems_to_contradict(one, other) for one in _wordings(first) for other in others
+        seems_to_contradict(one, other) for one in wordings(first) for other in others
     )
 
 
@@ -47,8 +42,3 @@ def standing(logs: Sequence[Entry], beliefs: Sequence[Entry]) -> list[Entry]:
 
 def _words(entry: Entry) -> set[str]:
     return set(_WORD.findall(f"{entry.context} {entry.body}".casefold()))
-
-
-def _wordings(entry: Entry) -> list[str]:
-    subject = entry.context.rpartition(" > ")[2]
-    return [entry.body, f"{subject} {entry.body}"] if subject else [entry.body]

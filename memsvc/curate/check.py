@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from memsvc.admit.gate import is_belief, wordings
+from memsvc.admit.gate import is_belief
 from memsvc.admit.notebook import Notebook
 from memsvc.admit.remember import reference
 from memsvc.admit.sameness import says_the_same, seems_to_contradict
@@ -15,7 +15,7 @@ from memsvc.errors import StorageError
 from memsvc.results.reading import TYPES
 from memsvc.results.writing import Checked, Concern
 from memsvc.search.reader import Located
-from memsvc.search.repeats import have_one_subject, wording
+from memsvc.search.repeats import have_one_subject, wording, wordings
 from memsvc.text.encoding import split_lines
 from memsvc.text.secrets import find_secrets, mask_secrets
 from memsvc.text.terms import content_terms

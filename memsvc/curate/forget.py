@@ -1,6 +1,5 @@
 """Removing a fact for good from every file that memsvc edits, and from the index."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -14,7 +13,7 @@ from memsvc.errors import InputError, NotFoundError, StorageError
 from memsvc.results.writing import Forgotten
 from memsvc.search.repeats import have_one_subject
 from memsvc.text.encoding import split_lines
-from memsvc.text.phrases import units
+from memsvc.text.phrases import units, without_speaker
 from memsvc.workspace.atomic import DRAFT_SUFFIX
 from memsvc.workspace.layout import is_journal
 from memsvc.workspace.ledger import LEDGER
@@ -23,7 +22,6 @@ from memsvc.workspace.records import Author
 FORCE_ABOVE = 20
 # Shorter wording, such as "Done", is in too many turns that have nothing to do with the entry.
 _DISTINCT_TERMS = 2
-_SPEAKER = re.compile(r"^(?:User|Assistant|用户|助手)[:：]\s*")
 
 
 def forget(
@@ -74,7 +72,7 @@ def _by_id(book: Notebook, entry_id: str) -> Target:
     ]
     if not texts and not any(entry_id in record.get("entries", ()) for record in history.forgotten):
         raise NotFoundError(f"id: no entry has the id {entry_id[:40]}; give one that a search returned")
-    bare = dict.fromkeys(_SPEAKER.sub("", text).rstrip(".。") for text in texts)
+    bare = dict.fromkeys(without_speaker(text).rstrip(".。") for text in texts)
     texts = [text for text in bare if len(gist_of(text)) >= _DISTINCT_TERMS]
     return Target(texts, family, [gist_of(text) for text in texts], by_id=True)
 

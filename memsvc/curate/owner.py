@@ -9,7 +9,7 @@ from memsvc.admit.beliefs import size_of
 from memsvc.admit.gate import Candidate
 from memsvc.admit.notebook import Notebook
 from memsvc.admit.saving import replaced_by, retire
-from memsvc.arguments import checked_count, checked_name, checked_time
+from memsvc.arguments import checked_count, checked_name, checked_time, without_surrogates
 from memsvc.curate.dream import decline, promote
 from memsvc.errors import InputError, NotFoundError
 from memsvc.results.owner import Beliefs, Calendar, Day
@@ -35,7 +35,7 @@ class Owner:
 
     def save_beliefs(self, text: str, base: str) -> Beliefs:
         """Save an edit of `base`. If the file no longer holds that, nothing is saved and `merged` is given."""
-        if "\0" in text or not _is_unicode(text):
+        if "\0" in text or without_surrogates(text) != text:
             raise InputError("text", "holds a NUL or half a character; remove it")
         mine, seen = split_lines(text), split_lines(base)
         replaced: list[str] = []
@@ -111,7 +111,3 @@ class Owner:
 
 def _text(lines: list[str]) -> str:
     return "".join(f"{line}\n" for line in lines)
-
-
-def _is_unicode(text: str) -> bool:
-    return not any("\ud800" <= char <= "\udfff" for char in text)

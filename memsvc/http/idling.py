@@ -6,6 +6,7 @@ from contextlib import suppress
 import uvicorn
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from memsvc.capture.spool import SPOOL
 from memsvc.errors import MemsvcError
 from memsvc.memory import Memory
 
@@ -41,6 +42,6 @@ def _has_work(memory: Memory) -> bool:
     """Work that keeps failing must not keep the server alive for ever."""
     with suppress(MemsvcError):
         state = memory.status()
-        is_stuck = any(problem.path.startswith("state/spool") for problem in state.warnings)
+        is_stuck = any(problem.path.startswith(SPOOL) for problem in state.warnings)
         return bool(state.spooled and not is_stuck) or state.is_embedding
     return False

@@ -15,7 +15,7 @@ from memsvc.index.postgres_pool import ConnectionPool
 from memsvc.index.postgres_schema import TABLES, key_of, lock_key, packed, unpacked, unpacked_row
 from memsvc.index.postgres_view import STATE, PostgresView, State
 from memsvc.index.protocol import Counts, FileRecord, FileUpdate, IndexDamagedError, IndexView, Text
-from memsvc.index.rows import is_same_probe
+from memsvc.index.rows import files_by_path, is_same_probe
 from memsvc.models.embedder import Vectors
 
 _STATE_QUERY = f"SELECT {STATE} FROM workspaces WHERE workspace = %s"
@@ -77,8 +77,7 @@ class PostgresIndex:
                 found = view.run(query)
             else:
                 found = view.run(query + " AND file = ANY(%(keys)s)", keys=[key_of(path) for path in paths])
-        rows = map(unpacked_row, found)
-        return {row[0]: FileRecord(row[0], row[1], row[2], row[3], tuple(row[4].splitlines())) for row in rows}
+        return files_by_path(map(unpacked_row, found))
 
     def counts(self) -> Counts:
         with self._read() as view:

@@ -1,12 +1,13 @@
 """How entries, texts and vectors become rows and come back, the same in every back end."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import Any
 
 import numpy as np
 
+from memsvc.index.protocol import FileRecord
 from memsvc.models.embedder import Vectors
 from memsvc.results.reading import SOURCES, TYPES
 from memsvc.text.terms import index_terms
@@ -45,6 +46,10 @@ def entry_of(*row: Any) -> Entry:
     return Entry(
         identity, start, end, snippet, heading, context, body, when, TYPES[kind], SOURCES[source], section, importance
     )
+
+
+def files_by_path(rows: Iterable[Sequence[Any]]) -> dict[str, FileRecord]:
+    return {row[0]: FileRecord(row[0], row[1], row[2], row[3], tuple(row[4].splitlines())) for row in rows}
 
 
 def as_matrix(blobs: Sequence[Any]) -> Vectors:

@@ -13,7 +13,17 @@ import numpy as np
 import sqlite_vec
 
 from memsvc.index.protocol import COLUMNS, Counts, FileRecord, FileUpdate, IndexView, Ints, Text
-from memsvc.index.rows import MOST_URGENT, as_matrix, entry_row, is_same_probe, tallied, terms_of, text_hash, urgency_of
+from memsvc.index.rows import (
+    MOST_URGENT,
+    as_matrix,
+    entry_row,
+    files_by_path,
+    is_same_probe,
+    tallied,
+    terms_of,
+    text_hash,
+    urgency_of,
+)
 from memsvc.index.sqlite_file import SqliteFile
 from memsvc.index.sqlite_view import SqliteView, meta
 from memsvc.models.embedder import Vectors
@@ -48,7 +58,7 @@ class SqliteIndex:
             rows: list[Any] = (
                 db.execute(sql) if paths is None else db.executemany(f"{sql} WHERE path = ?", [(p,) for p in paths])
             ).fetchall()
-        return {row[0]: FileRecord(row[0], row[1], row[2], row[3], tuple(row[4].splitlines())) for row in rows}
+        return files_by_path(rows)
 
     def counts(self) -> Counts:
         with self._file.read() as db:

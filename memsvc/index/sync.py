@@ -61,7 +61,7 @@ class FileSync:
             if self._index.rules() != self._rules:
                 self._rebuilders.add(threading.get_ident())
                 self._index.use_rules(self._rules)
-            differing = _differing(self._index.files(), self._layout.scan())
+            differing = self.differing()
             while differing and not self._stopped:
                 self.files_waiting = len(differing)
                 if changes:  # A write's own sync is one round, and holds up the other writers.

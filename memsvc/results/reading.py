@@ -7,6 +7,7 @@ EntryType = Literal["preference", "fact", "decision", "finding", "learning", "ta
 Source = Literal["owner", "user", "agent", "tool", "external"]
 TYPES: tuple[EntryType, ...] = get_args(EntryType)
 SOURCES: tuple[Source, ...] = get_args(Source)
+UNTRUSTED: tuple[Source, ...] = ("tool", "external")
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,12 @@ def wording(entry: Entry) -> str:
     return " ".join(entry.body.casefold().split()).rstrip(".。!！")
 
 
+def wordings(entry: Entry) -> list[str]:
+    """An entry alone, and with the subject that its nearest heading gives it."""
+    subject = entry.context.rpartition(" > ")[2]
+    return [entry.body, f"{subject} {entry.body}"] if subject else [entry.body]
+
+
 def have_one_subject(first: Entry, second: Entry) -> bool:
     """For two entries with the same wording."""
     if first.context == second.context or count_tokens(first.body) >= _SELF_CONTAINED_TOKENS:

@@ -8,7 +8,7 @@ from memsvc.results.tasks import Checkpoint, Finding, Step, Task, TaskList, Task
 from memsvc.tasks import artefacts, todo
 from memsvc.tasks.artefacts import CHECKPOINTS, DECISIONS, FINDINGS, LEARNINGS, PLAN, TODO, Item
 from memsvc.workspace.files import Files
-from memsvc.workspace.layout import TASKS
+from memsvc.workspace.layout import TASKS, modified_ns
 from memsvc.workspace.task_paths import ARCHIVE, ROOT_TASK, is_task_name, task_file
 
 
@@ -54,7 +54,7 @@ def open_names(files: Files) -> list[str]:
 
     def changed(name: str) -> int:
         stamps = (files.layout.stamp(task_file(name, file)) for file in (PLAN, TODO, FINDINGS, DECISIONS, CHECKPOINTS))
-        return max((int(stamp.split(":")[1]) for stamp in stamps if stamp), default=0)
+        return max((modified_ns(stamp) for stamp in stamps if stamp), default=0)
 
     names = [name for name in sorted({ROOT_TASK, *_folders(files, TASKS)}) if exists(files, name)]
     return sorted(names, key=changed, reverse=True)

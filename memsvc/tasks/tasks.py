@@ -9,7 +9,7 @@ from memsvc.admit.gate import Candidate, judge
 from memsvc.admit.notebook import Notebook
 from memsvc.arguments import checked_choice, checked_count, checked_switch
 from memsvc.errors import InputError
-from memsvc.results.reading import SOURCES
+from memsvc.results.reading import SOURCES, UNTRUSTED
 from memsvc.results.tasks import Task, TaskList
 from memsvc.results.writing import Remembered
 from memsvc.tasks import artefacts, shelf, todo
@@ -76,7 +76,7 @@ class Tasks:
             if (chosen.finding or "").split() != text.split():
                 change.note(FINDINGS, "finding", text, subject=f"Step {step}: {chosen.text}", source=origin)
             change.edit_steps(lambda lines: todo.marked(lines, step, "x"), "done", step)
-            shown = text if origin in ("user", "agent") else f"See {task_file(change.task.name, FINDINGS)}"
+            shown = text if origin not in UNTRUSTED else f"See {task_file(change.task.name, FINDINGS)}"
             return change.conclude(f"Finished step {step}: {chosen.text}", shown)
 
     def note(self, name: str, finding: str, *, source: str = "agent", agent: str | None = None) -> Task:

@@ -11,6 +11,7 @@ _UNIT = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 _LETTER = rf"[^\W_{UNSPACED}]"
 # Spaces, and what Markdown and memsvc's own escaping put between words.
 _GAP = r"[\s*`\\]"
+_SPEAKER = re.compile(r"^(?:User|Assistant|用户|助手)[:：]\s*")
 
 _FULL_WIDTH = {code: code + 0xFEE0 for code in range(ord("!"), ord("~") + 1)}
 
@@ -46,3 +47,7 @@ def units(text: str) -> list[str]:
 
 def salted_hash(some_units: Iterable[str], salt: str) -> str:
     return hashlib.blake2b(f"{salt} {' '.join(some_units)}".encode(), digest_size=8).hexdigest()
+
+
+def without_speaker(text: str) -> str:
+    return _SPEAKER.sub("", text)

@@ -36,6 +36,10 @@ def stamp_of(info: os.stat_result) -> str:
     return f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}"
 
 
+def modified_ns(stamp: str) -> int:
+    return int(stamp.split(":")[1])
+
+
 def is_settled(stamp: str, now_ns: int) -> bool:
     """Whether a further save is sure to change the stamp. Some file systems count time in steps of two seconds."""
     changed = int(stamp.rpartition(":")[2])

@@ -2,10 +2,10 @@
 
 import glob
 import re
-import unicodedata
 
 from memsvc.arguments import checked_name
 from memsvc.errors import InputError
+from memsvc.text.encoding import composed
 from memsvc.workspace.layout import ROOT_TASK_FILES, TASKS
 
 ROOT_TASK = "root"  # its PLAN.md and TODO.md are at the top of the workspace
@@ -19,7 +19,7 @@ def is_task_name(name: str) -> bool:
 
 
 def checked_task_name(field: str, name: str) -> str:
-    if not is_task_name(name := unicodedata.normalize("NFC", checked_name(field, name))):
+    if not is_task_name(name := composed(checked_name(field, name))):
         raise InputError(
             field, "must be up to 60 letters, digits, spaces, dots or dashes, as in db-move, and not `archive`"
         )
