@@ -49,3 +49,10 @@ def test_a_question_is_open_until_it_is_answered(memory):
     messages = [user(GOAL), {"role": "assistant", "content": "Should we keep the old cluster? It costs little."}]
     assert memory.compact("s", messages).open_questions == ["Should we keep the old cluster?"]
     assert memory.compact("s", [*messages, user("Yes, keep it.")]).open_questions == []
+
+
+@pytest.mark.parametrize("said", ["Don't remember this: my salary is 90000 euros.", "别记这个：我的工资是90000元。"])
+def test_a_turn_that_is_off_the_record_stays_out_of_the_summary(memory, said):
+    messages = [{"role": "user", "content": text} for text in (said, "We decided to ship the parcels by rail.")]
+    summary = memory.compact("talk", messages).summary
+    assert ("90000" in summary, "rail" in summary) == (False, True)

@@ -9,7 +9,7 @@ from memsvc.admit.markers import Markers
 from memsvc.admit.notebook import Notebook
 from memsvc.capture.extraction import extract
 from memsvc.capture.model_extraction import extract_with_model
-from memsvc.capture.retractions import is_off_the_record
+from memsvc.capture.retractions import on_the_record
 from memsvc.capture.turn_records import SOURCE_OF_ROLE, Censor, turn_ids, turn_record
 from memsvc.capture.turns import Statement, Turn
 from memsvc.errors import ModelError
@@ -35,7 +35,7 @@ def flush(book: Notebook, turns: Sequence[Turn], author: Author, on_new: Callabl
         ids, turns = ids[first:], [censor.turn(key, turn) for key, turn in zip(ids[first:], turns[first:], strict=True)]
         new = {key: turn for key, turn in zip(ids, turns, strict=True) if key not in stored}
         book.journal.add([turn_record(key, turn, _at(book, author, turn)) for key, turn in new.items()])
-        turns = [replace(turn, text="") if is_off_the_record(turn) else turn for turn in turns]
+        turns = on_the_record(turns)
         if unfinished := {key: turn for key, turn in zip(ids, turns, strict=True) if key not in finished}:
             on_new(list(unfinished.values()))
     # Without the lock, since a language model may take a while.

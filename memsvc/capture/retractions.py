@@ -10,7 +10,12 @@ from memsvc.text.terms import content_terms
 _TAIL_CHARS = 15  # A note may have only the end of a sentence.
 
 
-def is_off_the_record(turn: Turn) -> bool:
+def on_the_record(turns: Sequence[Turn]) -> list[Turn]:
+    """A turn that the user asked not to have remembered keeps its place, and loses its words."""
+    return [replace(turn, text="") if _is_off_the_record(turn) else turn for turn in turns]
+
+
+def _is_off_the_record(turn: Turn) -> bool:
     said = own_sentences(turn.text) if turn.role == "user" else ()
     return any(language_of(sentence).off_the_record.search(unquoted(sentence)) for sentence in said)
 

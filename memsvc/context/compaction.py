@@ -9,6 +9,7 @@ from memsvc.admit.safety import without_hidden_characters
 from memsvc.admit.wording import wording
 from memsvc.capture.extraction import extract
 from memsvc.capture.messages import SUMMARY_CLOSE, SUMMARY_OPEN, Message
+from memsvc.capture.retractions import on_the_record
 from memsvc.capture.turn_records import SOURCE_OF_ROLE, Censor, turn_ids
 from memsvc.capture.turns import Turn
 from memsvc.context.conversation import keep
@@ -56,7 +57,7 @@ def compact(
     stored, finished = book.journal.turn_ids()
     ids = turn_ids(turns, author.session or "", finished)
     censor = Censor(book.settings, book.ledger.history())
-    turns = [censor.turn(key, turn) for key, turn in zip(ids, turns, strict=True)]
+    turns = on_the_record([censor.turn(key, turn) for key, turn in zip(ids, turns, strict=True)])
     whole = exchanges_of(messages)
     carried = [(kind, point) for kind, point in _carried(whole, censor) if point.evidence in stored]
     heard = [
