@@ -3,6 +3,8 @@ from datetime import date
 import pytest
 from notes import entries_of, reasons
 
+from memsvc.workspace.entries import fingerprint
+
 DAY = date(2026, 3, 2)
 NAMES = ["2026-03-02", "2026-03-02-1430", "standup_2026_03_02", "20260302T1430", "2026/03/02", "2026-03-02/notes"]
 TIME_FIRST = ["1430-2026-03-02", "10-15-2026-03-02", "09_10_2026_03_02"]
@@ -40,3 +42,26 @@ def test_an_ambiguous_date_is_named_and_not_guessed(workspace, memory, text, pla
 def test_date_order_settles_it(workspace, order, day):
     workspace.write("memsvc.toml", f"date_order = '{order}'")
     assert entries_of(workspace, "## 02/03/2026\n- otter", "MEMORY.md")[0].day == day
+
+
+@pytest.mark.parametrize("spelling", [*SPELLINGS, "20260302", "2026-03-02T09:05"])
+@pytest.mark.parametrize(
+    "form", ["- {}: in", "1. **{}** in", "- [x] [{}] in", "- ✅ {} in", "|When|What|\n|-|-|\n| {} | in |"]
+)
+def test_a_bullet_or_row_that_starts_with_a_date_takes_it_and_keeps_its_id(workspace, spelling, form):
+    dated, other = entries_of(workspace, f"{form.format(spelling)}\n\n- out\n", "memory/2026-01-20.md")
+    assert (dated.day, other.day) == (DAY, date(2026, 1, 20))
+    assert dated.id == fingerprint(dated.body, dated.heading, other.day)
+
+
+@pytest.mark.parametrize(
+    "text", ["due 2026-03-02", "2026-03-02.md is long", "2026-03-02-leak.md", "02/03/2026: either"]
+)
+def test_other_dates_in_a_bullet_leave_it_timeless(workspace, text):
+    assert entries_of(workspace, f"- {text}", "MEMORY.md")[0].day is None
+
+
+def test_every_part_of_a_long_bullet_has_its_date(workspace):
+    entries = entries_of(workspace, "- 2026-03-02\n" + "  - the otter swam up the river\n" * 100, "MEMORY.md")
+    assert len(entries) > 1
+    assert {entry.day for entry in entries} == {DAY}

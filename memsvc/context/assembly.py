@@ -15,7 +15,7 @@ from memsvc.context.relevance import Relevance
 from memsvc.results.context import Context, Omission
 from memsvc.results.reading import Hit, SearchResult
 from memsvc.text.budget import count_tokens, cut_to_tokens
-from memsvc.text.dates import without_timestamps
+from memsvc.text.timestamps import without_timestamps
 from memsvc.workspace.layout import is_journal
 
 _IN_FULL = 5

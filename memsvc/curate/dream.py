@@ -11,6 +11,7 @@ from memsvc.curate.recalls import Recalls, Tally
 from memsvc.results.reading import EntryType, Source
 from memsvc.results.writing import Dream, Promotion, Remembered
 from memsvc.search.reader import Located
+from memsvc.text.dates import leading_date
 from memsvc.text.periods import find_periods
 from memsvc.text.phrases import topic_in
 from memsvc.text.terms import content_terms
@@ -123,7 +124,7 @@ def _candidate(found: Located) -> Candidate:
     subject = entry.context.rpartition(" > ")[2].rstrip(":：")
     if subject and not is_label(subject) and not content_terms(subject) <= content_terms(text):
         text = f"{subject}: {text}"
-    if entry.day and find_periods(text, entry.day, looks_back=False):
+    if entry.day and not leading_date(entry.body) and find_periods(text, entry.day, looks_back=False):
         text = f"{text} (noted {entry.day})"
     kind = "fact" if entry.type == "log" else entry.type
     return Candidate(text, kind, entry.source, durable=True, origins=(entry.id,), automatic=True)

@@ -7,10 +7,11 @@ from functools import cached_property
 from typing import Any
 
 from memsvc.results.writing import Reference
+from memsvc.text.blobs import without_blobs
 from memsvc.text.budget import sentences
 from memsvc.text.phrases import phrase_pattern
 from memsvc.text.terms import content_terms
-from memsvc.workspace.annotations import INFERRED
+from memsvc.workspace.annotations import INFERRED, without_annotations
 from memsvc.workspace.entries import Entry
 from memsvc.workspace.records import as_written, to_line
 
@@ -62,10 +63,11 @@ def scrub_note(path: str, lines: list[str], entries: list[Entry], target: Target
     """Whole entries go. In headings, comments and front matter only the words do."""
 
     def holds_it(entry: Entry) -> bool:
+        written = "\n".join(map(without_annotations, lines[entry.start_line - 1 : entry.end_line]))  # with its blobs
         if path.startswith("state/"):  # A snapshot only repeats what was said elsewhere.
             is_guess = INFERRED in entry.snippet and any(gist & gist_of(entry.body) for gist in target.gists)
-            return is_guess or target.is_said_in(entry.snippet)
-        return not target.by_id and target.is_in(entry.snippet)
+            return is_guess or target.is_said_in(written) or (target.by_id and target.is_in(entry.snippet))
+        return not target.by_id and target.is_in(written)
 
     doomed = [entry for entry in entries if entry.id in target.ids or holds_it(entry)]
     gone = {number for entry in doomed for number in range(entry.start_line, entry.end_line + 1)}
@@ -125,6 +127,8 @@ def _clean_record(record: dict[str, Any], target: Target, is_reply: bool, taken:
     }
     if not isinstance(text := record.get("text"), str) or text == FORGOTTEN:
         return cleaned
+    if target.by_id and (shown := without_blobs(text)) != text and target.is_said_in(shown):
+        text = shown  # The target's words come from an entry, which has placeholders for its blobs.
     parts = sentences(text)
     doomed = [part for part in parts if target.is_said_in(part)]
     if record["id"] in target.ids and not doomed and not target.is_in(text):

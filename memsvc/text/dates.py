@@ -1,4 +1,4 @@
-"""Calendar days as people write them in file names and headings."""
+"""Calendar days as people write them in file names, headings and bullets."""
 
 import re
 import unicodedata
@@ -29,7 +29,13 @@ _FULL_DATES = [
         r"(?![-_.](?:0[1-9]|1[0-2])[-_.](?:0[1-9]|[12]\d|3[01])(?!\d))",
     )
 ]
-_CLOCK = re.compile(r"T?(?<!\d)\d\d?:\d\d(?::\d\d)?(?: ?[ap]m\b)?(?: ?(?:Z|UTC|GMT)\b)?(?:\+[\d:]+)?", re.IGNORECASE)
+_BEFORE_LEADING = re.compile(
+    r"[\W_]*(?:(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
+    r"|(?:周|週|星期).|on|\d\d?:\d\d)\W+)?",
+    re.IGNORECASE,
+)
+_REST_OF_NAME = re.compile(r"[-_/][\w-]*\.[A-Za-z]|[._/][A-Za-z]")
+_LEADING_CHARS = 80
 
 
 class AmbiguousDateError(ValueError):
@@ -53,11 +59,15 @@ def find_date(text: str, order: DateOrder | None = None) -> date | None:
     return None
 
 
-def without_timestamps(text: str) -> str:
-    """`text` less its dates and clock times, which say when something was written and not what about."""
-    for pattern in (*_FULL_DATES, _CLOCK):
-        text = pattern.sub(" ", text)
-    return " ".join(re.sub(r"\(\s*\)|\[\s*\]|（\s*）", " ", text).split()).strip(" -–—:,|")
+def leading_date(text: str) -> str:
+    """The full date that `text` starts with, as written, unless it is part of a file's name."""
+    start = unicodedata.normalize("NFKC", text[:_LEADING_CHARS])
+    if "19" not in start and "20" not in start:
+        return ""
+    for match in full_date_matches(start):
+        if _BEFORE_LEADING.fullmatch(start, 0, match.start()) and not _REST_OF_NAME.match(start, match.end()):
+            return match[0]
+    return ""
 
 
 def full_date_matches(text: str) -> Iterator[re.Match[str]]:

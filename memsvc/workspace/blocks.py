@@ -1,6 +1,7 @@
 """The structure of a Markdown file, as ranges of lines."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -23,6 +24,11 @@ _MAX_INDENT = 60
 _DEEP_INDENT = re.compile(rf"^ {{{_MAX_INDENT},}}")
 _STACKED_MARKERS = re.compile(r"^( *+(?:(?:[-*+]|\d{1,9}[.)]) ++|> *+){3})(?:(?:[-*+]|\d{1,9}[.)]) ++|> *+)++")
 _UNDERLINE = re.compile(r"={3,}\s*$")
+_DASHES = re.compile(r"-{3,}\s*$")
+_NO_TITLE = re.compile(r"^[\s>|<!]|[.!?,;…。！？，；][*_)\"”]*$|://")
+# A field, a sentence, code, or a line that starts in the middle.
+_UNLIKE_A_TITLE = re.compile(r"[:：=_`，。]|[.!?] |^[a-z]")
+_TITLE_WIDTH, _TITLE_WORDS = 60, 6
 _FRONT_MATTER_KEY = re.compile(r"\s*([\w-]+):(?:\s+(.*))?$")
 
 
@@ -74,7 +80,11 @@ def find_blocks(lines: list[str]) -> Iterator[Block]:
         elif token.type == "fence" and token.level == 0:
             yield Block("code", start, stop)
         elif token.type in ("paragraph_open", "blockquote_open") and token.level == 0:
-            yield from _paragraphs(lines, start, stop)
+            for block in _paragraphs(lines, start, stop):
+                is_title = block.kind == "paragraph" and block.stop - block.start == 1 and _is_title(lines, block.start)
+                yield (
+                    Block("heading", block.start, block.stop + 1, lines[block.start].strip(), 2) if is_title else block
+                )
         elif token.type == "table_open" and token.level == 0:
             header = lines[start].strip()
             rows = range(start + 2, stop)
@@ -87,7 +97,7 @@ def find_blocks(lines: list[str]) -> Iterator[Block]:
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    # In notes, `---` under text is a rule, indentation is sloppy and not code, and HTML and link targets are text.
+    # In notes, `---` under text may be a rule, indentation is sloppy and not code, and HTML and link targets are text.
     disabled = ["lheading", "code", "html_block", "reference"]
     return MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable(disabled)
 
@@ -115,6 +125,25 @@ def _paragraphs(lines: list[str], start: int, stop: int) -> Iterator[Block]:
             first = number
     if first < stop:
         yield Block("paragraph", first, stop)
+
+
+def _is_title(lines: list[str], number: int) -> bool:
+    """Whether dashes below this line underline it. Just as often they are a rule that ends a note."""
+    if number + 1 == len(lines) or not _DASHES.match(lines[number + 1]):
+        return False
+    title, above = lines[number].rstrip(), lines[number - 1].strip() if number else ""
+    width = sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in title)
+    if (above and not _UNDERLINE.match(above)) or width > _TITLE_WIDTH or _NO_TITLE.search(title):
+        return False
+    dashes = len(lines[number + 1].rstrip())
+    if dashes > 3 and len(title) - 2 <= dashes <= width + 2:  # Drawn to the title's length.
+        return True
+    before = next((line for line in reversed(lines[max(number - 3, 0) : number]) if line.strip()), "")
+    after = next((line for line in lines[number + 2 : number + 6] if line.strip()), None)
+    # As a title it would have no text, or would leave the section above with none.
+    if after is None or re.match("##? ", after) or before.startswith("##"):
+        return False
+    return len(title.split()) <= _TITLE_WORDS and not _UNLIKE_A_TITLE.search(title)
 
 
 def fenced_ranges(lines: list[str]) -> Iterator[tuple[int, int]]:

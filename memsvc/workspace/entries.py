@@ -12,9 +12,12 @@ from itertools import chain, repeat
 
 from memsvc.config import Settings
 from memsvc.results.reading import EntryType, Source
+from memsvc.text.blobs import without_blobs
 from memsvc.text.budget import count_tokens
-from memsvc.text.dates import AmbiguousDateError, find_date, without_timestamps
+from memsvc.text.dates import AmbiguousDateError, find_date, leading_date
 from memsvc.text.encoding import split_lines, with_plain_spaces
+from memsvc.text.terms import content_terms
+from memsvc.text.timestamps import without_timestamps
 from memsvc.workspace import provenance
 from memsvc.workspace.annotations import (
     is_promotion_marker,
@@ -44,7 +47,7 @@ class Entry:
     end_line: int
     snippet: str
     heading: str
-    context: str  # what the body is about: its headings less their timestamps
+    context: str  # what the body is about: its file's name and its headings, less their timestamps
     body: str  # the snippet less Markdown's marks
     day: date | None
     type: EntryType
@@ -69,6 +72,7 @@ class _Section:
     line: int
     titles: tuple[str, ...]
     topics: tuple[str, ...]
+    subject: str  # from the file's name, unless a title says the same
     day: date | None
     type: EntryType
 
@@ -89,8 +93,11 @@ class _NoteReader:
         self._settings = settings
         lines = split_lines(text)
         self._raw = lines if settings.index_dreaming else without_dream_blocks(lines)
-        self._shown = [without_annotations(line) for line in self._raw]
-        self._lines = [with_plain_spaces(_INVISIBLE.sub("", line)) for line in self._shown]
+        written = [without_annotations(line) for line in self._raw]
+        self._shown = without_blobs("\n".join(written)).split("\n")
+        # Blocks and ids come from the lines with their blobs, and bodies from those without.
+        self._lines = _visible(written)
+        self._readable = self._lines if self._shown == written else _visible(self._shown)
         self._note = Note()
         self._occurrences: Counter[str] = Counter()
 
@@ -141,17 +148,20 @@ class _NoteReader:
         day = next((day for text, place in places if (day := self._date(text, place))), None)
         title = (declared.get("title") or declared.get("name") or "")[:_TITLE_CHARS]
         titles = (title,) if title else ()
-        return _Section(0, 0, titles, titles, day, provenance.file_type(self._path, declared.get("type", "").lower()))
+        subject = _unless_said(provenance.file_subject(self._path), title)
+        kind = provenance.file_type(self._path, declared.get("type", "").lower())
+        return _Section(0, 0, titles, titles, subject, day, kind)
 
     def _subsection(self, parent: _Section, block: Block) -> _Section:
         title = block.title[:_TITLE_CHARS]
-        topic = without_timestamps(title.replace("**", ""))
+        topic = without_timestamps(without_blobs(block.title)[:_TITLE_CHARS].replace("**", ""))
         is_file_title = re.fullmatch(r"(?:MEMORY|USER)(?:\.md)?(?: [-–—] .*)?|(?:Long-term )?Memory", topic, re.I)
         return _Section(
             level=block.level,
             line=block.start + 1,
             titles=(*parent.titles, title) if title else parent.titles,
             topics=(*parent.topics, topic) if topic and not is_file_title else parent.topics,
+            subject=parent.subject if is_file_title else _unless_said(parent.subject, topic),
             day=self._date(title, f"line {block.start + 1}") or parent.day,
             type=provenance.named_type(title) or parent.type,
         )
@@ -164,8 +174,13 @@ class _NoteReader:
                 self._note.warnings.append(f"{place}: {error}")
             return None
 
+    def _own_day(self, block: Block) -> date | None:
+        """The date that a list item or a row starts with."""
+        written = leading_date(_plain(self._lines[block.start])) if block.kind in ("item", "row") else ""
+        return self._date(written, f"line {block.start + 1}") if written else None
+
     def _add(self, block: Block, section: _Section, introduction: str = "") -> None:
-        first = _plain(self._lines[block.start])[:_TITLE_CHARS] if block.kind == "item" else ""
+        first = _plain(self._readable[block.start])[:_TITLE_CHARS] if block.kind == "item" else ""
         for part, (start, stop) in enumerate(self._fitting_ranges(block)):
             # The later parts of a long list item are about its first line.
             self._emit(block, start, stop, section, first if part and first else introduction)
@@ -184,8 +199,8 @@ class _NoteReader:
             yield start, stop
 
     def _emit(self, block: Block, start: int, stop: int, section: _Section, lead: str) -> None:
-        lines = self._lines[start:stop]
-        body = _labelled_cells(block.title, lines[0]) if block.kind == "row" else _body(lines, block)
+        lines = self._readable[start:stop]
+        body = _body(lines, block)
         if not any(char.isalnum() for char in body) or _HEARTBEAT.fullmatch(body):
             return
         snippet = "\n".join(self._shown[start:stop])
@@ -196,7 +211,8 @@ class _NoteReader:
         claimed = claimed or ("agent" if start and is_promotion_marker(self._raw[start - 1]) else None)
         heading = " > ".join((*section.titles, block.title[:300]) if block.kind == "row" else section.titles)
         topics = section.topics[:-1] if block.kind == "heading" else section.topics
-        identity = marks.id or fingerprint(body, heading, section.day)
+        with_blobs = body if self._readable is self._lines else _body(self._lines[start:stop], block)
+        identity = marks.id or fingerprint(with_blobs, heading, section.day)
         self._occurrences[identity] += 1
         occurrence = self._occurrences[identity]
         entry = Entry(
@@ -205,9 +221,9 @@ class _NoteReader:
             end_line=stop,
             snippet=snippet,
             heading=heading,
-            context=" > ".join(part for part in (*topics, lead, marks.triggers) if part),
+            context=" > ".join(part for part in (section.subject, *topics, lead, marks.triggers) if part),
             body=body,
-            day=section.day,
+            day=self._own_day(block) or section.day,
             type=marks.type or whole.type or ("task" if provenance.is_checkbox(lines[0]) else section.type),
             source=provenance.source_of(self._path, heading, claimed),
             section=section.line,
@@ -216,11 +232,21 @@ class _NoteReader:
         self._note.entries.append(entry)
 
 
+def _visible(lines: list[str]) -> list[str]:
+    return [with_plain_spaces(_INVISIBLE.sub("", line)) for line in lines]
+
+
+def _unless_said(subject: str, title: str) -> str:
+    return "" if subject and title and set() < content_terms(subject) <= content_terms(title) else subject
+
+
 def _plain(line: str) -> str:
     return _MARKER.sub("", line).replace("**", "").strip()
 
 
 def _body(lines: list[str], block: Block) -> str:
+    if block.kind == "row":
+        return _labelled_cells(block.title, lines[0])
     lines = [line for line in lines if not _FENCE_LINE.fullmatch(line)]
     if block.kind == "code":
         return "\n".join(lines).strip()

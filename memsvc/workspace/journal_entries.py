@@ -3,6 +3,7 @@
 import re
 
 from memsvc.results.reading import SOURCES
+from memsvc.text.blobs import without_blobs
 from memsvc.text.dates import find_date
 from memsvc.text.encoding import split_lines
 from memsvc.workspace.entries import Entry, Note
@@ -11,7 +12,7 @@ from memsvc.workspace.records import FORMAT, Record, as_written
 
 
 def turn_text(record: Record) -> str:
-    text, name = str(record.get("text") or ""), record.get("name")
+    text, name = without_blobs(str(record.get("text") or "")), record.get("name")
     is_named = text and name and record["kind"] == "turn" and not text.startswith(f"{name}:")
     return (f"{name}: {text}" if is_named else text).encode("utf-8", "replace").decode()
 

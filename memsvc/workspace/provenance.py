@@ -1,8 +1,10 @@
-"""An entry's type and source, where no annotation gives them."""
+"""An entry's type and source, where no annotation gives them, and the subject that its file's name gives it."""
 
 import re
+from pathlib import PurePosixPath
 
 from memsvc.results.reading import TYPES, EntryType, Source
+from memsvc.text.timestamps import name_without_timestamps
 from memsvc.workspace.layout import BELIEF_FILES, ROOT_TASK_FILES, TASKS
 
 _TYPE_WORDS: dict[EntryType, re.Pattern[str]] = {
@@ -18,6 +20,16 @@ _LABEL_WORDS = re.compile(
     r"\b(?:memory|notes|log|daily|summary|misc|heartbeat|key|open|important|and)\b|笔记|日志|记录|今日|重要|事项|[\W_]",
     re.IGNORECASE,
 )
+_FILE_LABELS = re.compile(
+    r"\b(?:user|beliefs|memories|note|logs|journal|diary|sessions?|readme|index|untitled|plan|progress|utf8|\d+)\b",
+    re.IGNORECASE,
+)
+_HASH = re.compile(
+    r"(?<![^\W_])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{6,}|\d{10,})(?![^\W_])",
+    re.IGNORECASE,
+)
+# The hyphen of a code such as ZQ-4471 stays.
+_NAME_GAP = re.compile(r"(?:[\s_]|(?<![A-Z])-|-(?!\d)|\(\s*\d?\))+")
 _CHECKBOX = re.compile(r"\s*(?:[-*+]|\d+[.)]) \[[ xX-]\]")
 _OPENCLAW_SECTION = re.compile(r"Promoted From Short-Term Memory|Consolidated Memory \(")
 
@@ -47,6 +59,13 @@ def is_label(title: str) -> bool:
     for words in (*_TYPE_WORDS.values(), _LABEL_WORDS):
         title = words.sub("", title)
     return not title
+
+
+def file_subject(path: str) -> str:
+    """The words of a file's name, less dates, times and hashes. Empty if the rest is only a label such as "notes"."""
+    name = name_without_timestamps(_HASH.sub(" ", PurePosixPath(path).stem))
+    words = _NAME_GAP.sub(" ", name).strip(" .,-–—")
+    return "" if is_label(_FILE_LABELS.sub("", words)) else words
 
 
 def is_checkbox(text: str) -> bool:
