@@ -29,7 +29,7 @@ def test_a_files_name_starts_the_context_and_changes_no_heading_or_id(workspace,
 
 
 LABELS = ["MEMORY", "beliefs", "USER", "README", "daily-notes", "decisions", "笔记", "2026/03/02", "2026-W10"]
-LABELS += ["2026-03-02-utf8", "2026-03-02-1430", "session-3f2b8c1e-77aa-4c1d-9e0f-0123456789ab"]
+LABELS += ["2026-03-02-utf8", "2026-03-02b", "2026-03-02-1430", "session-3f2b8c1e-77aa-4c1d-9e0f-0123456789ab"]
 
 
 @pytest.mark.parametrize("name", LABELS)

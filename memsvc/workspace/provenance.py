@@ -21,7 +21,8 @@ _LABEL_WORDS = re.compile(
     re.IGNORECASE,
 )
 _FILE_LABELS = re.compile(
-    r"\b(?:user|beliefs|memories|note|logs|journal|diary|sessions?|readme|index|untitled|plan|progress|utf8|\d+)\b",
+    r"\b(?:user|beliefs|memories|note|logs|journal|diary|sessions?|readme|index|untitled|plan|progress|utf8"
+    r"|\d+|(?-i:[a-z]))\b",
     re.IGNORECASE,
 )
 _HASH = re.compile(
