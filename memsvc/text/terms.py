@@ -32,6 +32,12 @@ _IDENTIFIER = re.compile(
     re.VERBOSE,
 )
 _UNDECOMPOSED = str.maketrans({"đ": "d", "ø": "o", "ł": "l", "ı": "i", "æ": "ae", "œ": "oe", "ё": "е"})
+_ALEFS = str.maketrans("أإآٱ", "اااا")
+# Hebrew and Arabic vowel marks, and tatweel. Most writers leave them out.
+_VOWEL_MARKS = re.compile(
+    "[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"
+    "\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06dc\u06df-\u06e8\u06ea-\u06ed]"
+)
 _stemmers = threading.local()
 
 
@@ -97,7 +103,9 @@ def script_of(text: str) -> int:
 
 
 def _words(text: str) -> list[tuple[str, str]]:
-    return _WORD.findall(_CLITIC.sub("", unicodedata.normalize("NFKC", text)))
+    if not text.isascii():
+        text = _VOWEL_MARKS.sub("", unicodedata.normalize("NFKC", text))
+    return _WORD.findall(_CLITIC.sub("", text))
 
 
 def _bigrams(run: str) -> list[str]:
@@ -124,7 +132,7 @@ def _fold(word: str) -> str:
     if word.isascii():
         return word
     letters = (unicodedata.normalize("NFD", char)[0] if _is_latin_or_greek(char) else char for char in word)
-    return "".join(letters).translate(_UNDECOMPOSED)
+    return "".join(letters).translate(_UNDECOMPOSED).translate(_ALEFS)
 
 
 def _is_latin_or_greek(char: str) -> bool:
