@@ -85,3 +85,51 @@ def test_offline_before_the_first_download(tmp_path: Path) -> None:
     finished = subprocess.run([sys.executable, "-c", script], env=offline, capture_output=True, text=True, check=False)
     assert "ModelError: Cannot download the model" in finished.stderr
     assert "To work offline" in finished.stderr
+
+
+@pytest.fixture
+def hub(folder: Path, tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch) -> list[str]:
+    """Serves `folder` under any name into an empty cache, without sentence-transformers, and lists what was fetched."""
+    cache, fetched = tmp_path_factory.mktemp("hub"), []
+
+    def download(name: str, allow_patterns: list[str]) -> str:
+        repository = cache / f"models--{name.replace('/', '--')}"
+        snapshot = repository / "snapshots" / "abc"
+        for file in allow_patterns:
+            if (folder / file).is_file():
+                (snapshot / file).parent.mkdir(parents=True, exist_ok=True)
+                (snapshot / file).write_bytes((folder / file).read_bytes())
+                fetched.append(file)
+        (repository / "refs").mkdir(exist_ok=True)
+        (repository / "refs" / "main").write_text("abc")
+        return str(snapshot)
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(cache))
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    return fetched
+
+
+def test_a_hub_model_that_fits_goes_to_our_graph_and_is_fetched_once(hub: list[str]) -> None:
+    for is_cached in (False, True):
+        hub.clear()
+        with pytest.raises(ModelError, match="Cannot read the weights"):  # Only our own reader says this.
+            embedder_for("maker/model").embed_query("hello")
+        assert bool(hub) != is_cached
+
+
+def test_the_weights_of_a_hub_model_that_does_not_fit_are_not_fetched(hub: list[str], folder: Path) -> None:
+    (folder / "1_Pooling" / "config.json").write_text('{"pooling_mode_mean_tokens": true}')
+    with pytest.raises(ModelError, match="needs sentence-transformers"):
+        embedder_for("maker/model").embed_query("hello")
+    assert "config.json" in hub
+    assert "model.safetensors" not in hub
+
+
+def test_a_failed_download_is_not_blamed_on_the_missing_extra(hub: list[str], monkeypatch: pytest.MonkeyPatch) -> None:
+    def fail(name: str, allow_patterns: list[str]) -> str:
+        raise OSError("no route")
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", fail)
+    with pytest.raises(ModelError, match="Cannot download the model maker/model: no route"):
+        embedder_for("maker/model").embed_query("hello")

@@ -30,7 +30,18 @@ def fetch_checkpoint(name: str, required: Sequence[str], optional: Sequence[str]
     cached = _cached_snapshot(name)
     if cached and all((cached / file).is_file() for file in required):
         return cached
+    print(f"Downloading the model {name}. This is needed only once.", file=sys.stderr)
     return _download(name, [*required, *optional])
+
+
+def fetch_settings(name: str, files: Sequence[str]) -> Path:
+    """A folder with those of these small files that the model has. Any cached copy with weights will do."""
+    if Path(name).is_absolute():
+        return Path(name)
+    cached = _cached_snapshot(name)
+    if cached and any(file.suffix in (".safetensors", ".bin") for file in cached.rglob("*")):
+        return cached
+    return _download(name, list(files))
 
 
 def require_files(folder: Path, files: Sequence[str]) -> None:
@@ -60,7 +71,6 @@ def _cached_snapshot(name: str) -> Path | None:
 def _download(name: str, files: list[str]) -> Path:
     from huggingface_hub import constants, snapshot_download
 
-    print(f"Downloading the model {name}. This is needed only once.", file=sys.stderr)
     try:
         return Path(snapshot_download(name, allow_patterns=files))
     except Exception as error:  # The hub client lets the errors of its HTTP library through.

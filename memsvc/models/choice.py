@@ -1,12 +1,13 @@
 """Picks the back end that runs a model."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 from memsvc.config import DEFAULT_MODEL
 from memsvc.errors import ModelError
-from memsvc.models.checkpoint import local_folder
+from memsvc.models.checkpoint import fetch_checkpoint, fetch_settings, local_folder
 from memsvc.models.embedder import Embedder
-from memsvc.models.modernbert_config import ModernBertConfig
+from memsvc.models.modernbert_config import OPTIONAL_FILES, REQUIRED_FILES, SETTINGS_FILES, ModernBertConfig
 from memsvc.models.providers import PROVIDERS
 from memsvc.models.windowed_embedder import Encoder, WindowedEmbedder
 
@@ -31,7 +32,7 @@ def embedder_for(
 def _load_encoder(name: str, folder: Path | None, backend: str) -> Encoder:
     if folder and not folder.is_dir():
         raise ModelError(f"The model folder {folder} does not exist. Correct the path, or give a hub name.")
-    if backend == "onnx" or (backend == "auto" and (name == DEFAULT_MODEL or _fits_our_graph(folder))):
+    if backend == "onnx" or (backend == "auto" and (name == DEFAULT_MODEL or _fits_our_graph(name))):
         from memsvc.models.onnx_encoder import OnnxEncoder
 
         return OnnxEncoder(name)
@@ -41,11 +42,21 @@ def _load_encoder(name: str, folder: Path | None, backend: str) -> Encoder:
     return SentenceTransformerEncoder(name)
 
 
-def _fits_our_graph(folder: Path | None) -> bool:
-    if folder is None:
+def _fits_our_graph(name: str) -> bool:
+    """Decided by the model's settings, before its weights are downloaded."""
+    if not Path(name).is_absolute() and "/" not in name:  # Only sentence-transformers knows its short names.
         return False
+    try:
+        folder = fetch_settings(name, (*SETTINGS_FILES, *OPTIONAL_FILES))
+    except ModelError:
+        if find_spec("sentence_transformers"):  # It may have a copy in a cache of its own.
+            return False
+        raise
     try:
         ModernBertConfig.read(folder)
     except ModelError:
         return False
-    return True
+    if any(folder.glob("*.bin")) and not (folder / "model.safetensors").is_file():
+        return False
+    folder = fetch_checkpoint(name, REQUIRED_FILES, OPTIONAL_FILES)
+    return all((folder / file).is_file() for file in REQUIRED_FILES)

@@ -9,7 +9,8 @@ from memsvc.models.checkpoint import read_json, require_files
 from memsvc.models.prompts import Role, prompts_by_role
 from memsvc.models.windowed_embedder import MAX_WINDOW
 
-REQUIRED_FILES = ("config.json", "modules.json", "1_Pooling/config.json", "tokenizer.json", "model.safetensors")
+SETTINGS_FILES = ("config.json", "modules.json", "1_Pooling/config.json")
+REQUIRED_FILES = (*SETTINGS_FILES, "tokenizer.json", "model.safetensors")
 # With the tokenizer's settings too, sentence-transformers finds the cached copy complete.
 OPTIONAL_FILES = (
     "config_sentence_transformers.json",
@@ -37,7 +38,7 @@ class ModernBertConfig:
         config = read_json(folder / "config.json")
         if config.get("model_type") != "modernbert":
             raise _unsupported(folder, f"its architecture is {config.get('model_type')}, not modernbert")
-        require_files(folder, REQUIRED_FILES)
+        require_files(folder, SETTINGS_FILES)
         usage = _read_optional(folder / "config_sentence_transformers.json")
         limits = _read_optional(folder / "sentence_bert_config.json")
         prompts = prompts_by_role(usage.get("prompts") or {}, usage.get("default_prompt_name"))

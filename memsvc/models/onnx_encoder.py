@@ -6,7 +6,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from memsvc.models.batching import batches_by_length
-from memsvc.models.checkpoint import fetch_checkpoint
+from memsvc.models.checkpoint import fetch_checkpoint, require_files
 from memsvc.models.embedder import Vectors
 from memsvc.models.graph_cache import cached_graph
 from memsvc.models.heap import release_freed_memory
@@ -27,6 +27,7 @@ class OnnxEncoder:
     def __init__(self, name: str) -> None:
         folder = fetch_checkpoint(name, REQUIRED_FILES, OPTIONAL_FILES)
         self._config = ModernBertConfig.read(folder)
+        require_files(folder, REQUIRED_FILES)
         self.dimension = self._config.dimension
         self.window = self._config.window
         self._weights = Weights(folder / "model.safetensors")
