@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
-from memsvc.text import periods_en, periods_zh
+from memsvc.text import periods_en, periods_world, periods_zh
 from memsvc.text.dates import DateOrder, full_date_matches, readings
 from memsvc.text.spans import Reference, Span, months, one_day
 
@@ -62,6 +62,8 @@ def _candidates(text: str, at: Reference, order: DateOrder | None) -> Iterator[P
                     continue
                 if spans:
                     yield Period(match.start(), match.end(), spans)
+    if at.looks_back:  # Only questions, so that indexing pays nothing.
+        yield from (Period(start, end, [span]) for start, end, span in periods_world.find_phrases(text, at))
 
 
 def _range(text: str, first: Period, second: Period) -> Period | None:
