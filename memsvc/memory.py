@@ -48,6 +48,7 @@ from memsvc.results.context import Bootstrap, Compacted, Context
 from memsvc.results.reading import SOURCES, TYPES, Excerpt, ReindexResult, SearchResult, Status
 from memsvc.results.tasks import Snapshot
 from memsvc.results.writing import Archived, Checked, Dream, Flushed, Forgotten, Remembered, Review, Story
+from memsvc.search.corrections import Corrections
 from memsvc.search.reader import Reader
 from memsvc.search.request import MAX_LIMIT, MAX_QUERY_CHARS, Filters, Request
 from memsvc.search.searcher import Searcher
@@ -77,6 +78,8 @@ class Memory:
         files = open_files(settings, self._index.write_lock)
         self._layout = files.layout
         self._indexer = Indexer(settings, self._layout, self._index, embedder)
+        self._indexer.files.before_sync = files.trace.notice
+        self._corrections = Corrections(files.trace, self._indexer.embedding)
         reader = Reader(self._index, files.ledger)
         self._book = Notebook(**vars(files), reader=reader, indexer=self._indexer)
         self._author = files.author
@@ -230,6 +233,7 @@ class Memory:
     ) -> Bootstrap:
         """One block for a waking agent. Turn `agents_md` off if the host loads that file itself."""
         switches = checked_switch("plan_mode", plan_mode), checked_switch("agents_md", agents_md)
+        self._corrections.current()  # A loaded model judges the latest edits.
         return bootstrap(
             self._book, self._author(agent).agent, checked_count("max_tokens", max_tokens), task, *switches
         )
@@ -297,7 +301,9 @@ class Memory:
     def reindex(self, *, force: bool = False, progress: Callable[[str, int, int], None] | None = None) -> ReindexResult:
         """Bring the index up to date, vectors included. `progress` gets a stage, the amount done and the total."""
         checked_switch("force", force)
-        return self._with_index(lambda: self._indexer.reindex(force, progress))
+        result = self._with_index(lambda: self._indexer.reindex(force, progress))
+        self._corrections.current()  # Judged now, for a hook that has no model.
+        return result
 
     def status(self) -> Status:
         state, spool = self._with_index(self._indexer.status), Spool(self._book)

@@ -89,3 +89,16 @@ def test_locks_keep_their_states(stored):
 def test_a_token_still_names_its_workspace(root):
     grant = Tokens(root).find("memsvc_example")
     assert (grant.workspace, grant.access, grant.agent) == ("shop", "write", "builder")
+
+
+def test_a_trace_of_edits_keeps_its_corrections_with_no_model_loaded(tmp_path, open_memory):
+    memory = open_memory(root=shutil.copytree(STORED.with_name("edits-1"), tmp_path / "edited"))
+    edits = {edit.old.body: (edit.new.body, str(edit.day)) for edit in memory._book.trace.edits()}
+    assert edits == {
+        "Backups are kept for 30 days.": ("We prune after a week.", "2026-12-25"),
+        "用户住在杭州。": ("用户住在上海。", "2026-12-25"),
+    }
+    (memory.workspace / "memory").mkdir()
+    (memory.workspace / "memory/2026-01-05.md").write_text("- Backups are kept for 30 days.\n- The lift is slow.\n")
+    text = memory.bootstrap().text
+    assert ("30 days" in text, "lift" in text) == (False, True)

@@ -10,11 +10,12 @@ from memsvc.curate.recalls import Recalls
 from memsvc.curate.remnants import EDITED, NOTE_SUFFIXES, files_under, find_remnants
 from memsvc.curate.scrubbing import Scrubbed, Target, gist_of, scrub_note, scrub_records
 from memsvc.errors import InputError, NotFoundError, StorageError
-from memsvc.results.writing import Forgotten
+from memsvc.results.writing import Forgotten, Reference
 from memsvc.search.repeats import have_one_subject
 from memsvc.text.encoding import split_lines
 from memsvc.text.phrases import units, without_speaker
 from memsvc.workspace.atomic import DRAFT_SUFFIX
+from memsvc.workspace.edits import TRACE
 from memsvc.workspace.layout import is_journal
 from memsvc.workspace.ledger import LEDGER
 from memsvc.workspace.records import Author
@@ -31,8 +32,10 @@ def forget(
         target = _by_id(book, entry_id) if entry_id else _by_text(book, text or "")
         plans = dict(_plans(book, target))
         removed = [place for plan in plans.values() for place in plan.removed]
+        erase = partial(book.trace.erase, target.ids | {place.id for place in removed if place.id}, target.is_said_in)
+        earlier = [Reference(None, TRACE, 1, line.body) for line in erase(dry_run=True)]
         if dry_run:
-            return Forgotten(removed, find_remnants(book, target, plans), dry_run)
+            return Forgotten([*removed, *earlier], find_remnants(book, target, plans, dry_run), dry_run)
         if len(removed) > FORCE_ABOVE and not force:
             raise InputError("force", f"is needed to remove {len(removed)} entries; look at them first with a dry run")
         # The marker comes first, so that nothing brings the fact back if this is cut short.
@@ -40,6 +43,7 @@ def forget(
         markers = marker_fields(book.ledger.history(), [*target.phrases, *(said if entry_id else ())])
         ids = sorted(target.ids | {place.id for place in removed if place.id and not is_journal(place.path)})
         book.ledger.add(author.record("forgotten", entries=ids, **markers))
+        erase(dry_run=False)
         for path in sorted(plans, key=lambda path: _lateness(path, plans[path], entry_id, target)):
             book.writer.rewrite(path, partial(_scrubbed_lines, book, path, target))
         for path in files_under(book.layout, EDITED, drafts=True):
@@ -49,7 +53,7 @@ def forget(
         recalls.drop(set(ids))
         book.sync()
         book.indexer.mending(book.indexer.purge)
-        return Forgotten(removed, find_remnants(book, target, {}), dry_run)
+        return Forgotten([*removed, *earlier], find_remnants(book, target, {}, dry_run), dry_run)
 
 
 def _lateness(path: str, plan: Scrubbed, entry_id: str | None, target: Target) -> tuple[bool, bool]:

@@ -50,7 +50,7 @@ class Owner:
             return [own[line].popleft() if own[line] else line for line in mine] if shown == seen else lines
 
         with self._book.editing():
-            self._book.writer.rewrite(MEMORY, edit)
+            self._book.writer.rewrite(MEMORY, edit, by_hand=True)
             now = self.beliefs()
             if replaced not in (seen, mine):
                 return Beliefs(now.text, now.size, now.budget, _text(merge(seen, mine, split_lines(now.text))))

@@ -11,6 +11,7 @@ from memsvc.errors import StorageError
 from memsvc.results.writing import Remnant
 from memsvc.text.encoding import split_lines
 from memsvc.workspace.atomic import DRAFT_SUFFIX
+from memsvc.workspace.edits import TRACE
 from memsvc.workspace.layout import BELIEF_FILES, Layout
 from memsvc.workspace.ledger import LEDGER
 
@@ -41,14 +42,15 @@ def _all_under(top: Path) -> list[Path]:
     return found
 
 
-def find_remnants(book: Notebook, target: Target, plans: Mapping[str, Scrubbed]) -> list[Remnant]:
+def find_remnants(book: Notebook, target: Target, plans: Mapping[str, Scrubbed], dry_run: bool) -> list[Remnant]:
     """`plans` holds what a dry run would have done to each file."""
     layout = book.layout
     loose = [file.name for file in layout.root.iterdir() if file.suffix.lower() in (".md", ".toml", ".txt", ".bak")]
     paths = dict.fromkeys([*files_under(layout, [*loose, *EDITED, "contracts"]), *layout.scan().stamps])
     remnants = [Remnant(path, None, "it is in the file's name; rename it") for path in paths if target.is_in(path)]
     for path in paths:
-        if path != LEDGER:
+        # What the trace holds of a standing line is reported where that line stands.
+        if path != LEDGER and not (path == TRACE and (dry_run or book.trace.is_stored)):
             cleaned = {None, *plans[path].changed} if path in plans else set()
             remnants += [remnant for remnant in _in_file(book, path, target) if remnant.line not in cleaned]
     # The index rightly holds what the files say, also where the letters are part of a longer word.

@@ -24,7 +24,9 @@ def tell(book: Notebook, recalls: Recalls, entry_id: str) -> Story:
         raise NotFoundError(f"id: no entry has the id {entry_id[:40]}; give one that a search returned")
     changes = [_change(record, entry_id, words) for record in own]
     state = _state(entry_id, own, found is not None, bool(found and found.is_retired))
-    if found and found.entry.source == "owner" and entry_id in history.written:
+    if edits := [edit for edit in reversed(book.trace.edits()) if edit.new.id == entry_id]:
+        changes += [Change(edit.old.day, "edited", None, None, "it replaced a line", edit.old.body) for edit in edits]
+    elif found and found.entry.source == "owner" and entry_id in history.written:
         changes.append(Change(None, "edited", None, None, "the owner has edited this line", words.get(entry_id)))
     turns = {record["id"]: record for _, _, record in journaled if record["kind"] in TURN_KINDS}
     places = {record["id"]: (path, line) for path, line, record in journaled}

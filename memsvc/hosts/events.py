@@ -82,7 +82,9 @@ class HostEvent:
         from memsvc.context.packing import pack
         from memsvc.context.plan_sections import turn_sections
 
-        sections = turn_sections(self._files(), self._agent, None, False, is_openclaw, [])
+        files = self._files()
+        files.trace.notice()
+        sections = turn_sections(files, self._agent, None, False, is_openclaw, [])
         return pack(sections, _PROMPT_TOKENS, _UNAVAILABLE if is_openclaw and not self._server else "").text
 
     def _spool(self, *, later: bool) -> None:

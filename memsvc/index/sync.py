@@ -51,11 +51,13 @@ class FileSync:
         self._stopped = False
         self._rebuilders: set[int] = set()
         self.files_waiting = 0
+        self.before_sync: Callable[[], object] = lambda: None
         # The root is part of the rules, so an index that came with a copied workspace is not believed.
         parsing = (settings.index_dreaming, settings.date_order, settings.fallback_encoding)
         self._rules = repr((_PARSER_VERSION, str(settings.root), *parsing))
 
     def all(self, progress: Progress | None = None) -> Changes:
+        self.before_sync()
         changes = Changes()
         try:
             if self._index.rules() != self._rules:
@@ -84,6 +86,7 @@ class FileSync:
 
     def some(self, paths: Sequence[str]) -> Changes:
         """Sync these files and leave all others as they are."""
+        self.before_sync()
         changes = Changes()
         differing = _differing(self._index.files(paths), self._layout.look_at(paths))
         while differing:

@@ -8,6 +8,7 @@ from memsvc.caller import CALLER
 from memsvc.config import Settings
 from memsvc.errors import StorageError
 from memsvc.text.encoding import split_lines
+from memsvc.workspace.edits import EditTrace
 from memsvc.workspace.entries import Entry, parse_note
 from memsvc.workspace.journal import Journal
 from memsvc.workspace.layout import Layout
@@ -23,6 +24,7 @@ class Files:
     writer: Writer
     journal: Journal
     ledger: Ledger
+    trace: EditTrace
 
     def author(self, agent: str | None, session: str | None = None) -> Author:
         names = (("agent", CALLER.get().agent if agent is None else agent), ("session", session))
@@ -57,4 +59,6 @@ class Files:
 
 def open_files(settings: Settings, among_machines: SharedLock = nullcontext) -> Files:
     layout, writer = Layout(settings), Writer(settings, among_machines)
-    return Files(settings, layout, writer, Journal(layout, writer), Ledger(layout, writer))
+    trace = EditTrace(settings, layout, writer)
+    writer.own_write = trace.own_write
+    return Files(settings, layout, writer, Journal(layout, writer), Ledger(layout, writer), trace)

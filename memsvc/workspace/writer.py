@@ -12,8 +12,11 @@ from memsvc.errors import StorageError
 from memsvc.text.encoding import Decoded, UndecodableError, decode, split_lines
 from memsvc.workspace.atomic import append_bytes, first_and_last, put_file, read_bytes, rewrite_file, sync_folder
 
+EDITS = "state/edits"
 _LOCK_SECONDS = 120
+# A file is under the first folder that fits.
 _IGNORED = {
+    EDITS: "# Lines that were removed from the beliefs.\n*\n",
     "journal": "# Conversations, word for word. Delete this line to keep them in git.\n*\n",
     "state": "*.lock\nspool/\nreview.jsonl\nunfinished.jsonl\nalerts/\n",
 }
@@ -34,6 +37,8 @@ class Writer:
         self._fallback = settings.fallback_encoding
         self._threads = threading.RLock()
         self._depth = 0
+        # Entered around each rewrite, with its path, so that it is not taken for a person's edit.
+        self.own_write: Callable[[str], AbstractContextManager[object]] = nullcontext
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -44,6 +49,19 @@ class Writer:
                 yield
             finally:
                 self._depth -= 1
+
+    @contextmanager
+    def locked_briefly(self, path: str, seconds: float) -> Iterator[None]:
+        """A lock of its own, for a file that a search or a hook writes. StorageError if it is not free in time."""
+        from filelock import FileLock
+
+        with self._translated(path):
+            lock = FileLock(self._prepared(path), timeout=seconds)
+            lock.acquire(poll_interval=0.005)
+        try:
+            yield
+        finally:
+            lock.release()
 
     def append(self, path: str, addition: Callable[[list[str]], list[str]]) -> None:
         """Add lines, chosen in view of those already there, in the file's own encoding and line ends.
@@ -70,9 +88,12 @@ class Writer:
             elif lines:
                 append_bytes(file, (b"" if tail in (b"", b"\n") else b"\n") + "\n".join([*lines, ""]).encode())
 
-    def rewrite(self, path: str, edit: Edit) -> None:
-        """Replace a file with an edit of its lines. If a person saves it meanwhile, theirs is edited."""
-        with self.locked(), self._translated(path):
+    def rewrite(self, path: str, edit: Edit, *, by_hand: bool = False) -> None:
+        """Replace a file with an edit of its lines. If a person saves it meanwhile, theirs is edited.
+
+        With `by_hand` the edit is the owner's, and counts as it would from an editor.
+        """
+        with self.locked(), nullcontext() if by_hand else self.own_write(path), self._translated(path):
             file = self._prepared(path)
             if rewrite_file(file, lambda before: self._edited(path, before, edit)):
                 return
@@ -136,14 +157,14 @@ class Writer:
             file.parent.mkdir(parents=True, exist_ok=True)
             for folder in file.parent.relative_to(self._root).parents:
                 sync_folder(self._root / folder)
-        if (top := path.partition("/")[0]) in _IGNORED:
+        if top := next((folder for folder in _IGNORED if path.startswith(f"{folder}/")), None):
             self._keep_out_of_git(top)
         return file
 
     def _keep_out_of_git(self, top: str) -> None:
         """An owner who removes the rule from a journal that has files wants them in git."""
         rules = self._root / top / ".gitignore"
-        if not os.path.lexists(rules) and (top == "state" or not any(rules.parent.glob("*.jsonl"))):
+        if not os.path.lexists(rules) and (top != "journal" or not any(rules.parent.glob("*.jsonl"))):
             put_file(rules, _IGNORED[top].encode())
 
     def _decoded(self, path: str, data: bytes) -> Decoded:
