@@ -48,10 +48,22 @@ def test_plan_rules_and_agents_md_are_switches(workspace, memory):
 
 @pytest.mark.parametrize("line", ["- The {} database runs on port {}.\n", "- {} 的数据库端口是 {}。\n"])
 def test_a_log_line_that_the_owner_corrected_is_left_out(workspace, memory, line):
-    workspace.write("MEMORY.md", line.format("Atlas", 6543))
+    workspace.write("MEMORY.md", line.format("Atlas", 5432))
     workspace.write("memory/2026-01-05.md", line.format("Atlas", 5432) + line.format("Birch", 7000))
+    memory.bootstrap()
+    workspace.write("MEMORY.md", line.format("Atlas", 6543))
     for text in (memory.bootstrap().text, memory.context(line.format("Atlas Birch", "")).text):
         assert ("6543" in text, "7000" in text, "5432" in text) == (True, True, False)
+
+
+@pytest.mark.parametrize("path", ["MEMORY.md", "memory/2026-01-02.md"])
+@pytest.mark.parametrize("line", ["- The Atlas database runs on port {}.\n", "- Atlas 的数据库端口是 {}。\n"])
+def test_two_lines_that_differ_are_both_shown_and_the_log_is_dated(workspace, memory, path, line):
+    workspace.write(path, line.format(5432))
+    workspace.write("memory/2026-01-05.md", line.format(6543))
+    text = memory.bootstrap().text
+    assert line.format(5432) in text
+    assert f"2026-01-05\n{line.format(6543)}" in text
 
 
 def test_a_superseded_fact_returns_through_neither_log_snapshot_nor_journal(memory):

@@ -20,9 +20,10 @@ def test_low_trust_text_is_data_and_cannot_close_the_block(workspace, memory):
 def test_a_tool_does_not_displace_what_the_user_said(workspace, memory):
     workspace.write("memory/2026-01-05.md", "- The Atlas port is 6543. <!-- m:abcdef0123 fact user -->\n")
     workspace.write("memory/2026-01-06.md", "- The Atlas port is 9999. <!-- m:abcdef0124 fact tool -->\n")
-    for text in (memory.context("Atlas port 9999").text, memory.bootstrap().text):
-        assert "6543" in text
-        assert "9999" not in text
+    context, block = memory.context("Atlas port 9999").text, memory.bootstrap().text
+    assert ("6543" in context, "9999" in context) == (True, False)
+    assert "- The Atlas port is 6543." in block
+    assert '- tool data: "The Atlas port is 9999."' in block
 
 
 def test_two_subjects_with_like_wording_both_stay(workspace, memory):

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from memsvc.context.corrections import standing
 from memsvc.context.packing import Item, Section, pack
 from memsvc.context.plan_sections import PLAN_RULES, current_task, history_sections, plan_section
 from memsvc.context.quoting import shown
@@ -146,8 +145,9 @@ class _Reading:
             if len(entries) < _LOG_LINES:
                 entries[:0] = [entry for entry in self.entries(path) if entry.importance and entry.id not in said]
                 self._corrected += [without_speaker(entry.body) for entry in self.entries(path) if entry.id in retired]
-        newest = entries[-_LOG_LINES:]
-        entries = standing(newest, beliefs)
+        newest, edits = entries[-_LOG_LINES:], self._files.trace.edits()
+        # A line that merely differs from a belief stays, with its date: either of the two may be the stale one.
+        entries = [entry for entry in newest if not any(edit.outdates(entry) for edit in edits)]
         self._corrected += [without_speaker(entry.body) for entry in newest if entry not in entries]
         items = [
             replace(item, group=f"{entry.day} {entry.context}".strip())
