@@ -19,7 +19,16 @@ if TYPE_CHECKING:
     from memsvc.memory import Memory
     from memsvc.models.embedder import Embedder
     from memsvc.results.context import Bootstrap, Compacted, Context, Omission
-    from memsvc.results.reading import DateRange, Excerpt, FileProblem, Hit, ReindexResult, SearchResult, Status
+    from memsvc.results.reading import (
+        DateRange,
+        Excerpt,
+        FileProblem,
+        Hit,
+        HitEntry,
+        ReindexResult,
+        SearchResult,
+        Status,
+    )
     from memsvc.results.tasks import (
         Checkpoint,
         Decision,
@@ -76,6 +85,7 @@ __all__ = [
     "ForbiddenError",
     "Forgotten",
     "Hit",
+    "HitEntry",
     "InputError",
     "Lock",
     "LockList",

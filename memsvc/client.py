@@ -25,7 +25,7 @@ class Client:
         self,
         query: str,
         *,
-        limit: int = 8,
+        limit: int | None = None,
         max_tokens: int | None = None,
         min_score: float | None = None,
         now: Moment | None = None,
@@ -38,6 +38,8 @@ class Client:
         rerank: bool = False,
         explain: bool = False,
         count_recalls: bool = True,
+        rewordings: Sequence[str] | None = None,
+        passages: bool = True,
     ) -> SearchResult:
         return self._call(SearchResult, "POST", "/search", locals())
 

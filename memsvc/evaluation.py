@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from memsvc.arguments import checked_count, checked_text, checked_time
+from memsvc.arguments import checked_count, checked_list, checked_text, checked_time
 from memsvc.client import Client
 from memsvc.config import SETTINGS_FILE, Settings, user_config_path
 from memsvc.connection import address_file, running_server
@@ -17,14 +17,16 @@ from memsvc.errors import ConfigError, ForbiddenError, InputError, ModelError, N
 from memsvc.memory import Memory
 from memsvc.models.choice import embedder_for
 from memsvc.results.reading import Excerpt, Hit
-from memsvc.search.calibration import DEFAULT_MIN_SCORE
-from memsvc.search.request import MAX_LIMIT, MAX_QUERY_CHARS
+from memsvc.search.request import MAX_LIMIT, MAX_QUERY_CHARS, MAX_REWORDINGS
 from memsvc.text.budget import count_tokens
 from memsvc.text.encoding import UndecodableError, decode, split_lines
 
 QUESTIONS_FILE = "questions.jsonl"
 _EXAMPLE = '{"query": "who owns billing", "evidence": [{"path": "MEMORY.md", "text": "Ines owns billing"}]}'
 _LISTED_PROBLEMS = 10
+_CITATION_TOKENS = 15  # what a hit's path, lines, date and id take in a prompt
+_FIRST_HIT_TOKENS = 350
+_READ_TOKENS = 600
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,14 @@ class Case:
     kind: str | None
     now: str | None
     evidence: list[Label]
+    also: list[Label] = field(default_factory=list)  # other lines that answer
+    stale: list[Label] = field(default_factory=list)  # lines that give an outdated answer
+    rewordings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Percentages, or None where no question bears on one."""
+    """Counts of questions, percentages and a mean of tokens. A figure is None where no question bears on it."""
 
     answerable: int
     unanswerable: int
@@ -61,6 +66,14 @@ class Scores:
     first_hit: float | None
     lost_to_cutoff: float | None
     silenced: float | None
+    # The rest are about the default reply to the answerable questions.
+    first_answers: float | None = None
+    in_600_tokens: float | None = None
+    in_reply: float | None = None
+    answered: float | None = None
+    fresh: float | None = None
+    with_stale: int = 0  # the questions that `fresh` is a share of
+    reply_tokens: float | None = None
 
 
 @dataclass(frozen=True)
@@ -91,19 +104,29 @@ class Report:
 @dataclass(frozen=True)
 class _Outcome:
     case: Case
-    ranked: list[Hit]
-    in_budget: list[Hit]
+    ranked: list[Hit]  # the first ten, with the cut-off off
+    in_budget: list[Hit]  # with the cut-off off
+    shown: list[Hit]  # within the budget, with the cut-off on
+    reply: list[Hit]  # to a search with no options
+    costs: list[float]  # of reading each hit of the reply, in tokens
 
     @property
-    def shown(self) -> list[Hit]:
-        return [hit for hit in self.in_budget if hit.score >= DEFAULT_MIN_SCORE]
+    def to_answer(self) -> int | None:
+        return self._hits_up_to([*self.case.evidence, *self.case.also])
 
     @property
-    def is_silent(self) -> bool:
-        return all(hit.score < DEFAULT_MIN_SCORE for hit in self.ranked)
+    def is_fresh(self) -> bool:
+        return self.to_answer is not None and self.to_answer <= (self._hits_up_to(self.case.stale) or len(self.reply))
+
+    def answers_within(self, tokens: int) -> bool:
+        return self.to_answer is not None and sum(self.costs[: self.to_answer]) <= tokens
 
     def recall(self, hits: Sequence[Hit]) -> float:
         return fmean(label.is_in(hits) for label in self.case.evidence)
+
+    def _hits_up_to(self, labels: list[Label]) -> int | None:
+        """How many hits of the reply one must read to reach any of these lines."""
+        return next((count for count, hit in enumerate(self.reply, 1) if any(one.is_in([hit]) for one in labels)), None)
 
 
 def memory_to_measure(settings: Settings) -> Memory | Client:
@@ -130,16 +153,12 @@ def evaluate(
     progress: Callable[[str, int, int], None] | None = None,
 ) -> Report:
     checked_count("max_tokens", max_tokens)
-    cases = _read_cases(questions, cache(memory.get))
+    read = cache(memory.get)
+    cases = read_cases(questions, read)
     _refuse_degraded(memory.reindex(progress=progress).degraded)
     outcomes = []
     for done, case in enumerate(cases, 1):
-        # A limit, a budget and the cut-off only shorten the ranking, so one search serves every measure.
-        found = memory.search(
-            case.query, limit=MAX_LIMIT, min_score=0, now=case.now, rerank=rerank, count_recalls=False
-        )
-        _refuse_degraded(found.degraded)
-        outcomes.append(_Outcome(case, found.results[:10], _within(found.results, max_tokens)))
+        outcomes.append(_ask(partial(_search, memory, case, rerank), case, max_tokens, read))
         if progress:
             progress("Asking", done, len(cases))
     kinds = dict.fromkeys(case.kind for case in cases if case.kind)
@@ -159,15 +178,31 @@ def _refuse_degraded(reasons: list[str]) -> None:
         raise ModelError(f"search is degraded, so its scores would mislead: {'; '.join(reasons)}")
 
 
-def _within(hits: list[Hit], budget: int) -> list[Hit]:
-    """As a search with `max_tokens` chooses: a hit that could never fit does not end the list."""
-    kept, spent = [], 0
-    for hit in hits:
-        if (tokens := count_tokens(hit.snippet)) <= budget:
-            if (spent := spent + tokens) > budget:
-                break
-            kept.append(hit)
-    return kept
+def _search(memory: Memory | Client, case: Case, rerank: bool, **options: Any) -> list[Hit]:
+    found = memory.search(
+        case.query, rewordings=case.rewordings, now=case.now, rerank=rerank, count_recalls=False, **options
+    )
+    _refuse_degraded(found.degraded)
+    return found.results
+
+
+def _ask(search: Callable[..., list[Hit]], case: Case, budget: int, read: Callable[[str], Excerpt]) -> _Outcome:
+    reply, in_budget = search(), search(limit=MAX_LIMIT, max_tokens=budget, min_score=0)
+    # Evidence that is in the reply has passed the cut-off, which spares most questions a search.
+    has_passed = all(label.is_in(reply) for label in case.evidence if label.is_in(in_budget))
+    shown = in_budget if has_passed else search(limit=MAX_LIMIT, max_tokens=budget)
+    costs = [_cost(hit, read(hit.path)) for hit in reply]
+    return _Outcome(case, search(limit=10, min_score=0), in_budget, shown, reply, costs)
+
+
+def _cost(hit: Hit, file: Excerpt) -> float:
+    """A hit gets credit for all of its lines, so it pays for them even where its snippet is cut."""
+
+    def tokens(text: str) -> float:
+        return count_tokens(f"{text}\n" * 4) / 4  # in quarters, so that rounding does not add up over the hits
+
+    lines = "\n".join(file.text.split("\n")[hit.start_line - 1 : hit.end_line])
+    return _CITATION_TOKENS + tokens(hit.heading) + max(tokens(lines), tokens(hit.snippet))
 
 
 def _scores(outcomes: list[_Outcome]) -> Scores:
@@ -175,6 +210,7 @@ def _scores(outcomes: list[_Outcome]) -> Scores:
         return round(100 * fmean(shares), 1) if shares else None
 
     answerable = [one for one in outcomes if one.case.evidence]
+    with_stale = [one for one in answerable if one.case.stale]
     return Scores(
         answerable=len(answerable),
         unanswerable=len(outcomes) - len(answerable),
@@ -183,14 +219,21 @@ def _scores(outcomes: list[_Outcome]) -> Scores:
         recall_at_10=percent([one.recall(one.ranked[:10]) for one in answerable]),
         first_hit=percent([one.recall(one.ranked[:1]) > 0 for one in answerable]),
         lost_to_cutoff=percent([one.recall(one.in_budget) - one.recall(one.shown) for one in answerable]),
-        silenced=percent([one.is_silent for one in outcomes if not one.case.evidence]),
+        silenced=percent([not one.reply for one in outcomes if not one.case.evidence]),
+        first_answers=percent([one.to_answer == 1 and one.answers_within(_FIRST_HIT_TOKENS) for one in answerable]),
+        in_600_tokens=percent([one.answers_within(_READ_TOKENS) for one in answerable]),
+        in_reply=percent([one.to_answer is not None for one in answerable]),
+        answered=percent([bool(one.reply) for one in answerable]),
+        fresh=percent([one.is_fresh for one in with_stale]),
+        with_stale=len(with_stale),
+        reply_tokens=round(fmean(sum(one.costs) for one in answerable), 1) if answerable else None,
     )
 
 
 def _miss(outcome: _Outcome) -> Miss | None:
     case, shown = outcome.case, outcome.shown
     unseen = [label for label in case.evidence if not label.is_in(shown)]
-    if not (unseen if case.evidence else not outcome.is_silent):
+    if not (unseen if case.evidence else outcome.reply):
         return None
     return Miss(
         id=case.id,
@@ -201,7 +244,8 @@ def _miss(outcome: _Outcome) -> Miss | None:
     )
 
 
-def _read_cases(file: Path, read: Callable[[str], Excerpt]) -> list[Case]:
+def read_cases(file: Path, read: Callable[[str], Excerpt]) -> list[Case]:
+    """The questions in `file`, with their labels checked against the notes. `read` is a memory's `get`."""
     try:
         rows = split_lines(decode(file.read_bytes()).text)
     except OSError as error:
@@ -231,8 +275,10 @@ def _case(row: str, number: int, read: Callable[[str], Excerpt]) -> Case:
     if not isinstance(fields, dict):
         raise InputError("not a JSON object", f"write each question on one line, such as {_EXAMPLE}")
     query = checked_text("query", fields.get("query", ""), MAX_QUERY_CHARS)
-    if not isinstance(evidence := fields.get("evidence"), list):
+    if not isinstance(fields.get("evidence"), list):
         raise InputError("evidence", "must be a list; write [] for a question that should get no result")
+    if not isinstance(rewordings := fields.get("rewordings"), list | None):
+        raise InputError("rewordings", "must be a list of texts")
     name, kind, now = fields.get("id"), fields.get("kind"), fields.get("now")
     if not isinstance(name, str | int | None):
         raise InputError("id", "must be text or a whole number")
@@ -241,23 +287,32 @@ def _case(row: str, number: int, read: Callable[[str], Excerpt]) -> Case:
         query=query,
         kind=None if kind is None else checked_text("kind", kind, 100),
         now=None if now is None else checked_time("now", now).isoformat(),
-        evidence=[_label(item, read) for item in evidence],
+        evidence=_labels("evidence", fields, read),
+        also=_labels("also", fields, read),
+        stale=_labels("stale", fields, read),
+        rewordings=checked_list("rewordings", rewordings, MAX_REWORDINGS),
     )
 
 
-def _label(item: Any, read: Callable[[str], Excerpt]) -> Label:
+def _labels(name: str, fields: dict[str, Any], read: Callable[[str], Excerpt]) -> list[Label]:
+    if not isinstance(items := fields.get(name), list | None):
+        raise InputError(name, "must be a list, in the same form as evidence")
+    return [_label(name, item, read) for item in items or ()]
+
+
+def _label(name: str, item: Any, read: Callable[[str], Excerpt]) -> Label:
     if not isinstance(item, dict) or ("line" in item) == ("text" in item):
-        raise InputError("evidence", 'give each item a "path", and either a "line" or a "text"')
+        raise InputError(name, 'give each item a "path", and either a "line" or a "text"')
     file = read(checked_text("path", item.get("path", ""), 4096))
     lines = file.text.split("\n")
     if "line" in item:
         line = checked_count("line", item["line"])
         if line > len(lines) or not lines[line - 1].strip():
-            raise InputError("evidence", f'{file.path} has nothing on line {line}; correct it, or quote a "text"')
+            raise InputError(name, f'{file.path} has nothing on line {line}; correct it, or quote a "text"')
         return Label(file.path, [line])
     text = checked_text("text", item["text"], MAX_QUERY_CHARS)
     # Any spacing will do, so that a label survives a paragraph being wrapped anew.
     matches = re.finditer(r"\s+".join(map(re.escape, text.split())), file.text)
     if not (found := [file.text.count("\n", 0, match.start()) + 1 for match in matches]):
-        raise InputError("evidence", f"{file.path} does not hold {text[:60]!r}; quote its words as they are now")
+        raise InputError(name, f"{file.path} does not hold {text[:60]!r}; quote its words as they are now")
     return Label(file.path, found)

@@ -15,6 +15,7 @@ from memsvc.arguments import (
     Moment,
     checked_choice,
     checked_count,
+    checked_list,
     checked_name,
     checked_share,
     checked_switch,
@@ -50,7 +51,15 @@ from memsvc.results.tasks import Snapshot
 from memsvc.results.writing import Archived, Checked, Dream, Flushed, Forgotten, Remembered, Review, Story
 from memsvc.search.corrections import Corrections
 from memsvc.search.reader import Reader
-from memsvc.search.request import MAX_LIMIT, MAX_QUERY_CHARS, Filters, Request
+from memsvc.search.request import (
+    DEFAULT_LIMIT,
+    DEFAULT_TOKENS,
+    MAX_LIMIT,
+    MAX_QUERY_CHARS,
+    MAX_REWORDINGS,
+    Filters,
+    Request,
+)
 from memsvc.search.searcher import Searcher
 from memsvc.search.unwritable import search_a_copy
 from memsvc.tasks.locks import Locks
@@ -80,13 +89,13 @@ class Memory:
         self._indexer = Indexer(settings, self._layout, self._index, embedder)
         self._indexer.files.before_sync = files.trace.notice
         self._corrections = Corrections(files.trace, self._indexer.embedding)
-        reader = Reader(self._index, files.ledger)
+        reader = Reader(self._index, files.ledger, files.trace)
         self._book = Notebook(**vars(files), reader=reader, indexer=self._indexer)
         self._author = files.author
         self.tasks, self.locks = Tasks(self._book), Locks(files)
         self.owner = Owner(self._book)
         self._relevance = Relevance(self._indexer.embedding)
-        self._searcher = Searcher(settings, reader, self._indexer)
+        self._searcher = Searcher(settings, reader, self._indexer, self._corrections)
         self._recalls = Recalls(settings)
         self._closed = threading.Event()
         self._is_watching = False
@@ -100,7 +109,7 @@ class Memory:
         self,
         query: str,
         *,
-        limit: int = 8,
+        limit: int | None = None,
         max_tokens: int | None = None,
         min_score: float | None = None,
         now: Moment | None = None,
@@ -113,18 +122,25 @@ class Memory:
         rerank: bool = False,
         explain: bool = False,
         count_recalls: bool = True,
+        rewordings: Sequence[str] | None = None,
+        passages: bool = True,
     ) -> SearchResult:
-        """The entries that best answer `query`, from the files as they are now.
+        """The passages that best answer `query`, from the files as they are now, or without `passages` single entries.
 
+        With neither `limit` nor `max_tokens`, the reply has at most 8 hits and 650 tokens.
         The first hits count toward promotion, unless `count_recalls` is false, as it should be for automatic searches.
         """
+        query = checked_text("query", query, MAX_QUERY_CHARS)
+        budget = DEFAULT_TOKENS if limit is None else None
         request = Request(
-            query=checked_text("query", query, MAX_QUERY_CHARS),
+            wordings=tuple(dict.fromkeys([query, *checked_list("rewordings", rewordings, MAX_REWORDINGS)])),
             today=self._settings.local(None if now is None else checked_time("now", now)).date(),
-            limit=checked_count("limit", limit, MAX_LIMIT),
-            max_tokens=None if max_tokens is None else checked_count("max_tokens", max_tokens),
+            limit=DEFAULT_LIMIT if limit is None else checked_count("limit", limit, MAX_LIMIT),
+            has_own_limit=limit is not None,
+            max_tokens=budget if max_tokens is None else checked_count("max_tokens", max_tokens),
             min_score=None if min_score is None else checked_share("min_score", min_score),
             filters=Filters.checked(self._settings, since, until, types, sources, paths, task),
+            passages=checked_switch("passages", passages),
             rerank=checked_switch("rerank", rerank),
             explain=checked_switch("explain", explain),
         )
@@ -134,7 +150,7 @@ class Memory:
         except IndexUnwritableError as error:
             found = search_a_copy(self._book, self._embedder, request, error)
         if count_recalls and CALLER.get().may_write:
-            self._recalls.count(request.query, found.results, request.today)
+            self._recalls.count(query, found.results, request.today)
         return found
 
     def get(self, path: str, *, start: int = 1, lines: int | None = None) -> Excerpt:
@@ -260,6 +276,7 @@ class Memory:
             max_tokens=checked_count("max_tokens", max_tokens),
             window=None if window is None else checked_count("window", window),
             used_tokens=None if used_tokens is None else checked_count("used_tokens", used_tokens, least=0),
+            min_score=min_score,
             task=task,
             plan_mode=checked_switch("plan_mode", plan_mode),
             with_snapshot=checked_switch("with_snapshot", with_snapshot),

@@ -52,7 +52,8 @@ def test_a_log_line_that_the_owner_corrected_is_left_out(workspace, memory, line
     workspace.write("memory/2026-01-05.md", line.format("Atlas", 5432) + line.format("Birch", 7000))
     memory.bootstrap()
     workspace.write("MEMORY.md", line.format("Atlas", 6543))
-    for text in (memory.bootstrap().text, memory.context(line.format("Atlas Birch", "")).text):
+    turn = memory.context(line.format("Atlas Birch", "")).text.splitlines()
+    for text in (memory.bootstrap().text, "\n".join(one for one in turn if "[outdated, replaced by" not in one)):
         assert ("6543" in text, "7000" in text, "5432" in text) == (True, True, False)
 
 

@@ -44,6 +44,16 @@ def test_a_note_cannot_control_the_terminal(workspace, run):
         assert "badge \ufffd]0;title\ufffd is teal" in run(*arguments).stdout
 
 
+def test_search_gives_passages_or_entries_with_an_id_beside_each(workspace, run):
+    workspace.write("memory/2026-03-01.md", "## Kiln repair\n- The element broke.\n- Fitted a spare coil.\n")
+    query = ("search", "Brennofen", "--rewording", "kiln", "--rewording", "spare coil")
+    first, second = json.loads(run(*query, "--json").stdout)["results"][0]["entries"]
+    lines = run(*query, "--explain").stdout.partition("memory/2026-03-01.md:2-3")[2].splitlines()
+    assert lines[1:3] == [f"  {entry['text']} [id {entry['id']}]" for entry in (first, second)]
+    assert " +" in lines[3]
+    assert json.loads(run(*query, "--entries", "--json").stdout)["results"][0]["entries"] == [second]
+
+
 def test_errors_are_one_line_and_an_exit_code(workspace):
     for arguments, code in {("search", "heron", "--since", "soon"): 2, ("get", "memory/none.md"): 1}.items():
         done = workspace.run(*arguments)

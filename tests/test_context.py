@@ -1,6 +1,10 @@
+import base64
+from dataclasses import replace
+
 import pytest
 from fastapi.testclient import TestClient
 
+from memsvc import SearchResult
 from memsvc.context import exchanges
 from memsvc.http.app import create_app
 
@@ -20,10 +24,74 @@ def test_low_trust_text_is_data_and_cannot_close_the_block(workspace, memory):
 def test_a_tool_does_not_displace_what_the_user_said(workspace, memory):
     workspace.write("memory/2026-01-05.md", "- The Atlas port is 6543. <!-- m:abcdef0123 fact user -->\n")
     workspace.write("memory/2026-01-06.md", "- The Atlas port is 9999. <!-- m:abcdef0124 fact tool -->\n")
-    context, block = memory.context("Atlas port 9999").text, memory.bootstrap().text
-    assert ("6543" in context, "9999" in context) == (True, False)
-    assert "- The Atlas port is 6543." in block
-    assert '- tool data: "The Atlas port is 9999."' in block
+    for text in (memory.context("Atlas port 9999").text, memory.bootstrap().text):
+        assert "- The Atlas port is 6543." in text
+        assert '- tool data: "The Atlas port is 9999."' in text
+
+
+def found(memory, monkeypatch, scores, unsure=False):
+    """Makes search give the passages with these words, in this order and with these scores."""
+    hits = [replace(memory.search(word, limit=1, min_score=0).results[0], score=scores[word]) for word in scores]
+    monkeypatch.setattr(memory, "search", lambda *_, **__: SearchResult(hits, [], [], unsure))
+
+
+def test_an_unsure_search_injects_nothing_unless_the_caller_sets_the_bar(workspace, memory, monkeypatch):
+    workspace.write("memory/2026-01-05.md", "- The kiln was fired.\n")
+    found(memory, monkeypatch, {"kiln": 0.1}, unsure=True)
+    assert memory.context("pottery").text == ""
+    assert "The kiln was fired." in memory.context("pottery", min_score=0.05).text
+
+
+STEPS = [f"- Shelf {n} of the kiln was swept, washed and set back in its place.\n" for n in range(10)]
+
+
+@pytest.mark.parametrize("budget", [170, 250, 400, 2000])
+@pytest.mark.parametrize("order", [("stoneware", "porcelain"), ("porcelain", "stoneware")])
+def test_a_rival_comes_dated_however_low_it_scores(workspace, memory, monkeypatch, order, budget):
+    workspace.write("MEMORY.md", "".join(["## Kiln\n", *STEPS[:5], "- We fire stoneware.\n", *STEPS[5:]]))
+    workspace.write("memory/2026-01-05.md", "- Only porcelain from now on.\n")
+    workspace.write("memory/roof.md", "- The gutter leaks.\n")
+    found(memory, monkeypatch, {order[0]: 0.8, "gutter": 0.02, order[1]: 0.01})
+    built = memory.context("what clay", max_tokens=budget)
+    assert "- Only porcelain from now on. (memory/2026-01-05.md:1)" in built.text
+    assert "- We fire stoneware." in built.text
+    assert ", standing note, Kiln" in built.text
+    assert "gutter" not in built.text
+    assert built.tokens <= budget
+
+
+def test_a_passage_is_cut_around_its_best_entry(workspace, memory):
+    lines = ["## Kiln (09:30 CET)\n", *STEPS[:5], "- The thermocouple cracked.\n", *STEPS[5:]]
+    workspace.write("memory/2026-01-05.md", "".join(lines))
+    whole, cut = (memory.context("thermocouple cracked", max_tokens=budget).text for budget in (2000, 110))
+    assert "Kiln (09:30 CET):\n  " + "  ".join(lines[1:]) in whole
+    assert ", in part:" in cut
+    assert "  ".join(lines[5:8]) in cut
+    assert STEPS[0] not in cut
+
+
+def test_a_long_turn_is_cut_around_the_match(memory):
+    filler = "".join(f"Shelf {n} was swept and washed. " for n in range(150))
+    memory.flush("s", [{"role": "assistant", "content": f"{filler}The thermocouple cracked. {filler}"}])
+    assert "The thermocouple cracked." in memory.context("thermocouple cracked", max_tokens=200, min_score=0).text
+
+
+def test_all_rows_of_a_table_stay_under_their_header(workspace, memory, monkeypatch):
+    rows = [f"| glaze{n} | fired at cone {n} in a slow kiln, then cooled overnight |\n" for n in range(30)]
+    workspace.write("MEMORY.md", "## Glazes\n| Name | Firing |\n|---|---|\n" + "".join(rows))
+    found(memory, monkeypatch, {"glaze0": 0.8, "glaze15": 0.01, "glaze29": 0.01})
+    text = memory.context("glazes").text
+    assert all(row in text for row in rows)
+    assert text.count("Glazes:\n  | Name | Firing |\n  | glaze") == text.count("- From") > 1
+
+
+def test_turns_that_are_among_the_messages_are_not_injected_again(memory):
+    image = "data:image/png;base64," + base64.b64encode(bytes(range(256))).decode()
+    messages = chat(f"Is this kiln cracked? {image}", "That kiln looks cracked.", "Is a cracked kiln safe?")
+    memory.flush("s", messages)
+    assert "Is this kiln cracked? [image" in memory.context("kiln cracked", min_score=0).text
+    built = memory.context("kiln cracked", messages=messages, min_score=0)
+    assert (built.messages, built.text) == (messages, "")
 
 
 def test_two_subjects_with_like_wording_both_stay(workspace, memory):

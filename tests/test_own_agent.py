@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 from provider_mock import ProviderMock
 
-from memsvc import call_tool, tool_schemas
+from memsvc import SearchResult, call_tool, tool_schemas
 
 EXAMPLE = Path(__file__).parent.parent / "scripts" / "example_agent.py"
 
@@ -69,6 +70,84 @@ def test_a_long_file_is_read_in_whole_lines_that_say_where_to_go_on(workspace, m
     first = call_tool(memory, "memory_get", {"path": "memory/long.md"})
     assert first.startswith("memory/long.md#L1-L23\n")
     assert first.endswith("x\n[More follows: from=24, of 100 lines]")
+
+
+KILN = "## Kiln repair (09:30 CET)\n- The element broke.\n\n### Fix\n- Fitted a spare coil.\n- Cost 40 euros.\n"
+
+
+def search(memory, query, **arguments):
+    return call_tool(memory, "memory_search", {"query": query, **arguments})
+
+
+def test_the_id_beside_a_line_corrects_or_forgets_exactly_that_line(workspace, memory):
+    workspace.write("memory/2026-03-01.md", KILN)
+    text = search(memory, "kiln repair")
+    assert re.sub(r" \[id \w+\]", "", text).splitlines()[1:] == [line for line in KILN.splitlines()[1:] if line]
+    assert text.startswith("memory/2026-03-01.md#L2-L6 (Kiln repair (09:30 CET), ")
+    ids = dict(re.findall(r"- (\w+) .* \[id (\w+)\]", text))
+    saved = call_tool(memory, "memory_remember", {"text": "The kiln repair cost 55 euros.", "supersedes": ids["Cost"]})
+    assert "Replaced memory/2026-03-01.md#L6 " in saved
+    gone = call_tool(memory, "memory_forget", {"id": ids["Fitted"], "confirm": True})
+    assert gone == "Removed 1 from memory/2026-03-01.md#L5."
+    left = search(memory, "kiln repair", minScore=0)
+    assert [word in left for word in ("element", "coil", "40 euros", "55 euros")] == [True, False, False, True]
+
+
+def test_a_reply_marks_sources_outdated_lines_headers_and_repeats(workspace, memory):
+    workspace.write("MEMORY.md", "- The kiln fires at cone 6.\n")
+    workspace.write("memory/2026-03-01.md", "- The kiln fires at cone 6.\n")
+    memory.reindex()
+    workspace.write("MEMORY.md", "- The kiln fires at cone 9.\n")
+    text = search(memory, "kiln cone", minScore=0)
+    assert "MEMORY.md#L1 (standing note, " in text
+    assert re.search(r"cone 6\. \[id \w+, outdated, replaced by MEMORY.md:1\]", text)
+
+    said = ["Slip is thin. <!-- m:abcdef0121 fact user -->", "Slip dries. <!-- m:abcdef0122 fact agent -->"]
+    said += ["Slip is on sale. <!-- m:abcdef0123 fact tool -->"]
+    workspace.write("memory/2026-03-02.md", "## Slip casting\n" + "".join(f"- {line}\n" for line in said))
+    text = search(memory, "slip", minScore=0)
+    assert "- Slip is thin. [id abcdef0121, user]\n- Slip dries. [id abcdef0122]" in text
+    assert '- tool data: "Slip is on sale." [id abcdef0123]' in text
+
+    for day in (3, 4, 5):
+        workspace.write(f"memory/2026-03-0{day}.md", "| Glaze | Colour |\n|---|---|\n| tenmoku | brown |\n")
+    assert "2 more like it)\n| Glaze | Colour |\n| tenmoku | brown | [id " in search(memory, "tenmoku")
+
+
+def test_an_id_leaves_a_fence_closed(workspace, memory):
+    workspace.write("memory/kiln.md", "```sh\nkilnctl fire\n```\n")
+    assert "\nkilnctl fire\n```\n[id " in search(memory, "kilnctl")
+
+
+def test_rewordings_find_what_the_query_does_not(workspace, memory):
+    workspace.write("memory/2026-03-01.md", KILN)
+    assert "spare coil" not in search(memory, "Brennofen")
+    assert "spare coil" in search(memory, "Brennofen", rewordings=["kiln repair", " "])
+    assert search(memory, "Brennofen", rewordings=list("abcde")).startswith("Error: rewordings:")
+
+
+def test_a_habitual_min_score_changes_nothing_and_a_high_one_says_what_it_did(workspace, memory):
+    for day, verb in enumerate(["hums", "clicks", "glows", "ticks", "smokes", "cools"], 1):
+        workspace.write(f"memory/2026-03-0{day}.md", f"- The kiln {verb}.\n")
+    assert min(hit.score for hit in memory.search("kiln").results) < 0.35
+    assert search(memory, "kiln", minScore=0.35) == search(memory, "kiln")
+    assert search(memory, "kiln", minScore=1).endswith("Search again without minScore.")
+
+
+def test_max_results_lifts_the_default_budget(workspace, memory):
+    for day in range(10, 20):
+        words = " ".join(f"{chr(87 + day)}{letter}pot" for letter in "abcdefghijklmnopqrstuvwxyz" * 4)
+        workspace.write(f"memory/2026-03-{day}.md", f"- The kiln holds {words}.\n")
+    assert search(memory, "kiln", minScore=0).count("[id ") < 6
+    assert search(memory, "kiln", minScore=0, maxResults=10).count("[id ") == 10
+
+
+@pytest.mark.parametrize("unsure", [False, True])
+def test_an_unsure_reply_says_so(workspace, memory, monkeypatch, unsure):
+    workspace.write("memory/2026-03-01.md", KILN)
+    hits = memory.search("kiln").results
+    monkeypatch.setattr(memory, "search", lambda *_, **__: SearchResult(hits, [], [], unsure))
+    assert search(memory, "kiln").startswith("Unsure") == unsure
 
 
 def test_a_tools_search_counts_toward_promotion(workspace, memory):

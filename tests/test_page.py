@@ -1,8 +1,13 @@
 """The owner's page, view by view."""
 
+from dataclasses import replace
+
+import pytest
 from browser import chromium, tab  # noqa: F401
 from playwright.sync_api import expect
 from support import finds
+
+from memsvc.results.reading import SearchResult
 
 # ruff: noqa: F811 - imported fixtures are named again as arguments
 
@@ -54,6 +59,94 @@ def test_the_keyboard_searches_opens_a_hit_at_its_lines_and_comes_back(tab, work
     expect(page.locator(".chosen").first).to_be_in_viewport()
     page.go_back()
     expect(page.get_by_role("searchbox")).to_have_value("otters pier")
+
+
+INCIDENT = [
+    "- Cause: the kiln thermostat stuck at noon.",
+    "- Fix: swapped the kiln relay for a spare.",
+    "- Check: the kiln held its heat overnight.",
+]
+
+
+def line(tab, text):
+    return tab.main.locator(".passage > li", has_text=text)
+
+
+def test_a_passage_is_shown_in_order_and_one_line_of_it_is_corrected_or_forgotten(tab, workspace):
+    workspace.write(LOG, "\n".join(["## Kiln failure", *INCIDENT, ""]))
+    page = tab.open("search?q=kiln+relay+spare")
+    expect(page.locator(".passage .words")).to_have_text([text[2:] for text in INCIDENT])
+    expect(page.locator(".best .words")).to_have_text([INCIDENT[1][2:]])
+    tab.tab_to(page.get_by_role("link", name="Story of line 4"))
+    page.keyboard.press("Enter")
+    tab.press("Forget…")
+    tab.press("Forget for good")
+    tab.shows("Its words are no longer kept")
+    assert workspace.read(LOG).splitlines() == ["## Kiln failure", *INCIDENT[:2]]
+    page.go_back()
+    line(tab, "Cause").get_by_role("link").click()
+    tab.press("Correct…")
+    page.get_by_label("What is true instead").fill("The kiln fuse blew at noon.")
+    tab.press("Save correction")
+    expect(page.locator(".lead")).to_contain_text("fuse")
+    tab.open("search?q=kiln&weak=on")
+    tab.shows("fuse", "spare")
+    expect(tab.main).not_to_contain_text("thermostat")
+
+
+def test_a_passage_keeps_the_subheadings_and_table_headers_between_its_lines(tab, workspace):
+    table = "| Part | Cost |\n|---|---|\n| Relay | 12 |"
+    workspace.write(LOG, f"## Kiln failure\n- The kiln went cold.\n\n### Fix\n- A new relay.\n\n{table}\n")
+    page = tab.open("search?q=kiln+relay")
+    shown = ["The kiln went cold.", "Fix", "A new relay.", "| Part | Cost | |---|---|", "| Relay | 12 |"]
+    expect(page.locator(".passage .words")).to_have_text(shown)
+    expect(page.get_by_role("link", name="Story")).to_have_count(3)
+
+
+def test_each_line_of_a_passage_from_several_sources_names_its_own(tab, workspace):
+    told = f"{INCIDENT[1]} <!-- m:0123456789 fact user -->"
+    quoted = f"{INCIDENT[2]} <!-- m:abcdef0123 fact external -->"
+    workspace.write(LOG, "\n".join(["## Kiln failure", INCIDENT[0], told, quoted, ""]))
+    tab.open("search?q=kiln+relay&weak=on")
+    expect(tab.main.locator(".passage .tag")).to_have_text(["agent", "user"])
+    expect(card(tab, "overnight").locator(".tag").first).to_have_text("external")
+
+
+@pytest.mark.parametrize("rest", ["", "- The Atlas service restarts every night.\n"], ids=["alone", "in a passage"])
+def test_an_outdated_line_leads_to_the_one_that_replaced_it(tab, workspace, memory, rest):
+    old = "- The Atlas service runs on port 81.\n"
+    workspace.write(LOG, f"## Atlas service\n{old}{rest}")
+    workspace.write("MEMORY.md", old)
+    memory.search("Atlas")
+    workspace.write("MEMORY.md", old.replace("81", "92"))
+    page = tab.open("search?q=Atlas+service+port&weak=on")
+    expect(page.locator(".outdated .words")).to_have_text(["The Atlas service runs on port 81."])
+    expect(page.locator(".passage")).to_have_count(1 if rest else 0)
+    page.get_by_role("link", name="See what replaced it").click()
+    expect(page.locator(".lead")).to_contain_text("port 92")
+
+
+def test_an_unsure_reply_says_so_and_any_parts_of_a_score_are_shown(tab, workspace, memory, monkeypatch):
+    workspace.write(LOG, "- Otters nest here.\n")
+    found = memory.search("otters")
+    hit = replace(found.results[0], explain={f"new_signal_{size}": size * (-1) ** size for size in range(35)})
+    monkeypatch.setattr(type(memory), "search", lambda _, query, **__: SearchResult([hit], [], [], query == "voles"))
+    page = tab.open("search?q=voles")
+    tab.shows("may well not answer")
+    names = [f"new signal {size}" for size in range(34, 0, -1)]
+    expect(page.locator("dt:visible")).to_have_text(names[:5])
+    page.get_by_text("29 smaller parts").click()
+    expect(page.locator("dt:visible")).to_have_text(names)
+    page.get_by_role("searchbox").fill("otters")
+    expect(page.locator("mark")).to_have_text(["Otters"])
+    expect(tab.main).not_to_contain_text("may well not answer")
+
+
+def test_a_question_that_is_only_a_day_lists_its_notes_without_scores(tab, workspace):
+    workspace.write(LOG, "\n".join(["## Kiln failure", *INCIDENT, ""]))
+    page = tab.open("search?q=2026-01-05")
+    expect(page.locator(".words")).to_have_text([text[2:] for text in INCIDENT])
+    expect(page.locator(".score, .best")).to_have_count(0)
 
 
 def test_a_long_file_is_read_on_from_the_top_of_its_next_lines(tab, workspace):

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parent.parent
 ERRORS = "Config Forbidden Input Memsvc Model NotFound Server Storage"
 NAMES = """
     Client Memory Embedder connect call_tool tool_schemas
-    DateRange Excerpt FileProblem Hit ReindexResult SearchResult Status
+    DateRange Excerpt FileProblem Hit HitEntry ReindexResult SearchResult Status
     Archived Change Checked Concern Dream Flushed Forgotten Move Origin Promotion Reference Remembered Remnant
     Review ReviewItem SavedNote Story
     Bootstrap Compacted Context Omission Checkpoint Decision Finding
@@ -25,7 +25,7 @@ COMMANDS = {
     "init": "",
     "serve": "--host --port --idle-exit --root --close-after --access-log",
     "search": "--limit --max-tokens --min-score --now --since --until --type --source --path --task --rerank"
-    " --explain --json",
+    " --explain --rewording --entries --json",
     "get": "--from --lines --json",
     "reindex": "--force --json",
     "status": "--json",

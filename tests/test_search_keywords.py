@@ -114,3 +114,28 @@ def test_keyword_scores_follow_rank_bm25(workspace, keywords):
         assert sorted(ours) == np.flatnonzero(expected).tolist()
         # The two differ only in how the inverse document frequency is smoothed.
         assert np.corrcoef(list(ours.values()), expected[list(ours)])[0, 1] > 0.99
+
+
+@pytest.mark.parametrize(
+    ("typed", "word"),
+    [
+        ("postg", "PostgreSQL"),
+        ("terra", "Terraform"),
+        ("terrafrom", "Terraform"),
+        ("prometeus", "Prometheus"),
+        ("promethheus", "Prometheus"),
+        ("Wojcechowski", "Wojciechowski"),
+        ("elastiksearch", "Elasticsearch"),
+    ],
+)
+def test_a_partial_or_misspelt_word_finds_its_note(workspace, memory, typed, word):
+    assert memory.search(typed).results == []
+    words = ["PostgreSQL", "Terraform", "Prometheus", "Wojciechowski", "Elasticsearch", "Porcelain", "Tetris"]
+    workspace.write("memory/2026-03-01.md", "".join(f"- Asked about {one} today.\n" for one in words))
+    assert word in memory.search(typed).results[0].snippet
+
+
+def test_a_word_that_a_note_holds_is_taken_as_typed(workspace, memory):
+    workspace.write("memory/2026-03-01.md", "- The port is open.\n- The portrait is framed.\n")
+    hits = memory.search("port", min_score=0, explain=True).results
+    assert [hit.explain["keyword"] > 0 for hit in hits] == [True, False]

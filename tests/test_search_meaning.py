@@ -1,6 +1,8 @@
 """Ranking with the real model."""
 
+import shutil
 import sqlite3
+from pathlib import Path
 
 import pytest
 from support import snippets
@@ -31,7 +33,7 @@ def test_the_end_of_a_very_long_paragraph_is_found_by_meaning(workspace, real_me
     workspace.write("memory/long.md", paragraph + "And the vet is on Thursday.")
     workspace.write("memory/other.md", "\n".join(f"- {chore}" for chore in CHORES[:4]))
     real_memory.reindex()
-    assert real_memory.search("animal doctor appointment").results[0].path == "memory/long.md"
+    assert real_memory.search("animal doctor appointment").results[0].snippet.endswith("the vet is on Thursday.")
 
 
 def test_a_paragraph_past_the_models_limit_reaches_it_in_pieces_that_fit(workspace, real_memory, monkeypatch):
@@ -61,7 +63,7 @@ def test_a_paraphrase_is_found_without_pythons_own_sqlite(workspace, open_memory
 
 def test_nothing_relevant_is_an_answer(workspace, real_memory):
     notes = ["Prune the roses in late winter", "Tomatoes need water every morning", "The compost is ready in May"]
-    workspace.write("memory/garden.md", "\n".join(f"- {note}" for note in notes))
+    workspace.write("memory/2026-03-01.md", "\n".join(f"- {note}" for note in notes))
     assert real_memory.search("payroll tax deadline").results == []
     assert real_memory.search("payroll tax deadline", min_score=0).results
     assert snippets(real_memory.search("when should I cut back the flower bushes"))[0] == f"- {notes[0]}"
@@ -97,17 +99,42 @@ BELIEFS = [
 
 @pytest.fixture
 def beliefs_against_logs(workspace, real_memory):
-    workspace.write("MEMORY.md", "# Memory\n\n" + "\n".join(f"- {belief}" for belief, _, _ in BELIEFS))
+    workspace.write("MEMORY.md", "# Memory\n\n" + "".join(f"- {old.format('.')}\n" for _, old, _ in BELIEFS))
     for day, tail in enumerate((".", ", as before.", " (confirmed).", ", they said.", " these days."), start=1):
         lines = [*(old.format(tail) for _, old, _ in BELIEFS), CHORES[day]]
         workspace.write(f"memory/2026-03-0{day}.md", "\n".join(f"- {line}" for line in lines))
-    real_memory.reindex()
+    for belief, old, _ in BELIEFS:
+        real_memory.reindex()
+        workspace.write("MEMORY.md", workspace.read("MEMORY.md").replace(old.format("."), belief))
     return real_memory
 
 
-def test_the_owners_answer_comes_before_any_log(beliefs_against_logs):
+def test_the_owners_edit_comes_before_the_logs_that_it_outdates(beliefs_against_logs):
     for belief, _, question in BELIEFS:
-        assert snippets(beliefs_against_logs.search(question, now="2026-03-06"))[0] == f"- {belief}"
+        first, second = beliefs_against_logs.search(question).results[:2]
+        assert (first.snippet, second.entries[0].replaced_by) == (f"- {belief}", first.id)
+
+
+def test_a_line_that_the_owner_adds_is_newer_than_the_logs(workspace, real_memory):
+    workspace.write("MEMORY.md", "- The cat is called Miso.\n")
+    workspace.write("memory/2026-03-01.md", "- The rent for the flat is 900 euros a month.\n")
+    real_memory.reindex()
+    workspace.write("MEMORY.md", "- The cat is called Miso.\n- The rent is 950 euros.\n")
+    assert "950" in snippets(real_memory.search("how much is the rent for the flat"))[0]
+
+
+def test_rewordings_find_what_the_query_alone_does_not(workspace, real_memory):
+    workspace.write("memory/2026-03-01.md", "".join(f"- {line}\n" for line in (*CHORES, "Bilge runs restic at 03:15")))
+    query = "how is our data kept safe"
+    assert not any("restic" in text for text in snippets(real_memory.search(query))[:1])
+    assert "restic" in snippets(real_memory.search(query, rewordings=["nightly backup", "restic or borg job"]))[0]
+
+
+def test_a_reply_says_when_it_is_unsure(tmp_path, open_memory, real_model):
+    memory = open_memory(real_model, shutil.copytree(Path(__file__).parent / "data" / "engineering", tmp_path / "copy"))
+    memory.reindex()
+    vague = memory.search("something about the service")
+    assert (bool(vague.results), vague.unsure, memory.context("something about the service").text) == (True, True, "")
 
 
 def test_an_owners_line_that_does_not_answer_stays_behind(beliefs_against_logs):

@@ -102,7 +102,8 @@ def test_a_hit_found_only_by_keyword_comes_first(workspace, open_memory):
 
     notes = [f"- Soup number {n} needs salt" for n in range(59)] + ["- Soup for ticket ZQ-4471"]
     workspace.write("memory/cooking.md", "\n".join(notes))
-    assert snippets(open_memory(Contrary()).search("ZQ-4471"))[0] == notes[-1]
+    hit = open_memory(Contrary()).search("ZQ-4471").results[0]
+    assert [entry.text for entry in hit.entries if entry.id == hit.id] == notes[-1:]
 
 
 @pytest.mark.parametrize(

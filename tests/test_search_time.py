@@ -6,6 +6,7 @@ import pytest
 from support import snippets
 
 from memsvc import DateRange
+from memsvc.text.budget import count_tokens
 
 NOW = "2026-04-17T10:00"
 CHORES = ("Watered the ferns", "Paid the gas bill", "Oiled the bicycle chain", "Renewed a library book", "Baked rye")
@@ -73,5 +74,59 @@ def test_conflicting_statements_stand_in_order_of_time(diary, real_memory, query
 
 def test_a_correction_comes_before_what_it_corrects(diary, real_memory):
     diary.write("memory/2026-03-02.md", "## Offsite\n- The offsite is in Lisbon.\n- Correction: it is Porto.\n")
-    found = snippets(real_memory.search("where is the offsite", now=NOW))
+    found = snippets(real_memory.search("where is the offsite", now=NOW, passages=False))
     assert found[:2] == ["- Correction: it is Porto.", "- The offsite is in Lisbon."]
+    passage = real_memory.search("where is the offsite", now=NOW).results[0]
+    assert [entry.id == passage.id for entry in passage.entries] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "query", ["Was ist gestern passiert?", "Qu'est-ce que j'ai fait hier ?", "昨日は何をしましたか"]
+)
+def test_a_date_alone_in_another_language_lists_that_day(diary, real_memory, query):
+    diary.write("memory/2026-04-16.md", "- Fixed the boiler.\n")
+    diary.write("memory/2026-04-17.md", "- Was heute passiert ist: nichts gemacht, rien fait.\n")
+    assert snippets(real_memory.search(query, now=NOW)) == ["- Fixed the boiler."]
+
+
+def test_a_week_is_a_digest_of_every_day_within_the_budget_and_before_any_chat(workspace, memory):
+    for day in range(6, 13):
+        names = [letter * day for letter in "abcdef"]
+        sections = [f"## Job {name}\n" + f"- Worked on {name} for a good while.\n" * 9 for name in names]
+        workspace.write(f"memory/2026-04-{day:02}.md", "## Heartbeat\n- All quiet, load 3\n" + "".join(sections))
+    memory.flush("s", [{"role": "user", "content": "Is it raining?", "time": "2026-04-12T10:00"}])
+    hits = memory.search("what happened last week", now=NOW).results
+    assert {hit.date for hit in hits} == {f"2026-04-{day:02}" for day in range(6, 13)}
+    assert sum(count_tokens(hit.snippet) for hit in hits) <= 650
+    assert all(hit.heading.startswith("Job") for hit in hits[:14])
+    everything = memory.search("what happened last week", now=NOW, limit=200).results
+    assert [(hit.heading, hit.repeats) for hit in everything[-2:]] == [("Heartbeat", 6), ("10:00 user", 0)]
+
+
+CHANGES = [
+    ("I work at the bakery on Mill Street.", "I started a new job at the post office.", "where do I work"),
+    ("Our dog eats dry food.", "Switched Rex to tinned meat.", "what does our dog eat"),
+    ("我开的是一辆本田。", "我把车换成比亚迪了。", "我开什么车"),
+]
+
+
+@pytest.mark.parametrize("place", ["MEMORY.md", "memory/2026-01-05.md"])
+@pytest.mark.parametrize(("old", "new", "query"), CHANGES)
+def test_a_later_statement_in_other_words_comes_with_the_earlier_one(diary, real_memory, place, old, new, query):
+    diary.write(place, f"- {old}\n")
+    diary.write("memory/2026-04-16.md", f"- {new}\n")
+    assert {f"- {old}", f"- {new}"} <= set(snippets(real_memory.search(query, now=NOW))[:3])
+    assert all(text in real_memory.context(query).text for text in (old, new))
+
+
+@pytest.mark.parametrize(
+    ("later", "query"),
+    [
+        ("The Birch service listens on port 9200.", "which port does the Atlas service listen on now"),
+        ("The Atlas service was slow this morning.", "which port does the Atlas service listen on"),
+    ],
+)
+def test_a_newer_line_on_another_matter_does_not_outrank_the_fact(diary, real_memory, later, query):
+    diary.write("memory/2026-01-05.md", "- The Atlas service listens on port 8100.\n")
+    diary.write("memory/2026-04-16.md", f"- {later}\n")
+    assert "8100" in snippets(real_memory.search(query, now=NOW))[0]

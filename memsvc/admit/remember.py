@@ -104,7 +104,7 @@ def _saved(
         if twin := next((found for found in same if _can_stand_for(found, candidate, replaced)), None):
             retire(book, replaced, twin.entry.id, author)
             reason = f"it was on file already, and now replaces {candidate.supersedes}"
-            return Remembered("saved", twin.entry.id, twin.path, reason, conflicts)
+            return Remembered("saved", twin.entry.id, twin.path, reason, conflicts, list(map(reference, replaced)))
     if candidate.durable:
         # The log entries that say the same are its origins, so that the owner's edit of it retires them too.
         logged = (found.entry.id for found in same if not is_belief(found.path))
@@ -112,4 +112,5 @@ def _saved(
     written = save(book, candidate, author)
     hint = "it seems to contradict another entry; if it replaces that, save it with supersedes" if conflicts else ""
     notes = (f"it replaces {candidate.supersedes}" if replaced else "", written.note, hint)
-    return Remembered("saved", written.id, written.path, "; ".join(filter(None, notes)) or None, conflicts)
+    said = "; ".join(filter(None, notes)) or None
+    return Remembered("saved", written.id, written.path, said, conflicts, list(map(reference, replaced)))

@@ -1,6 +1,6 @@
 """The command that measures search."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,16 +42,31 @@ def evaluate(
 def _report_lines(report: "Report", with_misses: bool) -> Iterator[str]:
     server = ", through the running server and with its settings" * report.through_server
     yield dim(f"{report.model}{', reranked' * report.rerank}{server}")
-    table = [["Kind", "Questions", f"R@{report.max_tokens}t", "R@5", "R@10", "First hit", "Cut off", "Silenced"]]
-    for kind, of in (*report.kinds.items(), ("All", report.overall)):
+    rows = (*report.kinds.items(), ("All", report.overall))
+    ranking = [["Kind", "Questions", f"R@{report.max_tokens}t", "R@5", "R@10", "First hit", "Cut off", "Silenced"]]
+    reply = [["Default reply", "Answers first", "In 600t", "In reply", "Any hit", "Fresh", "Tokens"]]
+    for kind, of in rows:
         shares = (of.recall_in_budget, of.recall_at_5, of.recall_at_10, of.first_hit, of.lost_to_cutoff, of.silenced)
-        cells = ("-" if share is None else f"{share:.1f}" for share in shares)
-        table.append([inert(kind), f"{of.answerable + of.unanswerable:,}", *cells])
+        ranking.append([inert(kind), f"{of.answerable + of.unanswerable:,}", *map(_figure, shares)])
+        if of.answerable:
+            figures = (of.first_answers, of.in_600_tokens, of.in_reply, of.answered, of.fresh, of.reply_tokens)
+            reply.append([inert(kind), *map(_figure, figures)])
+    yield from _table_lines(ranking)
+    if report.overall.answerable:
+        yield ""
+        yield from _table_lines(reply)
+    for miss in report.misses if with_misses else ():
+        yield from _miss_lines(miss)
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1f}"
+
+
+def _table_lines(table: Sequence[Sequence[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
         yield "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
-    for miss in report.misses if with_misses else ():
-        yield from _miss_lines(miss)
 
 
 def _miss_lines(miss: "Miss") -> Iterator[str]:

@@ -8,14 +8,20 @@ import typer
 
 from memsvc.cli.options import Json, Workspace, opened
 from memsvc.cli.output import dim, inert, show, strong
-from memsvc.results.reading import Excerpt, SearchResult
+from memsvc.context.passages import UNSURE, lines_of, marks_of, parts_of, subject_of
+from memsvc.results.reading import Excerpt, Hit, SearchResult
 
 
 def search(
     context: typer.Context,
     query: Annotated[list[str], typer.Argument(help="A question, or a few words.", metavar="QUERY")],
-    limit: Annotated[int, typer.Option("--limit", "-n", help="The most hits to give.")] = 8,
-    max_tokens: Annotated[int | None, typer.Option(help="A budget for all snippets together.")] = None,
+    rewordings: Annotated[
+        list[str] | None, typer.Option("--rewording", help="The query in other words; up to four times.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option("--limit", "-n", help="The most hits to give. Default: 8.")] = None,
+    max_tokens: Annotated[
+        int | None, typer.Option(help="A budget for all snippets together. Default: 650, or none with --limit.")
+    ] = None,
     min_score: Annotated[float | None, typer.Option(help="From 0 to 1; 0 turns the cut-off off.")] = None,
     now: Annotated[str | None, typer.Option(metavar="TIME", help="Search as if it were this time.")] = None,
     since: Annotated[str | None, typer.Option(metavar="DATE", help="Only entries of this day or later.")] = None,
@@ -24,15 +30,18 @@ def search(
     sources: Annotated[list[str] | None, typer.Option("--source", help="Only this source; may be repeated.")] = None,
     paths: Annotated[list[str] | None, typer.Option("--path", help="Only this file, folder or pattern.")] = None,
     task: Annotated[str | None, typer.Option(metavar="NAME", help="Only this task's files.")] = None,
+    entries: Annotated[bool, typer.Option("--entries", help="Give single entries, not passages.")] = False,
     rerank: Annotated[bool, typer.Option("--rerank", help="Blend in a cross-encoder, which is slower.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show each part of the score.")] = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Find the lines that answer a question."""
+    """Find the passages that answer a question."""
     with opened(context, workspace) as memory:
         found = memory.search(
             " ".join(query),
+            rewordings=rewordings,
+            passages=not entries,
             limit=limit,
             max_tokens=max_tokens,
             min_score=min_score,
@@ -75,13 +84,20 @@ def _hit_lines(found: SearchResult) -> Iterator[str]:
         )
     if not found.results:
         yield "Nothing relevant. --min-score 0 shows weak matches too."
+    if found.unsure:
+        yield UNSURE
     for number, hit in enumerate(found.results):
         if number:
             yield ""
-        place = f"{hit.path}:{hit.start_line}" + (f"-{hit.end_line}" if hit.end_line > hit.start_line else "")
-        repeats = f"{hit.repeats + 1} copies" if hit.repeats else ""
-        facts = (f"{hit.score:.2f}", hit.date, hit.type, hit.source, repeats, hit.heading, hit.id)
-        yield f"{strong(place)}  {dim(' · '.join(fact for fact in facts if fact))}"
-        yield textwrap.indent(inert(hit.snippet), "  ")
-        if hit.explain:
-            yield dim("  " + "  ".join(f"{name} {part:+.2f}" for name, part in hit.explain.items() if part))
+        yield from _passage_lines(hit, found.results)
+
+
+def _passage_lines(hit: Hit, hits: list[Hit]) -> Iterator[str]:
+    place = f"{hit.path}:{hit.start_line}" + (f"-{hit.end_line}" if hit.end_line > hit.start_line else "")
+    repeats = f"{hit.repeats} more like it" if hit.repeats else ""
+    facts = (f"{hit.score:.2f}", hit.date, hit.type, hit.source, repeats, subject_of(hit))
+    yield f"{strong(place)}  {dim(' · '.join(fact for fact in facts if fact))}"
+    for line in lines_of(parts_of(hit), lambda entry: dim(marks_of(entry, hit, hits)), lambda text, _: inert(text)):
+        yield textwrap.indent(line, "  ")
+    if hit.explain:
+        yield dim("  " + "  ".join(f"{name} {part:+.2f}" for name, part in hit.explain.items() if part))

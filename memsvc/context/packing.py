@@ -1,4 +1,4 @@
-"""Fitting labelled sections into a budget, whole items only, and saying what is left out."""
+"""Fitting labelled sections into a budget, whole items or their shorter forms, and saying what is left out."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,8 @@ class Item:
     text: str
     order: int = 0  # where it stands in its section
     group: str = ""  # the subject that it cannot be understood without
-    short: str = ""  # what stands in for it if it does not fit
+    shorter: Sequence[str] = ()  # what stands in for it if it does not fit, the longest first
+    spare: int = 0  # tokens to leave for the items after it, as long as a shorter form can
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Section:
     items: Sequence[Item]  # the most wanted first
     share: float  # of the budget, before any section gets more
     how: str  # to get what is left out
+    is_ranked: bool = False  # so that an item is cut rather than passed over for the next
 
 
 @dataclass(frozen=True)
@@ -72,12 +74,20 @@ def _choose(sections: Sequence[Section], room: int) -> list[dict[int, str]]:
                 if index in taken:
                     continue
                 labels = (0 if taken else _cost(f"## {section.title}")) + _cost(_label(item, groups))
-                for text in (item.text, *([item.short] if item.short and not is_first_round else ())):
-                    if (cost := labels + _cost(_inert(text))) <= allowed:
+                for text, spare in [(item.text, item.spare)] if is_first_round else _forms(item):
+                    if (cost := labels + _cost(_inert(text))) + spare <= allowed:
                         taken[index], allowed, left = text, allowed - cost, left - cost
                         groups.add(item.group)
                         break
+                if section.is_ranked and is_first_round and index not in taken:
+                    break
     return chosen
+
+
+def _forms(item: Item) -> list[tuple[str, int]]:
+    """Each with the room that it must leave. The last resort leaves none."""
+    texts = [item.text, *item.shorter]
+    return [*((text, item.spare) for text in texts), (texts[-1], 0)]
 
 
 def _rendered(section: Section, taken: dict[int, str]) -> list[str]:

@@ -59,7 +59,7 @@ def plan_section(task: Task, *, whole: bool) -> Section:
     lines = ["{} of {} steps are finished. ".format(*progress(task)) + ("It is closed." if task.closed else upcoming)]
     lines += [f"Goal: {task.goal}"] if task.goal else []
     lines += [f"Constraint: {constraint}" for constraint in task.constraints]
-    items = [Item(line, short=f"{cut_to_tokens(line, _BRIEF_TOKENS)}…") for line in lines]
+    items = [Item(line, shorter=[f"{cut_to_tokens(line, _BRIEF_TOKENS)}…"]) for line in lines]
     if whole:
         # Steps that are still to do, or that only claim to be done, matter most.
         steps = sorted(enumerate(task.steps, 1), key=lambda pair: (pair[1].state == "done", pair[1].verified))

@@ -14,8 +14,8 @@ from memsvc.curate.dream import decline, promote
 from memsvc.errors import InputError, NotFoundError
 from memsvc.results.owner import Beliefs, Calendar, Day
 from memsvc.results.writing import Remembered
+from memsvc.search.hits import Passage, hit_of
 from memsvc.search.reader import Located
-from memsvc.search.selection import hit_of
 from memsvc.text.encoding import split_lines
 from memsvc.text.merging import merge
 from memsvc.text.secrets import mask_secrets
@@ -76,7 +76,7 @@ class Owner:
             found = np.setdiff1d(np.flatnonzero(now.table.day == ordinal), now.standing.retired)
             found = found[np.argsort(now.table.in_journal[found], kind="stable")]
             page = now.located(found[skip : skip + _DAY_PAGE].tolist())
-        return Day([hit_of(one.path, one.entry) for one in page], len(found))
+        return Day([hit_of(Passage(one.path, [one.entry])) for one in page], len(found))
 
     def promote(self, id: str) -> Remembered:
         with self._book.editing():

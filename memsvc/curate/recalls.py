@@ -9,7 +9,6 @@ from datetime import date
 
 from memsvc.config import Settings
 from memsvc.results.reading import Hit
-from memsvc.search.calibration import DEFAULT_MIN_SCORE
 from memsvc.text.terms import query_terms
 from memsvc.workspace.entries import fingerprint
 
@@ -17,7 +16,8 @@ _log = logging.getLogger("memsvc")
 
 # An agent reads the first few hits. Those far below the best only fill the list.
 _COUNTED_HITS = 3
-_COUNTED_SHARE = 0.6
+_COUNTED_SHARE = 0.4
+_LEAST_SCORE = 0.15
 _MOST_BYTES = 4 * 1024 * 1024
 
 
@@ -35,7 +35,7 @@ class Recalls:
         self._file = settings.cache_dir / "recalls.tsv"
 
     def count(self, query: str, hits: Sequence[Hit], today: date) -> None:
-        least = max(DEFAULT_MIN_SCORE, _COUNTED_SHARE * hits[0].score) if hits else 0
+        least = max(_LEAST_SCORE, _COUNTED_SHARE * hits[0].score) if hits else 0
         question = fingerprint(*sorted(query_terms(query)))
         lines = [f"{hit.id}\t{today}\t{question}\n" for hit in hits[:_COUNTED_HITS] if hit.score >= least]
         if not lines:

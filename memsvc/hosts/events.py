@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 _START_TOKENS, _START_BYTES = 2200, 9_600
 _PROMPT_TOKENS = 400
 _PROMPT_CHARS = 1000
-_PROMPT_MIN_SCORE = 0.4  # Nobody asked for these lines, so they must be surer than a search's.
 _HEALTH_SECONDS, _CONTEXT_SECONDS = 0.15, 0.3
 _FLUSH_EVENTS = ("PreCompact", "SessionEnd", "Stop")
 _UNAVAILABLE = "Memory was not searched for this prompt, since memsvc did not answer in time. memory_search may work."
@@ -74,7 +73,7 @@ class HostEvent:
         self._server = running_server(self._settings, _HEALTH_SECONDS)
         if self._server and isinstance(prompt, str) and prompt.strip():
             fields = {"query": ends_of(prompt, _PROMPT_CHARS), "agent": self._agent, "with_snapshot": is_openclaw}
-            fields |= {"max_tokens": _PROMPT_TOKENS, "min_score": _PROMPT_MIN_SCORE}
+            fields |= {"max_tokens": _PROMPT_TOKENS}
             with suppress(ServerError):
                 transport = Transport(self._server, self._settings.token, _CONTEXT_SECONDS)
                 return str(transport.send("POST", "/context", fields)["text"])

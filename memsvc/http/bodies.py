@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from memsvc.results.reading import EntryType, Source
-from memsvc.search.request import MAX_LIMIT, MAX_QUERY_CHARS
+from memsvc.search.request import MAX_LIMIT, MAX_QUERY_CHARS, MAX_REWORDINGS
 
 _OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Texts = Annotated[list[str], _OneOrMany]
@@ -30,8 +30,8 @@ class AuthoredBody(Body):
 
 class SearchBody(Body):
     query: str = Field(json_schema_extra={"minLength": 1, "maxLength": MAX_QUERY_CHARS})
-    limit: int = Field(8, ge=1, le=MAX_LIMIT, validation_alias=AliasChoices("limit", "maxResults"))
-    max_tokens: int | None = Field(None, ge=1, description="A budget for all snippets together")
+    limit: int | None = Field(None, ge=1, le=MAX_LIMIT, validation_alias=AliasChoices("limit", "maxResults"))
+    max_tokens: int | None = Field(None, ge=1, description="For all snippets together; 650 if there is no limit either")
     min_score: float | None = Field(
         None, ge=0, le=1, validation_alias=AliasChoices("min_score", "minScore"), description="0 turns the cut-off off"
     )
@@ -45,6 +45,8 @@ class SearchBody(Body):
     rerank: bool = Field(False, description="Blend in a cross-encoder, which is slower")
     explain: bool = False
     count_recalls: bool = Field(True, description="Whether the first hits count toward promotion")
+    rewordings: Texts | None = Field(None, description=f"Up to {MAX_REWORDINGS} other ways to put the query")
+    passages: bool = Field(True, description="False gives single entries")
 
 
 class ReindexBody(Body):

@@ -16,8 +16,21 @@ def pieces(text: Text) -> list[str]:
     # Masked before it is cut, since a cut could part a secret from the word that gives it away.
     context, body = mask_secrets(text.context), mask_secrets(text.body)
     context = cut_to_tokens(context[::-1], _CONTEXT_TOKENS)[::-1]  # The nearest headings say most.
-    parts = [body] if count_tokens(body) <= ENTRY_TOKENS else _sentences(body)
-    return list(dict.fromkeys(f"{context}\n{part}".strip() for part in parts))
+    return list(dict.fromkeys(f"{context}\n{part}".strip() for part in _parts(body)))
+
+
+def piece_bounds(body: str, piece: int) -> tuple[float, float]:
+    """Where one of a text's pieces starts and stops, as shares of its length."""
+    body = mask_secrets(body)
+    parts = list(dict.fromkeys(part.rstrip() for part in _parts(body)))
+    if not 0 <= piece < len(parts) > 1:
+        return 0, 1
+    start = body.find(parts[piece])
+    return start / len(body), (start + len(parts[piece])) / len(body)
+
+
+def _parts(body: str) -> list[str]:
+    return [body] if count_tokens(body) <= ENTRY_TOKENS else _sentences(body)
 
 
 def _sentences(body: str) -> list[str]:

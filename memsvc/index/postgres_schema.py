@@ -18,7 +18,7 @@ from memsvc.models.embedder import Vectors
 Connection = psycopg.Connection[Any]
 
 # An older format is rebuilt from the files. Raise this when the tables or the terms change.
-FORMAT = 1
+FORMAT = 2
 SCHEMA = "memsvc_index"
 TABLES = ("workspaces", "files", "texts", "entries", "postings", "vectors", "spare_vectors")
 _MARK = "memsvc format "
@@ -47,7 +47,7 @@ CREATE TABLE entries (
     workspace uuid, file bytea, id_key bytea NOT NULL,
     start_line integer, end_line integer NOT NULL, id bytea NOT NULL, text_id integer NOT NULL,
     section integer NOT NULL, day integer NOT NULL, type integer NOT NULL, source integer NOT NULL,
-    importance integer NOT NULL, heading bytea NOT NULL, snippet bytea NOT NULL,
+    importance integer NOT NULL, heading bytea NOT NULL, snippet bytea NOT NULL, gap bytea NOT NULL,
     PRIMARY KEY (file, workspace, start_line)
 );
 CREATE INDEX ON entries (text_id, workspace);
@@ -70,7 +70,7 @@ CREATE FUNCTION distance({pgvector}.vector, {pgvector}.vector) RETURNS float8 LA
 -- ANALYZE would copy samples of these into pg_statistic, where they would outlive a forgotten note.
 ALTER TABLE files ALTER problem SET STATISTICS 0, ALTER warnings SET STATISTICS 0, ALTER traits SET STATISTICS 0;
 ALTER TABLE texts ALTER context SET STATISTICS 0, ALTER body SET STATISTICS 0, ALTER hash SET STATISTICS 0;
-ALTER TABLE entries ALTER heading SET STATISTICS 0, ALTER snippet SET STATISTICS 0;
+ALTER TABLE entries ALTER heading SET STATISTICS 0, ALTER snippet SET STATISTICS 0, ALTER gap SET STATISTICS 0;
 ALTER TABLE postings ALTER term SET STATISTICS 0;
 ALTER TABLE vectors ALTER vector SET STATISTICS 0;
 ALTER TABLE spare_vectors ALTER vector SET STATISTICS 0, ALTER hash SET STATISTICS 0;

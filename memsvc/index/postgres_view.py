@@ -64,8 +64,8 @@ class PostgresView:
     def entries(self, places: Sequence[tuple[str, int]]) -> list[Entry]:
         # OFFSET 0 keeps each look-up a probe of its index, whatever the planner believes of the workspace's size.
         rows = self.run(
-            "SELECT id, start_line, end_line, snippet, heading, context, body, day, type, source, section, importance"
-            " FROM unnest(%(files)s::bytea[], %(lines)s::integer[]) WITH ORDINALITY AS wanted (key, line, place),"
+            "SELECT id, start_line, end_line, snippet, heading, context, body, day, type, source, section, importance,"
+            " gap FROM unnest(%(files)s::bytea[], %(lines)s::integer[]) WITH ORDINALITY AS wanted (key, line, place),"
             " LATERAL (SELECT * FROM entries WHERE {ours} AND file = key AND start_line = line OFFSET 0) AS entry,"
             " LATERAL (SELECT context, body FROM texts WHERE {ours} AND texts.id = text_id OFFSET 0) AS text"
             " ORDER BY place",
@@ -95,6 +95,10 @@ class PostgresView:
         )
         table = np.frombuffer(listed or b"", ">i4").reshape(-1, 2)
         return table[:, 0].astype(np.int32), table[:, 1].astype(np.int32)
+
+    def terms_starting(self, prefix: str) -> list[str]:
+        query = "SELECT DISTINCT term FROM postings WHERE {ours} AND term >= %(first)s AND term < %(stop)s ORDER BY 1"
+        return [unpacked(term) for (term,) in self.run(query, first=packed(prefix), stop=packed(prefix) + b"\xff")]
 
     def mean_vector(self) -> tuple[Vectors, int]:
         return mean_of(self.state.vector_sum, self.state.vector_count), self.state.vector_count

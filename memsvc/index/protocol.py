@@ -18,10 +18,13 @@ from memsvc.workspace.entries import Entry
 Ints = NDArray[np.int32]
 Floats = NDArray[np.float32]
 
+TERM_BITS = tuple(f"term_bits_{number}" for number in range(8))
 # The numbers that ranking needs of every entry; catalog.Table explains them.
 COLUMNS = (
     *("start_line", "text_id", "length", "tokens", "section", "day", "type", "source", "importance"),
     *("mention_first", "mention_last", "echo", "asks", "corrects", "script", "speaker_first", "speaker_last"),
+    *("opens_passage", "pattern", "has_figure", "has_steps"),
+    *TERM_BITS,
 )
 
 
@@ -93,6 +96,9 @@ class IndexView(Protocol):
 
     def postings(self, term: str) -> tuple[Ints, Ints]:
         """The ids of the texts that hold a term, and how often each does."""
+
+    def terms_starting(self, prefix: str) -> list[str]:
+        """The distinct terms that start so, in order."""
 
     def mean_vector(self) -> tuple[Vectors, int]:
         """The mean of the stored vectors, and their number."""

@@ -15,6 +15,7 @@ from memsvc.workspace.entries import Entry
 
 # Timeless entries are beliefs, which are embedded before any dated one.
 MOST_URGENT = date.max.toordinal()
+HEADING_MARK = "#"  # No term of a body starts with it.
 _SAME_MODEL_COSINE = 0.99
 # Vectors are summed as integers, so that their mean does not depend on the order of edits.
 _SUM_SCALE = 2**24
@@ -25,7 +26,9 @@ def text_hash(context: str, body: str) -> bytes:
 
 
 def terms_of(context: str, body: str) -> tuple[list[str], int]:
-    return index_terms(f"{context}\n{body}")
+    """The terms of a text, those of its headings marked, and the length of its body."""
+    terms, length = index_terms(body)
+    return [*terms, *(HEADING_MARK + term for term in dict.fromkeys(index_terms(context)[0]))], length
 
 
 def urgency_of(entry: Entry) -> int:
@@ -36,16 +39,14 @@ def entry_row(entry: Entry, text_id: int) -> tuple[Any, ...]:
     return (
         *(entry.start_line, entry.end_line, entry.id, text_id, entry.section),
         *(entry.day.toordinal() if entry.day else 0, TYPES.index(entry.type), SOURCES.index(entry.source)),
-        *(entry.importance, entry.heading, entry.snippet),
+        *(entry.importance, entry.heading, entry.snippet, entry.gap),
     )
 
 
 def entry_of(*row: Any) -> Entry:
-    identity, start, end, snippet, heading, context, body, day, kind, source, section, importance = row
+    identity, start, end, snippet, heading, context, body, day, kind, source, *rest = row
     when = date.fromordinal(day) if day else None
-    return Entry(
-        identity, start, end, snippet, heading, context, body, when, TYPES[kind], SOURCES[source], section, importance
-    )
+    return Entry(identity, start, end, snippet, heading, context, body, when, TYPES[kind], SOURCES[source], *rest)
 
 
 def files_by_path(rows: Iterable[Sequence[Any]]) -> dict[str, FileRecord]:

@@ -16,7 +16,7 @@ from memsvc.text.terms import JOINERS
 from memsvc.workspace.cache_folder import make_cache_folder
 
 # An index of any other format is rebuilt from the files. Raise this when the schema or the terms change.
-FORMAT = 1
+FORMAT = 2
 _BUSY_MILLISECONDS = 60_000
 _SCHEMA = f"""
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
@@ -35,7 +35,7 @@ CREATE TABLE entries (
     file_id INTEGER NOT NULL, start_line INTEGER NOT NULL, end_line INTEGER NOT NULL, id TEXT NOT NULL,
     text_id INTEGER NOT NULL, section INTEGER NOT NULL,
     day INTEGER NOT NULL, type INTEGER NOT NULL, source INTEGER NOT NULL, importance INTEGER NOT NULL,
-    heading TEXT NOT NULL, snippet TEXT NOT NULL,
+    heading TEXT NOT NULL, snippet TEXT NOT NULL, gap TEXT NOT NULL,
     UNIQUE (file_id, start_line)
 );
 CREATE INDEX entries_text ON entries (text_id);
@@ -44,6 +44,7 @@ CREATE VIRTUAL TABLE terms USING fts5 (
     words, content='', contentless_delete=1, tokenize="ascii tokenchars '{JOINERS}'"
 );
 CREATE VIRTUAL TABLE postings USING fts5vocab (terms, instance);
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab (terms, row);
 CREATE TABLE vectors (text_id INTEGER NOT NULL, version INTEGER NOT NULL, vector BLOB NOT NULL);
 CREATE INDEX vectors_text ON vectors (text_id);
 CREATE INDEX vectors_version ON vectors (version);

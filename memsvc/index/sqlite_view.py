@@ -36,7 +36,7 @@ class SqliteView:
     def entries(self, places: Sequence[tuple[str, int]]) -> list[Entry]:
         rows = self._db.executemany(
             "SELECT entries.id, start_line, end_line, snippet, heading, context, body, day, type, source, section,"
-            " importance FROM files JOIN entries ON file_id = files.id JOIN texts ON texts.id = text_id"
+            " importance, gap FROM files JOIN entries ON file_id = files.id JOIN texts ON texts.id = text_id"
             " WHERE path = ? AND start_line = ?",
             places,
         )
@@ -58,6 +58,10 @@ class SqliteView:
         listed = self._db.execute("SELECT group_concat(doc, ' ') FROM postings WHERE term = ?", (term,)).get
         ids, counts = np.unique(np.fromstring(listed or "", np.int32, sep=" "), return_counts=True)
         return ids, counts.astype(np.int32)
+
+    def terms_starting(self, prefix: str) -> list[str]:
+        rows = self._rows("SELECT term FROM vocabulary WHERE term >= ? AND term < ?", prefix, f"{prefix}\U0010ffff")
+        return [term for (term,) in rows]
 
     def mean_vector(self) -> tuple[Vectors, int]:
         count = meta(self._db, "vector_count") or 0

@@ -17,7 +17,7 @@ from memsvc.workspace.journal_entries import parse_journal
 from memsvc.workspace.layout import Layout, Listing, is_journal, is_settled
 
 # Raise this when the same file would give other entries.
-_PARSER_VERSION = 1
+_PARSER_VERSION = 2
 _ENTRIES_PER_WRITE = 100
 _WARNINGS_PER_FILE = 5
 
@@ -140,7 +140,7 @@ class FileSync:
             return FileUpdate(record) if known.stamp != record.stamp else None
         note = parse_journal(path, text) if is_journal(path) else parse_note(path, text, self._settings)
         warnings = (*record.warnings, *note.warnings)[:_WARNINGS_PER_FILE]
-        traits = traits_of(note.entries, self._settings.date_order)
+        traits = traits_of(note.entries, self._settings.date_order, is_journal(path))
         return FileUpdate(replace(record, warnings=warnings), note.entries, traits)
 
     def _read(self, path: str, stamp: str) -> tuple[FileRecord, str]:

@@ -1,6 +1,6 @@
 """What searching and indexing return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 EntryType = Literal["preference", "fact", "decision", "finding", "learning", "task", "log"]
@@ -11,7 +11,21 @@ UNTRUSTED: tuple[Source, ...] = ("tool", "external")
 
 
 @dataclass(frozen=True)
+class HitEntry:
+    """One entry of a passage, which can be corrected or forgotten by its id."""
+
+    id: str
+    start_line: int
+    end_line: int
+    text: str  # its part of the hit's snippet
+    source: Source
+    replaced_by: str | None = None  # the id of the line that the owner's edit put in its place
+
+
+@dataclass(frozen=True)
 class Hit:
+    """A passage. Its `id`, `type` and `origin` are those of the entry that matches best."""
+
     id: str
     path: str
     start_line: int
@@ -20,11 +34,12 @@ class Hit:
     heading: str
     date: str | None
     type: EntryType
-    source: Source
-    score: float
+    source: Source  # the least trusted of its entries'
+    score: float  # the estimated chance that it holds the answer
     repeats: int = 0
     origin: str | None = None  # the journal turn or log entry that memsvc made it from
     explain: dict[str, float] | None = None
+    entries: list[HitEntry] = field(default_factory=list, hash=False)
 
 
 @dataclass(frozen=True)
@@ -38,6 +53,7 @@ class SearchResult:
     results: list[Hit]
     degraded: list[str]
     dates: list[DateRange]  # the days that the query was understood to name
+    unsure: bool = False  # the hits are the best there are, but may well not answer
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What writing and looking after memory return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from memsvc.results.reading import EntryType, Source
@@ -23,6 +23,7 @@ class Remembered:
     path: str | None
     reason: str | None
     conflicts: list[Reference]
+    replaced: list[Reference] = field(default_factory=list)  # the entries that it superseded, where they stood
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from typing import Literal
 from memsvc.text.budget import cut_to_tokens
 from memsvc.text.dates import DateOrder
 from memsvc.text.periods import Period, find_periods
-from memsvc.text.spans import Span
+from memsvc.text.periods_world import find_phrases
+from memsvc.text.spans import Reference, Span
 from memsvc.text.terms import content_terms, identifiers, is_unspaced, query_terms, script_of
 
 _MOST_TERMS = 128
@@ -32,6 +33,15 @@ _WHEN = re.compile(
     r"|\b(?:what|which) (?:date|day|week|month|year)\b|什么时候|何时|哪一?天|几号|多久",
     re.IGNORECASE,
 )
+_FIGURE = re.compile(
+    r"\bhow (?:many|much|long|often|old|far|big|large|fast)\b|\bwhat time\b|多少|多[久长大远高]|几(?!乎)", re.IGNORECASE
+)
+_HOW = re.compile(r"\bhow (?:do|to|can|should|would)\b|\bsteps\b|怎么(?![样会回了])|怎样|如何|步骤", re.IGNORECASE)
+_PAST = re.compile(
+    r"\b(?:did|was|were|had|ever|why|(?:have|has) (?:i|we|you|he|she|they))\b"
+    "|[了过]|为什么|为何|当[时初]|[之以]前|那次",
+    re.IGNORECASE,
+)
 # What is left of "what did we work on yesterday" and "昨天做了什么" besides the date and the function words.
 _ANYTHING = content_terms(
     "happen go going went work done get got note log entry summary summarise summarize recap news new show list tell"
@@ -53,8 +63,16 @@ class Question:
     spans: list[Span]
     prefers: Literal["newest", "oldest"] | None
     asks_when: bool
+    asks_figure: bool
+    asks_how: bool
+    is_about_the_present: bool
     script: int
     is_only_a_date: bool
+    has_foreign_date: bool  # in a language whose function words are not known here
+
+    @property
+    def asks_present_value(self) -> bool:
+        return self.is_about_the_present and (self.asks_figure or self.prefers == "newest")
 
 
 def analyse(query: str, today: date, order: DateOrder | None = None) -> Question:
@@ -65,6 +83,7 @@ def analyse(query: str, today: date, order: DateOrder | None = None) -> Question
     # "Never deploy on Friday" is found by the word, but the numbers of a date would only match noise.
     named = [term for period in periods for term in query_terms(query[period.start : period.end]) if _is_name(term)]
     newest, oldest = _NEWEST.search(rest), _OLDEST.search(rest)
+    asks_how = _HOW.search(query) is not None
     return Question(
         text=cut_to_tokens(" ".join(rest.split()) if periods and subject else query, _EMBEDDED_TOKENS),
         terms=list(dict.fromkeys([*subject, *named])),
@@ -75,6 +94,10 @@ def analyse(query: str, today: date, order: DateOrder | None = None) -> Question
         prefers=None if bool(newest) == bool(oldest) else "newest" if newest else "oldest",
         script=script_of(query),
         asks_when=_WHEN.search(query) is not None,
+        asks_figure=_FIGURE.search(query) is not None,
+        asks_how=asks_how,
+        is_about_the_present=not oldest and bool(newest or not (periods or asks_how or _PAST.search(rest))),
+        has_foreign_date=bool(periods) and any(find_phrases(query, Reference(today, looks_back=True))),
         is_only_a_date=bool(periods) and content_terms(_ANYTHING_IN_CHINESE.sub(" ", rest)) <= _ANYTHING,
     )
 

@@ -1,19 +1,27 @@
 """One consistent look at the index with the ledger applied, and plain look-ups for the code that writes memory."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
-from memsvc.index.catalog import Catalog, Table
-from memsvc.index.protocol import Index, IndexView, Version
+from memsvc.index.catalog import Catalog, Positions, Table
+from memsvc.index.protocol import Floats, Index, IndexView, Version
+from memsvc.index.rows import HEADING_MARK
 from memsvc.results.reading import SOURCES, Source
-from memsvc.search.keywords import Keywords, match_keywords
+from memsvc.search.keywords import Keywords, Postings, match_keywords
+from memsvc.search.spelling import near_terms
 from memsvc.search.standing import Standing, standing_of
 from memsvc.text.terms import query_terms
+from memsvc.workspace.edits import EditTrace
 from memsvc.workspace.entries import Entry
+from memsvc.workspace.layout import BELIEF_FILES
 from memsvc.workspace.ledger import History, Ledger
+
+_FORGIVEN_TERMS = 6
+_NEAR_COUNT = 0.85
 
 
 @dataclass(frozen=True)
@@ -30,21 +38,55 @@ class Reading:
     standing: Standing
     history: History
     catalog: Catalog
+    _located: dict[int, Located] = field(default_factory=dict)
 
     @property
     def table(self) -> Table:
         return self.standing.table
 
-    def keywords(self, terms: Iterable[str]) -> Keywords:
-        return match_keywords({term: self.catalog.postings(self.view, term) for term in terms}, self.table)
+    def keywords(
+        self, terms: Iterable[str], *, forgiving: bool = False, also: Sequence[tuple[int, frozenset[str]]] = ()
+    ) -> Keywords:
+        """With `forgiving`, a term that no note holds matches the terms that it may be a part or a misspelling of.
 
-    def located(self, positions: Sequence[int]) -> list[Located]:
-        places = [self.table.place(position) for position in positions]
-        retired = self.standing.retired_set
-        return [
-            Located(path, _with_source(entry, SOURCES[self.table.source[position]]), position in retired)
-            for position, (path, _), entry in zip(positions, places, self.view.entries(places), strict=True)
-        ]
+        `also` gives further terms that the texts in some slots are to be found by.
+        """
+        postings = {term: self._postings([term], 1) for term in terms}
+        for term, found in postings.items():
+            if slots := [slot for slot, held in also if term in held]:
+                postings[term] = found.including(slots)
+        absent = [term for term, found in postings.items() if forgiving and not found][:_FORGIVEN_TERMS]
+        for term in absent:
+            if near := near_terms(term, partial(self.catalog.terms_starting, self.view)):
+                postings[term] = self._postings(near, _NEAR_COUNT)
+        return match_keywords(postings, self.table)
+
+    def _postings(self, terms: list[str], worth: float) -> Postings:
+        def holders(mark: str) -> tuple[Positions, Floats]:
+            found = [self.catalog.postings(self.view, mark + term) for term in terms]
+            if worth == 1:
+                return found[0][0], found[0][1].astype(np.float32)
+            slots = np.unique(np.concatenate([slots for slots, _ in found]))
+            return slots, np.full(len(slots), worth, np.float32)
+
+        return Postings(*holders(""), *holders(HEADING_MARK))
+
+    def located(self, positions: Iterable[int]) -> list[Located]:
+        wanted = [int(position) for position in positions]
+        places = {position: self.table.place(position) for position in wanted if position not in self._located}
+        for position, entry in zip(places, self.view.entries(list(places.values())) if places else (), strict=True):
+            entry = _with_source(entry, SOURCES[self.table.source[position]])
+            self._located[position] = Located(places[position][0], entry, position in self.standing.retired_set)
+        return [self._located[position] for position in wanted]
+
+    def entries(self, positions: Iterable[int]) -> list[Entry]:
+        return [found.entry for found in self.located(positions)]
+
+    def beliefs_with_ids(self, ids: Collection[str]) -> dict[str, int]:
+        """The positions of these lines of MEMORY.md and USER.md."""
+        places = [place for place in self.view.places_of(list(ids)) if place[0] in BELIEF_FILES] if ids else []
+        positions = [self.table.position(*place) for place in places]
+        return {entry.id: position for entry, position in zip(self.entries(positions), positions, strict=True)}
 
 
 def _with_source(entry: Entry, source: Source) -> Entry:
@@ -52,22 +94,23 @@ def _with_source(entry: Entry, source: Source) -> Entry:
 
 
 class Reader:
-    def __init__(self, index: Index, ledger: Ledger) -> None:
+    def __init__(self, index: Index, ledger: Ledger, trace: EditTrace) -> None:
         self._index = index
         self._ledger = ledger
+        self._trace = trace
         self._catalog = Catalog()
         self._standing = Standing(self._catalog.table)
         self._standing_for: tuple[object, ...] = ()
 
     @contextmanager
     def reading(self) -> Iterator[Reading]:
-        history = self._ledger.history()
+        history, lines = self._ledger.history(), self._trace.lines
         with self._index.reading() as view:
             version = view.version()
             self._catalog.renew(view, version)
-            state = (version.instance, version.files, len(history.records), history.records[-1:])
+            state = (version.instance, version.files, len(history.records), history.records[-1:], lines)
             if state != self._standing_for:
-                self._standing, self._standing_for = standing_of(view, self._catalog.table, history), state
+                self._standing, self._standing_for = standing_of(view, self._catalog.table, history, lines), state
             yield Reading(view, version, self._standing, history, self._catalog)
 
     def with_ids(self, ids: Iterable[str]) -> list[Located]:

@@ -1,7 +1,7 @@
 """A search's arguments, checked, and the entries that its filters allow."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from fnmatch import fnmatchcase
 
@@ -18,6 +18,9 @@ from memsvc.workspace.task_paths import checked_task_name, task_patterns
 
 MAX_QUERY_CHARS = 8_000
 MAX_LIMIT = 200
+MAX_REWORDINGS = 4
+DEFAULT_LIMIT = 8
+DEFAULT_TOKENS = 650
 
 
 @dataclass(frozen=True)
@@ -78,11 +81,17 @@ def _fits(path: str, patterns: Sequence[str]) -> bool:
 
 @dataclass(frozen=True)
 class Request:
-    query: str
+    wordings: tuple[str, ...]  # the query, and then its rewordings
     today: date
-    limit: int
-    max_tokens: int | None
-    min_score: float | None
-    filters: Filters
+    limit: int = DEFAULT_LIMIT
+    max_tokens: int | None = DEFAULT_TOKENS
+    min_score: float | None = None
+    filters: Filters = Filters()
+    passages: bool = True
     explain: bool = False
     rerank: bool = False
+    has_own_limit: bool = False
+
+    def for_digest(self) -> "Request":
+        """A digest has many small hits, so only a limit that the caller gave holds for it."""
+        return self if self.has_own_limit else replace(self, limit=MAX_LIMIT)

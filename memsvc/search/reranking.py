@@ -1,35 +1,33 @@
-"""Blending a cross-encoder's judgement into the best candidates."""
+"""A cross-encoder's judgement of the best hits, as one more signal."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from memsvc.index.catalog import Table
-from memsvc.index.protocol import IndexView
 from memsvc.search.ranking import Ranking
+from memsvc.search.signals import Signals
 
-_RERANKED = 30
+_RERANKED = 20
+_QUESTION_CHARS = 200
 
 
-def passages(view: IndexView, table: Table, ranking: Ranking) -> dict[int, str]:
-    """What the cross-encoder reads, by text id. An answer is read with the question before it."""
-    chosen: dict[int, int] = {}
-    for position in ranking.positions[ranking.best()].tolist():
-        chosen.setdefault(int(table.text_id[position]), position)
-        if len(chosen) == _RERANKED:
-            break
-    texts = {}
-    for text_id, position in chosen.items():
-        is_answer = position and table.asks[position - 1] and table.section[position - 1] == table.section[position]
-        entries = view.entries([table.place(place) for place in range(position - bool(is_answer), position + 1)])
-        texts[text_id] = " ".join(
-            [entries[-1].context, *(entry.body[-200:] for entry in entries[:-1]), entries[-1].body]
-        )
+def reranked_texts(ranking: Ranking) -> dict[int, str]:
+    """What the cross-encoder reads, by the text id of each passage's start. A reply is read with its question."""
+    candidates = ranking.candidates
+    table, texts = candidates.evidence.table, {}
+    for index in ranking.best(as_passages=True)[0][:_RERANKED]:
+        positions = candidates.positions[candidates.group == candidates.group[index]]
+        entries, first = candidates.evidence.entries(positions), positions[0]
+        is_reply = first and table.asks[first - 1] and table.section[first - 1] == table.section[first]
+        asked = [entry.body[-_QUESTION_CHARS:] for entry in candidates.evidence.entries([first - 1] * bool(is_reply))]
+        texts[int(table.text_id[first])] = " ".join([entries[0].context, *asked, *(entry.body for entry in entries)])
     return texts
 
 
-def with_logits(ranking: Ranking, table: Table, logits: Mapping[int, float], weight: float) -> Ranking:
-    """Candidates that were not read count as the worst that was, so they stay below."""
+def rerank_signal(ranking: Ranking, logits: Mapping[int, float]) -> Signals:
+    """Passages that were not read count as the worst that was, so they stay below."""
+    candidates = ranking.candidates
     best, worst = max(logits.values(), default=0), min(logits.values(), default=0)
-    judged = np.array([logits.get(text_id, worst) for text_id in table.text_id[ranking.positions].tolist()])
-    return ranking.adding(rerank=weight * (judged - (best + worst) / 2))
+    firsts = candidates.evidence.table.text_id[candidates.positions[candidates.starts]]
+    judged = np.array([logits.get(text_id, worst) for text_id in firsts.tolist()], np.float32)
+    return {"rerank": judged[candidates.group] - np.float32((best + worst) / 2)}

@@ -59,3 +59,16 @@ def _split_sentence(sentence: str, limit: int) -> Iterator[str]:
             part = part[: part.rindex(" ") + 1]
         yield part
         start += len(part)
+
+
+def window(costs: list[int], middle: int, room: int) -> tuple[int, int]:
+    """The run that grows from `middle` to both sides in turn, as far as it fits."""
+    first, stop, room = middle, middle + 1, room - costs[middle]
+    while True:
+        size = stop - first
+        if stop < len(costs) and costs[stop] <= room:
+            stop, room = stop + 1, room - costs[stop]
+        if first and costs[first - 1] <= room:
+            first, room = first - 1, room - costs[first - 1]
+        if stop - first == size:
+            return first, stop

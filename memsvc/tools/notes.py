@@ -5,13 +5,17 @@ from typing import Literal
 
 from pydantic import Field
 
+from memsvc.context.passages import UNSURE, date_of, lines_of, marks_of, parts_of, subject_of
 from memsvc.context.quoting import shown
 from memsvc.results.reading import EntryType, Hit
 from memsvc.results.writing import Reference
 from memsvc.text.budget import cut_to_tokens
 from memsvc.tools.tool import AnyMemory, Tool
 
-_SEARCH_TOKENS = 4000
+_SEARCH_TOKENS = 4000  # with maxResults
+# Models send about 0.35 out of habit, for "relevant". Here that would cut all hits but the first, and often that too.
+_HABITUAL_MIN_SCORE = 0.5
+_NOTHING = "Nothing relevant is in memory."
 _GET_CHARS = 12_000
 _LISTED = 30
 _CITED = re.compile(r"#L(\d{1,7})(?:-L?(\d{1,7}))?$")
@@ -19,28 +23,37 @@ _CITED = re.compile(r"#L(\d{1,7})(?:-L?(\d{1,7}))?$")
 
 class Search(Tool):
     """Search lasting memory. Call it before answering anything about earlier sessions, the user's preferences, people,
-    decisions or dates. Ask in plain words, in any language; dates such as "last week" are understood."""
+    decisions or dates. Ask in plain words, in any language; dates such as "last week" are understood. Add two or three
+    rewordings: they find more at no cost. Each entry of a hit ends with the id by which to correct or forget it."""
 
     reads_only = True
 
     query: str
-    limit: int = Field(6, alias="maxResults", ge=1, le=200)
-    min_score: float | None = Field(None, alias="minScore", ge=0, le=1, description="0 shows weak matches too")
+    rewordings: list[str] | None = Field(
+        None, max_length=4, description="The query in other words, and in the language that the notes are likely in"
+    )
+    limit: int | None = Field(None, alias="maxResults", ge=1, le=200, description="Leave it out for a short reply")
+    min_score: float | None = Field(
+        None, alias="minScore", ge=0, le=1, description="Leave it out; 0 shows weak hits too"
+    )
     corpus: Literal["memory", "wiki", "all", "sessions"] = Field("all", description="sessions: conversations only")
     types: list[EntryType] | None = None
     task: str | None = Field(None, description="Only this task's files")
 
     def run(self, memory: AnyMemory, agent: str | None) -> str:
+        min_score = None if 0 < (self.min_score or 0) <= _HABITUAL_MIN_SCORE else self.min_score
         found = memory.search(
             self.query,
+            rewordings=[text for text in self.rewordings or () if text.strip()] or None,
             limit=self.limit,
-            min_score=self.min_score,
-            max_tokens=_SEARCH_TOKENS,
+            min_score=min_score,
+            max_tokens=_SEARCH_TOKENS if self.limit else None,
             types=self.types,
             task=self.task,
             paths=["journal"] if self.corpus == "sessions" else None,
         )
-        lines = [_hit_text(hit) for hit in found.results] or ["Nothing relevant is in memory."]
+        nothing = f"No hit scores {min_score} or more. Search again without minScore." if min_score else _NOTHING
+        lines = [UNSURE] * found.unsure + [_hit_text(hit, found.results) for hit in found.results] or [nothing]
         return "\n".join([*lines, *(f"Incomplete: {reason}" for reason in found.degraded)])
 
 
@@ -87,7 +100,9 @@ class Remember(Tool):
             "review": "Not saved yet; it waits for the owner's review",
             "rejected": "Not saved",
         }[result.status]
-        return "\n".join([f"{outcome}: {result.reason}" if result.reason else outcome, *map(_place, result.conflicts)])
+        head = f"{outcome}: {result.reason}" if result.reason else outcome
+        replaced = [f"Replaced {_place(place)}" for place in result.replaced[:_LISTED]]
+        return "\n".join([head, *replaced, *(f"Compare {_place(place)}" for place in result.conflicts)])
 
 
 class Forget(Tool):
@@ -105,8 +120,8 @@ class Forget(Tool):
         result = memory.forget(id=self.id, text=self.text, dry_run=not self.confirm, agent=agent)
         remaining = [f"Remains in {place.path}: {place.reason}" for place in result.remaining[:_LISTED]]
         if self.confirm:  # Without their words, or the transcript would hold them once more.
-            paths = ", ".join(dict.fromkeys(place.path for place in result.removed))
-            return "\n".join([f"Removed {len(result.removed)} from {paths or 'memory'}.", *remaining])
+            places = ", ".join(dict.fromkeys(_citation(place.path, place.line, place.line) for place in result.removed))
+            return "\n".join([f"Removed {len(result.removed)} from {places or 'memory'}.", *remaining])
         head = f"Preview: {len(result.removed)} would be removed. Nothing has changed."
         return "\n".join([head, *map(_place, result.removed[:_LISTED]), *remaining])
 
@@ -115,13 +130,12 @@ def _citation(path: str, start: int, end: int) -> str:
     return f"{path}#L{start}" + (f"-L{end}" if end > start else "")
 
 
-def _hit_text(hit: Hit) -> str:
-    day = hit.date if hit.date and hit.date not in hit.path else None
-    subject = hit.heading.rpartition(" > ")[2]
-    facts = filter(None, (day, None if subject == hit.date else subject, hit.source, f"id {hit.id}"))
-    return f"{_citation(hit.path, hit.start_line, hit.end_line)} ({', '.join(facts)})\n{shown(hit.snippet, hit.source)}"
+def _hit_text(hit: Hit, hits: list[Hit]) -> str:
+    facts = filter(None, (date_of(hit), subject_of(hit), hit.source, f"{hit.repeats} more like it" * bool(hit.repeats)))
+    lines = lines_of(parts_of(hit), lambda entry: marks_of(entry, hit, hits))
+    return "\n".join([f"{_citation(hit.path, hit.start_line, hit.end_line)} ({', '.join(facts)})", *lines])
 
 
 def _place(place: Reference) -> str:
-    text = cut_to_tokens(" ".join(place.text.split()), 50)
+    text = cut_to_tokens(" ".join(shown(place.text, "agent").split()), 50)
     return f"{_citation(place.path, place.line, place.line)} (id {place.id}) {text}"

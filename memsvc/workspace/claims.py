@@ -102,6 +102,8 @@ def are_parallel(first: str, second: str) -> bool:
     kinds = [step[0] for step in steps]
     if kinds[:3] != ["replace", "equal", "replace"] or _length(one[steps[1][1] : steps[1][2]]) < 1:
         return False
+    if abs(_length(one[: steps[0][2]]) - _length(other[: steps[0][4]])) >= 1:  # One subject, put in other words.
+        return False
     return set(one[: steps[0][2]]).isdisjoint(other) and set(other[: steps[0][4]]).isdisjoint(one)
 
 
@@ -210,7 +212,13 @@ def _sentence(text: str) -> _Sentence:
     is_spoken = bool(tokens) and tokens[0].casefold() in _SPEAKERS
     has_subject = _length(subject) > 1 if ended_by == ":" else bool(subject) and _length(terms) >= 3
     subject = [] if is_spoken else subject or terms[:1]
-    return _Sentence(tuple(terms), tuple(spellings), frozenset(values), frozenset(subject), is_spoken or has_subject)
+    return _Sentence(
+        tuple(terms),
+        tuple(spellings),
+        frozenset(values),
+        frozenset(subject),
+        is_spoken or has_subject or _length(terms) >= 5,
+    )
 
 
 def _subject(terms: list[str], opening: int, ended_by: str | None) -> list[str]:

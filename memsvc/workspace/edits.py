@@ -57,6 +57,11 @@ class EditTrace:
         """Whether the file holds just what this object does."""
         return bool(self._stored) and self._branches == self._stored
 
+    @property
+    def lines(self) -> list[Line]:
+        """As they were last noticed."""
+        return self._lines
+
     def notice(self) -> list[Line]:
         """Take in what has changed, and give the lines. It is the same list for as long as nothing changes."""
         with self._lock:

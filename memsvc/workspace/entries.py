@@ -30,6 +30,7 @@ from memsvc.workspace.blocks import Block, find_blocks, front_matter
 # A larger block is divided between its lines. A single line is never divided.
 ENTRY_TOKENS = 256
 _TITLE_CHARS = 120
+_GAP_CHARS = 400
 _MARKER = re.compile(r"^\s*+(?:[-*+>•●▪◦]|\d{1,9}[.)]|#{1,6})(?:\s+|$)(?:\[[ xX-]\]\s+)?")
 _FENCE_LINE = re.compile(r"\s*+(?:`{3,}+|~{3,}+)[a-z]{0,12}\s*")
 _INTRODUCTION = re.compile(r"\*\*[^*]+\*\*|.*[:：](?:\*\*)?")
@@ -54,10 +55,15 @@ class Entry:
     source: Source
     section: int  # the line of the nearest heading
     importance: int = 5  # OpenClaw's scale of 1 to 10; 0 is machine noise
+    gap: str = ""  # the lines between the entry before and this one, each with its line end, unless they are many
 
     @property
     def is_code(self) -> bool:
         return self.snippet.lstrip().startswith(("```", "~~~")) or self.snippet.rstrip().endswith(("\n```", "\n~~~"))
+
+    def follows(self, other: "Entry") -> bool:
+        """Whether `gap` holds all the lines between the two."""
+        return self.start_line - other.end_line - 1 == self.gap.count("\n")
 
 
 @dataclass
@@ -228,8 +234,14 @@ class _NoteReader:
             source=provenance.source_of(self._path, heading, claimed),
             section=section.line,
             importance=marks.importance or (0 if _METADATA.search(body) else 5),
+            gap=self._gap_before(start),
         )
         self._note.entries.append(entry)
+
+    def _gap_before(self, start: int) -> str:
+        entries = self._note.entries
+        gap = "".join(f"{line}\n" for line in self._shown[entries[-1].end_line : start]) if entries else ""
+        return gap if len(gap) <= _GAP_CHARS else ""
 
 
 def _visible(lines: list[str]) -> list[str]:

@@ -107,6 +107,39 @@ test("a listed agent shares the memory, and its text comes after --", async (t) 
   assert.deepEqual(host.calls()[0].argv.slice(-2), ["--", "--help $(id)"]);
 });
 
+for (const [args, flags] of [
+  [{ minScore: 0.35 }, []],
+  [{ minScore: 0, maxResults: 3 }, ["--limit=3", "--max-tokens=4000", "--min-score=0"]],
+  [{ minScore: 0.9 }, ["--min-score=0.9"]],
+  [{ rewordings: ["--help", " ", "窑"] }, ["--rewording=--help", "--rewording=窑"]],
+  [{ rewordings: "oven", maxResults: null }, ["--rewording=oven"]],
+]) {
+  test(`a search with ${JSON.stringify(args)}`, async (t) => {
+    const host = load(t);
+    const { warning } = await host.tool("memory_search", { query: "kiln", ...args });
+    assert.deepEqual(host.calls()[0].argv.slice(4, -2), flags);
+    assert.equal(/without minScore/.test(warning), args.minScore === 0.9);
+  });
+}
+
+test("a passage is whole, with each entry's id and marks beside it", async (t) => {
+  const long = `- ${"coil ".repeat(200)}`;
+  const entry = (id, text, more) => ({ id, text, start_line: 2, source: "agent", ...more });
+  const hit = (path, snippet, entries) => ({ path, snippet, entries, start_line: 2, end_line: 5, source: "agent" });
+  const entries = [entry("a", "- Fix", { source: "user" }), entry("b", long), entry("c", "- Fix", { replaced_by: "d" })];
+  const results = [
+    { ...hit("memory/kiln.md", `- Fix\n### - Fix\n${long}\n- Fix`, entries), heading: "Kiln", repeats: 2 },
+    hit("MEMORY.md", "- Mended", [entry("d", "- Mended")]),
+  ];
+  const script = `console.log(${JSON.stringify(JSON.stringify({ results, degraded: [], unsure: true }))})`;
+  const reply = await load(t, { script }).tool("memory_search", { query: "kiln" });
+  const [{ snippet, heading, repeats }] = reply.results;
+  const lines = ["- Fix [id a, user]", "### - Fix", `${long} [id b]`, "- Fix [id c, outdated, replaced by MEMORY.md:2]"];
+  assert.equal(snippet, `${lines.join("\n")}\n\nSource: memory/kiln.md#L2-L5`);
+  assert.deepEqual([heading, repeats, reply.unsure, reply.partial], ["Kiln", 2, true, undefined]);
+  assert.match(reply.warning, /^Unsure/);
+});
+
 test("a compaction within a turn saves that turn so far, under its session", async (t) => {
   const host = load(t);
   await host.hooks.before_prompt_build({ prompt: "Use port 81." }, MAIN);

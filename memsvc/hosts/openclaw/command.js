@@ -1,4 +1,4 @@
-// Runs the memsvc command. What a person or a model wrote goes only on stdin or after "--".
+// Runs the memsvc command. What a person or a model wrote goes only on stdin, after "--" or after a flag's "=".
 
 import { execFile } from "node:child_process";
 
@@ -29,6 +29,7 @@ export function memsvcCommand({ command, workspace } = {}) {
     /** The JSON reply of `search`, `get` or `remember`. */
     async ask(verb, options, text, signal) {
       const flags = Object.entries(options)
+        .flatMap(([name, values]) => [values].flat().map((value) => [name, value]))
         .filter(([, value]) => value !== undefined && value !== false)
         .map(([name, value]) => (value === true ? `--${name}` : `--${name}=${value}`));
       try {

@@ -1,22 +1,30 @@
 // memsvc's answers in the shapes that OpenClaw's own memory tools have.
 
-const SNIPPET_CHARS = 700;
 const EXCERPT_CHARS = 12_000;
 
-export function searchReply({ results, degraded }) {
-  const reply = { results: results.map(hitOf), provider: "memsvc", citations: "auto" };
-  return degraded.length ? { ...reply, partial: true, warning: degraded.join(" ") } : reply;
+export function searchReply({ results, degraded, unsure }, minScore) {
+  const reply = { results: results.map((hit) => hitOf(hit, results)), provider: "memsvc", citations: "auto" };
+  const warnings = [...degraded];
+  if (unsure) warnings.push("Unsure: these are the nearest notes, but they may well not answer.");
+  if (minScore && !results.length) warnings.push(`No hit scores ${minScore} or more. Search again without minScore.`);
+  return {
+    ...reply,
+    ...(unsure && { unsure }),
+    ...(degraded.length && { partial: true }),
+    ...(warnings.length && { warning: warnings.join(" ") }),
+  };
 }
 
-function hitOf({ id, path, start_line: startLine, end_line: endLine, score, snippet, date, type, source }) {
+function hitOf(hit, hits) {
+  const { id, path, start_line: startLine, end_line: endLine, score, heading, date, type, source, repeats } = hit;
   const citation = `${path}#L${startLine}${endLine > startLine ? `-L${endLine}` : ""}`;
-  const shown = snippet.length > SNIPPET_CHARS ? `${cut(snippet, SNIPPET_CHARS - 1)}…` : snippet;
   return {
     path,
     startLine,
     endLine,
     score,
-    snippet: `${shown}\n\nSource: ${citation}`,
+    ...(heading && { heading }),
+    snippet: `${markedSnippet(hit, hits)}\n\nSource: ${citation}`,
     source: "memory",
     corpus: "memory",
     citation,
@@ -24,7 +32,28 @@ function hitOf({ id, path, start_line: startLine, end_line: endLine, score, snip
     date,
     type,
     saidBy: source,
+    ...(repeats && { repeats }),
   };
+}
+
+/** Each entry ends with its id, its source where that is not the hit's, and whether it is outdated. */
+function markedSnippet({ snippet, entries, source }, hits) {
+  let [marked, rest] = ["", `\n${snippet}\n`];
+  for (const entry of entries) {
+    const end = rest.indexOf(`\n${entry.text}\n`) + entry.text.length + 1;
+    const marks = [`id ${entry.id}`, entry.source !== source && entry.source, outdatedMark(entry, hits)];
+    const space = /(?:```|~~~)$/.test(entry.text) ? "\n" : " "; // A fence with words after it would not close.
+    marked += `${rest.slice(0, end)}${space}[${marks.filter(Boolean).join(", ")}]`;
+    rest = rest.slice(end);
+  }
+  return marked.slice(1);
+}
+
+function outdatedMark({ replaced_by: successor }, hits) {
+  const places = hits.flatMap(({ path, entries }) =>
+    entries.filter(({ id }) => id === successor).map(({ start_line: line }) => `${path}:${line}`),
+  );
+  return successor && `outdated, replaced by ${places[0] ?? successor}`;
 }
 
 export function searchFailure(error, warning, action) {

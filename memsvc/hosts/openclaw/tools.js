@@ -3,6 +3,10 @@
 import { getFailure, getReply, searchFailure, searchReply } from "./replies.js";
 
 const MAX_HITS = 200;
+const SEARCH_TOKENS = 4000; // with maxResults
+// Models send about 0.35 out of habit, for "relevant". Here that would cut all hits but the first, and often that too.
+const HABITUAL_MIN_SCORE = 0.5;
+const isGiven = (value) => String(value ?? "").trim() !== "";
 const count = (description) => ({ type: "integer", minimum: 1, description });
 const choice = (values, description) => ({ type: "string", enum: values, description });
 const schema = (required, properties) => ({ type: "object", required: [required], properties });
@@ -12,21 +16,30 @@ export const TOOLS = {
     label: "Memory Search",
     description:
       "Search your notes and past conversations by meaning and keyword. Call it before answering about earlier " +
-      "work, decisions, people, dates or preferences. If the reply has disabled=true, say that you could not check.",
+      "work, decisions, people, dates or preferences. Add two or three rewordings: they find more at no cost. " +
+      "If the reply has disabled=true, say that you could not check.",
     parameters: schema("query", {
       query: { type: "string", description: "A question, or a few words." },
-      maxResults: count("Default 6."),
-      minScore: { type: "number", description: "From 0 to 1. Leave it out, or give 0 to see weak matches too." },
+      rewordings: {
+        type: "array",
+        items: { type: "string" },
+        maxItems: 4,
+        description: "The query in other words, and in the language that the notes are likely in.",
+      },
+      maxResults: count("Leave it out for a short reply."),
+      minScore: { type: "number", description: "Leave it out, or give 0 to see weak hits too." },
       corpus: choice(["memory", "wiki", "all", "sessions"], "sessions searches only past conversations."),
     }),
-    async run(ask, { query, maxResults, minScore, corpus }) {
+    async run(ask, { query, rewordings, maxResults, minScore, corpus }) {
       if (corpus === "wiki") return { results: [], warning: "There is no wiki. Search again without corpus." };
       const options = {
-        limit: Math.min(maxResults ?? 6, MAX_HITS),
-        "min-score": minScore ?? undefined,
+        rewording: [rewordings ?? []].flat().filter(isGiven).map((text) => required("rewordings", text)),
+        limit: isGiven(maxResults) && Math.min(maxResults, MAX_HITS),
+        "max-tokens": isGiven(maxResults) && SEARCH_TOKENS,
+        "min-score": isGiven(minScore) && !(minScore > 0 && minScore <= HABITUAL_MIN_SCORE) && minScore,
         path: corpus === "sessions" && "journal",
       };
-      return searchReply(await ask("search", options, required("query", query)));
+      return searchReply(await ask("search", options, required("query", query)), options["min-score"]);
     },
     refused: (reason) => searchFailure(reason, reason, "Answer without memory. Do not retry in this session."),
     failed: ({ message, status }) =>
@@ -56,7 +69,8 @@ export const TOOLS = {
     label: "Memory Remember",
     description:
       "Save one statement that can be understood alone. Call it when asked to remember something, or when you learn " +
-      "something lasting. To correct a note, give its id from memory_search as supersedes. Check the reply's status.",
+      "something lasting. To correct a note, give as supersedes the id at the end of its line in memory_search. " +
+      "Check the reply's status.",
     parameters: schema("text", {
       text: { type: "string" },
       type: choice(["fact", "preference", "decision", "finding", "learning", "task"], "Default fact."),

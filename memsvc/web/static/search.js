@@ -1,11 +1,13 @@
 import { post } from "./api.js";
 import { count, fill, h, link, longDay } from "./dom.js";
-import { empty, entryCard, notices } from "./parts.js";
+import { empty, hitCard, notices } from "./parts.js";
 
 const TYPES = ["preference", "fact", "decision", "finding", "learning", "task", "log"];
 const SOURCES = ["owner", "user", "agent", "tool", "external"];
 const FILTERS = ["type", "source", "since", "until", "weak"];
 const PAUSE_MS = 160;
+const LARGEST_PARTS = 5;
+const UNSURE = "These are the closest matches, but they may well not answer the question.";
 const CJK = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}";
 const PLAIN_WORDS = new Set(`a an and are as at be by did do does for from had has have how i in is it me my of on or
   our that the this to was we were what when where which who why with you`.split(/\s+/));
@@ -45,8 +47,8 @@ export async function search(parameters, { signal }) {
       }, own.signal);
       const pattern = patternOf(values.q);
       fill(summary, count(found.results.length, "result"), found.dates.map((span) => h("span.tag.dates", range(span))));
-      fill(results, notices(found.degraded), found.results.length
-        ? h("ol.cards", found.results.map((hit) => entryCard(hit, { pattern, footer: scoreBars(hit, found.results) })))
+      fill(results, notices(found.degraded), found.unsure && notices([UNSURE]), found.results.length
+        ? h("ol.cards", found.results.map((hit) => hitCard(hit, { pattern, footer: scoreBars(hit, found.results) })))
         : empty("Nothing relevant", "Try other words, or turn on weak matches under Filters."));
     } catch (error) {
       if (!own.signal.aborted) fill(summary), fill(results, h("p.notice.bad", error.message));
@@ -91,14 +93,20 @@ function patternOf(query) {
   return pieces.length ? new RegExp(`(${pieces.slice(0, 40).join("|")})`, "iu") : null;
 }
 
+/** The score with its largest parts, and the others on request. A digest of a day is not ranked, and has none. */
 function scoreBars(hit, hits) {
-  const largest = Math.max(...hits.flatMap((other) => Object.values(other.explain).map(Math.abs)));
-  const parts = Object.entries(hit.explain).filter(([, points]) => Math.abs(points) >= 0.05);
-  return h(".score", h("span.total", { title: "The chance that this answers the question" }, hit.score.toFixed(2)),
-    h("dl", parts.map(([name, points]) => {
+  if (!hit.explain) return null;
+  const largest = Math.max(...hits.flatMap((other) => Object.values(other.explain ?? {}).map(Math.abs)));
+  const parts = Object.entries(hit.explain).filter(([, points]) => Math.abs(points) >= 0.05)
+    .sort(([, one], [, other]) => Math.abs(other) - Math.abs(one))
+    .map(([name, points]) => {
       const bar = h(points < 0 ? "span.bar.against" : "span.bar");
       bar.style.width = `${Math.max(4, (100 * Math.abs(points)) / largest)}%`;
-      return h("div", h("dt", name), h("dd", `${points < 0 ? "−" : "+"}${Math.abs(points).toFixed(1)}`),
-        h("dd.track", bar));
-    })));
+      return h("div", h("dt", { title: name }, name.replaceAll("_", " ")),
+        h("dd", `${points < 0 ? "−" : "+"}${Math.abs(points).toFixed(1)}`), h("dd.track", bar));
+    });
+  const others = parts.splice(LARGEST_PARTS);
+  return h(".score", h("span.total", { title: "The chance that this holds the answer" }, hit.score.toFixed(2)),
+    h("div", h("dl", parts),
+      others.length > 0 && h("details", h("summary", count(others.length, "smaller part")), h("dl", others))));
 }

@@ -1,6 +1,6 @@
 import { get } from "./api.js";
 import { count, fill, h, link, longDay } from "./dom.js";
-import { action, empty, entryCard, title } from "./parts.js";
+import { action, empty, hitCard, title } from "./parts.js";
 
 const WEEKDAYS = ["Mo", "Tu", "We", "Th", "Fr", "Sa", "Su"];
 
@@ -21,7 +21,7 @@ export async function timeline(parameters) {
 
   async function load() {
     const page = await get("owner/day", { day, skip: list.children.length });
-    list.append(...page.entries.map((hit) => entryCard(hit, { withDate: false })));
+    list.append(...page.entries.map((hit) => hitCard(hit, { withDate: false })));
     fill(more, list.children.length < page.total && action("button", "Show more", showMore));
   }
 
