@@ -17,8 +17,9 @@ from memsvc.capture.messages import turns_of
 from memsvc.capture.transcripts import read_transcript
 from memsvc.config import Settings
 from memsvc.tasks import artefacts, todo
-from memsvc.text.dates import AmbiguousDateError, find_date, without_timestamps
+from memsvc.text.dates import AmbiguousDateError, find_date
 from memsvc.text.encoding import UndecodableError, decode, split_lines
+from memsvc.text.timestamps import without_timestamps
 from memsvc.workspace.annotations import without_annotations
 from memsvc.workspace.entries import parse_note
 from memsvc.workspace.journal_entries import parse_journal

@@ -126,11 +126,12 @@ def test_rewordings_find_what_the_query_does_not(workspace, memory):
     assert search(memory, "Brennofen", rewordings=list("abcde")).startswith("Error: rewordings:")
 
 
-def test_a_habitual_min_score_changes_nothing_and_a_high_one_says_what_it_did(workspace, memory):
+def test_a_habitual_min_score_changes_nothing_and_a_high_one_says_what_it_did(workspace, real_memory):
+    memory = real_memory
     for day, verb in enumerate(["hums", "clicks", "glows", "ticks", "smokes", "cools"], 1):
         workspace.write(f"memory/2026-03-0{day}.md", f"- The kiln {verb}.\n")
-    assert min(hit.score for hit in memory.search("kiln").results) < 0.35
-    assert search(memory, "kiln", minScore=0.35) == search(memory, "kiln")
+    assert min(hit.score for hit in memory.search("kiln glows").results) < 0.5
+    assert search(memory, "kiln glows", minScore=0.5) == search(memory, "kiln glows")
     assert search(memory, "kiln", minScore=1).endswith("Search again without minScore.")
 
 

@@ -64,7 +64,9 @@ def json_lines(*rows):
 def test_a_note(workspace, form):
     def read(content):
         entries = entries_of(workspace, content, "memory/a.md")
-        return [replace(entry, snippet=entry.snippet.split(), body=entry.body.split()) for entry in entries]
+        return [
+            replace(one, snippet=one.snippet.split(), body=one.body.split(), gap=one.gap.split()) for one in entries
+        ]
 
     assert read(form(NOTE)) == read(NOTE)
 

@@ -60,7 +60,9 @@ def test_fewer_results_are_a_prefix(varied, query):
     for options in ({"limit": 1}, {"limit": 7}, {"limit": 30}, {"limit": 100, "max_tokens": 90}):
         fewer = varied.search(query, min_score=0, **options).results
         assert fewer
-        assert [(hit.id, hit.score) for hit in fewer] == [(hit.id, hit.score) for hit in everything[: len(fewer)]]
+        assert [hit.id for hit in fewer] == [hit.id for hit in everything[: len(fewer)]]
+        # The first search compares vectors in SQLite and later ones in NumPy, which rounds differently.
+        assert [hit.score for hit in fewer] == pytest.approx([hit.score for hit in everything[: len(fewer)]], abs=2e-4)
 
 
 @pytest.mark.parametrize("budget", [1, 5, 20, 75, 300])

@@ -53,12 +53,16 @@ def test_the_next_search_after_an_edit_gives_the_new_belief_first(served):
         assert not any(old in hit.snippet for hit in found.results if hit.path == "MEMORY.md")
 
 
+def with_rough_score(hit):
+    return hit | {"score": pytest.approx(hit["score"], abs=2e-3)}
+
+
 def test_client_and_memory_give_the_same_results(served, twin, open_memory, real_model):
     client, memory = served[1].client, open_memory(real_model, twin.root)
     for options in ({}, {"limit": 2, "types": "log"}, {"paths": ("memory",), "since": date.today(), "max_tokens": 50}):
         ours, theirs = memory.search("heron", **options), client.search("heron", **options)
         assert ours.results
-        assert [vars(hit) for hit in theirs.results] == [pytest.approx(vars(hit), abs=2e-3) for hit in ours.results]
+        assert [vars(hit) for hit in theirs.results] == [with_rough_score(vars(hit)) for hit in ours.results]
     assert client.get("MEMORY.md", start=5, lines=2) == memory.get("MEMORY.md", start=5, lines=2)
     assert client.reindex() == memory.reindex()
     assert client.status().skipped == memory.status().skipped != []
@@ -87,7 +91,7 @@ def test_the_command_prints_the_same_json_with_and_without_a_server(served, twin
 
     ours, theirs = (printed(workspace, "search", "東京")["results"] for workspace in (twin, served[0]))
     assert ours[0]["snippet"] == "- Đà Nẵng → 東京"
-    assert theirs == [pytest.approx(hit, abs=2e-3) for hit in ours]
+    assert theirs == [with_rough_score(hit) for hit in ours]
     assert printed(twin, "get", "MEMORY.md") == printed(served[0], "get", "MEMORY.md")
     assert printed(twin, "status") | {"workspace": str(served[0].root), "watching": True} == printed(
         served[0], "status"
@@ -97,7 +101,7 @@ def test_the_command_prints_the_same_json_with_and_without_a_server(served, twin
 def test_hits_are_readable_whatever_the_consoles_code_page(served):
     lines = served[0].run("search", "東京", PYTHONIOENCODING="cp1252").stdout.splitlines()
     assert lines[0].startswith("MEMORY.md:6")
-    assert lines[1] == "  - Đà Nẵng → 東京"
+    assert lines[1].startswith("  - Đà Nẵng → 東京 [id ")
 
 
 def test_a_rebuild_from_the_command_does_not_disturb_searches(served):

@@ -55,10 +55,11 @@ def recalls(workspace: Path, embedder) -> Iterator[list[float]]:
             wanted = {f"{item['path']}:{item['line']}" for item in question["evidence"]}
             options = {"limit": 200, "max_tokens": 1000, "min_score": 0, "now": question["now"], "count_recalls": False}
             before, after = (memory.search(question["query"], **options).results for memory in (original, flushed))
+            turns = {places.get(entry.id) for hit in after for entry in hit.entries}
             found = (
                 {f"{hit.path}:{line}" for hit in before for line in range(hit.start_line, hit.end_line + 1)},
-                {places.get(hit.origin or hit.id) for hit in after},
-                {places.get(hit.id) for hit in after},
+                turns | {places.get(hit.origin) for hit in after},
+                turns,
             )
             yield [100 * len(wanted & some) / len(wanted) for some in found]
 
