@@ -4,6 +4,7 @@ import codecs
 import difflib
 import os
 import re
+import shlex
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from memsvc.text.encoding import decode, split_lines
 
 SETTINGS_FILE = "memsvc.toml"
 DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
+LLM_CHILD = "MEMSVC_LLM_CHILD"  # Set for `llm_command`, so that a host which it starts fires no hook of ours.
 _MAX_BYTES = 1024 * 1024
 _SLIPS = {
     "\u201c\u201d\u2018\u2019": 'The line has a curly quote; write a plain " instead',
@@ -45,6 +47,9 @@ class Settings:
     backend: str = "auto"
     endpoint: str | None = None
     api_key: str | None = field(default=None, repr=False)
+    llm_command: tuple[str, ...] = ()
+    llm_seconds: float = 120.0
+    llm_daily_calls: int = 100
     llm_endpoint: str | None = None
     llm_model: str | None = None
     flush_model: str | None = None
@@ -105,6 +110,18 @@ def _positive(value: Any) -> float:
     return float(value)
 
 
+def _number(value: Any) -> float:
+    """A variable gives it as text."""
+    return _positive(float(value) if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?", value) else value)
+
+
+def _command(value: Any) -> tuple[str, ...]:
+    words = shlex.split(value, posix=os.name != "nt") if isinstance(value, str) else value
+    if not isinstance(words, list) or not all(isinstance(word, str) and "\0" not in word for word in words):
+        raise ValueError('must be a program and its arguments, such as ["llm", "-m", "small"]')
+    return tuple(words)
+
+
 def _zone(value: Any) -> str:
     try:
         return ZoneInfo(_text(value)).key
@@ -155,6 +172,9 @@ _USER_KEYS: dict[str, Callable[[Any], Any]] = {
     "backend": _one_of("auto", "onnx", "st", "openai", "gemini", "voyage", "mistral"),
     "endpoint": _text,
     "api_key": _text,
+    "llm_command": _command,
+    "llm_seconds": _number,
+    "llm_daily_calls": lambda value: int(_number(value)),
     "llm_endpoint": _text,
     "llm_model": _text,
     "flush_model": _text,

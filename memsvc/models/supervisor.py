@@ -1,0 +1,38 @@
+"""Runs a language model's command, and ends it when memsvc closes this program's input, even by being killed.
+
+It runs as a script, without the package. The input is a line with the prompt's length, and then the prompt.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+
+def main() -> int:
+    prompt = sys.stdin.buffer.read(int(sys.stdin.buffer.readline()))
+    try:
+        child = subprocess.Popen(sys.argv[1:], stdin=subprocess.PIPE, start_new_session=True)
+    except OSError as error:
+        print(f"it cannot be started: {error.strerror}", file=sys.stderr)
+        return 127
+
+    def end() -> None:
+        try:
+            child.kill() if sys.platform == "win32" else os.killpg(child.pid, signal.SIGKILL)
+        except OSError:  # It has ended, and left nothing running.
+            return
+
+    def end_with_input() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        end()
+
+    threading.Thread(target=end_with_input, daemon=True).start()
+    child.communicate(prompt)
+    end()
+    return child.returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
