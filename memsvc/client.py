@@ -9,7 +9,18 @@ from memsvc.client_tasks import LocksClient, TasksClient
 from memsvc.results.context import Bootstrap, Compacted, Context
 from memsvc.results.reading import Excerpt, ReindexResult, SearchResult, Status
 from memsvc.results.tasks import Snapshot
-from memsvc.results.writing import Archived, Checked, Dream, Flushed, Forgotten, Remembered, Review, Story
+from memsvc.results.writing import (
+    Archived,
+    Checked,
+    Dream,
+    Flushed,
+    Forgotten,
+    NotePrompt,
+    Redone,
+    Remembered,
+    Review,
+    Story,
+)
 from memsvc.transport import Transport, segment
 
 
@@ -59,8 +70,22 @@ class Client:
     ) -> Remembered:
         return self._call(Remembered, "POST", "/remember", locals())
 
-    def flush(self, session: str, messages: Sequence[Mapping[str, Any]], *, agent: str | None = None) -> Flushed:
+    def flush(
+        self, session: str, messages: Sequence[Mapping[str, Any]], *, agent: str | None = None, defer: bool = False
+    ) -> Flushed:
         return self._call(Flushed, "POST", "/flush", locals(), patient=True)
+
+    def take_notes(self) -> Flushed:
+        return self._call(Flushed, "POST", "/notes/take", patient=True)
+
+    def note_prompt(self) -> NotePrompt:
+        return self._call(NotePrompt, "POST", "/notes/prompt")
+
+    def save_notes(self, id: str, reply: str, *, failed: bool = False) -> Flushed:
+        return self._call(Flushed, "POST", "/notes", locals())
+
+    def redo_notes(self, *, apply: bool = False, defer: bool = False) -> Redone:
+        return self._call(Redone, "POST", "/notes/redo", locals(), patient=True)
 
     def forget(
         self,

@@ -25,7 +25,9 @@ from memsvc.arguments import (
 from memsvc.caller import CALLER
 from memsvc.capture.alerts import Alerts
 from memsvc.capture.draining import Draining
+from memsvc.capture.flush import journal_turns
 from memsvc.capture.messages import turns_of
+from memsvc.capture.note_taking import NoteTaker
 from memsvc.capture.spool import Spool
 from memsvc.config import find_workspace, load_settings
 from memsvc.context.assembly import TurnRequest, assemble
@@ -45,10 +47,22 @@ from memsvc.index.indexer import Indexer
 from memsvc.index.protocol import IndexUnwritableError
 from memsvc.models.choice import embedder_for
 from memsvc.models.embedder import Embedder
+from memsvc.models.language_model import LanguageModel
 from memsvc.results.context import Bootstrap, Compacted, Context
-from memsvc.results.reading import SOURCES, TYPES, Excerpt, ReindexResult, SearchResult, Status
+from memsvc.results.reading import SOURCES, TYPES, Excerpt, Hit, ReindexResult, SearchResult, Status
 from memsvc.results.tasks import Snapshot
-from memsvc.results.writing import Archived, Checked, Dream, Flushed, Forgotten, Remembered, Review, Story
+from memsvc.results.writing import (
+    Archived,
+    Checked,
+    Dream,
+    Flushed,
+    Forgotten,
+    NotePrompt,
+    Redone,
+    Remembered,
+    Review,
+    Story,
+)
 from memsvc.search.corrections import Corrections
 from memsvc.search.reader import Reader
 from memsvc.search.request import (
@@ -78,7 +92,14 @@ _QUERY_CHARS = 1000  # A prompt may hold a whole pasted file, and what is asked 
 class Memory:
     """One workspace's memory, in this process. It is safe across threads, and beside other processes."""
 
-    def __init__(self, workspace: str | os.PathLike[str] | None = None, *, embedder: Embedder | None = None) -> None:
+    def __init__(
+        self,
+        workspace: str | os.PathLike[str] | None = None,
+        *,
+        embedder: Embedder | None = None,
+        llm: Callable[[str], str] | None = None,
+    ) -> None:
+        """`llm` takes a prompt and gives a language model's reply. It takes the place of the one in the settings."""
         self._settings = settings = load_settings(find_workspace(workspace))
         self._embedder = embedder = embedder or embedder_for(
             settings.model, settings.backend, endpoint=settings.endpoint, api_key=settings.api_key
@@ -98,6 +119,8 @@ class Memory:
         self._searcher = Searcher(settings, reader, self._indexer, self._corrections)
         self._recalls = Recalls(settings)
         self._closed = threading.Event()
+        self._llm = LanguageModel(settings, llm, self._closed)
+        self._notes = NoteTaker(self._book, self._llm, self._related_notes)
         self._is_watching = False
         self._draining: Draining | None = None
 
@@ -183,12 +206,36 @@ class Memory:
         author = self._author(agent, session)
         return self._editing(lambda: remember.admit(self._book, candidate, author))
 
-    def flush(self, session: str, messages: Sequence[Mapping[str, Any]], *, agent: str | None = None) -> Flushed:
-        """Journal a conversation and note its unsaved facts. Turns that were flushed before are passed over."""
-        from memsvc.capture.flush import flush  # Its rules are slow to compile.
+    def flush(
+        self, session: str, messages: Sequence[Mapping[str, Any]], *, agent: str | None = None, defer: bool = False
+    ) -> Flushed:
+        """Journal a conversation and note its unsaved facts. Turns that were flushed before are passed over.
 
+        With `defer` the notes are left for later: for a server that has a language model, or for `note_prompt`.
+        """
         author, turns = self._author(agent, checked_name("session", session)), turns_of(messages)
-        return self._with_index(lambda: flush(self._book, turns, author, partial(fill_from_turns, self._book, author)))
+        checked_switch("defer", defer)
+        on_new = partial(fill_from_turns, self._book, author)
+        ids, new = self._with_index(lambda: journal_turns(self._book, turns, author, on_new))
+        return replace(self._with_index(lambda: self._notes.defer() if defer else self._notes.take(ids)), turns=new)
+
+    def take_notes(self) -> Flushed:
+        """Take the notes of every turn that waits, as after a language model has failed."""
+        return self._with_index(self._notes.take)
+
+    def note_prompt(self) -> NotePrompt:
+        """The prompt for the next turns that wait, for a caller that asks a language model itself."""
+        return self._with_index(self._notes.prompt)
+
+    def save_notes(self, id: str, reply: str, *, failed: bool = False) -> Flushed:
+        """Save a model's reply to the prompt with this id. With `failed`, `reply` says why it could not be asked."""
+        arguments = checked_name("id", id), checked_text("reply", reply, 1_000_000), checked_switch("failed", failed)
+        return self._with_index(lambda: self._notes.save(*arguments))
+
+    def redo_notes(self, *, apply: bool = False, defer: bool = False) -> Redone:
+        """The rules' notes that would be retired if the journal were read again. With `apply` it is."""
+        switches = checked_switch("apply", apply), checked_switch("defer", defer)
+        return self._with_index(lambda: self._notes.redo(*switches))
 
     def forget(
         self,
@@ -325,7 +372,11 @@ class Memory:
     def status(self) -> Status:
         state, spool = self._with_index(self._indexer.status), Spool(self._book)
         warnings = [*state.warnings, *Alerts(self._book).all()]
-        return replace(state, warnings=warnings, spooled=len(spool.paths()), last_flush=self._book.journal.last_flush())
+        journal = self._book.journal
+        waiting = len(journal.turns().waiting())
+        return replace(
+            state, warnings=warnings, spooled=len(spool.paths()), last_flush=journal.last_flush(), waiting_turns=waiting
+        )
 
     def watch(self, *, local: bool = True) -> None:
         """Follow changes and fill in vectors in the background, and flush what hooks have spooled.
@@ -337,8 +388,14 @@ class Memory:
         if self._is_watching:
             return
         self._is_watching = True
+        self._notes.start(self._closed)
         if local:
-            self._draining = Draining(self._book, lambda session, said, agent: self.flush(session, said, agent=agent))
+            self._draining = Draining(
+                self._book,
+                lambda session, said, agent, defer: self.flush(
+                    session, said, agent=agent, defer=defer or bool(self._llm)
+                ),
+            )
             self._draining.start()
         if self._settings.dream_every_hours:
             arguments = (self._settings, partial(self.dream, apply=True, agent="schedule"), self._closed)
@@ -348,6 +405,7 @@ class Memory:
         if self._draining:
             self._draining.stop()
         self._closed.set()
+        self._notes.stop()
         self._indexer.close()
         self._index.close()
 
@@ -356,6 +414,12 @@ class Memory:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _related_notes(self, text: str) -> list[Hit]:
+        query = ends_of(text, _QUERY_CHARS)
+        return self.search(
+            query, limit=3, paths=["MEMORY.md", "USER.md", "memory"], passages=False, count_recalls=False
+        ).results
 
     def _editing(self, change: Callable[[], _T]) -> _T:
         def locked() -> _T:

@@ -2,7 +2,6 @@ import json
 import random
 
 import pytest
-from provider_mock import ProviderMock
 
 from memsvc.capture.transcripts import read_transcript
 from memsvc.capture.turns import INJECTED_CLOSE, INJECTED_OPEN
@@ -82,20 +81,6 @@ def test_every_cycle_saves_its_fact_once_though_a_write_fails(workspace, memory,
     assert [turn.text for turn in memory.why(note.id).origins] == [FACTS["Lisbon"]]
 
 
-@pytest.mark.parametrize("status", [200, 401])
-def test_the_models_quota_message_is_never_stored(workspace, open_memory, monkeypatch, status):
-    with ProviderMock("openai", None) as mock:
-        mock.outage = status, {"choices": [{"message": {"content": "You exceeded your current quota."}}]}, {}
-        monkeypatch.setenv("MEMSVC_LLM_ENDPOINT", mock.url)
-        monkeypatch.setenv("MEMSVC_LLM_MODEL", "small")
-        done = open_memory().flush("s", [user(FACTS["Redis"])])
-        mock.shutdown()
-    assert mock.requests
-    assert done.degraded
-    assert "Redis" in logs(workspace)
-    assert not [file for file in workspace.root.rglob("*") if file.is_file() and b"current quota" in file.read_bytes()]
-
-
 def test_a_second_yes_in_a_later_window_is_a_new_answer(memory):
     for proposal in ("I suggest we use Redis for the session cache.", "I suggest we use Caddy for the proxy."):
         window = [{"role": "assistant", "content": proposal}, user("Yes, do that.")]
@@ -132,8 +117,28 @@ def test_a_long_conversation_writes_its_log_once(memory, monkeypatch):
         "别记这个：我的工资是90000元。",
     ],
 )
-def test_a_turn_that_is_off_the_record_reaches_no_note_and_no_bootstrap(workspace, open_memory, said):
+def test_a_turn_that_is_off_the_record_is_stored_nowhere(workspace, open_memory, said):
     workspace.write("memsvc.toml", 'always_remember = ["salary"]')
     memory = open_memory()
     assert memory.flush("talk", [{"role": "user", "content": said}]).saved == []
-    assert "90000" not in memory.bootstrap().text
+    memory.reindex()
+    assert not [file for file in workspace.root.rglob("*") if file.is_file() and b"90000" in file.read_bytes()]
+
+
+def test_a_request_is_found_with_its_last_reply_and_ahead_of_the_narration(memory):
+    call = {"id": "c", "type": "function", "function": {"name": "grep", "arguments": "{}"}}
+    messages = [
+        user("Why does the kiln export hang?"),
+        {"role": "assistant", "content": "Looking at why the kiln export may hang.", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "kiln export: hang after 3 rows"},
+        {
+            "role": "assistant",
+            "content": "An index was missing, and I have added it. " + "Nothing else changed. " * 200,
+        },
+    ]
+    memory.flush("s", messages)
+    for query in ("why does the kiln export hang", "missing index"):
+        first = memory.search(query).results[0]
+        assert [entry.text[:22] for entry in first.entries] == ["user: Why does the kil", "assistant: An index wa"]
+    entries = [entry.id for hit in memory.search("kiln export", min_score=0).results for entry in hit.entries]
+    assert len(entries) == len(set(entries)) >= 4

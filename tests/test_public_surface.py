@@ -17,7 +17,7 @@ NAMES = """
     Client Memory Embedder connect call_tool tool_schemas
     DateRange Excerpt FileProblem Hit HitEntry ReindexResult SearchResult Status
     Archived Change Checked Concern Dream Flushed Forgotten Move Origin Promotion Reference Remembered Remnant
-    Review ReviewItem SavedNote Story
+    Review ReviewItem SavedNote Story NotePrompt Redone
     Bootstrap Compacted Context Omission Checkpoint Decision Finding
     Lock LockList Snapshot Step Task TaskList TaskSummary
 """
@@ -31,7 +31,11 @@ COMMANDS = {
     "status": "--json",
     "eval": "--max-tokens --rerank --misses --floor --json",
     "remember": "--type --source --durable --supersedes --agent --json",
-    "flush": "--session --agent --json",
+    "flush": "--session --defer --agent --json",
+    "notes take": "--json",
+    "notes prompt": "--json",
+    "notes save": "--failed --json",
+    "notes redo": "--apply --defer --json",
     "review": "--accept --reject --agent --json",
     "why": "--json",
     "forget": "--id --text --dry-run --force --agent --json",
@@ -70,6 +74,7 @@ ROUTES = {
     "PUT": "/snapshot",
     "POST": """
         /search /reindex /remember /flush /forget /dream /archive /review/{id}/accept /review/{id}/reject
+        /notes /notes/take /notes/prompt /notes/redo
         /context /compact /tasks /tasks/{name}/done /tasks/{name}/note /tasks/{name}/add /tasks/{name}/skip
         /tasks/{name}/split /tasks/{name}/decide /tasks/{name}/checkpoint /tasks/{name}/close
         /locks/{name}/acquire /locks/{name}/finish /locks/{name}/release

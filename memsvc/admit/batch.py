@@ -36,7 +36,8 @@ class Batch:
         self._notes: list[_Note] = []
         self._holding: dict[str, list[int]] = defaultdict(list)
 
-    def offer(self, candidate: Candidate, author: Author) -> Outcome:
+    def offer(self, candidate: Candidate, author: Author) -> tuple[Outcome, str | None]:
+        """With the id of the note that then says it, if one does."""
         terms, whole = sorted(content_terms(candidate.text)), f"={fingerprint(candidate.text)}"
         shared = Counter(number for term in terms for number in self._holding[term][-_NOTES_PER_TERM:])
         closest = sorted(shared, key=lambda number: (-shared[number], -number))[:_COMPARED]
@@ -50,7 +51,8 @@ class Batch:
             for term in (*terms, whole):
                 self._holding[term].append(len(self._notes))
             self._notes.append(_Note(candidate, author, line, Located(path, entry)))
-        return verdict.status
+            return verdict.status, entry.id
+        return verdict.status, verdict.same[0].entry.id if verdict.status == "duplicate" else None
 
     def write(self) -> list[SavedNote]:
         by_log = groupby(sorted(self._notes, key=lambda note: note.place.path), lambda note: note.place.path)

@@ -17,7 +17,7 @@ from memsvc.workspace.records import Record
 
 _log = logging.getLogger("memsvc")
 
-Flush = Callable[[str, Sequence[Mapping[str, Any]], str | None], object]
+Flush = Callable[[str, Sequence[Mapping[str, Any]], str | None, bool], object]  # session, messages, agent and defer
 
 _POLL_SECONDS = 0.25
 _RETRY_SECONDS = 5
@@ -72,7 +72,7 @@ class Draining:
                 self._flush_transcript(job, Path(transcript))
                 self._flushed[path] = state
         elif job.get("messages"):
-            self._flush(job.get("session") or "unnamed", job["messages"], job.get("agent"))
+            self._flush(job.get("session") or "unnamed", job["messages"], job.get("agent"), bool(job.get("defer")))
         if not is_lagging and self._files.layout.stamp(path) == posted:
             self._files.writer.post(path, None)
             self._flushed.pop(path, None)
@@ -86,7 +86,9 @@ class Draining:
         except (InputError, NotFoundError) as error:
             self._alerts.set(topic, str(file), f"not flushed: {error}")
             return
-        self._flush(job.get("session") or transcript.session, transcript.messages, job.get("agent"))
+        self._flush(
+            job.get("session") or transcript.session, transcript.messages, job.get("agent"), bool(job.get("defer"))
+        )
         self._alerts.set(topic, str(file), "; ".join(transcript.warnings[-3:]))
 
 

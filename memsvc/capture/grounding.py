@@ -29,7 +29,13 @@ _VALUES: dict[str, int] = {
         for value, stem in enumerate(("twen", "thir", "for", "fif", "six", "seven", "eigh", "nine"), 2)
     },
     **{char: value for value, char in enumerate("零一二三四五六七八九十")},
-    **{"once": 1, "twice": 2, "dozen": 12, "noon": 12, "half": 30, "两": 2, "半": 30},
+    "once": 1,
+    "twice": 2,
+    "dozen": 12,
+    "noon": 12,
+    "half": 30,
+    "两": 2,
+    "半": 30,
 }
 _SCALES = {"hundred": 100, "thousand": 1000, "k": 1000, "million": 10**6, "十": 10, "百": 100, "千": 1000, "万": 10**4}
 _NUMERAL = re.compile(r"\d+(?:\.\d+)?|[a-z]+|[^\s-]")

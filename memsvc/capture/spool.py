@@ -20,14 +20,23 @@ class Spool:
         self._files = files
 
     def add(
-        self, author: Author, transcript: Path | None, messages: Sequence[Mapping[str, Any]], *, later: bool
+        self,
+        author: Author,
+        transcript: Path | None,
+        messages: Sequence[Mapping[str, Any]],
+        *,
+        later: bool,
+        defer: bool = False,
     ) -> None:
-        """A job for `later` replaces the last one of the same conversation. One for now makes those due too."""
+        """A job for `later` replaces the last one of the same conversation. One for now makes those due too.
+
+        With `defer`, the host will take the notes with its own model.
+        """
         session = _key(author.session)
         if transcript or messages:
             name = f"later-{_key(transcript or messages[0])}" if later else f"now-{new_id()}"
             source = {"transcript": transcript and str(transcript), "messages": messages or None}
-            record = author.record("flush", **source, home=self._home())
+            record = author.record("flush", **source, home=self._home(), defer=defer or None)
             self._files.writer.post(f"{SPOOL}/{session}-{name}.jsonl", to_line(record))
         elif not later and any(path.startswith(f"{SPOOL}/{session}-") for path in self.paths()):
             self._files.writer.post(f"{SPOOL}/{session}-now-{new_id()}.jsonl", to_line(author.record("flush")))

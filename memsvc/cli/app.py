@@ -14,12 +14,12 @@ _PANELS = {
     "Set up and run": dict.fromkeys(("init", "serve", "reindex", "status"), "service") | {"token": "tokens"},
     "Connect an agent": {"install": "installing", "uninstall": "installing", "mcp": "hosts", "hook": "hosts"},
     "Read": {"search": "reading", "get": "reading", "why": "curating"},
-    "Write": dict.fromkeys(("remember", "flush", "review"), "writing"),
+    "Write": dict.fromkeys(("remember", "flush", "review"), "writing") | {"notes": "notes"},
     "Go on with work": dict.fromkeys(("bootstrap", "context", "compact", "snapshot"), "context")
     | {"once": "running", "locks": "running", "task": "tasks"},
     "Look after": dict.fromkeys(("forget", "dream", "archive", "check"), "curating") | {"eval": "evaluating"},
 }
-_NAMED_OTHERWISE = {"context": "turn_context", "eval": "evaluate", "task": "app", "token": "app"}
+_NAMED_OTHERWISE = {"context": "turn_context", "eval": "evaluate", "task": "app", "token": "app", "notes": "app"}
 
 
 def build_app(wanted: str | None = None) -> typer.Typer:

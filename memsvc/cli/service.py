@@ -91,6 +91,8 @@ def _status_lines(state: Status) -> Iterator[str]:
     yield f"Vectors    {state.vector_backend}" + (f", {state.pending_vectors:,} to go" if state.pending_vectors else "")
     yield f"Model      {state.model}"
     yield f"Last flush {state.last_flush or 'none'}" + (f"; {state.spooled:,} waiting" if state.spooled else "")
+    if state.waiting_turns:
+        yield f"Notes      {state.waiting_turns:,} turns wait for theirs; `memsvc notes take` takes them now"
     if state.stale:
         more = f" and {len(state.stale) - _LISTED_FILES:,} more" if len(state.stale) > _LISTED_FILES else ""
         yield inert(f"Stale      {', '.join(state.stale[:_LISTED_FILES])}{more}")

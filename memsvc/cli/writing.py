@@ -39,6 +39,7 @@ def flush(
     context: typer.Context,
     file: Annotated[Path, typer.Argument(help="A Claude Code, Codex or OpenClaw transcript, or JSON messages.")],
     session: Annotated[str | None, typer.Option(help="Default: the transcript's own id, else its name.")] = None,
+    defer: Annotated[bool, typer.Option("--defer", help="Only journal it, and leave its notes for later.")] = False,
     agent: Agent = None,
     workspace: Workspace = None,
     as_json: Json = False,
@@ -46,7 +47,8 @@ def flush(
     """Journal a conversation, and note its unsaved facts."""
     transcript = transcript_in(file)
     with opened(context, workspace) as memory:
-        show(memory.flush(session or transcript.session, transcript.messages, agent=agent), as_json, _flush_lines)
+        flushed = memory.flush(session or transcript.session, transcript.messages, agent=agent, defer=defer)
+    show(flushed, as_json, flush_lines)
 
 
 def review(
@@ -90,7 +92,7 @@ def _outcome_lines(result: Remembered) -> Iterator[str]:
         yield f"  {strong(f'{other.path}:{other.line}')} {dim(other.id or '')} {inert(other.text)}"
 
 
-def _flush_lines(result: Flushed) -> Iterator[str]:
+def flush_lines(result: Flushed) -> Iterator[str]:
     waiting = f" Waiting for review: {result.review}." if result.review else ""
     yield f"New turns: {result.turns:,}. New notes: {len(result.saved):,}.{waiting}"
     yield from (f"  {dim(f'{note.id} {note.type}')} {inert(note.text)}" for note in result.saved)

@@ -60,7 +60,7 @@ def _concerns(record: Record, entry_id: str) -> bool:
 def _state(entry_id: str, records: list[Record], exists: bool, is_retired: bool) -> str:
     if exists and not is_retired:
         return "current"
-    if any(entry_id in record.get("entries", ()) for record in records):
+    if any(record["kind"] == "forgotten" and entry_id in record.get("entries", ()) for record in records):
         return "forgotten"
     if any(entry_id in record.get("retired", ()) for record in records):
         return "superseded"

@@ -5,9 +5,20 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import Field
 
-from memsvc.http.bodies import AuthoredBody
+from memsvc.http.bodies import AuthoredBody, Body
 from memsvc.http.scope import Current
-from memsvc.results.writing import Archived, Checked, Dream, Flushed, Forgotten, Remembered, Review, Story
+from memsvc.results.writing import (
+    Archived,
+    Checked,
+    Dream,
+    Flushed,
+    Forgotten,
+    NotePrompt,
+    Redone,
+    Remembered,
+    Review,
+    Story,
+)
 
 router = APIRouter()
 
@@ -24,6 +35,18 @@ class RememberBody(AuthoredBody):
 class FlushBody(AuthoredBody):
     session: str
     messages: list[dict[str, Any]] = Field(description="In OpenAI's or Anthropic's shape, with optional id and time")
+    defer: bool = Field(False, description="Only journal the turns, and leave their notes for later")
+
+
+class NotesBody(Body):
+    id: str
+    reply: str
+    failed: bool = False
+
+
+class RedoBody(Body):
+    apply: bool = False
+    defer: bool = False
 
 
 class ForgetBody(AuthoredBody):
@@ -52,6 +75,30 @@ def remember(memory: Current, body: RememberBody) -> Remembered:
 def flush(memory: Current, body: FlushBody) -> Flushed:
     """Journal a conversation, and note its unsaved facts."""
     return memory.flush(**dict(body))
+
+
+@router.post("/notes/take")
+def take_notes(memory: Current) -> Flushed:
+    """Take the notes of every turn that waits."""
+    return memory.take_notes()
+
+
+@router.post("/notes/prompt")
+def note_prompt(memory: Current) -> NotePrompt:
+    """The prompt for the next turns that wait."""
+    return memory.note_prompt()
+
+
+@router.post("/notes")
+def save_notes(memory: Current, body: NotesBody) -> Flushed:
+    """Save a model's reply to a prompt."""
+    return memory.save_notes(**dict(body))
+
+
+@router.post("/notes/redo")
+def redo_notes(memory: Current, body: RedoBody | None = None) -> Redone:
+    """Preview, or apply, taking the rules' notes again."""
+    return memory.redo_notes(**dict(body or {}))
 
 
 @router.post("/forget")

@@ -46,6 +46,8 @@ class Table:
     corrects: Ints  # whether it opens like a correction of the entry before
     has_figure: Ints
     has_steps: Ints  # whether it is a numbered step, or holds code
+    partner: Ints  # in the journal, how far on a request's last reply stands, or how far back that reply's request
+    is_aside: Ints  # whether it is narration between tool calls, or a tool's output
     script: Ints
     speaker_first: Ints  # keys of the first and last term of its speaker's name, or 0
     speaker_last: Ints

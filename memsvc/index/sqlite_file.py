@@ -16,7 +16,7 @@ from memsvc.text.terms import JOINERS
 from memsvc.workspace.cache_folder import make_cache_folder
 
 # An index of any other format is rebuilt from the files. Raise this when the schema or the terms change.
-FORMAT = 2
+FORMAT = 3
 _BUSY_MILLISECONDS = 60_000
 _SCHEMA = f"""
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;

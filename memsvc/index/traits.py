@@ -6,7 +6,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from memsvc.index.protocol import COLUMNS, TERM_BITS, Ints
 from memsvc.results.reading import SOURCES, TYPES
 from memsvc.text.budget import count_tokens
 from memsvc.text.dates import DateOrder
+from memsvc.text.dialogue import main_turns
 from memsvc.text.periods import find_periods
 from memsvc.text.terms import content_terms, query_terms, script_of
 from memsvc.workspace.entries import Entry
@@ -43,8 +44,13 @@ def traits_of(entries: Sequence[Entry], order: DateOrder | None, is_journal: boo
     speakers = [speaker for section in sections for speaker in _speakers(section)]
     terms = [content_terms(entry.body) for entry in entries]
     starts = passage_starts(entries, [is_journal or bool(speaker) for speaker in speakers])
+    places = [
+        place for section in sections for place in _places_in_exchanges(section if is_journal else [], len(section))
+    ]
     rows = []
-    for entry, speaker, own, echo, opens in zip(entries, speakers, terms, _echoes(entries, terms), starts, strict=True):
+    for entry, speaker, own, echo, opens, (partner, is_aside) in zip(
+        entries, speakers, terms, _echoes(entries, terms), starts, places, strict=True
+    ):
         first, last = _mentioned_days(entry, order)
         subject = entry.context.rpartition(" > ")[2]
         traits = {
@@ -66,6 +72,8 @@ def traits_of(entries: Sequence[Entry], order: DateOrder | None, is_journal: boo
             "speaker_first": term_key(speaker[0]) if speaker else 0,
             "speaker_last": term_key(speaker[-1]) if speaker else 0,
             "opens_passage": opens,
+            "partner": partner,
+            "is_aside": is_aside,
             "pattern": term_key(_NUMBER.sub("0", f"{subject}\n{entry.body}")),
             **dict(zip(TERM_BITS, _term_bits(own | _heading_terms(subject)), strict=True)),
         }
@@ -78,6 +86,19 @@ def _speakers(section: list[Entry]) -> list[list[str]]:
     labels = [match[1] if (match := _LABEL.match(entry.body)) and not _is_row(entry) else "" for entry in section]
     turns = Counter(labels)
     return [query_terms(label) if turns[label] >= _TURNS_OF_A_SPEAKER else [] for label in labels]
+
+
+def _places_in_exchanges(turns: list[Entry], count: int) -> list[tuple[int, bool]]:
+    """The `partner` and `is_aside` of each of a section's entries."""
+    roles = [turn.heading.partition(" ")[2] for turn in turns]
+    main = main_turns(roles)
+    places = [(0, role in ("assistant", "tool result")) for role in roles] or [(0, False)] * count
+    for index in main:
+        places[index] = 0, False
+    for request, reply in pairwise(main):
+        if (roles[request], roles[reply]) == ("user", "assistant"):
+            places[request], places[reply] = (reply - request, False), (request - reply, False)
+    return places
 
 
 def _echoes(entries: Sequence[Entry], terms: list[set[str]]) -> list[int]:

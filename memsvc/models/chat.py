@@ -9,20 +9,19 @@ from memsvc.models.providers import PROVIDERS
 from memsvc.text.secrets import mask_secrets
 
 _ROUTE = "/chat/completions"
-# One try: a host is waiting to compact, and the caller has rules to fall back on.
-_PATIENCE = Patience(attempts=1, timeout=30, longest_pause=0)
 
 
 class ChatModel:
-    def __init__(self, endpoint: str, model: str, api_key: str | None) -> None:
+    def __init__(self, endpoint: str, model: str, api_key: str | None, seconds: float) -> None:
         self._endpoint = endpoint
         self._model = model
         self._api_key = api_key
+        self._patience = Patience(attempts=1, timeout=seconds, longest_pause=0)  # The flush tries again later.
 
-    def complete(self, system: str, user: str) -> str:
+    def __call__(self, prompt: str) -> str:
         """The model's whole answer. Any failure is a ModelError."""
-        messages = [{"role": role, "content": _outgoing(text)} for role, text in (("system", system), ("user", user))]
-        reply = self._http.post({"model": self._model, "messages": messages}, _PATIENCE)
+        messages = [{"role": "user", "content": _outgoing(prompt)}]
+        reply = self._http.post({"model": self._model, "messages": messages}, self._patience)
         try:
             choice = reply["choices"][0]
             answer, ending = choice["message"]["content"], choice.get("finish_reason")

@@ -87,6 +87,7 @@ class Status:
     degraded: list[str]
     spooled: int = 0  # conversations that hooks have left to be flushed
     last_flush: str | None = None
+    waiting_turns: int = 0  # in the journal, with their notes not yet taken
 
     @property
     def is_embedding(self) -> bool:

@@ -45,6 +45,23 @@ class Flushed:
 
 
 @dataclass(frozen=True)
+class NotePrompt:
+    id: str | None  # None when no turn waits for its notes
+    prompt: str
+    turns: int
+
+
+@dataclass(frozen=True)
+class Redone:
+    retired: list[Reference]  # each leaves search once its turn has been read again
+    turns: int
+    tokens: int  # about how many a language model has to read
+    applied: bool
+    saved: list[SavedNote]
+    degraded: list[str]
+
+
+@dataclass(frozen=True)
 class ReviewItem:
     id: str
     time: str

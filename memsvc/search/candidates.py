@@ -131,6 +131,7 @@ def choose_candidates(evidence: Evidence) -> Positions:
     notes = _best(rough, eligible & ~table.in_journal, _POOL_NOTES) if table.in_journal[best].any() else beliefs
     corrected = np.array([position for position, _ in evidence.corrections], np.intp)
     chosen = np.concatenate([best, around[eligible[around]], beliefs, notes, corrected[eligible[corrected]]])
+    chosen = np.concatenate([chosen, chosen + table.partner[chosen]])
     passages = np.unique(table.passage[chosen])
     starts, sizes = table.passage_bounds[passages], table.passage_bounds[passages + 1] - table.passage_bounds[passages]
     positions: Positions = np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())

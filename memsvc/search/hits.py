@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
+from memsvc.index.passages import PASSAGE_TOKENS
 from memsvc.index.pieces import piece_bounds
 from memsvc.results.reading import SOURCES, Hit, HitEntry
 from memsvc.search.keywords import Keywords
@@ -65,6 +66,17 @@ def cut_to_fit(passage: Passage, tokens: int, keywords: Keywords, piece: int) ->
     if count_tokens(kept.snippet) <= tokens:
         return kept
     return Passage(passage.path, [_cut_entry(entries[passage.best], tokens, keywords, piece, is_journal(passage.path))])
+
+
+def with_short_turns(passage: Passage, keywords: Keywords, piece: int) -> Passage:
+    """In an exchange of the journal, a long turn is cut so that the other stays beside it."""
+    if not is_journal(passage.path) or len(passage.entries) == 1:
+        return passage
+    turns = []
+    for number, turn in enumerate(passage.entries):
+        most, nearest = (PASSAGE_TOKENS, piece) if number == passage.best else (PASSAGE_TOKENS // 2, 0)
+        turns.append(_cut_entry(turn, most, keywords, nearest, True) if count_tokens(turn.snippet) > most else turn)
+    return replace(passage, entries=turns)
 
 
 def _cut_entry(entry: Entry, tokens: int, keywords: Keywords, piece: int, is_one_line: bool) -> Entry:

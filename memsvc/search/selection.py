@@ -1,7 +1,7 @@
 """From a ranking to the hits of a reply: passages that do not overlap, with repeats collapsed, within the budget."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +9,8 @@ import numpy as np
 from memsvc.index.passages import PASSAGE_TOKENS
 from memsvc.index.protocol import Floats
 from memsvc.results.reading import SOURCES, Hit
-from memsvc.search.candidates import Evidence
-from memsvc.search.hits import Passage, cut_to_fit, hit_of
+from memsvc.search.candidates import Candidates, Evidence
+from memsvc.search.hits import Passage, cut_to_fit, hit_of, with_short_turns
 from memsvc.search.ranking import Ranking
 from memsvc.search.reader import Reading
 from memsvc.search.repeats import have_one_subject, says_little_besides, wording
@@ -29,7 +29,7 @@ _LEAST_TOKENS = 40  # Less of a hit would say too little to be worth its citatio
 class Choice:
     """The entries of one hit, before their text is read."""
 
-    positions: range
+    positions: Sequence[int]
     best: int
     score: float
     piece: int = 0  # of the best entry: the one nearest to the query in meaning
@@ -50,12 +50,22 @@ def ranked_choices(ranking: Ranking, order: list[int], scores: Floats, request: 
             first, stop = int(candidates.starts[candidates.group[index]]), int(stops[candidates.group[index]])
             if candidates.evidence.table.is_turn(positions[index]):
                 first, stop = _with_turns_around(ranking, index, taken)
-        taken.update(range(first, stop))
+        rows = list(range(first, stop))
+        if request.passages:
+            rows = _with_partners(candidates, rows, index, taken)
+        taken.update(rows)
         parts = {name: round(float(part[index]), 4) + 0.0 for name, part in ranking.parts.items() if request.explain}
         piece = int(candidates.closeness.piece[index]) if candidates.closeness else 0
-        yield Choice(
-            range(positions[first], positions[stop - 1] + 1), int(positions[index]), score, piece, parts or None
-        )
+        yield Choice(positions[rows].tolist(), int(positions[index]), score, piece, parts or None)
+
+
+def _with_partners(candidates: Candidates, rows: list[int], best: int, taken: set[int]) -> list[int]:
+    """A request comes with its last reply, and that with its request."""
+    table, positions = candidates.evidence.table, candidates.positions
+    if not table.partner[positions[best]]:
+        return rows
+    partners = positions[rows] + table.partner[positions[rows]]
+    return sorted({*rows, *np.flatnonzero(np.isin(positions, partners)).tolist()} - taken)
 
 
 def _with_turns_around(ranking: Ranking, index: int, taken: set[int]) -> tuple[int, int]:
@@ -67,7 +77,9 @@ def _with_turns_around(ranking: Ranking, index: int, taken: set[int]) -> tuple[i
             place = positions[other]
             is_same_talk = place - own == other - index and table.section[place] == table.section[own]
             is_as_trusted = len(set(table.source[[place, own]] >= SOURCES.index("tool"))) == 1
-            matters = table.is_turn(place) and chances[other] >= _TURN_SHARE * chances[index]
+            matters = (
+                table.is_turn(place) and not table.is_aside[place] and chances[other] >= _TURN_SHARE * chances[index]
+            )
             if not (is_same_talk and is_as_trusted and matters) or tokens + table.tokens[place] > PASSAGE_TOKENS:
                 break
             tokens, ends[side] = tokens + table.tokens[place], other
@@ -87,7 +99,7 @@ def select(now: Reading, evidence: Evidence, choices: Iterator[Choice], request:
             continue
         if len(reply.hits) == request.limit:
             break
-        shown = passage.with_speakers()
+        shown = with_short_turns(passage, evidence.keywords, choice.piece).with_speakers()
         most = min(room, choice.most_tokens or room)
         if count_tokens(shown.snippet) > most:
             if reply.hits and room < min(_LEAST_TOKENS, choice.most_tokens or room + 1):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from memsvc.index.protocol import Floats
+from memsvc.index.protocol import Floats, Ints
 from memsvc.index.traits import term_key
 from memsvc.results.reading import SOURCES, TYPES
 from memsvc.search.candidates import Candidates
@@ -64,21 +64,24 @@ def _meaning(candidates: Candidates) -> dict[str, ArrayLike]:
 def _surroundings(candidates: Candidates) -> dict[str, ArrayLike]:
     evidence, positions = candidates.evidence, candidates.positions
     table, match = evidence.table, evidence.match
-    is_turn = table.is_turn(positions)
+    is_main = 1 - table.is_aside[positions]
+    is_turn = table.is_turn(positions) * is_main
 
-    def beside(distance: int) -> Floats:
+    def beside(distance: int | Ints) -> Floats:
         other = np.clip(positions + distance, 0, len(table) - 1)
         is_beside = (table.section[other] == table.section[positions]) & (table.slot[other] != table.slot[positions])
         borrowed: Floats = np.maximum(match[other], 0) * is_beside * (other == positions + distance)
         return borrowed * np.minimum(1, _SHORT_TOKENS / np.maximum(table.tokens[positions], 1))
 
-    before = beside(-1)
+    # What stands before a last reply is its request, however many tool calls lie between them.
+    back = np.minimum(table.partner[positions], -1)
+    before = beside(back) * is_main
     keys = [term_key(term) for term in evidence.question.subject]
     is_named = np.isin(table.speaker_first[positions], keys) | np.isin(table.speaker_last[positions], keys)
     return {
         "neighbours": (before + beside(1)) * (candidates.size > 1),
-        "turns_before": (before + 0.6 * beside(-2)) * is_turn,
-        "reply": before * table.asks[np.maximum(positions - 1, 0)],
+        "turns_before": (before + 0.6 * beside(back - 1)) * is_turn,
+        "reply": before * table.asks[np.maximum(positions + back, 0)],
         "section": np.maximum.reduceat(match, table.section_starts)[table.section[positions]],
         "other_speaker": (table.speaker_first[positions] > 0) & ~is_named & is_named.any(),
     }
@@ -120,6 +123,7 @@ def _standing(candidates: Candidates) -> dict[str, ArrayLike]:
     return {
         "source": (source <= SOURCES.index("user")) / 3 - (source >= SOURCES.index("tool")),
         "journal": table.in_journal[positions],
+        "aside": table.is_aside[positions],
         "type": table.type[positions] < TYPES.index("task"),
         "importance": (importance > 0) * (importance - 5) / 5,
         "noise": importance == 0,

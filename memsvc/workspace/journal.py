@@ -3,18 +3,36 @@
 import re
 import threading
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import count, groupby
 
 from memsvc.errors import StorageError
 from memsvc.text.encoding import split_lines
 from memsvc.workspace.layout import JOURNAL, Layout, is_journal
-from memsvc.workspace.records import Record, from_line, read_records, to_line
+from memsvc.workspace.records import Author, Record, from_line, read_records, to_line
 from memsvc.workspace.writer import Writer
 
 TURN_KINDS = ("turn", "tool_call", "tool_result")
 # A busy day goes on in YYYY-MM-DD.2.jsonl, since each addition has its whole file indexed again.
 _FILE_BYTES = 1024 * 1024
 _LINES_PER_WRITE = 100
+_IDS_PER_MARK = 2000
+# Who took a turn's notes. A mark that does not say is from version 0.1, whose rules kept far more.
+MODEL, RULES, OLD_RULES, REOPENED = "model", "rules", "old rules", "reopened"
+
+
+@dataclass
+class Turns:
+    """The ids of the turns in a journal, or in one file of it."""
+
+    sessions: dict[str, str | None] = field(default_factory=dict)
+    marks: dict[str, str] = field(default_factory=dict)  # by whom each turn's notes were last taken
+
+    def waits(self, turn_id: str) -> bool:
+        return self.marks.get(turn_id, REOPENED) == REOPENED
+
+    def waiting(self) -> list[str]:
+        return [key for key in self.sessions if self.waits(key)]
 
 
 class Journal:
@@ -22,7 +40,8 @@ class Journal:
         self._layout = layout
         self._writer = writer
         self._lock = threading.Lock()
-        self._known: dict[str, tuple[str | None, set[str], set[str]]] = {}
+        self._known: dict[str, tuple[str | None, Turns]] = {}
+        self._turns = Turns()
 
     def add(self, records: Sequence[Record]) -> None:
         """Each goes to the file of its own day, and is synced before this returns."""
@@ -31,21 +50,43 @@ class Journal:
             for start in range(0, len(lines), _LINES_PER_WRITE):
                 self._writer.append_records(self._open_file(day), lines[start : start + _LINES_PER_WRITE])
 
+    def mark(self, turn_ids: Sequence[str], by: str, author: Author) -> None:
+        """Records who has taken these turns' notes, or with REOPENED that they are to be taken again."""
+        parts = (turn_ids[start : start + _IDS_PER_MARK] for start in range(0, len(turn_ids), _IDS_PER_MARK))
+        self.add([author.record(REOPENED if by == REOPENED else "flushed", turns=part, by=by) for part in parts])
+
     def paths(self) -> list[str]:
         folder = self._layout.absolute(JOURNAL)
         files = [] if folder.is_symlink() else [file for file in folder.glob("*.jsonl") if not file.is_symlink()]
-        return sorted(path for file in files if is_journal(path := f"{JOURNAL}/{file.name}"))
+        paths = (path for file in files if is_journal(path := f"{JOURNAL}/{file.name}"))
+        return sorted(paths, key=lambda path: (path[:18], len(path), path))
+
+    def turns(self) -> Turns:
+        with self._lock:
+            known = {path: self._turns_in(path) for path in self.paths()}
+            if [(path, stamp) for path, (stamp, _) in known.items()] != [(p, s) for p, (s, _) in self._known.items()]:
+                self._known, self._turns = known, Turns()
+                for _, turns in known.values():
+                    self._turns.sessions |= turns.sessions
+                    self._turns.marks |= turns.marks
+            return self._turns
 
     def turn_ids(self) -> tuple[set[str], set[str]]:
-        """The turns that are stored, and those of them that a flush has finished with."""
-        with self._lock:
-            self._known = {path: self._ids_in(path) for path in self.paths()}
-            stored = set[str]().union(*(known[1] for known in self._known.values()))
-            return stored, set[str]().union(*(known[2] for known in self._known.values()))
+        """The turns that are stored, and those that a flush has finished with."""
+        turns = self.turns()
+        return set(turns.sessions), set(turns.marks)
+
+    def conversation(self, session: str | None) -> list[Record]:
+        """Its turns and tool traffic, in order."""
+        self.turns()
+        paths = [path for path, (_, turns) in self._known.items() if session in turns.sessions.values()]
+        records = (record for path in paths for record in read_records(path, split_lines(self._text(path))))
+        own = (record for record in records if record["kind"] in TURN_KINDS and record.get("session") == session)
+        return list({record["id"]: record for record in own}.values())
 
     def last_flush(self) -> str | None:
         """When the latest flush ended, if that was within the last few files."""
-        for path in sorted(self.paths(), key=lambda path: (path[:18], len(path), path))[:-8:-1]:
+        for path in self.paths()[:-8:-1]:
             text = self._text(path)
             if (place := text.rfind('"kind":"flushed"')) >= 0:
                 line = text[text.rfind("\n", 0, place) + 1 :].partition("\n")[0]
@@ -63,18 +104,17 @@ class Journal:
                     if quoted.search(line) and (record := from_line(line)):
                         yield path, number, record
 
-    def _ids_in(self, path: str) -> tuple[str | None, set[str], set[str]]:
+    def _turns_in(self, path: str) -> tuple[str | None, Turns]:
         stamp = self._layout.stamp(path)
         if path in self._known and self._known[path][0] == stamp:
             return self._known[path]
-        stored: set[str] = set()
-        finished: set[str] = set()
+        turns = Turns()
         for record in read_records(path, split_lines(self._text(path))):
             if record["kind"] in TURN_KINDS:
-                stored.add(record["id"])
-            elif record["kind"] == "flushed":
-                finished.update(record.get("turns", ()))
-        return stamp, stored, finished
+                turns.sessions[record["id"]] = record.get("session")
+            elif record["kind"] in ("flushed", REOPENED):
+                turns.marks |= dict.fromkeys(record.get("turns", ()), record.get("by", OLD_RULES))
+        return stamp, turns
 
     def _text(self, path: str) -> str:
         try:

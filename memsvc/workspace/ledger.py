@@ -21,6 +21,7 @@ class History:
     records: list[Record] = field(default_factory=list)
     written: dict[str, Record] = field(default_factory=dict)  # by entry id: how memsvc saved or promoted it
     retired: set[str] = field(default_factory=set)
+    withdrawn: set[str] = field(default_factory=set)  # notes that were taken again; their turns still stand
     refused: set[str] = field(default_factory=set)  # hashes of what the owner rejected
     forgotten: list[Record] = field(default_factory=list)
 
@@ -31,6 +32,8 @@ class History:
                 self.written[str(record.get("entry"))] = record
             case "superseded":
                 self.retired.update(record.get("retired", ()))
+            case "withdrawn":
+                self.withdrawn.update(record.get("entries", ()))
             case "rejected":
                 self.refused.add(str(record.get("hash")))
             case "forgotten":
@@ -41,7 +44,7 @@ class History:
 
     def all_retired(self, intact: set[str]) -> set[str]:
         """Given the promoted lines that stand unedited. What the others came from must not bring them back."""
-        retired = set(self.retired)
+        retired = self.retired | self.withdrawn
         for record in self.promotions():
             if record.get("entry") not in intact and record.get("entry") not in self.retired:
                 retired.update(record.get("origins", ()), record.get("turns", ()))
