@@ -21,7 +21,7 @@ from memsvc.capture.turns import Role, Turn
 from memsvc.errors import MemsvcError, ModelError, NotFoundError
 from memsvc.models.language_model import LanguageModel
 from memsvc.results.reading import Hit
-from memsvc.results.writing import Flushed, NotePrompt, Redone
+from memsvc.results.writing import Flushed, NotePrompt, Redone, SavedNote
 from memsvc.search.hits import Passage, hit_of
 from memsvc.text.budget import count_tokens
 from memsvc.workspace.journal import MODEL, REOPENED, RULES
@@ -47,7 +47,8 @@ class NoteTaker:
 
     def take(self, turn_ids: Collection[str] | None = None) -> Flushed:
         """For the conversations that these turns belong to, or for all. After a failure the rest goes on waiting."""
-        saved, review, problem = [], 0, None
+        saved: list[SavedNote] = []
+        review, problem = 0, None
         with self._taking:
             for session in self._waiting(turn_ids):
                 try:

@@ -74,19 +74,23 @@ def with_short_turns(passage: Passage, keywords: Keywords, piece: int) -> Passag
         return passage
     turns = []
     for number, turn in enumerate(passage.entries):
-        most, nearest = (PASSAGE_TOKENS, piece) if number == passage.best else (PASSAGE_TOKENS // 2, 0)
+        most, nearest = (PASSAGE_TOKENS, piece) if number == passage.best else (PASSAGE_TOKENS // 2, None)
         turns.append(_cut_entry(turn, most, keywords, nearest, True) if count_tokens(turn.snippet) > most else turn)
     return replace(passage, entries=turns)
 
 
-def _cut_entry(entry: Entry, tokens: int, keywords: Keywords, piece: int, is_one_line: bool) -> Entry:
+def _cut_entry(entry: Entry, tokens: int, keywords: Keywords, piece: int | None, is_one_line: bool) -> Entry:
     # Masked before it is cut, since a cut could part a secret from the word that gives it away.
     text, room = mask_secrets(entry.snippet[:_SEARCHED_CHARS]), max(tokens - 1, 1)
     parts = [part for sentence in sentences(text) for part in split_to_fit(sentence, max(room // 2, 4))]
     shares = dict(zip(keywords.postings, keywords.shares.tolist(), strict=True))
     matches = [sum(shares.get(term, 0) for term in set(index_terms(part)[0])) for part in parts]
     best = matches.index(max(matches))
-    if matches[best] < _CLEAR_MATCH and (middle := sum(piece_bounds(entry.body, piece)) / 2) != 0.5:
+    if (
+        piece is not None
+        and matches[best] < _CLEAR_MATCH
+        and (middle := sum(piece_bounds(entry.body, piece)) / 2) != 0.5
+    ):
         best = sum(end < middle * len(text) for end in accumulate(map(len, parts[:-1])))
     first, stop = window([count_tokens(part) for part in parts], best, room)
     before, kept = "".join(parts[:first]), "".join(parts[first:stop]).rstrip()
