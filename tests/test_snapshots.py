@@ -27,3 +27,30 @@ def test_a_flush_fills_only_what_nobody_has_set(memory, workspace):
     snapshot = memory.snapshot()
     assert (snapshot.task, snapshot.questions) == ("迁移", ["Shall I drop the old one?"])
     assert snapshot.inferred == ["result", "questions"]
+
+
+def exchange(request, **fields):
+    return [{"role": "user", "content": request, **fields}, {"role": "assistant", "content": "Done.", **fields}]
+
+
+def test_later_work_expires_a_next_step(memory):
+    memory.snapshot(next="Read the design")
+    memory.flush("s", exchange("Write the design document"))
+    memory.flush("s", exchange("thanks"))
+    assert memory.snapshot(result="Written").next == "Read the design"
+    memory.flush("s", exchange("Build the pump driver"))
+    assert memory.snapshot().next is None
+
+
+def test_a_turns_time_tells_whether_it_came_after_the_next_step(memory):
+    for agent, time in (("before", "2001-01-01T10:00:00Z"), ("after", "2099-01-01T10:00:00Z")):
+        memory.snapshot(agent=agent, next="Read the design")
+        memory.flush(agent, exchange("Build the pump driver", time=time), agent=agent)
+    assert [memory.snapshot(agent=agent).next for agent in ("before", "after")] == ["Read the design", None]
+
+
+def test_the_step_of_an_open_plan_does_not_expire(memory):
+    memory.tasks.new("t", steps=["Copy rows"])
+    for request in ("Build the pump driver", "Wire the relay board"):
+        memory.flush("s", exchange(request))
+    assert memory.snapshot().next == "Step 1: Copy rows"

@@ -1,47 +1,53 @@
 """What replaces a conversation once it has been flushed: a summary with evidence, and the last messages."""
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from memsvc.admit.notebook import Notebook
-from memsvc.admit.safety import without_hidden_characters
-from memsvc.admit.wording import wording
-from memsvc.capture.extraction import extract
 from memsvc.capture.messages import SUMMARY_CLOSE, SUMMARY_OPEN, Message
 from memsvc.capture.retractions import on_the_record
-from memsvc.capture.turn_records import SOURCE_OF_ROLE, Censor, turn_ids
+from memsvc.capture.turn_records import Censor, turn_ids
 from memsvc.capture.turns import Turn
 from memsvc.context.conversation import keep
+from memsvc.context.excerpts import excerpts
 from memsvc.context.exchanges import Exchange, exchanges_of, tokens_of
-from memsvc.context.packing import Item, Section, pack
+from memsvc.context.model_summary import written_by
+from memsvc.context.next_step import open_step, opening_request, unanswered
+from memsvc.context.packing import Item, Packed, Section, pack
 from memsvc.context.plan_sections import current_task, decision_line
-from memsvc.context.quoting import is_trusted
-from memsvc.results.context import Compacted
-from memsvc.results.reading import TYPES, EntryType
+from memsvc.context.points import (
+    CONSTRAINTS,
+    DECISIONS,
+    EXCERPTS,
+    FACTS,
+    GOAL,
+    NEXT,
+    QUESTIONS,
+    TASKS,
+    Point,
+    conversation_points,
+    note_terms,
+    session_notes,
+    still_standing,
+)
+from memsvc.errors import ModelError
+from memsvc.results.context import Compacted, Omission
+from memsvc.results.tasks import Snapshot, Task
 from memsvc.results.writing import Flushed
 from memsvc.tasks.snapshots import read_snapshot
-from memsvc.text.budget import count_tokens, cut_to_tokens, sentences
-from memsvc.text.phrases import without_speaker
-from memsvc.text.terms import content_terms
+from memsvc.text.budget import count_tokens
 from memsvc.workspace.records import Author
 
-_SUMMARY_SHARE = 0.6
+_SUMMARY_SHARE = 0.88
+_LISTS_SHARE = 0.5  # of a summary that has excerpts too
+_LEAST_MESSAGE_TOKENS = 60
+_FRAME_TOKENS = 70  # the tags, the preface and the headings
 _KEPT_EXCHANGES = 6
-_GOAL_TOKENS = 150
-_PREFACE = "Summary of the conversation so far. `memsvc why ID` or memory_search gives the original words."
-_CITED = re.compile(r"- (.+) \[(t[0-9a-f]{14})\]")
-_TYPE_OF_PART: dict[str, EntryType] = {
-    "## Constraints": "preference",
-    "## Decisions and reasons": "decision",
-    "## Facts and findings": "fact",
-}
-
-
-@dataclass(frozen=True)
-class _Point:
-    text: str
-    evidence: str | None = None
+_SHARES = {GOAL: 0.1, NEXT: 0.15, CONSTRAINTS: 0.2, DECISIONS: 0.2, QUESTIONS: 0.05, TASKS: 0.1, FACTS: 0.2}
+_PREFACE = "Summary of the conversation so far. `memsvc why ID` gives the original words."
+_CAUTION = "What was said later overrides what was said earlier. Replies are unchecked."
+_AS_IT_STOOD = "As of an earlier summary: "
+_HOW = "memory_search"
 
 
 def compact(
@@ -52,109 +58,124 @@ def compact(
     max_tokens: int,
     task_name: str | None,
     author: Author,
+    model: Callable[[str], str] | None = None,
 ) -> Compacted:
+    """`model` takes a prompt and gives the reply. Without it, or if it fails, the summary quotes the conversation."""
     problems: list[str] = []
     stored, finished = book.journal.turn_ids()
     ids = turn_ids(turns, author.session or "", finished)
     censor = Censor(book.settings, book.ledger.history())
     turns = on_the_record([censor.turn(key, turn) for key, turn in zip(ids, turns, strict=True)])
     whole = exchanges_of(messages)
-    carried = [(kind, point) for kind, point in _carried(whole, censor) if point.evidence in stored]
-    heard = [
-        (statement.type, _Point(statement.text, ids[statement.turn]))
-        for statement in extract(turns)
-        if is_trusted(SOURCE_OF_ROLE[turns[statement.turn].role])
-    ]
-    said = _said(book, [*carried, *heard], author.session)
-    task, snapshot = current_task(book, author.agent, task_name, problems), read_snapshot(book, author.agent)
-    asked = [
-        _Point(cut_to_tokens(" ".join(turn.text.split()), _GOAL_TOKENS), key)
-        for key, turn in zip(ids, turns, strict=True)
-        if turn.role == "user" and len(content_terms(turn.text)) > 1
-    ]
-    goal = [_Point(task.goal)] if task and task.goal else asked[:1]
-    planned = f"Step {task.next.number} of {task.name}: {task.next.text}" if task and task.next else snapshot.next
-    upcoming = [_Point(planned)] if planned else said["task"][-1:]
-    constraints = [*map(_Point, task.constraints if task else ()), *said["preference"]]
-    decisions = [*(_Point(decision_line(one), one.id) for one in (task.decisions if task else ())), *said["decision"]]
-    questions = [_Point(question) for question in snapshot.questions] or _unanswered(turns, ids)
-    parts = {
-        "Goal": (goal, 0.2),
-        "Next step": (upcoming, 0.1),
-        "Constraints": (constraints, 0.2),
-        "Decisions and reasons": (decisions, 0.3),
-        "Open questions": (questions, 0.1),
-        "Still to do": ([point for point in said["task"] if point not in upcoming], 0.1),
-        "Facts and findings": ([*said["fact"], *said["finding"], *said["learning"]], 0.1),
-    }
-    sections = [Section(title, _items(points), share, "memory_search") for title, (points, share) in parts.items()]
     exchanges = [exchange for exchange in whole if not exchange.is_summary]
+    said = list(still_standing(book, conversation_points(whole, turns, ids, censor, stored)))
+    spoken = [point for point in said if point.is_spoken]
+    notes = list(session_notes(book, author.session))
+    task, snapshot = current_task(book, author.agent, task_name, problems), read_snapshot(book, author.agent)
     free = max_tokens - sum(exchange.tokens for exchange in exchanges if exchange.is_system)
-    draft = pack(sections, int(_SUMMARY_SHARE * free), _PREFACE, (SUMMARY_OPEN, SUMMARY_CLOSE))
-    last = keep(exchanges, max_tokens - count_tokens(draft.text), most=_KEPT_EXCHANGES)
+    share = max(min(int(_SUMMARY_SHARE * free), free - _LEAST_MESSAGE_TOKENS), 0)
+
+    planned = list(_planned(task, snapshot, exchanges))
+    if written := _written(model, said, share - _FRAME_TOKENS, problems):
+        seen = {point.evidence for point in said}
+        listed, spoken = [*written, *(note for note in reversed(notes) if note.evidence not in seen)], []
+        goal, upcoming = None, [point for point in written if point.part == NEXT]
+    else:
+        listed = [*unanswered(spoken, turns), *reversed(notes), *reversed(_carried(said, notes))]
+        goal, upcoming = opening_request(spoken), open_step(spoken, turns, ids)
+    # A plan's step is kept up to date, while a snapshot's may be older than the conversation's.
+    leading = [*planned, *upcoming] if task and task.next else [*upcoming, *planned]
+    points = list(dict.fromkeys([*leading, *listed]))
+
+    draft = _summary(points, spoken, share, is_written=bool(written))
+    last = keep(exchanges, max_tokens - count_tokens(draft.text), most=_KEPT_EXCHANGES, is_first_wanted=False)
     kept = [message for exchange in last for message in exchange.messages]
-    packed = pack(sections, max_tokens - tokens_of(kept), _PREFACE, (SUMMARY_OPEN, SUMMARY_CLOSE))
-    cited = (point.evidence for points, _ in parts.values() for point in points)
+    intact = {ids[index] for exchange in last for index in exchange.turns}
+    spoken = [point for point in spoken if point.evidence not in intact]
+    summary = _summary(points, spoken, max_tokens - tokens_of(kept), is_written=bool(written))
+
+    texts = {part: [point.text for point in points if point.part == part] for part in _SHARES}
+    quoted = (point.evidence for point in spoken if f"[{point.evidence}]" in summary.text)
+    cited = dict.fromkeys([*(point.evidence for point in points), *quoted])
     return Compacted(
-        summary=packed.text,
+        summary=summary.text,
         messages=kept,
-        tokens=count_tokens(packed.text) + tokens_of(kept),
-        goal=goal[0].text if goal else None,
-        constraints=[point.text for point in constraints],
-        decisions=[point.text for point in decisions],
-        open_questions=[point.text for point in questions],
-        next_step=upcoming[0].text if upcoming else None,
-        evidence=[key for key in dict.fromkeys(cited) if key and key in stored],
-        omitted=packed.omitted,
+        tokens=count_tokens(summary.text) + tokens_of(kept),
+        goal=next(iter(texts[GOAL]), goal),
+        constraints=texts[CONSTRAINTS],
+        decisions=texts[DECISIONS],
+        open_questions=texts[QUESTIONS],
+        next_step=next(iter(texts[NEXT]), None),
+        evidence=[key for key in cited if key and key in stored],
+        omitted=summary.omitted,
         flushed=replace(flushed, degraded=[*flushed.degraded, *problems]),
     )
 
 
-def _carried(exchanges: Sequence[Exchange], censor: Censor) -> Iterator[tuple[EntryType, _Point]]:
-    """The points of earlier summaries, whose turns are no longer among the messages."""
-    for exchange in exchanges:
-        kind = None
-        for line in exchange.opening.splitlines() if exchange.is_summary else ():
-            if line.startswith("## "):
-                kind = _TYPE_OF_PART.get(line)
-            elif kind and (cited := _CITED.fullmatch(line)):
-                yield kind, _Point(censor.turn(cited[2], Turn("user", cited[1])).text, cited[2])
+def _written(model: Callable[[str], str] | None, said: list[Point], budget: int, problems: list[str]) -> list[Point]:
+    if model is None or not said or budget <= 0:
+        return []
+    try:
+        written, refused = written_by(model, said, budget)
+    except ModelError as error:
+        problems.append(f"the summary was made without the language model: {error}")
+        return []
+    if refused:
+        problems.append(f"the summary leaves out {refused} of the model's points, which the turns do not bear out")
+    return written
 
 
-def _unanswered(turns: Sequence[Turn], ids: list[str]) -> list[_Point]:
-    """What the assistant asked last, if nobody has spoken since."""
-    asked = sentences(turns[-1].text) if turns and turns[-1].role == "assistant" else []
-    return [_Point(one.strip(), ids[-1]) for one in asked if one.rstrip().endswith(("?", "？"))]
+def _planned(task: Task | None, snapshot: Snapshot, exchanges: Sequence[Exchange]) -> Iterator[Point]:
+    """What the agent has put on record itself."""
+    if task and task.goal:
+        yield Point(GOAL, task.goal)
+    if task and task.next:
+        yield Point(NEXT, f"Step {task.next.number} of {task.name}: {task.next.text}")
+    elif snapshot.next and not _is_overtaken(snapshot.next, exchanges):
+        yield Point(NEXT, snapshot.next)
+    if "questions" not in snapshot.inferred:
+        yield from (Point(QUESTIONS, question) for question in snapshot.questions)
+    if task:
+        yield from (Point(CONSTRAINTS, constraint) for constraint in task.constraints)
+        yield from (Point(DECISIONS, decision_line(one), one.id) for one in reversed(task.decisions))
 
 
-def _said(book: Notebook, heard: list[tuple[EntryType, _Point]], session: str | None) -> dict[EntryType, list[_Point]]:
-    """The session's notes as they stand now, so that each summary carries what the ones before it did."""
-    history = book.ledger.history()
-    own = {key: record for key, record in history.written.items() if session and record.get("session") == session}
-    notes = {found.entry.id: found for found in book.reader.with_ids(own) if not found.is_retired}
-    points: dict[EntryType, list[_Point]] = {kind: [] for kind in TYPES}
-    for key in own:
-        if (found := notes.get(key)) and is_trusted(found.entry.source):
-            points[found.entry.type].append(_Point(found.entry.body, next(iter(history.origins(key)), key)))
-    # What memory held already was not noted again, but this conversation still rests on it.
-    noted = {origin for record in history.written.values() for origin in record.get("origins", ())} | history.retired
-    settled = {_gist(found.entry.body) for found in book.reader.with_ids(history.retired)}
-    settled.update(_gist(point.text) for known in points.values() for point in known)
-    for kind, point in heard:
-        if point.evidence not in noted and _gist(point.text) not in settled and not Censor.is_withheld(point.text):
-            settled.add(_gist(point.text))
-            points[kind].append(point)
-    return points
+def _is_overtaken(step: str, exchanges: Sequence[Exchange]) -> bool:
+    """Whether the messages show the step being set, and the user speaking since."""
+    latest = max((index for index, exchange in enumerate(exchanges) if exchange.is_users), default=0)
+    naming = [index for index, exchange in enumerate(exchanges) if step in str(exchange.messages)]
+    return bool(naming) and naming[-1] < latest
 
 
-def _gist(text: str) -> tuple[str, ...]:
-    return wording(without_speaker(text)).words or (text,)
-
-
-def _items(points: list[_Point]) -> list[Item]:
-    """The newest is the most wanted."""
-    lines = [
-        f"- {without_hidden_characters(point.text)}" + (f" [{point.evidence}]" if point.evidence else "")
-        for point in points
+def _carried(said: Sequence[Point], notes: Sequence[Point]) -> list[Point]:
+    """The lists of earlier summaries. Nothing tells whether their goal and questions are still open."""
+    noted = {note_terms(note.text) for note in notes}
+    return [
+        replace(point, part=FACTS, text=f"{_AS_IT_STOOD}{point.part}: {point.text}")
+        if point.part in (GOAL, QUESTIONS)
+        else point
+        for point in said
+        if not point.is_spoken and note_terms(point.text) not in noted
     ]
-    return [Item(line, order) for order, line in enumerate(lines)][::-1]
+
+
+def _summary(points: Sequence[Point], spoken: Sequence[Point], budget: int, *, is_written: bool) -> Packed:
+    """The lists, whose points come the most wanted first, and then excerpts of `spoken` in the room that is left."""
+    sections = [
+        Section(part, [Item(point.line) for point in points if point.part == part], share, _HOW)
+        for part, share in _SHARES.items()
+    ]
+    preface = _PREFACE if is_written else f"{_PREFACE} {_CAUTION}"
+    wanted = sum(count_tokens(point.line) for point in spoken)
+    room = max(int(_LISTS_SHARE * budget), budget - wanted, min(budget, 2 * _FRAME_TOKENS))
+    lists = pack(sections, room, preface, (SUMMARY_OPEN, SUMMARY_CLOSE))
+    if not (lists.text and spoken):
+        return lists
+    left = budget - count_tokens(lists.text) - 1
+    known = [point for point in points if point.part != NEXT and point.line in lists.text]
+    chosen = excerpts(spoken, known, left - count_tokens(f"## {EXCERPTS}\n"))
+    section = Section(EXCERPTS, [Item(point.line) for point in reversed(chosen)], 1, _HOW)
+    quoted = pack([section], left, tags=("", ""))
+    missing = len(spoken) - len(chosen) + sum(one.count for one in quoted.omitted)
+    text = lists.text.removesuffix(SUMMARY_CLOSE) + f"{quoted.text}\n".lstrip() + SUMMARY_CLOSE
+    return Packed(text, [*lists.omitted, *([Omission(EXCERPTS, missing, _HOW)] if missing else [])])

@@ -15,9 +15,17 @@ _SHORT_CHARS = 20
 
 
 def keep(
-    exchanges: Sequence[Exchange], budget: int, rank: Ranker | None = None, *, most: int = 10**9
+    exchanges: Sequence[Exchange],
+    budget: int,
+    rank: Ranker | None = None,
+    *,
+    most: int = 10**9,
+    is_first_wanted: bool = True,
 ) -> list[Exchange]:
-    """System messages, the first user turn, a summary, the last exchanges, and then those that `rank` wants."""
+    """System messages, the first user turn, a summary, the last exchanges, and then those that `rank` wants.
+
+    Unless `is_first_wanted`, the first user turn gets little room, as it only has to open the conversation.
+    """
     kept = {index: exchange for index, exchange in enumerate(exchanges) if exchange.is_system}
     if (left := budget - sum(exchange.tokens for exchange in kept.values())) < 0:
         raise InputError("max_tokens", "is less than the system messages take; raise it, or leave those out")
@@ -44,7 +52,8 @@ def keep(
     if first is not None:
         # It gives way only as far as the last exchange needs, and never altogether.
         allowed = left if first == last else max(left // 2, left - exchanges[last].tokens)
-        _ = take(first, allowed, may_cut=True) or take(first, left, may_cut=True)
+        brief = allowed if is_first_wanted or first == last else left // 3
+        _ = any(take(first, room, may_cut=True) for room in (brief, allowed, left))
     if exchanges:
         take(last, left, may_cut=True)
     for index in summaries:

@@ -28,6 +28,7 @@ class Exchange:
     text: str = ""  # what somebody said in it
     is_users: bool = False
     awaited: list[str | None] = field(default_factory=list)  # the calls that have no result yet
+    turns: list[int] = field(default_factory=list)  # the indices of the turns that it holds uncut
 
     @cached_property
     def tokens(self) -> int:
@@ -65,8 +66,10 @@ def exchanges_of(messages: Sequence[Message]) -> list[Exchange]:
     reader = MessageReader()
     exchanges: list[Exchange] = []
     said: dict[int, list[str]] = {}
+    count = 0
     for message in map(_sendable, messages):
         turns = reader.turns(message)
+        count += len(turns)
         calls, results = _calls(message), _results(message)
         last = exchanges[-1] if exchanges else Exchange()
         if results:
@@ -76,6 +79,7 @@ def exchanges_of(messages: Sequence[Message]) -> list[Exchange]:
             exchanges.append(last := Exchange(is_users=bool(turns) and turns[0].role == "user"))
         last.messages.append(message)
         last.awaited += calls
+        last.turns += range(count - len(turns), count)
         if len(last.awaited) > _MAX_AWAITED:
             raise InputError("messages", f"have more than {_MAX_AWAITED:,} tool calls that await a result; send less")
         said.setdefault(len(exchanges) - 1, []).extend(turn.text for turn in turns)

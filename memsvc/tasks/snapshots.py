@@ -1,14 +1,18 @@
 """state/snapshots/AGENT.md: where each agent stands."""
 
 import re
+import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
+from itertools import dropwhile
 from typing import Any
 
 from memsvc.capture.turns import Turn
 from memsvc.errors import StorageError
 from memsvc.results.tasks import Snapshot
 from memsvc.tasks.file_names import file_stem
+from memsvc.tasks.shelf import open_names
 from memsvc.tasks.wording import storable_line, storable_lines
 from memsvc.text.budget import sentences
 from memsvc.text.encoding import with_plain_spaces
@@ -55,14 +59,18 @@ def write_snapshot(files: Files, author: Author, **given: Any) -> Snapshot:
         old = _parsed(author.agent, lines)
         if old.task and given.get("task", old.task) != old.task and "task" not in old.inferred:
             old = Snapshot(old.agent)
-        return _lines(replace(old, **given, inferred=[key for key in old.inferred if key not in given]), author)
+        new = replace(old, **given, inferred=[key for key in old.inferred if key not in given])
+        return _lines(new, author) + ([] if "next" in given else [line for line in _seen_mark(new) if line in lines])
 
     files.writer.rewrite(snapshot_path(author.agent), edit)
     return read_snapshot(files, author.agent)
 
 
 def fill_from_turns(files: Files, author: Author, turns: Sequence[Turn]) -> None:
-    """A guess fills only what the agent has not said itself. Tool output is left out, since it is not trusted."""
+    """A guess fills only what the agent has not said itself. Tool output is left out, since it is not trusted.
+
+    Work that is known to have come after the next step was set clears it, unless it is the step of an open plan.
+    """
 
     def last(role: str) -> str:
         said = (turn.text for turn in reversed(turns) if turn.role == role and len(content_terms(turn.text)) > 1)
@@ -77,9 +85,35 @@ def fill_from_turns(files: Files, author: Author, turns: Sequence[Turn]) -> None
         known: dict[str, Any] = {key: guess for key, guess in guesses.items() if guess} | {"questions": questions}
         taken = {key: value for key, value in known.items() if key in old.inferred or not getattr(old, key)}
         new = replace(old, **taken, inferred=[*old.inferred, *taken])
-        return lines if replace(new, inferred=old.inferred) == old else _lines(new, author)
+        is_seen = all(line in lines for line in _seen_mark(old))
+        if old.next and _is_work(turns if is_seen else _since(old.time, turns)) and old.task not in open_names(files):
+            new = replace(new, next=None)
+        is_same = is_seen and replace(new, inferred=old.inferred) == old
+        return lines if is_same else _lines(new, author) + _seen_mark(new)
 
     files.writer.rewrite(snapshot_path(author.agent), edit)
+
+
+def _seen_mark(snapshot: Snapshot) -> list[str]:
+    """Says that a flush has seen this next step, so that the turns of later flushes came after it."""
+    return [f"<!-- next step flushed {zlib.crc32(snapshot.next.encode()):08x} -->"] if snapshot.next else []
+
+
+def _since(time: str | None, turns: Sequence[Turn]) -> list[Turn]:
+    try:
+        moment = datetime.fromisoformat(time or "").timestamp() + 1
+    except (ValueError, OverflowError):  # A person may have written anything there.
+        return []
+    return [turn for turn in turns if turn.time and turn.time.timestamp() >= moment]
+
+
+def _is_work(turns: Sequence[Turn]) -> bool:
+    """Whether the user spoke and got a reply, other than in a mere greeting or thanks."""
+    after = list(dropwhile(lambda turn: turn.role != "user", turns))
+    has_substance = (
+        turn.role == "tool_call" or (turn.role == "user" and len(content_terms(turn.text)) > 1) for turn in after
+    )
+    return any(has_substance) and any(turn.role == "assistant" for turn in after)
 
 
 def _opening(text: str) -> str:
