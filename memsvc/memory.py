@@ -344,7 +344,7 @@ class Memory:
         """Flush a conversation, and give a summary and the messages to keep, within `max_tokens` together."""
         from memsvc.context.compaction import compact
 
-        wanted = (checked_count("max_tokens", max_tokens), task, self._author(agent, session))
+        wanted = (checked_count("max_tokens", max_tokens), task, self._author(agent, session), self._llm or None)
         flushed = self.flush(session, messages, agent=agent)
         return self._with_index(lambda: compact(self._book, messages, turns_of(messages), flushed, *wanted))
 

@@ -1,9 +1,9 @@
 import json
 
 import pytest
+from support import WordEmbedder
 
-from memsvc.capture.messages import turns_of
-from memsvc.context.compaction import compact
+from memsvc import Memory
 from memsvc.errors import ModelError
 
 GOAL = "Migrate the billing service to the new cluster. Never touch the invoices table."
@@ -28,8 +28,9 @@ def again(memory, compacted):
 
 
 def with_model(memory, messages, model, session="s"):
-    flushed, author = memory.flush(session, messages), memory._author(None, session)
-    return compact(memory._book, messages, turns_of(messages), flushed, 2000, None, author, model)
+    memory.flush(session, messages)
+    with Memory(memory.workspace, embedder=WordEmbedder(), llm=model) as asking:
+        return asking.compact(session, messages)
 
 
 @pytest.mark.parametrize("known", [False, True], ids=["new", "said in another session"])
