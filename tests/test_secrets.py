@@ -1,12 +1,15 @@
 import base64
+import json
 import random
+import subprocess
+import sys
 import textwrap
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsvc.text.secrets import Secret, find_secrets, mask_secrets
+from memsvc.text.secrets import Secret, find_secrets, mask_secrets, masked_slice
 
 # Everything is joined from parts, so that scanners do not take it for a real credential.
 NOISE = "aB3dE5gH7j" * 4
@@ -16,6 +19,8 @@ SHAPES = [
     *[("api_key", prefix + NOISE) for prefix in ("sk-", "sk-proj-", "sk-ant-api03-", "ghp_", "hf_", "AIza", "pa-")],
     *[("api_key", prefix + NOISE) for prefix in ("sk_live_", "xoxb-12-", "glpat-", f"github_pat_{NOISE[:22]}_")],
     ("api_key", "AKIA" + NOISE[:16].upper()),
+    *[("api_key", prefix + NOISE) for prefix in ("glrt-", "gldt-", "AKC", "sq0csp-aB3", "memsvc_-_a")],
+    ("api_key", "0a1b2c3d" * 4 + "-us12"),
     ("jwt", ".".join(["eyJ" + NOISE, "eyJ" + NOISE, NOISE])),
     ("private_key", "\n".join([BEGIN, *LINES, END])),
     ("private_key", "\\n".join([BEGIN, *LINES, END])),
@@ -38,6 +43,51 @@ IN_CONTEXT = [
     ("The password for the staging database is {}, Ann says", "Tr0ub4dor&3"),
     ("数据库密码是{}，别忘了", "abc123"),
     ("密码：{}。", "swordfish"),
+    *[
+        (template, "fig" + "Leaf2290z")
+        for template in [
+            'password        =     "{}"',
+            "MAPS_KEY={}",
+            "SECRET_KEY_BASE={}",
+            "DB_PASSWORD_PROD = {}",
+            "https://maps.example/?key={}&zoom=3",
+            "SET PASSWORD FOR ada = '{}';",
+            "stripeKey: '{}'",
+            "Server=db;Uid=sa;Pwd={};Database=shop",
+            "config['password'] = '{}'",
+            "<password>{}</password>",
+            "| Password | {} |",
+            "curl -s https://db.example -u ada:{} -o out",
+            "curl --user 'ada:{}' https://db.example",
+            "mysqldump -h db -u root -p{} shop",
+            "mysql -uroot -p'{}'",
+            "tool --password {} --verbose",
+            "tool --api-key {}",
+            "sshpass -p {} ssh -p 2222 ada@db.example",
+            "redis-cli -h db -a {} ping",
+            "docker login -u ada -p {}",
+            "sqlcmd -S db -U sa -P {}",
+            "echo '{}' | sudo -S ls",
+            "ALTER ROLE app WITH LOGIN PASSWORD '{}';",
+            "create user 'a'@'%' identified with caching_sha2_password by '{}';",
+            "The router login is ada / {}.",
+            "Credentials for the wiki: `ada` / `{}`",
+            "Log in with ada/{} first",
+            "user ada, password {}",
+            "I changed the password to {}.",
+            "the mail password (`{}`)",
+            "后台账号是 admin / {}，别外传",
+            "账号密码：ada / {}",
+            "用户名 ada 密码{}。",
+            "密码已经重置为{}",
+        ]
+    ],
+    ("mysql -u root -p{} shop", "swordfish"),
+    ("create user app password '{}'", "sword fish"),
+    ("HMAC_KEY={}", "swordfishsupper"),
+    ("JWT_KEY={}", "s3cr3t-v4lu3"),
+    ("The login is admin / {}.", "swordfish"),
+    ('{{"password": "{}"}}', 'ab\\"cd1'),
 ]
 HARMLESS = [
     "Fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8",
@@ -52,6 +102,16 @@ HARMLESS = [
     "postgres://app:${PASSWORD}@db.example:5432/main and http://localhost:8080/@me",
     "The password is in the vault. The password is wrong! The token was auto-generated.",
     "Password: ask the owner. We use bearer authentication. The secret is patience.",
+    "The encryption key is AES-256-GCM. Signing key: Ed25519. The password is bcrypt-hashed. 密钥是 RSA-2048",
+    "cache_key=user9f8e7d6c5b primary_key=True PARTITION_KEY=tenant0042 sortKey: 'createdAt' JIRA_KEY=SHOP-1234",
+    "SSH_KEY=deploy2026.pem PASSWORD_MIN_LENGTH=12 KMS_KEY_ID=0a1b2c3d4e5f PWD=/Users/ada OLDPWD=/tmp",
+    "mysql -u root -p shop; mkdir -parents; docker run -p 3306:3306 mysql; docker run mongo -p 27017:27017",
+    "curl -u ada:$TOKEN https://db.example; docker login --password-stdin; Use the --password flag.",
+    "The login is slow / broken. Login: OAuth2/OIDC. The account is read/write. Sign in with Google / GitHub.",
+    "The fault was identified by Ada. Send the password reset link. 密码长度至少8位，登录是 SSO / LDAP",
+    'word = input("Password: ") + input("Again: ")',
+    "If mysql is down, try ssh -p2222 db",
+    "memsvc_search_requests_duration_seconds_bucket_sum",
     "密码是保存在保险库里的",
     "sk-learn-pipeline-version-2 and task-0123456789abcdefghijklmnop",
     f"The file starts with {BEGIN} and is long.",
@@ -86,9 +146,95 @@ def test_masking_twice_changes_nothing(parts, separator):
     assert mask_secrets(masked) == masked
 
 
-@pytest.mark.parametrize("unit", ["a", "eyJ-", "sk-", "token=$", "://a:", "password is ", 'password="', BEGIN, " "])
-def test_long_repetitive_text_does_not_hang(unit):
-    find_secrets(unit * (200_000 // len(unit)))
+@pytest.mark.parametrize("depth", [1, 2, 5])
+def test_values_behind_json_escapes(depth):
+    def encoded(text):
+        text = f"first\n{text}\nlast"
+        for _ in range(depth):
+            text = json.dumps({"output": text})
+        return text
+
+    for template, secret in [*IN_CONTEXT, *(("{}", secret) for _, secret in SHAPES)]:
+        assert mask_secrets(encoded(template.format(secret))) == encoded(template.format("[secret]"))
+    for text in HARMLESS:
+        assert mask_secrets(encoded(text)) == encoded(text)
+
+
+def test_team_tokens(tmp_path):
+    from memsvc.team.tokens import Tokens
+
+    assert mask_secrets(f"Use {Tokens(tmp_path).new('ada')[0]}.") == "Use [secret]."
+
+
+def test_no_cut_shows_part_of_a_secret():
+    text = f"{'-' * 20_000} password = QQQQ7777 {'-' * 20_000}"
+    for cut in range(20_000, 20_025):
+        shown = masked_slice(text, 0, cut) + masked_slice(text, cut, len(text))
+        assert set(shown) == set("- password = [secret]")
+
+
+def test_the_journal_keeps_no_secret_that_crosses_a_cut(memory):
+    start, end = "a " * 11_242 + "password = QQQQ7777 ", " password = QQQQ7777" + " a" * 3747
+    memory.flush("s", messages=[{"role": "user", "content": start + "b " * 100_000 + end}])
+    journal = "".join(file.read_text() for file in (memory.workspace / "journal").rglob("*.jsonl"))
+    assert journal.count("[secret]") == 2
+    assert "QQ" not in journal
+
+
+@pytest.mark.parametrize("max_tokens", [None, 60])
+def test_hits_are_masked_and_keep_their_lines(memory, max_tokens):
+    lines = [f"# Otter token={NOISE}", "- Otter password: hunter2", "", BEGIN, *LINES[:3], END, "", "- Otter is done"]
+    (memory.workspace / "MEMORY.md").write_text("\n".join(lines))
+    memory.reindex()
+    hits = memory.search("otter password", min_score=0, max_tokens=max_tokens).results
+    assert any("Otter password: [secret]" in hit.snippet for hit in hits)
+    assert not any(secret in repr(hits) for secret in (NOISE, "hunter2", *LINES))
+    for hit in hits:
+        assert hit.snippet.count("\n") == hit.end_line - hit.start_line
+        assert all(entry.text in hit.snippet for entry in hit.entries)
+
+
+CAPPED = """
+import json, resource, sys
+from memsvc.text.secrets import find_secrets
+assert not find_secrets("Fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8") and "detect_secrets" not in sys.modules
+for unit in json.load(sys.stdin):
+    print(repr(unit), flush=True)
+    resource.setrlimit(resource.RLIMIT_CPU, (int(sum(resource.getrusage(0)[:2])) + 4, resource.RLIM_INFINITY))
+    find_secrets("a-long-word-to-pass-the-first-check " + unit * (200_000 // len(unit)))
+"""
+
+
+def test_repetitive_text_stays_within_a_cpu_limit():
+    """A pattern that is quadratic passes the limit on such a text, and the system ends the process."""
+    units = [
+        "a",
+        "eyJ-",
+        "sk-",
+        "token=$",
+        "://a:",
+        "password is ",
+        'password="',
+        BEGIN,
+        " ",
+        "\\",
+        "\\n",
+        "a1",
+        "_key",
+    ]
+    units += [
+        "curl -u ",
+        "mysql ",
+        "login is a/",
+        "--password ",
+        "echo sudo",
+        "密码",
+        "aes1",
+        "A_KEY=",
+        "sk-a1" * 200 + " ",
+    ]
+    run = subprocess.run([sys.executable, "-c", CAPPED], input=json.dumps(units), capture_output=True, text=True)
+    assert run.returncode == 0, (run.stdout.splitlines()[-1:], run.stderr)
 
 
 def test_a_token_right_after_a_private_key_is_masked_too():

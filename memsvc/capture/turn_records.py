@@ -12,7 +12,7 @@ from memsvc.config import Settings
 from memsvc.results.reading import Source
 from memsvc.text.budget import sentences
 from memsvc.text.phrases import topic_in
-from memsvc.text.secrets import mask_secrets
+from memsvc.text.secrets import masked_slice
 from memsvc.workspace.ledger import History
 from memsvc.workspace.records import Author, Record
 
@@ -71,14 +71,14 @@ class Censor:
         def is_barred(text: str) -> bool:
             return bool(topic_in(text, self._settings.never_remember)) or self._markers.holds_forgotten(text, said)
 
-        text = _cut(mask_secrets(turn.text), TOOL_CHARS if turn.role.startswith("tool_") else TURN_CHARS)
+        text = _masked_and_cut(turn.text, TOOL_CHARS if turn.role.startswith("tool_") else TURN_CHARS)
         if is_barred(text):
             text = "".join(f"{_WITHHELD} " if is_barred(part) else part for part in sentences(text))
             # The phrase may run across two sentences.
             text = _WITHHELD if is_barred(text) else text
         elif key in self._forgotten_ids:
             text = _WITHHELD
-        name = turn.name and (None if is_barred(turn.name) else mask_secrets(turn.name)[:200])
+        name = turn.name and (None if is_barred(turn.name) else masked_slice(turn.name, 0, 200)[:200])
         return replace(turn, text=text, name=name, id=turn.id and turn.id[:200])
 
     @staticmethod
@@ -86,9 +86,10 @@ class Censor:
         return _WITHHELD in text
 
 
-def _cut(text: str, most: int) -> str:
+def _masked_and_cut(text: str, most: int) -> str:
     """Output tends to say what matters at its start and its end."""
     if len(text) <= most:
-        return text
+        return masked_slice(text, 0, most)
     head, tail = 3 * most // 4, most // 4
-    return f"{text[:head]}\n[… {len(text) - head - tail:,} characters cut …]\n{text[-tail:]}"
+    start, end = masked_slice(text, 0, head), masked_slice(text, len(text) - tail, len(text))
+    return f"{start}\n[… {len(text) - head - tail:,} characters cut …]\n{end}"

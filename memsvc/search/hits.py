@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from memsvc.index.passages import PASSAGE_TOKENS
 from memsvc.index.pieces import piece_bounds
@@ -24,6 +24,7 @@ class Passage:
     path: str
     entries: list[Entry]
     best: int = 0  # which of them matches best
+    is_masked: bool = False
 
     @property
     def snippet(self) -> str:
@@ -36,9 +37,22 @@ class Passage:
         turns = [replace(turn, snippet=f"{turn.heading.partition(' ')[2]}: {turn.snippet}") for turn in self.entries]
         return replace(self, entries=turns)
 
+    def masked(self) -> "Passage":
+        """Masked as one text, since a secret may run across entries. Every line keeps its number."""
+        if self.is_masked:
+            return self
+        lines = iter(mask_secrets(self.snippet, keep_lines=True).split("\n"))
+        entries = []
+        for number, entry in enumerate(self.entries):
+            gap = "".join(f"{line}\n" for line in islice(lines, entry.gap.count("\n"))) if number else entry.gap
+            snippet = "\n".join(islice(lines, entry.snippet.count("\n") + 1))
+            entries.append(replace(entry, gap=gap, snippet=snippet))
+        return replace(self, entries=entries, is_masked=True)
+
 
 def hit_of(passage: Passage, score: float = 1, replaced: Mapping[str, str] | None = None) -> Hit:
     """`replaced` gives, by id, the line that has taken an outdated entry's place."""
+    passage = passage.masked()
     entries, best = passage.entries, passage.entries[passage.best]
     return Hit(
         id=best.id,
@@ -46,7 +60,7 @@ def hit_of(passage: Passage, score: float = 1, replaced: Mapping[str, str] | Non
         start_line=entries[0].start_line,
         end_line=entries[-1].end_line,
         snippet=passage.snippet,
-        heading=entries[0].heading,
+        heading=mask_secrets(entries[0].heading, keep_lines=True),
         date=best.day.isoformat() if best.day else None,
         type=best.type,
         source=max((entry.source for entry in entries), key=SOURCES.index),
@@ -60,12 +74,15 @@ def hit_of(passage: Passage, score: float = 1, replaced: Mapping[str, str] | Non
 
 def cut_to_fit(passage: Passage, tokens: int, keywords: Keywords, piece: int) -> Passage:
     """Whole entries around the best one if they fit, or else the part of that one which matches best."""
+    # Masked before it is cut, since a cut could part a secret from the word that gives it away.
+    passage = passage.masked()
     entries = passage.entries
     first, stop = window([count_tokens(f"{entry.gap}{entry.snippet}\n") for entry in entries], passage.best, tokens)
-    kept = Passage(passage.path, entries[first:stop], passage.best - first)
+    kept = replace(passage, entries=entries[first:stop], best=passage.best - first)
     if count_tokens(kept.snippet) <= tokens:
         return kept
-    return Passage(passage.path, [_cut_entry(entries[passage.best], tokens, keywords, piece, is_journal(passage.path))])
+    cut = _cut_entry(entries[passage.best], tokens, keywords, piece, is_journal(passage.path))
+    return replace(passage, entries=[cut], best=0)
 
 
 def with_short_turns(passage: Passage, keywords: Keywords, piece: int) -> Passage:
@@ -80,8 +97,7 @@ def with_short_turns(passage: Passage, keywords: Keywords, piece: int) -> Passag
 
 
 def _cut_entry(entry: Entry, tokens: int, keywords: Keywords, piece: int | None, is_one_line: bool) -> Entry:
-    # Masked before it is cut, since a cut could part a secret from the word that gives it away.
-    text, room = mask_secrets(entry.snippet[:_SEARCHED_CHARS]), max(tokens - 1, 1)
+    text, room = entry.snippet[:_SEARCHED_CHARS], max(tokens - 1, 1)
     parts = [part for sentence in sentences(text) for part in split_to_fit(sentence, max(room // 2, 4))]
     shares = dict(zip(keywords.postings, keywords.shares.tolist(), strict=True))
     matches = [sum(shares.get(term, 0) for term in set(index_terms(part)[0])) for part in parts]

@@ -99,7 +99,7 @@ def select(now: Reading, evidence: Evidence, choices: Iterator[Choice], request:
             continue
         if len(reply.hits) == request.limit:
             break
-        shown = with_short_turns(passage, evidence.keywords, choice.piece).with_speakers()
+        shown = with_short_turns(passage.masked(), evidence.keywords, choice.piece).with_speakers()
         most = min(room, choice.most_tokens or room)
         if count_tokens(shown.snippet) > most:
             if reply.hits and room < min(_LEAST_TOKENS, choice.most_tokens or room + 1):
