@@ -3,15 +3,15 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import groupby, islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from memsvc.arguments import checked_time, without_surrogates
-from memsvc.capture.turns import INJECTED_CLOSE, INJECTED_OPEN, Role, Turn
+from memsvc.capture.host_text import Part, parts_by_speaker, without_host_text, without_reasoning, without_spans
+from memsvc.capture.turns import SUMMARY_OPEN, Role, Turn
 from memsvc.errors import InputError
-
-SUMMARY_OPEN, SUMMARY_CLOSE = "<memsvc-summary>", "</memsvc-summary>"
 
 MAX_TURNS = 100_000
 
@@ -27,7 +27,7 @@ _ROLES: dict[str, Role] = {
     "function": "tool_result",
     "toolResult": "tool_result",
 }
-_HOST_ROLES = ("system", "developer", "compactionSummary", "branchSummary", "custom", "bashExecution")
+_HOST_ROLES = ("system", "developer", "compactionSummary", "branchSummary", "custom")
 _HOST_FLAGS = ("isMeta", "isCompactSummary", "isApiErrorMessage")
 CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "toolCall", "function_call", "custom_tool_call")
 RESULTS = ("tool_result", "mcp_tool_result", "function_call_output", "custom_tool_call_output")
@@ -35,31 +35,20 @@ _TEXTS = ("text", "Text", "input_text", "output_text")
 
 # One underscore is no proof of a prefix: get_memory_usage is somebody else's tool.
 _OWN_TOOL = re.compile(r"(?:^|__|[./:]|memsvc[_-])memory_|[_-]memory_(?:search|get)$")
-_SPANS = ((INJECTED_OPEN, INJECTED_CLOSE), ("<system-reminder>", "</system-reminder>"))
-# Hosts put these in front of what the person typed, or in place of it.
-_HOST_ELEMENT = re.compile(
-    r"\s*<(local-command-\w+|command-(?:name|message|args)|session-start-hook|tick|goal|ide_opened_file|ide_selection"
-    r"|task-notification|environment_context|user_instructions|turn_aborted|permissions instructions)>"
+# Tools that run code or other tools, and the ways in which memsvc is called through them.
+_RUNNER = re.compile(
+    r"(?i)(?:^|[_.])(?:exec|execute|bash|(?:power)?shell|terminal|repl|js|python|code|command|tool_call|call_tool|use_mcp_tool)(?:$|_)"
 )
-_METADATA = re.compile(r"^[^\n]{0,60}\(untrusted[^)\n]{0,40}\):\s*```json\n(?:(?!```).)*```", re.MULTILINE | re.DOTALL)
-_MESSAGE_ID = re.compile(r"^\[message_id: [^\]\n]*\]$", re.MULTILINE)
-_HOST_OPENINGS = (
-    SUMMARY_OPEN,
-    "[Request interrupted by user",
-    "# AGENTS.md instructions",
-    "This session is being continued from a previous conversation",
-    "Another language model started to solve this problem",
-    "The conversation history before this point was compacted",
-    "Pre-compaction memory flush",
-    "Read HEARTBEAT.md if it exists",
+_OWN_CALL = re.compile(
+    r"""\btools(?:\.|\[["'`])(?:[\w-]{0,80}(?:__|\.|memsvc[_-]))?memory_[a-z]+(?:["'`]\])?\s*\("""
+    r"|\bmemsvc(?:__|\.)memory_[a-z]+\s*\("
+    r"""|(?:\b(?:id|name|tool|tool_?[nN]ame)=|\bcall(?:_?[tT]ool)?\(["'`])(?:[\w:-]{0,80}(?:__|[.:]))?memory_[a-z]+["'`]?(?:,|$)"""
+    r"""|(?:\b(?:command|cmd)["']?[=:] ?["'`]?|[;&|(] ?|-l?c |\b(?:uvx|uv run|-m) |^\w+: |\n)(?:[\w./~-]{0,200}/)?"""
+    r"memsvc (?:--?[\w-]+[ =][^\s]+ ){0,4}(?:search|get|recall|context|bootstrap|remember|forget|history|review)\b"
 )
-_SILENCE = re.compile(r"[*`]*(?:HEARTBEAT_OK|NO_REPLY)\W*")
-
-
-class _Part(NamedTuple):
-    role: Role
-    text: str
-    name: str | None
+_RUNNING_CELL = re.compile(r"Script running with cell ID (\S+)")
+_CELL_ARGUMENT = re.compile(r"\bcell_id=([^\s,]+)")
+_OTHER_SENDERS = ("peer", "channel", "coordinator")
 
 
 def turns_of(messages: Sequence[Mapping[str, Any]]) -> list[Turn]:
@@ -88,28 +77,42 @@ class MessageReader:
 
     def __init__(self) -> None:
         self._tools: dict[str, str] = {}
+        self._own_calls: set[str] = set()  # by id, or by tool where a call has none
+        self._own_cells: set[str] = set()
 
     def turns(self, message: Message) -> list[Turn]:
         if not isinstance(message, Mapping):
             raise InputError("it", "must be an object with role and content")
-        if any(message.get(flag) for flag in _HOST_FLAGS):
+        if any(message.get(flag) for flag in _HOST_FLAGS) and _origin(message) not in (*_OTHER_SENDERS, "cron"):
             return []
         parts = list(islice(self._parts(message), 2 * MAX_TURNS))
-        if not parts or parts[0].text.lstrip().startswith(SUMMARY_OPEN):
+        if not parts or parts[0][0].text.lstrip().startswith(SUMMARY_OPEN):
             return []
         id_, time = _label(message, "id"), _time(message)
+        is_users = "user" in (message.get("role"), message.get("sent_as"))
         turns = []
-        # Numbered before any is dropped, so that a new filter does not rename the others.
-        for position, part in enumerate(parts):
-            if text := _kept_text(part):
-                part_id = f"{id_}#{position}" if id_ and position else id_
-                turns.append(Turn(part.role, text, part_id, time, part.name))
+        # Numbered before any is dropped or split, so that a new filter does not rename the others.
+        for position, group in enumerate(parts):
+            part_id = f"{id_}#{position}" if id_ and position else id_
+            kept = [part._replace(text=text) for part in group if (text := _kept_text(part))]
+            main = next((index for index, part in enumerate(kept) if part.role == "user"), 0)
+            for index, (role, text, name) in enumerate(kept):
+                own_id = f"{part_id}.{index}" if part_id and index != main else part_id
+                is_moved = is_users and role != "user" and (group[0].role == "user" or "sent_as" in message)
+                turns.append(
+                    Turn(role, text, own_id, time, name and without_surrogates(name), "user" if is_moved else None)
+                )
         return turns
 
-    def _parts(self, message: Message) -> Iterator[_Part]:
+    def _parts(self, message: Message) -> Iterator[list[Part]]:
+        """A list for each tool call, each result and each run of text, which may hold several speakers."""
         given = message.get("role")
         if given is None and isinstance(message.get("type"), str) and message["type"] != "message":
             yield from self._tool_parts(message)  # a Responses item; reasoning and the like give nothing
+            return
+        if given == "bashExecution":
+            command, output = (str(message.get(key) or "") for key in ("command", "output"))
+            yield [Part("external", command, "shell"), Part("tool_result", output, "shell")]
             return
         if given in _HOST_ROLES:
             return
@@ -118,42 +121,57 @@ class MessageReader:
         if not message.keys() & {"content", "tool_calls", "function_call"}:
             raise InputError("content", "is missing; put the text there")
         if role == "tool_result":
-            yield self._result(message)
+            yield [self._result(message)]
             return
         for is_text, blocks in groupby(_blocks(message.get("content")), lambda block: block.get("type") in _TEXTS):
             if is_text:
-                yield _Part(role, _speech([_text(block) for block in blocks], role), _label(message, "name"))
+                speech = _speech([_text(block) for block in blocks], role, message)
+                yield [self._unless_own(speech[0], None)] if role == "tool_call" else speech
             else:
                 for block in blocks:
                     yield from self._tool_parts(block)
         calls = message.get("tool_calls") or ([message["function_call"]] if message.get("function_call") else [])
         if not isinstance(calls, list | tuple) or not all(isinstance(call, Mapping) for call in calls):
             raise InputError("tool_calls", "must be a list of objects")
-        yield from map(self._call, calls)
+        yield from ([self._call(call)] for call in calls)
 
-    def _tool_parts(self, block: Message) -> Iterator[_Part]:
+    def _tool_parts(self, block: Message) -> Iterator[list[Part]]:
         if block.get("type") in CALLS:
-            yield self._call(block)
+            yield [self._call(block)]
         elif block.get("type") in RESULTS:
-            yield self._result(block)
+            yield [self._result(block)]
 
-    def _call(self, call: Message) -> _Part:
+    def _call(self, call: Message) -> Part:
         inner = call.get("function") or call.get("custom") or call
         if not isinstance(inner, Mapping) or not (name := _label(inner, "name")):
             raise InputError("a tool call", "has no name; give the name of its tool")
         if call_id := _label(call, "call_id", "id"):
             self._tools[call_id] = name
         arguments = _readable(inner.get("arguments", inner.get("input")))
-        return _Part("tool_call", f"{name}: {arguments}" if arguments else name, name)
+        return self._unless_own(Part("tool_call", f"{name}: {arguments}" if arguments else name, name), call_id)
 
-    def _result(self, result: Message) -> _Part:
+    def _unless_own(self, call: Part, call_id: str | None) -> Part:
+        """Empties a call that reaches memsvc through another tool, and notes that its result is to go too."""
+        name = call.name or ""
+        cell = _CELL_ARGUMENT.search(call.text) if name == "wait" else None
+        if (cell and cell[1] in self._own_cells) or (_RUNNER.search(name) and _OWN_CALL.search(call.text)):
+            self._own_calls.add(call_id or name)
+            return call._replace(text="")
+        self._own_calls.discard(call_id or name)
+        return call
+
+    def _result(self, result: Message) -> Part:
         call_id = _label(result, "tool_use_id", "tool_call_id", "toolCallId", "call_id")
         name = self._tools.get(call_id or "") or _label(result, "toolName", "name")
         content = result.get("content", result.get("output"))
         if isinstance(content, Mapping):
-            return _Part("tool_result", _readable(content), name)
-        texts = [_text(block) for block in _blocks(content) if block.get("type") in _TEXTS]
-        return _Part("tool_result", "\n".join(texts), name)
+            text = _readable(content)
+        else:
+            text = "\n".join(_text(block) for block in _blocks(content) if block.get("type") in _TEXTS)
+        if (call_id or name) in self._own_calls:
+            self._own_cells.update(_RUNNING_CELL.findall(text))  # Codex fetches the rest with its tool `wait`
+            text = ""
+        return Part("tool_result", text, name)
 
 
 def _blocks(content: object) -> list[Message]:
@@ -213,44 +231,64 @@ def _readable(arguments: object) -> str:
 
 def _plain(value: object) -> str:
     if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
-        return " ".join(value)
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+        return " ".join(map(_decoded, value))
+    return _decoded(value) if isinstance(value, str) else _nested(value)
 
 
-def _speech(texts: list[str], role: Role) -> str:
-    """Each block is judged alone, since a host adds its own beside the person's."""
-    if role == "tool_call" or texts[0].lstrip().startswith(SUMMARY_OPEN):
-        return "\n".join(texts)
-    # Joined first, because an injected span may open in one block and close in another.
-    blocks = _without_spans("\n\0".join(text.replace("\0", "") for text in texts)).split("\0")
-    return "\n".join(filter(None, map(_without_host_text, blocks)))
+def _nested(value: object) -> str:
+    """Laid out as JSON, but with each string as it reads."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f'"{key}": {_nested(item)}' for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_nested, value)) + "]"
+    return json.dumps(value) if value is None or isinstance(value, int | float) else f'"{_decoded(str(value))}"'
 
 
-def _kept_text(part: _Part) -> str:
-    if part.role in ("tool_call", "tool_result") and _OWN_TOOL.search(part.name or ""):
-        return ""
-    return without_surrogates(_without_spans(part.text)).strip()
-
-
-def _without_spans(text: str) -> str:
-    for opening, closing in _SPANS:
-        kept, position = [], 0
-        while (start := text.find(opening, position)) >= 0 and (end := text.find(closing, start)) >= 0:
-            kept.append(text[position:start])
-            position = end + len(closing)
-        text = "".join(kept) + text[position:]
-        # Left open at the start of a line, it is a block that the host cut short. Within a line it is a mention.
-        if cut := re.search(rf"^[ \t\0]*{re.escape(opening)}", text, re.MULTILINE):
-            text = text[: cut.start()]
+def _decoded(text: str) -> str:
+    """An argument may itself be JSON, as when one tool passes arguments on to another."""
+    if "\\" in text and text.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return _nested(json.loads(text))
     return text
 
 
-def _without_host_text(text: str) -> str:
-    position = 0
-    while element := _HOST_ELEMENT.match(text, position):
-        closing = f"</{element[1]}>"
-        if (end := text.find(closing, element.end())) < 0:
-            return ""
-        position = end + len(closing)
-    text = _MESSAGE_ID.sub("", _METADATA.sub("", text[position:])).strip()
-    return "" if text.startswith(_HOST_OPENINGS) or _SILENCE.fullmatch(text) else text
+def _origin(message: Message) -> str | None:
+    """What sent a message in the user's place, where Claude Code or OpenClaw records that."""
+    if message.get("scheduledTaskId") or message.get("scheduledFireId"):
+        return "cron"
+    if message.get("runtimeContextCarrier"):
+        return "system"
+    origin = message.get("origin") or message.get("provenance")
+    kind = origin.get("kind") if isinstance(origin, Mapping) else None
+    return without_surrogates(kind) if isinstance(kind, str) and kind not in ("human", "external_user") else None
+
+
+def _speech(texts: list[str], role: Role, message: Message) -> list[Part]:
+    """Each block is judged alone, since a host adds its own beside the person's."""
+    name = _label(message, "name")
+    is_sorted = role == "external" and message.get("sent_as")
+    if role == "tool_call" or is_sorted or texts[0].lstrip().startswith(SUMMARY_OPEN):
+        return [Part(role, "\n".join(texts), name)]
+    # Joined first, because a span may open in one block and close in another.
+    joined = without_spans("\n\0".join(text.replace("\0", "") for text in texts))
+    if role != "user":
+        blocks = (without_reasoning(joined) if "assistant" in (role, name) else joined).split("\0")
+        return [Part(role, "\n".join(filter(None, map(without_host_text, blocks))), name)]
+    sender, origin = message.get("__openclaw"), _origin(message)
+    is_owner = isinstance(sender, Mapping) and sender.get("senderIsOwner") is True
+    found = (part for block in joined.split("\0") for part in parts_by_speaker(block, is_owner=is_owner))
+    own = Part("external", "", origin) if origin else Part("user", "", name)
+    # The empty first part records that all of these came as the user's.
+    parts = [Part("user", "")]
+    for (speaker, label), run in groupby(
+        (part for part in found if part.text.strip()), lambda part: (part.role, part.name)
+    ):
+        text = "\n".join(part.text for part in run)
+        parts.append(own._replace(text=text) if speaker == "user" else Part(speaker, text, label))
+    return parts
+
+
+def _kept_text(part: Part) -> str:
+    if part.role in ("tool_call", "tool_result") and _OWN_TOOL.search(part.name or ""):
+        return ""
+    return without_surrogates(without_spans(part.text)).strip()

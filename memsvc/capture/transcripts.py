@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from memsvc.capture.messages import MessageReader, check_length
-from memsvc.capture.transcripts_hosts import Numbered, messages_of, session_of
+from memsvc.capture.transcripts_hosts import Numbered, messages_of, session_of, unknown_kinds
 from memsvc.capture.turns import Turn
 from memsvc.errors import InputError, NotFoundError, StorageError
 from memsvc.text.encoding import UndecodableError, decode, split_lines
@@ -92,6 +92,9 @@ def _parse(text: str, stem: str, warnings: list[str]) -> Transcript:
     warnings += [f"{unit} {number} was skipped: {problem}" for number, problem in sorted(problems)[:_MAX_WARNINGS]]
     if len(problems) > _MAX_WARNINGS:
         warnings.append(f"{len(problems) - _MAX_WARNINGS:,} more {unit}s were skipped")
+    if unknown := unknown_kinds(records):
+        kinds = ", ".join(f"{kind[:60]!a} ({count:,})" for kind, count in unknown.most_common(5))
+        warnings.append(f"records of an unknown kind hold text that was not read: {kinds}; update memsvc")
     if not turns and text.strip():
         warnings.append("no turns were found; give a JSON list of messages, or update memsvc if a host wrote this file")
     named = [document.get(key) for key in ("session", "session_id", "sessionId")]
@@ -130,7 +133,7 @@ def _flat(turns: list[Turn]) -> list[dict[str, Any]]:
     messages = []
     for turn in turns:
         # From the words and not the line number, so that a file written afresh does not reuse an id for new words.
-        id_ = turn.id or hashlib.sha256(f"{turn.role}\n{turn.text}".encode()).hexdigest()[:16]
+        id_ = turn.id or hashlib.sha256(f"{turn.sent_as or turn.role}\n{turn.text}".encode()).hexdigest()[:16]
         occurrences[id_] += 1
         messages.append(
             {
@@ -140,6 +143,7 @@ def _flat(turns: list[Turn]) -> list[dict[str, Any]]:
                 "time": turn.time.isoformat() if turn.time else None,
                 "name": turn.name,
             }
+            | ({"sent_as": turn.sent_as} if turn.sent_as else {})
         )
     return messages
 

@@ -49,7 +49,8 @@ def _turn_id(turn: Turn, session: str, occurrence: int) -> str:
         parts = [turn.id]
     else:
         # Some hosts number each window of a conversation from 1, so an id alone is not enough.
-        parts = [session, turn.role, turn.text, turn.id or f"{turn.time and turn.time.isoformat()} {occurrence}"]
+        role = turn.sent_as or turn.role
+        parts = [session, role, turn.text, turn.id or f"{turn.time and turn.time.isoformat()} {occurrence}"]
     return "t" + hashlib.blake2b("\0".join(parts).encode("utf-8", "replace"), digest_size=7).hexdigest()
 
 

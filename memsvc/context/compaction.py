@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from memsvc.admit.notebook import Notebook
-from memsvc.capture.messages import SUMMARY_CLOSE, SUMMARY_OPEN, Message
+from memsvc.capture.messages import Message
 from memsvc.capture.retractions import on_the_record
 from memsvc.capture.turn_records import Censor, turn_ids
-from memsvc.capture.turns import Turn
+from memsvc.capture.turns import SUMMARY_CLOSE, SUMMARY_OPEN, Turn
 from memsvc.context.conversation import keep
 from memsvc.context.excerpts import excerpts
 from memsvc.context.exchanges import Exchange, exchanges_of, tokens_of

@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from memsvc.arguments import without_surrogates
-from memsvc.capture.messages import CALLS, RESULTS, SUMMARY_OPEN, Message, MessageReader
+from memsvc.capture.messages import CALLS, RESULTS, Message, MessageReader
+from memsvc.capture.turns import SUMMARY_OPEN
 from memsvc.errors import InputError
 from memsvc.text.budget import count_tokens, cut_to_tokens
 
@@ -76,7 +77,7 @@ def exchanges_of(messages: Sequence[Message]) -> list[Exchange]:
             if not _answers(last, results):
                 continue
         elif not _continues(last, message, calls):
-            exchanges.append(last := Exchange(is_users=bool(turns) and turns[0].role == "user"))
+            exchanges.append(last := Exchange(is_users=any(turn.role == "user" or turn.sent_as for turn in turns)))
         last.messages.append(message)
         last.awaited += calls
         last.turns += range(count - len(turns), count)

@@ -31,7 +31,10 @@ export function turnSince(startedAt, messages, isRoom) {
 function toFlush(message, isRoom) {
   const { role, content, timestamp, toolCallId, toolName, __openclaw: sender } = message;
   if (role === "user") {
-    if (message.runtimeContextCarrier || (message.provenance?.kind ?? "external_user") !== "external_user") return [];
+    if (message.runtimeContextCarrier) return [];
+    // Another session or the host itself may send a message in the user's place.
+    const origin = message.provenance?.kind ?? "external_user";
+    if (origin !== "external_user") return [{ role: "external", name: origin, content: spokenText(content), timestamp }];
     const isOther = isRoom && sender?.senderIsOwner !== true;
     const name = isOther ? (sender?.senderName ?? sender?.senderId) : undefined;
     return [{ role: isOther ? "external" : "user", name, content: spokenText(content), timestamp }];
