@@ -155,8 +155,6 @@ def test_a_new_role_or_a_split_renames_no_turn():
     moved = turns_of(transcript_of([{"role": U, "content": text, "id": "7"}]).messages)
     assert turn_ids(moved, "s", set()) == turn_ids([Turn(U, text, "7")], "s", set())
     blocks = ["<bash-input>ls</bash-input>A", {"type": "tool_result", "content": "C"}]
-    assert [turn.id for turn in turns_of([{"role": U, "content": blocks, "id": UUID}])] == [
-        f"{UUID}.0",
-        UUID,
-        f"{UUID}#1",
-    ]
+    split = turns_of([{"role": U, "content": blocks, "id": UUID}])
+    assert [turn.id for turn in split] == [f"{UUID}.0", UUID, f"{UUID}#1"]
+    assert [message["id"] for message in transcript_of([queued("A"), claude("A", uuid=UUID)]).messages] == [UUID]

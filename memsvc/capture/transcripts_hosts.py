@@ -32,6 +32,7 @@ _KNOWN_KIND = re.compile(
 _TEXT_KEYS = ("text", "content", "message", "prompt")
 _LABEL_KEYS = ("cwd", "path", "timestamp", "gitBranch")
 _WORDS = re.compile(r"\w,? \w|[\u3040-\u9fff]{2}")
+_SHORT_ANSWER = 20
 _CODEX_NOTICES = ("<user_shell_command>", "<subagent_notification>")
 
 
@@ -80,27 +81,22 @@ def _holds_text(value: object, key: str = "") -> bool:
 
 def _without_repeated_prompts(messages: Numbered) -> Numbered:
     """Claude Code may write a message typed while it worked twice: as an attachment, and as a user record."""
-    kept: Numbered = []
-    # By words: the kind of record that had them, and its place.
-    latest: dict[str, tuple[bool, int]] = {}
+    repeats: set[int] = set()
+    latest: dict[str, tuple[bool, int]] = {}  # by words: whether they were queued, and where
     last_reply = -1
     for number, message in messages:
         words = _words(message.get("content"))
         is_queued = message.get("type") == "attachment"
         if message.get("role") == "assistant" and words:
             last_reply = number
-        elif message.get("role") == "user" and words:
+        elif message.get("role") == "user" and words and not message.get("isMeta"):
             was_queued, place = latest.pop(words, (is_queued, number))
             # A short answer that comes again after a reply is a new answer.
-            is_repeat = was_queued != is_queued and (place > last_reply or (was_queued and len(words) > 20))
-            if is_repeat:
-                continue
-            if not is_queued and not message.get("isMeta"):
-                latest.clear()
-            if is_queued or not message.get("isMeta"):
+            if was_queued != is_queued and (place > last_reply or (was_queued and len(words) > _SHORT_ANSWER)):
+                repeats.add(number if is_queued else place)  # the user record stays, as it may be in the journal
+            else:
                 latest[words] = is_queued, number
-        kept.append((number, message))
-    return kept
+    return [(number, message) for number, message in messages if number not in repeats]
 
 
 def _words(content: object) -> str:
@@ -123,8 +119,8 @@ def _chained_messages(records: Numbered) -> Iterator[tuple[int, Record]]:
         if (queued := _inner(record, "attachment")).get("type") == "queued_command":
             mode = queued.get("commandMode") or "prompt"
             origin = queued.get("origin") or (None if mode == "prompt" else {"kind": mode})
-            typed = {"type": "attachment", "role": "user", "content": queued.get("prompt"), "origin": origin, "id": id_}
-            yield number, {**queued, **record, **typed}
+            typed = {"type": "attachment", "role": "user", "content": queued.get("prompt"), "origin": origin}
+            yield number, {**queued, **record, **typed, "id": queued.get("source_uuid") or id_}
         elif not message:
             yield number, record
         elif record.get("type") in _MESSAGE_KINDS:
