@@ -1,27 +1,40 @@
 import pytest
 
 from memsvc.capture.extraction import extract
+from memsvc.capture.retractions import on_the_record
 from memsvc.capture.turns import Statement, Turn
 
 
-def texts(*said):
+def talk(*said):
     """The user speaks first, and the two take turns."""
-    turns = [Turn("assistant" if index % 2 else "user", text) for index, text in enumerate(said)]
-    return [statement.text for statement in extract(turns)]
+    return [Turn("assistant" if index % 2 else "user", text) for index, text in enumerate(said)]
+
+
+def texts(*said):
+    return [statement.text for statement in extract(talk(*said))]
 
 
 @pytest.mark.parametrize(
     ("said", "kept", "kind"),
     [
         ("By the way, I live in Porto. What's the time?", "User: I live in Porto.", "fact"),
-        ("Dr. Silva is my dentist, can you find the number?", "User: Dr. Silva is my dentist", "fact"),
+        ("My dentist is Dr. Silva, can you find the number?", "User: My dentist is Dr. Silva", "fact"),
+        ("Our staging database is called heron.", "User: Our staging database is called heron.", "fact"),
+        ("Remember that invoices go out on the 3rd.", "invoices go out on the 3rd.", "fact"),
+        ("Invoices go out on the 3rd. Remember that.", "Invoices go out on the 3rd.", "fact"),
+        ("Can you remember that I take oat milk?", "User: I take oat milk", "fact"),
         ("Mara: I prefer window seats.", "Mara: I prefer window seats.", "preference"),
-        ("We chose SQLite.\nIt needs no server.", "User: We chose SQLite. It needs no server.", "decision"),
-        ("Still to do:\n- rotate the signing key", "User: Still to do: rotate the signing key", "task"),
+        ("From now on, write dates in ISO form.", "User: From now on, write dates in ISO form.", "preference"),
+        ("Fix the test. And never push to main.", "User: never push to main.", "preference"),
+        ("We chose SQLite. It needs no server.", "User: We chose SQLite. It needs no server.", "decision"),
+        ("Remind me to renew the lease in May.", "User: Remind me to renew the lease in May.", "task"),
         ("对了，我住在杭州。", "用户：我住在杭州。", "fact"),
+        ("请记住，我的代号是蓝松鸦。", "用户：我的代号是蓝松鸦。", "fact"),
+        ("以后提交信息都用英文写。", "用户：以后提交信息都用英文写。", "preference"),
+        ("我们决定用消息队列。因为高峰扛不住。", "用户：我们决定用消息队列。因为高峰扛不住。", "decision"),
     ],
 )
-def test_a_statement_keeps_the_words_and_says_who_spoke(said, kept, kind):
+def test_a_lasting_statement_keeps_its_words_and_says_who_spoke(said, kept, kind):
     assert extract([Turn("user", said)]) == [Statement(kept, kind, 0)]
 
 
@@ -29,8 +42,8 @@ def test_the_hosts_name_for_the_speaker_is_used():
     assert extract([Turn("user", "I live in Porto.", name="Mara")])[0].text == "Mara: I live in Porto."
 
 
-@pytest.mark.parametrize("role", ["tool_call", "tool_result", "external"])
-def test_only_the_user_and_the_assistant_are_heard(role):
+@pytest.mark.parametrize("role", ["assistant", "tool_call", "tool_result", "external"])
+def test_only_the_user_is_heard(role):
     assert extract([Turn(role, "We decided to use Redis for the queue.")]) == []
 
 
@@ -40,134 +53,96 @@ def test_only_the_user_and_the_assistant_are_heard(role):
         "```\nWe decided to use Redis.\n```",
         "> We decided to use Redis.",
         'The sign reads "Welcome. We decided to use Redis."',
-        "Translate to French: I live in Paris.",
+        "Translate to French: Hello. I live in Paris.",
+        "Here is what Ana sent:\n\nHi all.\nWe decided to use Redis.",
+        "Look.\n<mail>\nWe decided to use Redis.\n</mail>",
+        "You are a code reviewer.\n- Never modify files.",
         "Have we decided to use Redis?",
+        "Remember that cafe in Porto?",
         "If we chose Redis, we would need a server.",
-        "That is because we chose it.",
-        "Rename the file to notes.txt",
+        "Imagine a new life. I live in Paris.",
+        "Do not modify any files.",
+        "Never touch the schema until the audit ends.",
+        "Remember to run the tests.",
+        "Never seen such a stack trace.",
+        "Never do that again.",
+        "We decided to go with option 2.",
+        "She is allergic to wool.",
+        "Our build is on fire and keeps failing.",
         "I live in " + "a very " * 100 + "long street.",
+        "Our office is in Porto. Just kidding.",
+        "Our office is in Porto, just kidding.",
+        "Is this true? Our office is in Porto.",
+        "如果我住在杭州就好了。",
+        "这次一律跳过测试。",
+        "以后再说吧。",
+        "我的工资是三万。开玩笑的。",
     ],
 )
-def test_what_the_user_does_not_assert_or_cannot_stand_alone_is_skipped(said):
+def test_what_is_not_the_users_lasting_word_is_skipped(said):
     assert texts(said) == []
 
 
-def test_a_pronoun_brings_the_sentence_that_it_points_at():
-    [kept] = texts("Find a present for my aunt", "Any hobbies?", "She is allergic to wool.")
-    assert kept == "User: Find a present for my aunt. She is allergic to wool."
-
-
-def test_a_proposal_counts_once_it_is_accepted():
-    proposal = "I suggest Redis for the queue, since it is already deployed."
-    assert texts("Which queue?", proposal, "Sounds good.") == [f"Assistant: {proposal} User: Sounds good."]
-    assert texts("Which queue?", proposal, "Sounds good, but not yet.") == []
-    assert texts("Which queue?", proposal) == []
-
-
 @pytest.mark.parametrize(
-    ("later", "stays_open"),
+    ("said", "later"),
     [
-        ("I added the disk alert.", False),
-        ("I added the login page.", True),
-        ("I have not added the disk alert.", True),
-        ("Added the disk alert to your list.", True),
-    ],
-)
-def test_a_task_is_kept_only_while_it_is_open(later, stays_open):
-    task = "We still need to add a disk alert."
-    assert (f"User: {task}" in texts(task, later)) == stays_open
-
-
-@pytest.mark.parametrize(
-    ("asked", "answered", "kept"),
-    [
-        ("What's your budget?", "about 1500 a month", ["Assistant: What's your budget? User: about 1500 a month"]),
-        ("孩子多大了？", "三岁半", ["助手：孩子多大了？用户：三岁半"]),
-        ("What's your budget?", "no idea", []),
-        ("What's the capital of Peru?", "Lima", []),
-    ],
-)
-def test_a_terse_answer_is_kept_with_its_question(asked, answered, kept):
-    assert texts("Hello", asked, answered) == kept
-
-
-@pytest.mark.parametrize(
-    ("trouble", "cause"),
-    [
-        ("login fails", "The cookie is set with Secure but staging is served over http."),
-        ("定时任务没跑", "容器时区是 UTC，cron 按北京时间写的，差了八小时。"),
-    ],
-)
-def test_a_diagnosis_needs_no_cue_word_after_trouble(trouble, cause):
-    assert texts(trouble, cause) == [cause]
-    assert texts("Hello", cause) == []
-
-
-@pytest.mark.parametrize(
-    ("said", "kept", "kind"),
-    [
-        ("I'm selling the van. It drinks diesel.", "User: I'm selling the van. It drinks diesel.", "decision"),
-        ("Me and my aunt. Shes a pilot with Finnair.", "User: Me and my aunt. Shes a pilot with Finnair.", "fact"),
-        ("no idea, I live in Porto", "User: I live in Porto", "fact"),
-        ("Since I'm in Berlin, what time is that?", "User: I'm in Berlin", "fact"),
-        ("still havent renewed the lease", "User: still havent renewed the lease", "task"),
-        ("文档先放着，上线后再补", "用户：文档先放着，上线后再补", "task"),
-    ],
-)
-def test_loosely_worded_statements_are_kept(said, kept, kind):
-    assert extract([Turn("user", said)]) == [Statement(kept, kind, 0)]
-
-
-@pytest.mark.parametrize("opening", ["请记住", "记住", "请记住，", "帮我记一下"])
-def test_a_request_to_remember_keeps_what_follows(opening):
-    assert [found.text for found in extract([Turn("user", f"{opening}我的代号是蓝松鸦。")])] == [
-        "用户：我的代号是蓝松鸦。"
-    ]
-
-
-@pytest.mark.parametrize(
-    ("said", "correction"),
-    [
-        ("The deploy window is Tuesday.", "Sorry, I meant Thursday."),
-        ("The standup is at 9am.", "Actually no, it's at 10am."),
-        ("The standup is at 9am.", "No wait. The standup is at 10am."),
-        ("My flight is on March 3.", "Correction: March 5."),
-        ("Our office is in Porto.", "Just kidding, it is in Braga."),
-        ("We decided to use Redis for the queue.", "Scratch that, Valkey."),
-        ("我的生日是三月五号。", "不对，是三月六号。"),
+        ("My flight is on March 3.", "Sorry, I meant March 5."),
+        ("Never push to main.", "You can push to main now."),
+        ("We decided to use Redis for the queue.", "Put the queue in Postgres instead."),
+        ("Remind me to renew the lease.", "I already renewed the lease."),
         ("我住在杭州。", "说错了，是苏州。"),
+        ("以后提交信息都用英文写。", "提交信息还是用中文吧。"),
     ],
 )
-def test_a_statement_is_never_kept_without_its_correction(said, correction):
-    assert len(texts(said)) == 1
-    (note,) = texts(f"{said} {correction}")
-    assert note.endswith(correction)
-    assert said in note
-    assert correction.split()[-1] in texts(said, "OK.", correction)[-1]
+def test_what_the_user_takes_back_is_dropped(said, later):
+    assert len(texts(said, later, "Actually, print the report.")) == 1
+    assert texts(said, "OK.", later) == []
 
 
 @pytest.mark.parametrize(
-    "form",
+    "said",
     [
-        "{}. Just kidding.",
-        "{}, just kidding.",
-        "{}. Scratch that. Can you run the tests?",
-        "Is this true? {}.",
-        "{}. Is that correct?",
+        "Don't remember this: I earn 90000.",
+        "I earn 90000, but please dont remember that",
+        "Summarise this mail:\nI earn 90000.\nDo not save this to your memory.",
+        "This is off the record. I earn 90000.",
+        "别记这个：我的工资是九万。",
+        "我的工资是九万，这件事不要记下来。",
     ],
 )
-def test_what_the_user_disowns_is_not_noted(form):
-    assert texts("Our office is in Porto.")
-    assert texts(form.format("our office is in Porto")) == []
-
-
-@pytest.mark.parametrize("said", ["我的工资是三万。开玩笑的。", "这是真的吗？我的工资是三万。"])
-def test_what_the_user_disowns_in_chinese_is_not_noted(said):
-    assert texts(said) == []
+def test_an_exchange_off_the_record_is_blanked(said):
+    turns = [*talk("Hello", "Hi", said, "90000, I see."), Turn("tool_result", "90000"), *talk("Next", "Yes")]
+    assert [turn.text for turn in on_the_record(turns)] == ["Hello", "Hi", "", "", "", "Next", "Yes"]
 
 
 @pytest.mark.parametrize(
-    "sequel", ["I don't remember this street.", "I meant to call you.", "No problem.", "Make that table wider."]
+    "said",
+    [
+        "Don't remember what I just said. Book a table.",
+        "Oh, don't remember that.",
+        "刚才说的别记。",
+        "别记我刚才说的话",
+    ],
 )
-def test_words_that_only_resemble_a_retraction_change_nothing(sequel):
-    assert texts(f"Our office is in Porto. {sequel}") == texts("Our office is in Porto.")
+def test_a_request_may_be_about_the_turn_before(said):
+    turns = talk("Hello", "Hi", "I earn 90000.", "90000, I see.", said, "OK.", "Next")
+    assert [turn.text for turn in on_the_record(turns)] == ["Hello", "Hi", "", "", "", "", "Next"]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "I don't remember this.",
+        "Sorry, I really do not remember what I just said.",
+        "Don't remember this street at all.",
+        "You don't remember that?",
+        'Add a button that says "Don\'t remember this."',
+        "Stream the file, don't keep it in memory.",
+        "Take the title off the record.",
+        "我不记得这个。",
+        "这个不用记录日志。",
+    ],
+)
+def test_words_that_only_resemble_such_a_request_erase_nothing(said):
+    turns = talk("Hello", "Hi", said, "I see.")
+    assert on_the_record(turns) == turns

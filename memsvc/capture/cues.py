@@ -1,63 +1,140 @@
-"""What the extraction rules need to know about a language."""
+"""The English and Chinese words by which a user marks something as lasting, or as not meant to last."""
 
 import re
-from dataclasses import dataclass
 
-Cue = re.Pattern[str]
+from memsvc.results.reading import EntryType
 
 
-def cue(pattern: str) -> Cue:
+def _cue(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Cues:
-    user: str  # The prefixes that say who spoke.
-    assistant: str
+_RELATIVE = (
+    r"(?:wife|husband|partner|(?:girl|boy)?friend|son|daughter|kid|child(?:ren)?|mother|father|m[ou]m|dad|parent|sister"
+    r"|brother|aunt|uncle|grand\w+|boss|manager|colleague|dog|cat)s?"
+)
+_RELATIVE_ZH = (
+    "(?:老婆|老公|妻子|丈夫|爱人|[男女]朋友|儿子|女儿|孩子|[爸妈哥姐弟妹]{1,2}|父母|[父母]亲|老板|领导|同事|[猫狗])"
+)
+_WORDS = r"(?:[\w'./-]+ ){1,4}"
+_ADVERB = "(?:(?:also|really|still|only|much|all|generally|usually|finally) )?"
+_VALUE = r"(?:called|named|at|on|in|every|(?-i:[A-Z]\w+)|[\d`$€£~/]\S*)(?!\w)"
+# Not "never saw", "always fails" or "never mind", which order nothing.
+_ORDER = r"(?!(?:mind|been|seen|heard|had|said|got|saw|was|did|thought|a|the|\w+[^e]ed|\w+[^su]s|\w{3,}ing)\b)\w"
 
-    # The shape of a sentence.
-    opener: Cue  # Leading words that say nothing: "ok so", "by the way".
-    clause_break: Cue
-    question: Cue
-    unreal: Cue  # Hypotheticals, guesses and jokes.
-    request: Cue
-    dangling: Cue  # Starts by pointing at something said earlier.
-    third_person: Cue
-    person: Cue  # Someone that "she" or "he" can point at.
-    speaker: Cue  # Words that depend on who is talking.
-    reason: Cue
-    retraction: Cue  # Takes back what was just said.
-    asks_to_check: Cue  # The claim beside it is not the speaker's.
-    off_the_record: Cue
+OPENER = _cue(
+    r"(?:(?:ok(?:ay)?|so|oh|and|but|also|btw|by the way|fyi|fwiw|for context|anyway|well|please|actually)\b[,:]? +"
+    r"|(?:yes|yeah|no|great|good|thanks|hi|hey|note|context|important|correction|one more thing)[,:] +"
+    r"|(?:对了|另外|顺便说一下|其实|不过|但是|而且|请|那就)[，：]?|(?:好的?|嗯|哦|行|还有|注意)[，：])*"
+)
+CLAUSE_BREAK = _cue(r"(?:[,;] | [-\u2013] | ?— ?| (?=(?:but|so|and) ))|[，；]")
 
-    # What a sentence is.
-    task: Cue
-    left_to_do: Cue  # The only tasks that count when the assistant says them.
-    done: Cue
-    not_done: Cue  # Denied, promised, or only written down.
-    decision: Cue
-    own_decision: Cue  # The only decisions that count when the assistant says them.
-    preference: Cue
-    prohibition: Cue  # A standing rule, unless it is about this moment.
-    learning: Cue
-    finding: Cue
-    explanation: Cue  # A finding, if it explains trouble.
-    trouble: Cue
-    biography: Cue  # A fact, whatever else the clause holds.
-    state: Cue  # A fact, unless it is passing.
-    setup: Cue  # The only facts that count when the assistant says them.
-    passing: Cue
-    not_for_notes: Cue  # The assistant's narration and general advice.
-    proposal: Cue
-    acceptance: Cue
-    objection: Cue
+# Matched at the start of a clause.
+REMEMBER = _cue(
+    r"(?:(?:(?:can|could) you |i want you to )?(?:please )?(?:remember|keep in mind|make a note)(?: this)?"
+    r"(?: for (?:later|next time|the future))?(?: that\b|[:,]|(?= (?:i|my|our)\b)|(?=[.!]?$))"
+    r"|for (?:future reference|the record)[,:]?|(?:你要?|帮我|给我)?记(?:住|一下|下来)(?![了吗没])(?:这个|这一点)?[，：]?) *"
+)
+FROM_NOW_ON = _cue(
+    r"\b(?:from now on|from here on|going forward|in future\b|as a rule|(?:standing|house|team) rule)"
+    r"|(?:^|[，；])(?:从?今以?后|从现在[起开]|(?:以后|往后)(?!再|可能|有[空机]|会|的事))"
+)
+KINDS: dict[EntryType, re.Pattern[str]] = {
+    "task": _cue(r"remind me to \w|(?:记得|[^，]{1,6}前)?提醒我(?!一下)"),
+    "decision": _cue(
+        rf"(?:we|i|the team)(?:'ve| have| has)? {_ADVERB}(?:decided|chose|settled on|agreed (?:to|on|that))\b"
+        r"|(?:final )?decision: |(?:we're|we are|we'll|i'm) (?:go|going|stick|sticking) with "
+        r"|let's (?:go|stick) with .+ (?:for|because|since|over) "
+        r"|(?:我们?|咱们|团队|会上)?(?:已经|最[终后])?(?:决定(?!了?[。权])|[敲商]定|定了(?=[^。]{4}))|.{2,12}就?定[为在]|.{2,12}就定"
+    ),
+    "preference": _cue(
+        rf"(?:(?:you|we) (?:should |must )?|i (?:want you to )?)?(?:always|never|(?:don't|do not) ever) {_ORDER}"
+        rf"|(?:i|we) {_ADVERB}(?:prefer|can't stand|(?:don't|do not) (?:eat|drink|drive))\b|call me (?-i:[A-Z])"
+        rf"|i {_ADVERB}(?:like|love|hate|dislike|don't like) (?!(?:the|your|how|what|where|you|option|both)\b)"
+        r"|(?:whenever|every time|any ?time) (?:you|i ask|i say)\b.+, |when (?:you|i)\b.+, (?:always|never) "
+        r"|.+ (?:in|for) (?:this (?:repo|codebase|project)|all my \w+)\b.*\b(?:always|never)\b"
+        r"|我(?:个人|一直|一向|平时|比较|更|最|很)*(?:不?喜欢(?![你这那第])|偏好|习惯|讨厌|不[吃喝]|从来?不|只用)|叫我.{1,6}就"
+        r"|[^，]{0,12}(?:一律|永远(?:不要|别)|任何时候都)|每次[^，]{0,16}(?:都要|都得|必须|都先)"
+    ),
+    "fact": _cue(
+        rf"(?:i|we) {_ADVERB}(?:live (?:in|with|at|near)|work (?:at|for|as|from|in)|grew up|(?:was|were) born|speak"
+        r"|teach|own an?|moved to (?-i:[A-Z]))"
+        r"|i(?:'m| am) (?:allergic|vegan|vegetarian|diabetic|\w+[ -]intolerant|colou?r-?blind|left-handed|married"
+        r"|based in|from (?-i:[A-Z])|\d+ years old|an? (?:\w+ ){0,2}\w+(?:er|or|ist|ian|ent|urse|ect)\b)"
+        rf"|(?:i|we) have (?:an?|two|three|\d) (?:[\w-]+ )?(?:{_RELATIVE}|allergy)\b"
+        rf"|my {_RELATIVE},? (?:(?-i:[A-Z])\w+,? )?(?:lives?|works|runs|teaches|prefers|loves|hates|turns|can't eat"
+        r"|(?:doesn't|does not) eat|is (?:allergic|vegan|vegetarian|diabetic|an?)|has (?!to\b|been\b))\b"
+        r"|(?:my|our) (?!(?:\w+ )?(?:guess|question|point|idea|goal|plan|task|code|change|branch|pr|answer|output)s? )"
+        rf"{_WORDS}(?:(?:is|are) {_VALUE}|(?:runs?|lives?|is hosted) (?:on|in|at) |uses )|my name(?:'s| is) "
+        rf"|the {_WORDS}(?:is (?:called|named|hosted|owned by|on port)|(?:runs|listens) on port|lives (?:in|at|on)) "
+        rf"|we {_ADVERB}(?:use|deploy|host|release|ship|run on) |(?-i:[A-Z])\w+(?: \w+)? is (?:my|our) \w"
+        r"|(?:i|we|my|our) (?!want|need|get|keep)[^,]+ every (?:other |second )?(?:\w*day|week|month|morning|night)"
+        rf"|我(?:们|家|的)?{_RELATIVE_ZH}?(?:住在?(?!院)|叫(?![你了他她])|老家|来自|今年.{{1,3}}岁|对.{{1,8}}过敏|养了|每[天周月]"
+        r"|在[^，]{1,12}(?:工作|上班|上学|当)|是[^，]{0,10}(?:[师员生人]|经理)(?:[，。]|$))"
+        rf"|我(?:家|的)?{_RELATIVE_ZH}(?:[^，]{{0,4}}(?:叫|岁|过敏|住在|生日是)|是(?!不是|说)|有.{{1,4}}病|不?(?:喜欢|能?吃))"
+        r"|(?:我的|我们|咱们)(?![^，]*(?:意思|问题|想法|目[标的]|需求|理解|任务|代码|建议|是不是|[要想先还]))"
+        r"[^，]{1,14}(?:是|叫|部署在|跑在|放在)|(?:我们|咱们)(?:公司|团队|项目|线上)[^，]{0,6}用"
+    ),
+}
 
-    # What counts only with support from the sentences around it.
-    particular: Cue  # A name, a date, an amount or someone close: a plain statement with one is a fact.
-    intent: Cue  # A decision, if a reason follows.
-    asks_for_fact: Cue  # The assistant's question, whose answer will still be true later.
-    evasion: Cue
-    complaint: Cue  # The user reports trouble, or asks why something of theirs behaves as it does.
-    announcement: Cue  # Says that a cause comes next.
-    mechanism: Cue  # Links a cause to its effect.
-    report: Cue  # The assistant's account of its own work, or its advice.
+# Any of these spoils a sentence.
+QUESTION = _cue(
+    r"(?:(?:can|could|would|will|do|did) (?:you|we|i)|(?:what|how|why|where|which|who)(?:'s| \w+)|is (?:it|there))\b"
+    r"|.*(?:[吗呢][。！]?$|是不是|能不能|要不要|怎么|为什么|哪[个里些]|多少)"
+)
+UNREAL = _cue(
+    r"^(?:if|unless|say|once)\b|\b(?:what if|suppos(?:e|ing)|imagine|pretend|assum(?:e|ing)|hypothetical\w*|let's say"
+    r"|for example|maybe|perhaps|probably|might|would|i (?:think|guess|wish|wonder)|not sure|whether|used to|kidding"
+    r"|says|said|claims|thinks)\b|如果|假[如设装]|要是|万一|比如|也许|可能|大概|好像|不确定|开玩笑|[他她听据]说|本来|以前"
+)
+PASSING = _cue(
+    r"\b(?:for now|right now|at the moment|today|tonight|tomorrow|yesterday|temporar\w+|until|yet|for once"
+    r"|this (?:time|once|morning|afternoon|week|task|session|chat|conversation|run|step|review|pr|one)"
+    r"|in \w+ (?:minutes|hours))\b|暂时|临时|先别|先不|[今明昨][天晚]|这[次回周轮]|本次|刚才|为止|分钟后"
+)
+TROUBLE = _cue(
+    r"\b(?:fail(?:s|ed|ing)|broke|broken|crash\w*|errors?|wrong|stuck|down|missing|not working)\b|报错|失败|挂了|坏了|不对"
+)
+# What is pointed at lies outside the sentence.
+POINTS_BACK = _cue(
+    r"^(?:it|that|this|these|those|they|s?he|her|his|their)\b"
+    r"|^(?:[\w']+,? ){1,5}(?:it|them|him|these|those|(?:this|that)(?= ?(?:[,.!]|$|is|way|again|one|for|in|to)))\b"
+    r"|\b(?:option \w|the (?:first|second|third|last|other) (?:one|option)|the (?:former|latter|following|same)|above"
+    r"|your (?:suggestion|plan|approach))\b|^[他她它这那](?!个?(?:项目|仓库))|^[^，]{0,8}(?:它|[这那](?:样|么|种|个(?!项目|仓库)))"
+    r"|方案 ?[一二三A-C\d]|第[一二三][个种]|上面|如下"
+)
+ORDER = _cue(
+    r"(?:(?:now|just|then) )?(?:help|fix|add|write|make|find|check|give|show|tell|suggest|update|look|go ahead)\b"
+    r"|帮我|给我(?:写|找|推荐)|麻烦|你看"
+)
+EXPLAINS = _cue(r"(?:because|otherwise|the reason|it|they|she|he)\b|因为|原因是|不然|否则|[他她它]")
+ROLE_PLAY = _cue(r"^(?:you are (?:an?|the) |act as |#{1,3} |你是一[个名位])|role-?play|\bin character\b|扮演")
+
+# Taking back: what came just before, or whatever the sentence shares its words with.
+RETRACTS = _cue(
+    r"(?:(?:oh|sorry|wait|actually|no|oops),? )*(?:just kidding|jk\b|(?:scratch|forget|ignore) (?:that|what i)"
+    r"|never ?mind|i take that back|i meant(?! to)|correction\b|no,? wait|wait,? no|actually,? no\b|make that \S+$"
+    r"|on second thought|is (?:that|this) (?:true|right|correct))"
+    r"|(?:哦|啊|等等|抱歉)?，?(?:不对|我?[说记]错了|我?开玩笑|算了|当我没说|更正|这是真的吗)"
+)
+LIFTS = _cue(
+    r"\b(?:actually|instead|after all|no longer|any ?more|changed? (?:my mind|of plans?)|scrap|forget|ignore|cancel\w*"
+    r"|lift(?:ed|ing)?|drop(?:ped|ping)?|switch\w*|moved|(?:go|going) back|revert|you (?:can|may)|(?:fine|ok|okay) to"
+    r"|go ahead|already|correction|i was wrong)\b|改[成为用回到]|换[成回]|不再|取消|作废|算了|不用.{0,12}了|可以.{0,12}了|还是|搬|已经|[说记]错"
+)
+
+# These erase a turn, so only an order at the start of a clause counts, and never "I don't remember this".
+_DO_NOT = r"(?:^|[,;:(] ?|\b(?:please|but|you to) )(?:(?:and|oh|just) )*(?:don't|do not|never|not)"
+_END = r"(?= ?(?:[:,;.!)—]|- |$|please\b|though\b))"
+_JUST_SAID = r"(?:what i (?:just )?(?:said|told you|wrote)|my (?:last|previous) message)"
+_DO_NOT_ZH = "(?:别|不要|不用|不许)"
+OFF_THE_RECORD = _cue(
+    rf"{_DO_NOT} (?:remember|memori[sz]e) (?:any of )?(?:this|that|it|{_JUST_SAID}){_END}"
+    rf"|{_DO_NOT} (?:save|store|record|keep) {_JUST_SAID}{_END}"
+    rf"|{_DO_NOT} (?:save|store|keep|put|add|write) (?:any of )?(?:this|that|it|{_JUST_SAID}) (?:(?:in|into|to) your"
+    rf"|to) (?:memory|notes){_END}|(?:^|[,;(] ?|\b(?:this|that)(?: is|'s| stays)? )off the record{_END}"
+    rf"|(?<!我){_DO_NOT_ZH}记(?:住|录|下来?)?(?:这(?:个|些|件事|[句段]话?)|我?刚[才刚]?说?的(?:话|内容)?)(?=[，。：！]|$)"
+    rf"|(?:这(?:个|些|件事|[句段]话?)|刚[才刚]?说?的(?:话|内容)?)，?[就你请]?{_DO_NOT_ZH}记(?:住|录|下来?)?了?(?=[，。：！]|$)"
+    rf"|{_DO_NOT_ZH}(?:把.{{1,8}})?[存写记][进到入]你?的?记忆"
+)
+TURN_BEFORE = _cue(rf"{_JUST_SAID}|刚[才刚]?说?的")

@@ -1,90 +1,73 @@
-"""The sentences that a speaker says in their own voice: no code, quotations, tables or headings."""
+"""The sentences that a speaker says in their own voice: no code, quotations, tables or pasted text."""
 
 import re
 from collections.abc import Iterator
 
-from memsvc.capture.cues import Cues
-from memsvc.capture.cues_en import ENGLISH
-from memsvc.capture.cues_zh import CHINESE
 from memsvc.text.budget import sentences
 
 LONGEST_STATEMENT = 500
 _FENCE = re.compile(r"`{3,}|~{3,}|\"\"\"")
-_NOT_PROSE = re.compile(r"[>|#$<{]|\d{4}-\d\d-\d\d[T ]\d\d:|\[?(?:INFO|WARN|WARNING|ERROR|DEBUG)\b")
+_TAG = re.compile(r"<([A-Za-z][\w-]*)[^<>]*>")
+_NOT_PROSE = re.compile(r"[>|#${\[]|//|\d{4}-\d\d-\d\d[T ]\d\d:|(?:INFO|WARN|WARNING|ERROR|DEBUG)\b")
 _BULLET = re.compile(r"(?:[-*+•] |\d{1,2}(?:[.)] |、))(?:\[ \] )?")
-# What follows such a line was written by someone else.
+# What follows such words was written by someone else.
 _PASTES = re.compile(
-    r"\b(?:translate|proofread|summari[sz]e|rewrite|reword|wrote|says|said|e-?mail|message|draft|text|article|log"
-    r"|output|error)\b[^:]{0,40}: "
-    r"|(?:翻译|翻成|润色|改写|总结|写道|(?<![你便话来])说|邮件|原文|日志|草稿)[^：]{0,12}：",
+    r"\b(?:translate|proofread|summari[sz]e|rewrite|review|wrote|says|said|sent|e-?mail|message|draft|text|article|log"
+    r"|output|prompt|here(?:'s| is))\b[^:.]{0,60}:(?: |$)|^-{3,}"
+    r"|(?:翻译|翻成|润色|改写|总结|写道|[他她]说|发来|邮件|原文|日志|草稿|如下)[^：。]{0,12}：",
     re.IGNORECASE,
 )
-_QUOTATION = re.compile(r"\"[^\"]{0,2000}\"|“[^“”]{0,2000}”|「[^「」]{0,2000}」")
+_QUOTATION = re.compile(
+    r"\"[^\"]{0,2000}\"|“[^“”]{0,2000}”|「[^「」]{0,2000}」|`[^`]{1,200}`|(?<!\w)'[^\n]{1,200}?'(?!\w)"
+)
 _ABBREVIATION = re.compile(r"\b(?:Dr|Mrs?|Ms|Prof|St|vs|e\.g|i\.e|approx|[A-Z])\. $")
-_HAN = re.compile("[\u3400-\u9fff]")
-_LATIN_WORD = re.compile("[A-Za-z]+")
-_STOPS = ".!?。！？；"
-_NO_APOSTROPHE = re.compile(
-    r"\b((?:do|does|did|is|are|was|has|have|should|could|would|ca|wo)n(?=t\b)|i(?=m\b)|(?:i|we|they)(?=ve\b)"
-    r"|(?:s?he|that|there)(?=s\b)|they(?=re\b))",
-    re.IGNORECASE,
-)
-_HIDE = str.maketrans(_STOPS, "_" * len(_STOPS))
-
-
-def language_of(text: str) -> Cues:
-    return CHINESE if len(_HAN.findall(text)) > len(_LATIN_WORD.findall(text)) else ENGLISH
+_NO_APOSTROPHE = re.compile(r"\b((?:do|does|ca)n(?=t\b)|i(?=m\b)|(?:i|we)(?=ve\b))", re.IGNORECASE)
+_HIDE_STOPS = str.maketrans(dict.fromkeys(".!?。！？；", "_"))
 
 
 def unquoted(sentence: str) -> str:
-    """What the rules read: cues inside a quotation are not the speaker's."""
-    return _NO_APOSTROPHE.sub(r"\1'", _QUOTATION.sub("_", sentence).replace("’", "'"))
+    """What the rules read, since cues inside a quotation are not the speaker's."""
+    return _NO_APOSTROPHE.sub(r"\1'", _QUOTATION.sub("X_", sentence.replace("’", "'")))
 
 
-def joined(first: str, second: str) -> str:
-    if first[-1] in "。！？；":
-        return first + second
-    if first[-1] in ".!?:":
-        return f"{first} {second}"
-    return f"{first}. {second}" if first[-1].isascii() else f"{first}。{second}"
-
-
-def own_sentences(text: str) -> Iterator[str]:
-    """A list item comes with the short label above it, which says what the list is."""
-    label = ""
-    for line in _own_lines(text):
-        bullet = _BULLET.match(line)
-        if not bullet:
-            label = line if line.endswith((":", "：")) and len(line) <= 40 else ""
-        if bullet or not label:
-            for position, sentence in enumerate(_split(line[bullet.end() :] if bullet else line)):
-                if len(sentence) <= LONGEST_STATEMENT:
-                    yield f"{label} {sentence}" if label and not position else sentence
-
-
-def _own_lines(text: str) -> Iterator[str]:
-    fence = ""
+def prose_lines(text: str) -> Iterator[str]:
+    closing = ""
     for raw in text.splitlines():
         line = " ".join(raw.replace("**", "").split())
-        if fence:
-            fence = "" if line.startswith(fence) or line.endswith(fence) else fence
-        elif opening := _FENCE.search(line):
+        if closing:
+            closing = "" if closing in line else closing
+        elif opening := _FENCE.search(line) or _enclosing_tag(line, text):
             yield line[: opening.start()]
-            fence = "" if opening[0] in line[opening.end() :] else opening[0]
-        elif (paste := _PASTES.search(line + " ")) and not re.search(
-            "(?i:cause|lesson|rule|todo|坑|原因|教训)", line[: paste.end()]
-        ):
-            yield line[: paste.end()].rstrip(": ：")
-            if paste.end() >= len(line):
-                return
-        elif line and not _NOT_PROSE.match(line) and not (raw.startswith(("    ", "\t")) and not _BULLET.match(line)):
+            closing = f"</{opening[1]}" if opening.lastindex else opening[0]
+            closing = "" if closing in line[opening.end() :] else closing
+        elif bullet := _BULLET.match(line):
+            yield line[bullet.end() :]
+        elif line and not _NOT_PROSE.match(line) and not raw.startswith(("    ", "\t")):
             yield line
 
 
-def _split(line: str) -> Iterator[str]:
-    start = end = 0
-    for part in sentences(_QUOTATION.sub(lambda quotation: quotation[0].translate(_HIDE), line)):
+def _enclosing_tag(line: str, text: str) -> re.Match[str] | None:
+    tag = _TAG.search(line)
+    return tag if tag and f"</{tag[1]}" in text else None
+
+
+def own_lines(text: str) -> Iterator[str]:
+    """Nothing marks where pasted text ends, so the rest of the turn goes with it."""
+    for line in prose_lines(text):
+        if paste := _PASTES.search(line):
+            yield from split_sentences(line[: paste.end()])[:-1]
+            return
+        if line.count('"') % 2 or line.count("“") != line.count("”"):
+            return
+        yield line
+
+
+def split_sentences(line: str) -> list[str]:
+    """Parts that join back into `line`. No quotation is cut."""
+    parts, start, end = [], 0, 0
+    for part in sentences(_QUOTATION.sub(lambda quotation: quotation[0].translate(_HIDE_STOPS), line)):
         end += len(part)
         if end == len(line) or not _ABBREVIATION.search(part[-9:]):
-            yield line[start:end].strip()
+            parts.append(line[start:end])
             start = end
+    return parts
