@@ -14,7 +14,7 @@ _RELATIVE = (
     r"|brother|aunt|uncle|grand\w+|boss|manager|colleague|dog|cat)s?"
 )
 _RELATIVE_ZH = (
-    "(?:老婆|老公|妻子|丈夫|爱人|[男女]朋友|儿子|女儿|孩子|[爸妈哥姐弟妹]{1,2}|父母|[父母]亲|老板|领导|同事|[猫狗])"
+    "(?:老婆|老公|妻子|丈夫|爱人|[男女]朋友|儿子|女儿|孩子|[爸妈哥姐弟妹]{1,2}|父母|[父母]亲|老板|领导|[猫狗])"
 )
 _WORDS = r"(?:[\w'./-]+ ){1,4}"
 _ADVERB = "(?:(?:also|really|still|only|much|all|generally|usually|finally) )?"
@@ -23,7 +23,7 @@ _VALUE = r"(?:called|named|at|on|in|every|(?-i:[A-Z]\w+)|[\d`$€£~/]\S*)(?!\w)
 _ORDER = r"(?!(?:mind|been|seen|heard|had|said|got|saw|was|did|thought|a|the|\w+[^e]ed|\w+[^su]s|\w{3,}ing)\b)\w"
 
 OPENER = _cue(
-    r"(?:(?:ok(?:ay)?|so|oh|and|but|also|btw|by the way|fyi|fwiw|for context|anyway|well|please|actually)\b[,:]? +"
+    r"(?:(?:ok(?:ay)?|so|oh|and|but|also|btw|by the way|fyi|fwiw|for context|anyway|well|pls|please|actually)\b[,:]? +"
     r"|(?:yes|yeah|no|great|good|thanks|hi|hey|note|context|important|correction|one more thing)[,:] +"
     r"|(?:对了|另外|顺便说一下|其实|不过|但是|而且|请|那就)[，：]?|(?:好的?|嗯|哦|行|还有|注意)[，：])*"
 )
@@ -33,47 +33,58 @@ CLAUSE_BREAK = _cue(r"(?:[,;] | [-\u2013] | ?— ?| (?=(?:but|so|and) ))|[，；
 REMEMBER = _cue(
     r"(?:(?:(?:can|could) you |i want you to )?(?:please )?(?:remember|keep in mind|make a note)(?: this)?"
     r"(?: for (?:later|next time|the future))?(?: that\b|[:,]|(?= (?:i|my|our)\b)|(?=[.!]?$))"
-    r"|for (?:future reference|the record)[,:]?|(?:你要?|帮我|给我)?记(?:住|一下|下来)(?![了吗没])(?:这个|这一点)?[，：]?) *"
+    r"|for (?:future reference|the record)[,:]?"
+    r"|(?:你要?|帮我|给我)?记(?:住|一下|下来)(?![了吗没])(?:这个|这一点)?[，：]?) *"
 )
 FROM_NOW_ON = _cue(
-    r"\b(?:from now on|from here on|going forward|in future\b|as a rule|(?:standing|house|team) rule)"
+    r"\b(?:from now on|from here on|going forward|in future\b|as a rule|in general"
+    r"|(?:standing|house|team|hard) rule)"
     r"|(?:^|[，；])(?:从?今以?后|从现在[起开]|(?:以后|往后)(?!再|可能|有[空机]|会|的事))"
 )
 KINDS: dict[EntryType, re.Pattern[str]] = {
     "task": _cue(r"remind me to \w|(?:记得|[^，]{1,6}前)?提醒我(?!一下)"),
     "decision": _cue(
-        rf"(?:we|i|the team)(?:'ve| have| has)? {_ADVERB}(?:decided|chose|settled on|agreed (?:to|on|that))\b"
-        r"|(?:final )?decision: |(?:we're|we are|we'll|i'm) (?:go|going|stick|sticking) with "
-        r"|let's (?:go|stick) with .+ (?:for|because|since|over) "
-        r"|(?:我们?|咱们|团队|会上)?(?:已经|最[终后])?(?:决定(?!了?[。权])|[敲商]定|定了(?=[^。]{4}))|.{2,12}就?定[为在]|.{2,12}就定"
+        rf"(?:we|i|the team)(?:'ve| have| has)? {_ADVERB}(?:decided|chose|picked|went with|settled on|agreed)\b"
+        r"|(?:final )?(?:decision(?: made)?|decided|(?:.{1,12} )?settled(?: then)?)[:,] "
+        r"|(?:we're|we are|we'll|i'm) (?:go|going|stick|sticking|staying) (?:with|on) "
+        r"|(?:we're|we are) (?:not )?(?:dropping|keeping|switching|moving|standardi[sz]ing) "
+        r"|(?:(?:let's|we'll) (?:use|keep)|(?:let's )?(?:go|stick) with|.{2,30} it is,) .+\b(?:because|since|over)\b"
+        r"|(?:我们?|咱们|团队|会上)?(?:已经|最[终后])?(?:决定(?!了?[。权])|[敲商]定)|.{2,12}定[为在]"
+        r"|(?:.{0,12}[^搞确一绑固锁设])?定了[，：]?[^。]{4}|.{4,}这么定|就[用选定].+因为"
     ),
     "preference": _cue(
         rf"(?:(?:you|we) (?:should |must )?|i (?:want you to )?)?(?:always|never|(?:don't|do not) ever) {_ORDER}"
-        rf"|(?:i|we) {_ADVERB}(?:prefer|can't stand|(?:don't|do not) (?:eat|drink|drive))\b|call me (?-i:[A-Z])"
+        rf"|{_WORDS}(?:must (?:never|always)|(?:is|are) off.limits|always (?:go|goes|needs?|gets?))\b"
+        rf"|(?:i|we) {_ADVERB}(?:prefer|can't stand|(?:don't|do not) (?:eat|drink|drive|use))\b|call me (?-i:[A-Z])"
         rf"|i {_ADVERB}(?:like|love|hate|dislike|don't like) (?!(?:the|your|how|what|where|you|option|both)\b)"
-        r"|(?:whenever|every time|any ?time) (?:you|i ask|i say)\b.+, |when (?:you|i)\b.+, (?:always|never) "
-        r"|.+ (?:in|for) (?:this (?:repo|codebase|project)|all my \w+)\b.*\b(?:always|never)\b"
-        r"|我(?:个人|一直|一向|平时|比较|更|最|很)*(?:不?喜欢(?![你这那第])|偏好|习惯|讨厌|不[吃喝]|从来?不|只用)|叫我.{1,6}就"
-        r"|[^，]{0,12}(?:一律|永远(?:不要|别)|任何时候都)|每次[^，]{0,16}(?:都要|都得|必须|都先)"
+        r"|(?:whenever|every time|any ?time) (?:you|i ask|i say)\b.+, |(?:don't|do not|no) .+\bever\b"
+        r"|(?:don't|do not) .+ without (?:asking|checking|telling)|stop (?:adding|using|suggesting|putting) "
+        r"|.*\b(?:(?:in|for) (?:all my|any of my|every) (?:repo|project)|(?:anything|everything) you (?:write|send))"
+        r"|(?=.*\bin this (?:repo|codebase|project)\b).*\b(?:always|never|we)\b|(?:the|our|my) \w* ?(?:rule|policy) is"
+        r"|我(?:个人|一直|一向|平时|比较|更|最|很)*(?:不?喜欢(?![你这那第])|偏好|习惯|讨厌|不[吃喝]|从来?不|只用)"
+        r"|叫我.{1,6}就|[^，]{0,12}(?:一律|永远(?:不要|别)|任何时候|绝对不[能要许]|规[矩定]是?[：，])"
+        r"|每次[^，]{0,16}(?:都[要得先给]|必须)"
     ),
     "fact": _cue(
         rf"(?:i|we) {_ADVERB}(?:live (?:in|with|at|near)|work (?:at|for|as|from|in)|grew up|(?:was|were) born|speak"
-        r"|teach|own an?|moved to (?-i:[A-Z]))"
-        r"|i(?:'m| am) (?:allergic|vegan|vegetarian|diabetic|\w+[ -]intolerant|colou?r-?blind|left-handed|married"
-        r"|based in|from (?-i:[A-Z])|\d+ years old|an? (?:\w+ ){0,2}\w+(?:er|or|ist|ian|ent|urse|ect)\b)"
+        r"|teach|(?:own|run|drive|manage) an?|moved to (?-i:[A-Z]))"
+        r"|i(?:'m| am) (?:\w+ly )?(?:allergic|vegan|vegetarian|diabetic|\w+[ -]intolerant|colou?r-?blind|left-handed"
+        r"|based in|from (?-i:[A-Z])|\d+ years old|an? (?:[\w-]+ ){0,3}\w+(?:er|or|ist|ian|ent|urse|ect)\b)"
         rf"|(?:i|we) have (?:an?|two|three|\d) (?:[\w-]+ )?(?:{_RELATIVE}|allergy)\b"
-        rf"|my {_RELATIVE},? (?:(?-i:[A-Z])\w+,? )?(?:lives?|works|runs|teaches|prefers|loves|hates|turns|can't eat"
-        r"|(?:doesn't|does not) eat|is (?:allergic|vegan|vegetarian|diabetic|an?)|has (?!to\b|been\b))\b"
+        rf"|(?:my|our) {_RELATIVE}(?:'s \w+)?,? (?:\(?(?-i:[A-Z])\w+[,)]? )?"
+        r"(?:(?!was|wants|needs|asks|has to|has been|is \w+ing|is now)\w+s|can't|doesn't)\b"
         r"|(?:my|our) (?!(?:\w+ )?(?:guess|question|point|idea|goal|plan|task|code|change|branch|pr|answer|output)s? )"
         rf"{_WORDS}(?:(?:is|are) {_VALUE}|(?:runs?|lives?|is hosted) (?:on|in|at) |uses )|my name(?:'s| is) "
-        rf"|the {_WORDS}(?:is (?:called|named|hosted|owned by|on port)|(?:runs|listens) on port|lives (?:in|at|on)) "
-        rf"|we {_ADVERB}(?:use|deploy|host|release|ship|run on) |(?-i:[A-Z])\w+(?: \w+)? is (?:my|our) \w"
-        r"|(?:i|we|my|our) (?!want|need|get|keep)[^,]+ every (?:other |second )?(?:\w*day|week|month|morning|night)"
-        rf"|我(?:们|家|的)?{_RELATIVE_ZH}?(?:住在?(?!院)|叫(?![你了他她])|老家|来自|今年.{{1,3}}岁|对.{{1,8}}过敏|养了|每[天周月]"
-        r"|在[^，]{1,12}(?:工作|上班|上学|当)|是[^，]{0,10}(?:[师员生人]|经理)(?:[，。]|$))"
-        rf"|我(?:家|的)?{_RELATIVE_ZH}(?:[^，]{{0,4}}(?:叫|岁|过敏|住在|生日是)|是(?!不是|说)|有.{{1,4}}病|不?(?:喜欢|能?吃))"
-        r"|(?:我的|我们|咱们)(?![^，]*(?:意思|问题|想法|目[标的]|需求|理解|任务|代码|建议|是不是|[要想先还]))"
-        r"[^，]{1,14}(?:是|叫|部署在|跑在|放在)|(?:我们|咱们)(?:公司|团队|项目|线上)[^，]{0,6}用"
+        rf"|our {_WORDS}(?:is|are|only has|starts|ends|closes|requires) (?!\w+ing\b|no[tw]\b|still\b|too\b|\w*slow)"
+        rf"|{_WORDS}(?:is (?:called|hosted|owned by|on port)|(?:runs|listens) on|lives? (?:in|at|on|under)|owns) "
+        rf"|we {_ADVERB}(?:use|deploy|host|release|ship|run|support) |we(?:'re| are) (?:still )?on \w+ v?\d"
+        r"|(?-i:[A-Z])\w+(?: \w+)? is (?:my|our) \w"
+        r"|(?!i want|i need|run|set|schedule|send)[^,]+ every (?:other |second )?(?:\w*day|week|month|morning|night)"
+        rf"|我(?:们|家|的)?{_RELATIVE_ZH}?(?:住在?(?!院)|叫(?![你了他她])|老家|来自|今年.{{1,3}}岁|养了|每[天周月]|平时"
+        r"|在[^，]{1,12}(?:工作|上班|上学|[当做].{1,5}[师员理])|是[^，]{0,10}(?:[师员生人]|经理)(?:[，。]|$))"
+        rf"|我?(?:家|的)?{_RELATIVE_ZH}(?:[^，]{{0,7}}(?:叫|岁|住在|生日)|是(?!不是|说)|有.{{1,4}}病|不?(?:喜欢|能?吃))"
+        r"|[^，]{0,6}对[^，]{1,8}过敏|(?:我的|我们|咱们)(?![^，]*(?:意思|问题|想法|目[标的]|需求|理解|任务|代码|[要想先]))"
+        r"[^，]{1,14}(?:是|叫|部署在|跑在|放在)|(?:我们|咱们)(?:公司|团队|项目|线上)[^，]{0,6}(?:用|只有)"
     ),
 }
 
@@ -83,9 +94,11 @@ QUESTION = _cue(
     r"|.*(?:[吗呢][。！]?$|是不是|能不能|要不要|怎么|为什么|哪[个里些]|多少)"
 )
 UNREAL = _cue(
-    r"^(?:if|unless|say|once)\b|\b(?:what if|suppos(?:e|ing)|imagine|pretend|assum(?:e|ing)|hypothetical\w*|let's say"
+    r"^(?:if|unless|say|once)\b"
+    r"|\b(?:what if|suppos(?:e|ing)|imagine|pretend|assum(?:e|ing)|hypothetical\w*|let's say"
     r"|for example|maybe|perhaps|probably|might|would|i (?:think|guess|wish|wonder)|not sure|whether|used to|kidding"
-    r"|says|said|claims|thinks)\b|如果|假[如设装]|要是|万一|比如|也许|可能|大概|好像|不确定|开玩笑|[他她听据]说|本来|以前"
+    r"|says|said|claims|thinks)\b|如果|假[如设装]|要是|万一|比如|也许|可能|大概|好像"
+    r"|不确定|开玩笑|[他她听据]说|本来|以前"
 )
 PASSING = _cue(
     r"\b(?:for now|right now|at the moment|today|tonight|tomorrow|yesterday|temporar\w+|until|yet|for once"
@@ -98,16 +111,21 @@ TROUBLE = _cue(
 # What is pointed at lies outside the sentence.
 POINTS_BACK = _cue(
     r"^(?:it|that|this|these|those|they|s?he|her|his|their)\b"
-    r"|^(?:[\w']+,? ){1,5}(?:it|them|him|these|those|(?:this|that)(?= ?(?:[,.!]|$|is|way|again|one|for|in|to)))\b"
+    r"|^(?:[\w']+ ){1,4}(?:it(?! is,)|them|him|these|those|(?:this|that)(?= ?(?:[,.!]|$|is|way|again|one|for|in|to)))\b"
     r"|\b(?:option \w|the (?:first|second|third|last|other) (?:one|option)|the (?:former|latter|following|same)|above"
-    r"|your (?:suggestion|plan|approach))\b|^[他她它这那](?!个?(?:项目|仓库))|^[^，]{0,8}(?:它|[这那](?:样|么|种|个(?!项目|仓库)))"
+    r"|your (?:suggestion|plan|approach))\b"
+    r"|^[他她它这那](?!个?(?:项目|仓库))|^[^，]{0,8}(?:它|[这那](?:样|么|种|个(?!项目|仓库)))"
     r"|方案 ?[一二三A-C\d]|第[一二三][个种]|上面|如下"
 )
 ORDER = _cue(
-    r"(?:(?:now|just|then) )?(?:help|fix|add|write|make|find|check|give|show|tell|suggest|update|look|go ahead)\b"
+    r"(?:(?:now|just|then) )?(?:help|fix|add|write|make|find|check|give|show|tell|suggest|update|look|run|go ahead)\b"
     r"|帮我|给我(?:写|找|推荐)|麻烦|你看"
 )
-EXPLAINS = _cue(r"(?:because|otherwise|the reason|it|they|she|he)\b|因为|原因是|不然|否则|[他她它]")
+REASON = _cue(r"(?<=.{12})\b(?:because|since|otherwise)\b|，(?:因为|不然|否则)")
+EXPLAINS = _cue(r"(?:because|otherwise|(?:the )?reason|it|they|she|he|that's)\b|因为|原因是|不然|否则|[他她它]")
+NEW_SUBJECT = _cue(
+    r"(?:also|anyway|and|btw|by the way|now|next|ok|okay|thanks|please|let's)\b|另外|对了|还有|现在|谢|请|把"
+)
 ROLE_PLAY = _cue(r"^(?:you are (?:an?|the) |act as |#{1,3} |你是一[个名位])|role-?play|\bin character\b|扮演")
 
 # Taking back: what came just before, or whatever the sentence shares its words with.
@@ -120,7 +138,8 @@ RETRACTS = _cue(
 LIFTS = _cue(
     r"\b(?:actually|instead|after all|no longer|any ?more|changed? (?:my mind|of plans?)|scrap|forget|ignore|cancel\w*"
     r"|lift(?:ed|ing)?|drop(?:ped|ping)?|switch\w*|moved|(?:go|going) back|revert|you (?:can|may)|(?:fine|ok|okay) to"
-    r"|go ahead|already|correction|i was wrong)\b|改[成为用回到]|换[成回]|不再|取消|作废|算了|不用.{0,12}了|可以.{0,12}了|还是|搬|已经|[说记]错"
+    r"|go ahead|already|correction|i was wrong)\b"
+    r"|改[成为用回到]|换[成回]|不再|取消|作废|算了|不用.{0,12}了|可以.{0,12}了|还是|搬|已经|[说记]错"
 )
 
 # These erase a turn, so only an order at the start of a clause counts, and never "I don't remember this".

@@ -13,7 +13,6 @@ from memsvc.text.terms import content_terms
 
 _LONGEST_WORDS = 350
 _LONGEST_TYPED = 1500  # A longer turn is mostly a brief or a pasted document, whose rules end with its task.
-_RECENT_TURNS = 8
 _NOTES_WATCHED = 200  # Older ones are no longer taken back, which keeps the work linear.
 _CUE_TERMS = content_terms("always never prefer decided use want need remind now please 我们 以后 决定 不要 可以")
 _NAME = re.compile(
@@ -75,35 +74,39 @@ def _still_meant(notes: list[_Note], sentence: str, turn: int, previous: int) ->
     if not (retracts or cues.LIFTS.search(text)):
         return notes
     terms = content_terms(sentence)
-    # Soon after a statement, one shared word is enough to refer to it.
-    return [
-        note
-        for note in notes
-        if len(note.terms & terms) < (1 if 0 < turn - note.statement.turn <= _RECENT_TURNS else 3)
-    ]
+    return [note for note in notes if len(note.terms & terms) < _words_to_refer(note, turn, previous)]
+
+
+def _words_to_refer(note: _Note, turn: int, previous: int) -> float:
+    """Straight after a statement, one shared word is enough to refer to it."""
+    return 1 if note.statement.turn == previous != turn else max(2, len(note.terms) / 5)
 
 
 def _lasting(said: Sequence[str], position: int, *, only_if_asked: bool) -> tuple[str, EntryType] | None:
     """The words to keep of one sentence of a line, with the next if that explains it."""
     sentence = _without_opener(said[position].strip())
-    if len(sentence) > _LONGEST_WORDS or (position and cues.UNREAL.match(unquoted(said[position - 1]))):
-        return None
-    if position and said[position - 1].strip().endswith(("?", "？")) and cues.RETRACTS.match(said[position - 1]):
+    before = said[position - 1] if position else ""
+    is_in_doubt = cues.UNREAL.match(unquoted(before)) or (_is_question(before) and cues.RETRACTS.match(before))
+    if len(sentence) > _LONGEST_WORDS or is_in_doubt:
         return None
     if asked := cues.REMEMBER.match(sentence):
-        if sentence.endswith(("?", "？")) and not sentence.lower().startswith(("can", "could")):
+        if _is_question(sentence) and not sentence.lower().startswith(("can", "could")):
             return None
         sentence = sentence[asked.end() :].rstrip("?")
         if not content_terms(sentence):  # "Remember that." follows what it is about.
-            sentence = _without_opener(said[position - 1].strip()) if position else ""
+            sentence = _without_opener(before.strip())
     words = _told_part(sentence)
     kind = _kind(unquoted(words), asked=bool(asked))
     if kind is None or (only_if_asked and not asked) or len(content_terms(words)) < 2 or quality_problem(words):
         return None
-    if words == sentence and not asked and position + 1 < len(said) and _explains(said[position + 1].strip()):
-        longer = _without_opener((said[position] + said[position + 1]).strip())
-        words = longer if len(longer) <= _LONGEST_WORDS else words
+    if words == sentence and position + 1 < len(said) and _explains(said[position + 1].strip(), kind):
+        longer = words + said[position][len(said[position].rstrip()) :] + said[position + 1].rstrip()
+        words = longer if len(longer) <= _LONGEST_WORDS and longer in "".join(said) else words
     return (words, kind) if len(words) <= _LONGEST_WORDS else None
+
+
+def _is_question(sentence: str) -> bool:
+    return sentence.rstrip("!！ ").endswith(("?", "？"))
 
 
 def _told_part(sentence: str) -> str:
@@ -115,7 +118,7 @@ def _told_part(sentence: str) -> str:
         clause = _without_opener(cues.CLAUSE_BREAK.split(sentence[gap.end() :])[0])
         if cues.QUESTION.match(clause) or (cues.ORDER.match(clause) and not is_rule):
             return sentence[: gap.start()]
-    return "" if sentence.rstrip("!！").endswith(("?", "？")) else sentence
+    return "" if _is_question(sentence) else sentence
 
 
 def _kind(text: str, *, asked: bool) -> EntryType | None:
@@ -128,15 +131,22 @@ def _kind(text: str, *, asked: bool) -> EntryType | None:
         kind = "preference"
     if asked:
         return None if cues.PASSING.search(text) and kind != "task" else kind or "fact"
-    if cues.PASSING.search(text) or cues.UNREAL.search(text):
+    # A reason may suppose something, or tell of yesterday, without making the statement any less lasting.
+    claim = cues.REASON.split(text)[0]
+    if cues.PASSING.search(claim) or cues.UNREAL.search(claim):
         return None
     return None if kind == "fact" and (cues.TROUBLE.search(text) or cues.ORDER.match(text)) else kind
 
 
-def _explains(sentence: str) -> bool:
+def _explains(sentence: str, kind: EntryType) -> bool:
+    """The reason for a rule or a decision usually follows it without a "because"."""
     text = unquoted(sentence)
-    is_spoilt = cues.PASSING.search(text) or cues.UNREAL.search(text) or cues.TROUBLE.search(text)
-    return bool(cues.EXPLAINS.match(text)) and not is_spoilt and _told_part(sentence) == sentence
+    if cues.PASSING.search(text) or cues.RETRACTS.match(text) or _told_part(sentence) != sentence:
+        return False
+    if cues.EXPLAINS.match(text):
+        return kind != "fact" or not (cues.UNREAL.search(text) or cues.TROUBLE.search(text))
+    is_new = cues.NEW_SUBJECT.match(text) or cues.ORDER.match(text) or _kind(text, asked=False) == kind
+    return kind in ("decision", "preference") and not is_new and quality_problem(sentence) is None
 
 
 def _clauses(text: str) -> Iterator[str]:
