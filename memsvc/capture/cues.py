@@ -18,73 +18,73 @@ _RELATIVE_ZH = (
 )
 _WORDS = r"(?:[\w'./-]+ ){1,4}"
 _ADVERB = "(?:(?:also|really|still|only|much|all|generally|usually|finally) )?"
-_VALUE = r"(?:called|named|at|on|in|every|(?-i:[A-Z]\w+)|[\d`$€£~/]\S*)(?!\w)"
+_VALUE = r"(?:called|named|every|port|(?-i:[A-Z]\w+)|[\d`$€£~/][^\s%]*)(?![\w%])"
 # Not "never saw", "always fails" or "never mind", which order nothing.
 _ORDER = r"(?!(?:mind|been|seen|heard|had|said|got|saw|was|did|thought|a|the|\w+[^e]ed|\w+[^su]s|\w{3,}ing)\b)\w"
 
 OPENER = _cue(
-    r"(?:(?:ok(?:ay)?|so|oh|and|but|also|btw|by the way|fyi|fwiw|for context|anyway|well|pls|please|actually)\b[,:]? +"
+    r"(?:(?:ok(?:ay)?|so|oh|and|but|also|btw|by the way|fyi|fwiw|for context"
+    r"|note that|anyway|well|pls|please|actually)\b[,:]? +"
     r"|(?:yes|yeah|no|great|good|thanks|hi|hey|note|context|important|correction|one more thing)[,:] +"
     r"|(?:对了|另外|顺便说一下|其实|不过|但是|而且|请|那就)[，：]?|(?:好的?|嗯|哦|行|还有|注意)[，：])*"
 )
-CLAUSE_BREAK = _cue(r"(?:[,;] | [-\u2013] | ?— ?| (?=(?:but|so|and) ))|[，；]")
+CLAUSE_BREAK = _cue(r"(?:[,;:] | [-\u2013] | ?— ?| (?=(?:but|so|and) ))|[，；：]")
 
-# Matched at the start of a clause.
-REMEMBER = _cue(
-    r"(?:(?:(?:can|could) you |i want you to )?(?:please )?(?:remember|keep in mind|make a note)(?: this)?"
-    r"(?: for (?:later|next time|the future))?(?: that\b|[:,]|(?= (?:i|my|our)\b)|(?=[.!]?$))"
-    r"|for (?:future reference|the record)[,:]?"
-    r"|(?:你要?|帮我|给我)?记(?:住|一下|下来)(?![了吗没])(?:这个|这一点)?[，：]?) *"
-)
+# Anywhere in a sentence, these say that it holds beyond the job in hand.
 FROM_NOW_ON = _cue(
-    r"\b(?:from now on|from here on|going forward|in future\b|as a rule|in general"
-    r"|(?:standing|house|team|hard) rule)"
-    r"|(?:^|[，；])(?:从?今以?后|从现在[起开]|(?:以后|往后)(?!再|可能|有[空机]|会|的事))"
+    r"\b(?:from (?:now|here) on|going forward|(?:in|for) (?:the )?future(?=,| please| always| don't|[.!]?$)|as a rule"
+    r"|(?:standing|house|team|hard|general|one|new) (?:rule|preference)|rules? (?:for (?:this|the|you)|here)"
+    r"|(?:in|for) (?:all|any of|every) (?:(?:my|our) )?(?:repo|project|session)s?|not just (?:this|today|now)"
+    r"|(?:anything|everything) you (?:write|send))\b"
+    r"|(?:从?今以?后|从现在[起开]|(?:^|[，；])(?:以后|往后)(?=.*(?:都|别|不要|一律|先|统一|用|必须))|以后都|规矩)"
+)
+# The rest are matched at the start of a clause.
+REMEMBER = _cue(
+    r"(?:(?:(?:can|could) you |i want you to |(?:a|one) thing to |something to |worth )?(?:please )?"
+    r"(?:remember(?:ing)?|(?:keep|bear) in mind|make a note|write this down)(?: this)?"
+    r"(?: for (?:later|next time|the future))?(?: that\b|[:,]| [-—]|(?= (?:i|my|we|our)\b)|(?=[.!]?$))"
+    r"|for (?:future reference|the record|your notes)[,:]?"
+    r"|(?:你要?|帮我|给我)?记(?:住|一下|下来)(?![了吗没])(?:这个|这一点)?[，：]?) *"
 )
 KINDS: dict[EntryType, re.Pattern[str]] = {
     "task": _cue(r"remind me to \w|(?:记得|[^，]{1,6}前)?提醒我(?!一下)"),
     "decision": _cue(
-        rf"(?:we|i|the team)(?:'ve| have| has)? {_ADVERB}(?:decided|chose|picked|went with|settled on|agreed)\b"
+        rf"(?:we|the team)(?:'ve| have| has)? {_ADVERB}(?:decided|chose|settled on|agreed (?:to|on|that))\b"
         r"|(?:final )?(?:decision(?: made)?|decided|(?:.{1,12} )?settled(?: then)?)[:,] "
-        r"|(?:we're|we are|we'll|i'm) (?:go|going|stick|sticking|staying) (?:with|on) "
-        r"|(?:we're|we are) (?:not )?(?:dropping|keeping|switching|moving|standardi[sz]ing) "
-        r"|(?:(?:let's|we'll) (?:use|keep)|(?:let's )?(?:go|stick) with|.{2,30} it is,) .+\b(?:because|since|over)\b"
-        r"|(?:我们?|咱们|团队|会上)?(?:已经|最[终后])?(?:决定(?!了?[。权])|[敲商]定)|.{2,12}定[为在]"
-        r"|(?:.{0,12}[^搞确一绑固锁设])?定了[，：]?[^。]{4}|.{4,}这么定|就[用选定].+因为"
+        r"|(?:we're|we are|we'll) (?:go|going|stick|sticking|staying) with "
+        r"|(?:i(?:'ve| have)? (?:decided|chose)|i'm going with|let's (?:use|go with)|we're (?:dropping|keeping)"
+        r"|.{2,30} it is,) .*\b(?:because|since|over|rather than)\b"
+        r"|(?:我们|咱们|团队|会上|最[终后])(?:已经|最[终后])?(?:决定(?!了?[。权])|[敲商]定)|.{2,12}定[为在]"
+        r"|(?:.{0,12}[^搞确一绑固锁设])?定了[，：]?[^。]{4}|.{4,}这么定|(?:我?决定|就[用选定]).+因为"
     ),
     "preference": _cue(
-        rf"(?:(?:you|we) (?:should |must )?|i (?:want you to )?)?(?:always|never|(?:don't|do not) ever) {_ORDER}"
-        rf"|{_WORDS}(?:must (?:never|always)|(?:is|are) off.limits|always (?:go|goes|needs?|gets?))\b"
-        rf"|(?:i|we) {_ADVERB}(?:prefer|can't stand|(?:don't|do not) (?:eat|drink|drive|use))\b|call me (?-i:[A-Z])"
-        rf"|i {_ADVERB}(?:like|love|hate|dislike|don't like) (?!(?:the|your|how|what|where|you|option|both)\b)"
+        rf"(?:(?:you|we) (?:should |must )?|i want you to )?(?:always|never|(?:don't|do not) ever) {_ORDER}"
+        r"|i (?:always|never) (?:want|use|eat|drink|take|work|book)\b|.{3,40} (?:is|are) off.limits"
+        rf"|(?:i|we) {_ADVERB}(?:prefer|can't stand|(?:don't|do not) (?:eat|drink|drive))\b|call me (?-i:[A-Z])"
         r"|(?:whenever|every time|any ?time) (?:you|i ask|i say)\b.+, |(?:don't|do not|no) .+\bever\b"
-        r"|(?:don't|do not) .+ without (?:asking|checking|telling)|stop (?:adding|using|suggesting|putting) "
-        r"|.*\b(?:(?:in|for) (?:all my|any of my|every) (?:repo|project)|(?:anything|everything) you (?:write|send))"
-        r"|(?=.*\bin this (?:repo|codebase|project)\b).*\b(?:always|never|we)\b|(?:the|our|my) \w* ?(?:rule|policy) is"
-        r"|我(?:个人|一直|一向|平时|比较|更|最|很)*(?:不?喜欢(?![你这那第])|偏好|习惯|讨厌|不[吃喝]|从来?不|只用)"
-        r"|叫我.{1,6}就|[^，]{0,12}(?:一律|永远(?:不要|别)|任何时候|绝对不[能要许]|规[矩定]是?[：，])"
-        r"|每次[^，]{0,16}(?:都[要得先给]|必须)"
+        r"|(?:don't|do not) .+ without (?:asking|checking|telling)|(?:the|our|my) (?:\w+ )?(?:rule|policy) is"
+        r"|(?=.*\bin this (?:repo|codebase|project)\b).*\b(?:always|never|we)\b"
+        r"|我(?:个人|一直|一向|平时|比较|更)+不?喜欢(?![你这那第])|我(?:偏好|习惯|不[吃喝]|从来?不|只用)|叫我.{1,6}就"
+        r"|[^，]{0,12}(?:一律|永远(?:不要|别)|任何时候)|每次[^，]{0,16}(?:都[要得先给]|必须)"
     ),
     "fact": _cue(
-        rf"(?:i|we) {_ADVERB}(?:live (?:in|with|at|near)|work (?:at|for|as|from|in)|grew up|(?:was|were) born|speak"
-        r"|teach|(?:own|run|drive|manage) an?|moved to (?-i:[A-Z]))"
+        rf"(?:i|we) {_ADVERB}(?:live (?:in|with|at|near)|work (?:at|for|as|from|nights)|grew up|(?:was|were) born"
+        r"|teach|(?:own|run|manage) an? (?!test|script|query)|moved to (?-i:[A-Z]))"
         r"|i(?:'m| am) (?:\w+ly )?(?:allergic|vegan|vegetarian|diabetic|\w+[ -]intolerant|colou?r-?blind|left-handed"
-        r"|based in|from (?-i:[A-Z])|\d+ years old|an? (?:[\w-]+ ){0,3}\w+(?:er|or|ist|ian|ent|urse|ect)\b)"
+        r"|based in|\d+ years old|an? (?!bit|little)(?:[\w-]+ ){0,2}\w{2,}(?:er|or|ist|ian|ent|rse|ect)\b)"
         rf"|(?:i|we) have (?:an?|two|three|\d) (?:[\w-]+ )?(?:{_RELATIVE}|allergy)\b"
-        rf"|(?:my|our) {_RELATIVE}(?:'s \w+)?,? (?:\(?(?-i:[A-Z])\w+[,)]? )?"
-        r"(?:(?!was|wants|needs|asks|has to|has been|is \w+ing|is now)\w+s|can't|doesn't)\b"
+        rf"|(?:my|our) {_RELATIVE},? (?:\(?(?-i:[A-Z])\w+[,)]? )?(?:lives?|works|runs|teaches|prefers|uses|can't"
+        rf"|doesn't eat|has an?|is (?:allergic|vegan|vegetarian|diabetic|an?|{_VALUE}))\b"
         r"|(?:my|our) (?!(?:\w+ )?(?:guess|question|point|idea|goal|plan|task|code|change|branch|pr|answer|output)s? )"
-        rf"{_WORDS}(?:(?:is|are) {_VALUE}|(?:runs?|lives?|is hosted) (?:on|in|at) |uses )|my name(?:'s| is) "
-        rf"|our {_WORDS}(?:is|are|only has|starts|ends|closes|requires) (?!\w+ing\b|no[tw]\b|still\b|too\b|\w*slow)"
-        rf"|{_WORDS}(?:is (?:called|hosted|owned by|on port)|(?:runs|listens) on|lives? (?:in|at|on|under)|owns) "
-        rf"|we {_ADVERB}(?:use|deploy|host|release|ship|run|support) |we(?:'re| are) (?:still )?on \w+ v?\d"
+        rf"{_WORDS}(?:(?:is|are) (?:(?:at|on|in) )?{_VALUE}|(?:runs?|lives?|is hosted|starts) (?:on|in|at) |uses )"
+        rf"|my name(?:'s| is) |{_WORDS}(?:is (?:hosted|owned by|on port)|(?:runs|listens) on port|owns the) "
+        rf"|the (?:staging|prod\w*) {_WORDS}(?:is (?:(?:at|on|in) )?{_VALUE}|(?:runs|lives) (?:on|in|at) )"
+        rf"|we {_ADVERB}(?:use (?!the|an?\b)|(?:deploy|host|release|ship) (?:on|to|from|every|with) |run on )"
         r"|(?-i:[A-Z])\w+(?: \w+)? is (?:my|our) \w"
-        r"|(?!i want|i need|run|set|schedule|send)[^,]+ every (?:other |second )?(?:\w*day|week|month|morning|night)"
-        rf"|我(?:们|家|的)?{_RELATIVE_ZH}?(?:住在?(?!院)|叫(?![你了他她])|老家|来自|今年.{{1,3}}岁|养了|每[天周月]|平时"
+        rf"|我(?:们|家|的)?{_RELATIVE_ZH}?(?:住在?(?!院)|叫(?![你了他她])|老家|来自|今年.{{1,3}}岁|养了|是做"
         r"|在[^，]{1,12}(?:工作|上班|上学|[当做].{1,5}[师员理])|是[^，]{0,10}(?:[师员生人]|经理)(?:[，。]|$))"
-        rf"|我?(?:家|的)?{_RELATIVE_ZH}(?:[^，]{{0,7}}(?:叫|岁|住在|生日)|是(?!不是|说)|有.{{1,4}}病|不?(?:喜欢|能?吃))"
-        r"|[^，]{0,6}对[^，]{1,8}过敏|(?:我的|我们|咱们)(?![^，]*(?:意思|问题|想法|目[标的]|需求|理解|任务|代码|[要想先]))"
-        r"[^，]{1,14}(?:是|叫|部署在|跑在|放在)|(?:我们|咱们)(?:公司|团队|项目|线上)[^，]{0,6}(?:用|只有)"
+        rf"|我?(?:家|的)?{_RELATIVE_ZH}(?:[^，]{{0,7}}(?:岁|住在|生日是)|叫(?!我)|有.{{1,4}}病|不能?吃)"
+        r"|[^，]{0,6}对[^，]{1,8}过敏|(?:我的|我们|咱们)[^，]{0,12}(?:叫|部署在|跑在|用的是|(?:名字?|生日|号|地址|时区)是)"
     ),
 }
 
@@ -106,12 +106,14 @@ PASSING = _cue(
     r"|in \w+ (?:minutes|hours))\b|暂时|临时|先别|先不|[今明昨][天晚]|这[次回周轮]|本次|刚才|为止|分钟后"
 )
 TROUBLE = _cue(
-    r"\b(?:fail(?:s|ed|ing)|broke|broken|crash\w*|errors?|wrong|stuck|down|missing|not working)\b|报错|失败|挂了|坏了|不对"
+    r"\b(?:fail(?:s|ed|ing)|broke|broken|crash\w*|errors?|wrong|stuck|down|missing|not working)\b"
+    r"|报错|失败|挂了|坏了|不对"
 )
 # What is pointed at lies outside the sentence.
 POINTS_BACK = _cue(
     r"^(?:it|that|this|these|those|they|s?he|her|his|their)\b"
-    r"|^(?:[\w']+ ){1,4}(?:it(?! is,)|them|him|these|those|(?:this|that)(?= ?(?:[,.!]|$|is|way|again|one|for|in|to)))\b"
+    r"|^(?:[\w']+ ){1,4}(?:it(?! is,)|them|him|these|those"
+    r"|(?:this|that)(?= ?(?:[,.!]|$|(?:is|way|again|one|for|in|to|a lot)\b)))\b"
     r"|\b(?:option \w|the (?:first|second|third|last|other) (?:one|option)|the (?:former|latter|following|same)|above"
     r"|your (?:suggestion|plan|approach))\b"
     r"|^[他她它这那](?!个?(?:项目|仓库))|^[^，]{0,8}(?:它|[这那](?:样|么|种|个(?!项目|仓库)))"

@@ -44,10 +44,14 @@ def extract(turns: Sequence[Turn]) -> list[Statement]:
                 previous = index
                 if found := _lasting(said, position, only_if_asked=is_brief):
                     words, kind = found
-                    if not (notes and notes[-1].statement.turn == index and words in notes[-1].statement.text):
+                    if not _is_within(words, notes[-1:], index):
                         statement = Statement(_attributed(words, kind, name), kind, index)
                         notes.append(_Note(statement, content_terms(words) - _CUE_TERMS))
     return [note.statement for note in notes]
+
+
+def _is_within(words: str, notes: Sequence[_Note], turn: int) -> bool:
+    return any(note.statement.turn == turn and words in note.statement.text for note in notes)
 
 
 def _speech(turn: Turn) -> tuple[str, list[str]]:
@@ -86,7 +90,9 @@ def _lasting(said: Sequence[str], position: int, *, only_if_asked: bool) -> tupl
     """The words to keep of one sentence of a line, with the next if that explains it."""
     sentence = _without_opener(said[position].strip())
     before = said[position - 1] if position else ""
-    is_in_doubt = cues.UNREAL.match(unquoted(before)) or (_is_question(before) and cues.RETRACTS.match(before))
+    is_in_doubt = cues.UNREAL.match(unquoted(before[:_LONGEST_WORDS])) or (
+        _is_question(before) and cues.RETRACTS.match(before)
+    )
     if len(sentence) > _LONGEST_WORDS or is_in_doubt:
         return None
     if asked := cues.REMEMBER.match(sentence):
@@ -97,12 +103,20 @@ def _lasting(said: Sequence[str], position: int, *, only_if_asked: bool) -> tupl
             sentence = _without_opener(before.strip())
     words = _told_part(sentence)
     kind = _kind(unquoted(words), asked=bool(asked))
-    if kind is None or (only_if_asked and not asked) or len(content_terms(words)) < 2 or quality_problem(words):
+    if kind is None or (only_if_asked and not asked):
         return None
+    if cues.POINTS_BACK.search(unquoted(words)):
+        # "Never do that again" is a rule only together with the sentence before it.
+        lead = _without_opener(before.lstrip())
+        if not lead or _told_part(lead) != lead or cues.POINTS_BACK.search(unquoted(lead)):
+            return None
+        whole = lead + said[position].rstrip()
+        return (whole, kind) if kind == "preference" and words == sentence and len(whole) <= _LONGEST_WORDS else None
     if words == sentence and position + 1 < len(said) and _explains(said[position + 1].strip(), kind):
         longer = words + said[position][len(said[position].rstrip()) :] + said[position + 1].rstrip()
         words = longer if len(longer) <= _LONGEST_WORDS and longer in "".join(said) else words
-    return (words, kind) if len(words) <= _LONGEST_WORDS else None
+    has_substance = len(content_terms(words)) >= (3 if kind == "decision" else 2) and not quality_problem(words)
+    return (words, kind) if has_substance and len(words) <= _LONGEST_WORDS else None
 
 
 def _is_question(sentence: str) -> bool:
@@ -111,7 +125,7 @@ def _is_question(sentence: str) -> bool:
 
 def _told_part(sentence: str) -> str:
     """The sentence up to the clause in which it turns to a question or to the job in hand."""
-    if cues.QUESTION.match(cues.CLAUSE_BREAK.split(sentence)[0]):
+    if len(sentence) > _LONGEST_WORDS or cues.QUESTION.match(cues.CLAUSE_BREAK.split(sentence)[0]):
         return ""
     is_rule = _kind(unquoted(sentence), asked=False) == "preference"
     for gap in cues.CLAUSE_BREAK.finditer(sentence):
@@ -123,7 +137,7 @@ def _told_part(sentence: str) -> str:
 
 def _kind(text: str, *, asked: bool) -> EntryType | None:
     clauses = list(_clauses(text))
-    if text.endswith((":", "：")) or cues.POINTS_BACK.search(text) or any(map(cues.RETRACTS.match, clauses)):
+    if text.endswith((":", "：")) or any(map(cues.RETRACTS.match, clauses)):
         return None
     kinds = (kind for kind, cue in cues.KINDS.items() if any(map(cue.match, [text, *clauses])))
     kind = next(kinds, None)
