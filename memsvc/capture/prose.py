@@ -31,12 +31,12 @@ def unquoted(sentence: str) -> str:
 
 
 def prose_lines(text: str) -> Iterator[str]:
-    closing = ""
+    closing, closed_tags = "", set(re.findall(r"</([\w-]+)", text))
     for raw in text.splitlines():
         line = " ".join(raw.replace("**", "").split())
         if closing:
             closing = "" if closing in line else closing
-        elif opening := _FENCE.search(line) or _enclosing_tag(line, text):
+        elif opening := _FENCE.search(line) or _enclosing_tag(line, closed_tags):
             yield line[: opening.start()]
             closing = f"</{opening[1]}" if opening.lastindex else opening[0]
             closing = "" if closing in line[opening.end() :] else closing
@@ -46,9 +46,9 @@ def prose_lines(text: str) -> Iterator[str]:
             yield line
 
 
-def _enclosing_tag(line: str, text: str) -> re.Match[str] | None:
+def _enclosing_tag(line: str, closed_tags: set[str]) -> re.Match[str] | None:
     tag = _TAG.search(line)
-    return tag if tag and f"</{tag[1]}" in text else None
+    return tag if tag and tag[1] in closed_tags else None
 
 
 def own_lines(text: str) -> Iterator[str]:
