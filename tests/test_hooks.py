@@ -216,3 +216,12 @@ def pid_in(workspace):
 
 def test_an_idle_server_exits(start_server):
     assert start_server("--idle-exit", "1").process.wait(60) == 0
+
+
+@pytest.mark.parametrize("name", EVENTS)
+def test_a_host_that_is_writing_our_notes_gets_nothing_and_leaves_nothing(workspace, hook, tmp_path, name):
+    workspace.write("MEMORY.md", "- The office is in Graz.\n")
+    before, transcript = set(workspace.root.rglob("*")), say(tmp_path / "t.jsonl", "Remember that I ski.")
+    fields = {"prompt": "Where is the office?", "transcript_path": transcript}
+    assert hook(name, starts=True, environment={"MEMSVC_LLM_CHILD": "1"}, **fields) == ""
+    assert set(workspace.root.rglob("*")) == before

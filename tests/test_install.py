@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from memsvc.config import user_config_path
+from memsvc.config import load_settings, user_config_path
 from memsvc.errors import ConfigError, InputError
 from memsvc.install import installer
 from memsvc.install.installer import uninstall
@@ -63,6 +63,7 @@ class Home:
 def home(tmp_path, monkeypatch):
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))  # No host's real program may be found.
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "OPENCLAW_CONFIG_PATH", "OPENCLAW_STATE_DIR"):
         monkeypatch.delenv(name, raising=False)
     return Home(tmp_path / "home")
@@ -203,6 +204,7 @@ def test_openclaw_gets_the_plugin_and_says_what_it_replaces(home, install, works
     assert "replaces lance" in install("openclaw").notes[0]
     command = [sys.executable, "-P", "-m", "memsvc"]
     config = {"command": command, "workspace": str(workspace.root), "dreaming": {"enabled": False}, "agents": ["main"]}
+    config["takeNotes"] = True
     assert home.value(OPENCLAW)["plugins"] == {
         "allow": ["lance", "memsvc"],
         "slots": {"memory": "memsvc"},
@@ -306,3 +308,121 @@ def test_a_command_that_does_not_answer_fails_both_checks(home, workspace, monke
     monkeypatch.setattr(sys, "executable", str(home.root / "python"))
     checks = installer.install("claude-code", str(workspace.root)).checks
     assert [(check.ok, "no module named" in check.detail) for check in checks] == [(False, True)] * 2
+
+
+@pytest.fixture
+def programs(tmp_path):
+    (folder := tmp_path / "bin").mkdir()
+    for name in ("claude", "codex"):
+        (folder / name).touch(0o700)
+    return {"claude-code": str(folder / "claude"), "codex": str(folder / "codex")}
+
+
+def configure(text):
+    user_config_path().parent.mkdir(exist_ok=True)
+    user_config_path().write_bytes(text.encode())
+
+
+def configured():
+    return user_config_path().read_bytes().decode()
+
+
+def program_of(root):
+    return next(iter(load_settings(root).llm_command), None)
+
+
+@pytest.mark.parametrize("host", ["claude-code", "codex"])
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# mine\ntoken = 'abc'  # why\n",
+        "[workspaces.'/elsewhere']\nllm_command = ['other']\n",
+        "[workspaces.'ROOT/.']\n# zone\ntimezone = 'UTC'\n\n# next\n[workspaces.'/elsewhere']\ntimezone = 'UTC'\n",
+    ],
+)
+def test_the_hosts_model_is_set_for_one_workspace_and_goes_again(install, programs, workspace, host, style, text):
+    configure(text := STYLES[style](text.replace("ROOT", str(workspace.root))))
+    assert "llm_command" in install(host, dry_run=True).changes[-1].diff[0]
+    assert configured() == text
+    notes = " ".join(install(host).notes)
+    assert all(word in notes for word in ("quota", "--no-model", "restart"))
+    assert (program_of(workspace.root), program_of(workspace.root.parent)) == (programs[host], None)
+    assert not install(host).changes
+    uninstall(host)
+    assert configured() == text
+
+
+@pytest.mark.parametrize("table", ["", "[workspaces.'ROOT']\n"])
+@pytest.mark.parametrize("line", ["llm_command = ['mine']", "llm_command = []", "llm_endpoint = 'http://localhost'"])
+def test_the_users_own_model_stays(install, programs, workspace, table, line):
+    configure(text := table.replace("ROOT", str(workspace.root)) + line)
+    assert "Your own" in install("codex").notes[-1]
+    install("codex", use_model=False)
+    uninstall("codex")
+    assert configured() == text
+
+
+def test_a_command_that_the_user_edited_is_theirs(install, programs):
+    install("claude-code")
+    configure(text := configured().replace('"-p"', '"-p", "--model", "haiku"'))
+    install("claude-code")
+    uninstall("claude-code")
+    assert configured() == text
+
+
+@pytest.mark.parametrize("agreed", [True, False])
+def test_the_first_host_stays_and_hands_over_only_to_one_that_agreed(install, programs, workspace, agreed):
+    install("codex", use_model=False)
+    install("claude-code")
+    if agreed:
+        install("codex")
+    assert program_of(workspace.root) == programs["claude-code"]
+    uninstall("claude-code")
+    assert program_of(workspace.root) == (programs["codex"] if agreed else None)
+    uninstall("codex")
+    assert program_of(workspace.root) is None
+
+
+def test_the_command_moves_with_the_install(install, programs, workspace, tmp_path):
+    (other := tmp_path / 'the "other" \\ 记').mkdir()
+    install("codex")
+    install("codex", other)
+    assert (program_of(workspace.root), program_of(other)) == (None, programs["codex"])
+
+
+def test_no_model_takes_back_what_an_install_set(home, install, programs, workspace):
+    for host in ("codex", "openclaw"):
+        install(host)
+    assert workspace.run("install", "codex", "--no-model", "--workspace", workspace.root).returncode == 0
+    install("openclaw", use_model=False)
+    assert program_of(workspace.root) is None
+    assert "takeNotes" not in home.text(OPENCLAW)
+
+
+def test_without_the_program_the_rest_is_installed(home, install, workspace):
+    assert "`claude` is not on PATH" in install("claude-code").notes[-1]
+    assert home.value(SETTINGS)["hooks"]
+    assert not user_config_path().exists()
+
+
+@pytest.mark.parametrize("text", ["workspaces = {}\n", "[workspaces]\n'ROOT' = {timezone = 'UTC'}\n"])
+def test_an_inline_table_is_left_with_a_reason(install, programs, workspace, text):
+    configure(text := text.replace("ROOT", str(workspace.root)))
+    assert "No llm_command was set" in install("codex").notes[-1]
+    assert configured() == text
+
+
+def test_a_broken_config_does_not_stop_an_uninstall(home, install, programs):
+    install("codex")
+    configure("= =")
+    assert "cannot be edited" in uninstall("codex").notes[0]
+    assert not home.contents()
+
+
+def test_codex_is_told_to_start_none_of_its_servers(home, install, programs, workspace):
+    home.write({TOML: f'[mcp_servers."a.b"]\nurl = "http://localhost/{SECRET}"\n[mcp_servers.c]\ncommand = "c"\n'})
+    install("codex")
+    servers = tomllib.loads(load_settings(workspace.root).llm_command[-1])["mcp_servers"]
+    assert {name: server["enabled"] for name, server in servers.items()} == {"a.b": False, "c": False, "memsvc": False}
+    assert SECRET not in configured()

@@ -46,7 +46,7 @@ COMMANDS = {
     "context": "--messages --max-tokens --window --used-tokens --task --plan-mode --agent --json",
     "compact": "--session --max-tokens --task --agent --json",
     "snapshot": "--task --action --result --next --question --agent --json",
-    "install": "--dry-run --uninstall --json",
+    "install": "--dry-run --uninstall --json --no-model",
     "uninstall": "--dry-run --json",
     "token new": "--root --read-only --agent --json",
     "token list": "--root --json",

@@ -22,6 +22,9 @@ def install(
     dry_run: DryRun = False,
     workspace: Workspace = None,
     as_json: Json = False,
+    no_model: Annotated[
+        bool, typer.Option("--no-model", help="Do not spend the host's quota on having its model write the notes.")
+    ] = False,
 ) -> None:
     """Plug memsvc into OpenClaw, Claude Code or Codex. Exits with 1 if the connection check fails."""
     from memsvc.install import installer
@@ -29,7 +32,7 @@ def install(
     if undo:
         uninstall(host, dry_run, as_json)
         return
-    report = installer.install(host, chosen_workspace(context, workspace), dry_run=dry_run)
+    report = installer.install(host, chosen_workspace(context, workspace), dry_run=dry_run, use_model=not no_model)
     show(report, as_json, _lines)
     raise typer.Exit(0 if all(check.ok for check in report.checks) else 1)
 

@@ -94,7 +94,8 @@ class HostEvent:
         if transcript and self._event["hook_event_name"] == "SessionEnd" and not transcript.exists():
             transcript = None  # A session in which nothing was said has no file.
         author = files.author(self._agent, str(self._event.get("session_id") or "")[:200] or None)
-        Spool(files).add(author, transcript, self._messages(), later=later)
+        defer = self._event.get("defer_notes") is True
+        Spool(files).add(author, transcript, self._messages(), later=later, defer=defer)
         if self._host != "openclaw" and not later and not (named or self._event.get("messages")):
             raise InputError("transcript_path", "is missing, so nothing was saved; let the host keep its transcripts")
 

@@ -8,7 +8,7 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from memsvc.config import find_workspace, load_settings
+from memsvc.config import LLM_CHILD, find_workspace, load_settings
 from memsvc.errors import ConfigError, InputError
 from memsvc.text.encoding import decode
 from memsvc.text.sizes import has_more_values
@@ -23,6 +23,8 @@ _MAX_EVENT_VALUES = 4_000_000
 
 
 def run_hook(arguments: list[str]) -> NoReturn:
+    if os.environ.get(LLM_CHILD):  # The host is writing our notes, which is no conversation to remember.
+        os._exit(0)
     call = _Call()
     try:
         worker = threading.Thread(target=call.answer, args=(arguments,), daemon=True)

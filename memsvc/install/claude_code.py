@@ -5,7 +5,7 @@ from pathlib import Path
 from memsvc.install.commands import NAME, is_our_server, mcp_command
 from memsvc.install.hooks import add_hooks, remove_hooks
 from memsvc.install.json_settings import JsonSettings
-from memsvc.install.target import Target, json_target, named_path
+from memsvc.install.target import SYSTEM_PROMPT, Target, json_target, named_path
 
 _SERVER = ("mcpServers", NAME)
 
@@ -15,6 +15,12 @@ def targets() -> list[Target]:
         json_target(named_path("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "settings.json", _hooks, remove_hooks),
         json_target(named_path("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json", _add_server, _remove_server),
     ]
+
+
+def model_arguments() -> list[str]:
+    """One reply with no tools, hooks or transcript. --bare would also ignore a subscription's login."""
+    isolation = ["--safe-mode", "--strict-mcp-config", "--no-session-persistence", "--tools", ""]
+    return ["-p", *isolation, "--system-prompt", SYSTEM_PROMPT]
 
 
 def _hooks(settings: JsonSettings, workspace: Path) -> list[str]:

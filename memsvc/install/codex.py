@@ -9,10 +9,11 @@ from typing import Any
 import tomlkit
 
 from memsvc.install.commands import NAME, is_our_server, mcp_command
+from memsvc.install.files import read_text
 from memsvc.install.hooks import add_hooks, remove_hooks
 from memsvc.install.json_settings import JsonSettings
 from memsvc.install.receipt import Receipt
-from memsvc.install.target import Edited, Target, json_target, named_path
+from memsvc.install.target import SYSTEM_PROMPT, Edited, Target, json_target, named_path
 
 _SERVERS = "mcp_servers"
 _PLACE = f"{_SERVERS}.{NAME}"
@@ -20,11 +21,49 @@ _PLACE = f"{_SERVERS}.{NAME}"
 _TABLE = re.compile(
     rf"(?:^\r?\n)?^\[{re.escape(_PLACE)}[.\]].*(?:(?:\n[ \t]*(?:#.*|\r)?)*\n[ \t]*[^\s#\[].*)*\n?", re.M
 )
+# As settings, because --disable fails on a feature that this release of Codex does not know.
+_FEATURES_OFF = (
+    "hooks memories shell_tool shell_snapshot unified_exec code_mode_host apps plugins multi_agent goals "
+    "view_image image_generation browser_use computer_use sleep_tool tool_suggest"
+)
+_MODEL_SETTINGS = (
+    *(f"features.{name}=false" for name in _FEATURES_OFF.split()),
+    "agents.enabled=false",
+    "tools.experimental_request_user_input.enabled=false",
+    "tools.update_plan.enabled=false",
+    "skills.include_instructions=false",
+    "web_search=disabled",
+    "notify=[]",
+    f"instructions={SYSTEM_PROMPT}",
+)
 
 
 def targets() -> list[Target]:
-    folder = named_path("CODEX_HOME", Path.home() / ".codex")
+    folder = _folder()
     return [json_target(folder / "hooks.json", _hooks, remove_hooks), Target(folder / "config.toml", _add, _remove)]
+
+
+def model_arguments() -> list[str]:
+    """One reply with no hooks or transcript, and as few tools as Codex allows. The user's provider stays."""
+    settings = [word for setting in (*_MODEL_SETTINGS, _servers_off()) for word in ("-c", setting)]
+    return ["exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only", *settings]
+
+
+def _servers_off() -> str:
+    """Codex has no switch for all of them. Each gets a transport, or it would be invalid once the user removes it."""
+    try:
+        servers = dict(tomllib.loads(read_text(_folder() / "config.toml")).get(_SERVERS, {}))
+    except (OSError, ValueError, TypeError):
+        servers = {}
+    off = tomlkit.inline_table()
+    for name, server in sorted((servers | {NAME: {}}).items()):
+        transport = "url" if isinstance(server, dict) and "url" in server else "command"
+        off[name] = {"enabled": False, transport: "off"}
+    return f"{_SERVERS}={off.as_string()}"
+
+
+def _folder() -> Path:
+    return named_path("CODEX_HOME", Path.home() / ".codex")
 
 
 def _hooks(settings: JsonSettings, workspace: Path) -> list[str]:

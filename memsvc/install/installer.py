@@ -7,14 +7,14 @@ from pathlib import Path
 
 from memsvc.config import find_workspace, load_settings
 from memsvc.errors import InputError
-from memsvc.install import claude_code, codex, openclaw
+from memsvc.install import claude_code, codex, llm_command, openclaw
 from memsvc.install.checks import Check, check_hook, check_mcp
 from memsvc.install.commands import hook_command, mcp_command
 from memsvc.install.files import delete_if_empty, missing_parts, read_text, refusing, rewrite_text
 from memsvc.install.receipt import Receipt, load_receipt, receipt_path
 from memsvc.install.target import Edited, Target
 
-_HOSTS = {"openclaw": openclaw.targets, "claude-code": claude_code.targets, "codex": codex.targets}
+_HOSTS = ("openclaw", "claude-code", "codex")
 
 _Edit = Callable[[Target, str, Receipt], Edited]
 
@@ -35,8 +35,11 @@ class Report:
     checks: list[Check] = field(default_factory=list)
 
 
-def install(host: str, workspace: str | None = None, *, dry_run: bool = False, check: bool = True) -> Report:
-    targets = _targets(host)
+def install(
+    host: str, workspace: str | None = None, *, dry_run: bool = False, check: bool = True, use_model: bool = True
+) -> Report:
+    report = Report(host, dry_run)
+    targets = _targets(report, use_model)
     named = workspace or os.environ.get("MEMSVC_WORKSPACE")
     root = find_workspace(named or (openclaw.own_workspace() if host == "openclaw" else None))
     # Hooks fail quietly, so a wrong setting is best heard of now.
@@ -45,7 +48,7 @@ def install(host: str, workspace: str | None = None, *, dry_run: bool = False, c
     def add(target: Target, text: str, receipt: Receipt) -> Edited:
         return target.add(text, receipt, root)
 
-    report = Report(host, dry_run, str(root))
+    report.workspace = str(root)
     changing = _plan(targets, add, report)
     if dry_run:
         return report
@@ -62,7 +65,8 @@ def uninstall(host: str, *, dry_run: bool = False) -> Report:
     def remove(target: Target, text: str, receipt: Receipt) -> Edited:
         return target.remove(text, receipt)
 
-    targets, report = _targets(host), Report(host, dry_run)
+    report = Report(host, dry_run)
+    targets = _targets(report, use_model=False)
     changing = _plan(targets, remove, report)
     if dry_run:
         return report
@@ -76,11 +80,19 @@ def uninstall(host: str, *, dry_run: bool = False) -> Report:
     return report
 
 
-def _targets(host: str) -> list[Target]:
-    if host not in _HOSTS:
+def _targets(report: Report, use_model: bool) -> list[Target]:
+    if (host := report.host) not in _HOSTS:
         raise InputError("host", f"must be one of {', '.join(_HOSTS)}")
+    if host == "openclaw":
+        targets = openclaw.targets(use_model)
+    else:
+        targets = codex.targets() if host == "codex" else claude_code.targets()
+        if obstacle := llm_command.obstacle():
+            report.notes.append(obstacle)
+        else:
+            targets.append(llm_command.target(host, use_model))
     # Settings are often links into a dotfiles repository, and must stay links.
-    return [Target(Path(os.path.realpath(target.file)), target.add, target.remove) for target in _HOSTS[host]()]
+    return [Target(Path(os.path.realpath(target.file)), target.add, target.remove) for target in targets]
 
 
 def _plan(targets: list[Target], edit: _Edit, report: Report) -> list[Target]:

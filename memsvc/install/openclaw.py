@@ -1,5 +1,6 @@
 """OpenClaw: load the plugin and give it the memory slot."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from memsvc.install.editor import Place, dotted
 from memsvc.install.files import read_text, refusing
 from memsvc.install.json_settings import JsonSettings
 from memsvc.install.receipt import Receipt
-from memsvc.install.target import Target, json_target, named_path
+from memsvc.install.target import QUOTA_NOTE, Target, json_target, named_path
 
 PLUGIN_FOLDER = Path(__file__).resolve().parent.parent / "hosts" / "openclaw"
 
@@ -19,6 +20,7 @@ _ENTRY = ("plugins", "entries", NAME)
 _COMMAND = (*_ENTRY, "config", "command")
 _WORKSPACE = (*_ENTRY, "config", "workspace")
 _AGENTS = (*_ENTRY, "config", "agents")
+_TAKE_NOTES = (*_ENTRY, "config", "takeNotes")
 _DEFAULT_AGENT = "main"
 _SWITCHES: dict[Place, bool] = {
     (*_ENTRY, "enabled"): True,
@@ -28,8 +30,8 @@ _SWITCHES: dict[Place, bool] = {
 }
 
 
-def targets() -> list[Target]:
-    return [json_target(_config_file(), _add, _remove)]
+def targets(use_model: bool) -> list[Target]:
+    return [json_target(_config_file(), partial(_add, use_model=use_model), _remove)]
 
 
 def own_workspace() -> Path | None:
@@ -51,7 +53,7 @@ def _config_file() -> Path:
     return named_path("OPENCLAW_CONFIG_PATH", _state_folder() / "openclaw.json")
 
 
-def _add(settings: JsonSettings, workspace: Path) -> list[str]:
+def _add(settings: JsonSettings, workspace: Path, use_model: bool) -> list[str]:
     command = settings.get(_COMMAND)
     if command is not None and not is_our_command(command):
         raise ValueError(f"{dotted(_COMMAND)} was set by hand and must be removed first")
@@ -68,6 +70,11 @@ def _add(settings: JsonSettings, workspace: Path) -> list[str]:
         notes.append(f"memsvc replaces {owner or 'memory-core'} in OpenClaw's memory slot; uninstall puts it back.")
     for place, value in (*_SWITCHES.items(), (_COMMAND, base_command()), (_WORKSPACE, str(workspace))):
         settings.assign(place, value)
+    if use_model:
+        settings.assign(_TAKE_NOTES, True)
+        notes.append(QUOTA_NOTE.format(host="OpenClaw"))
+    elif settings.source(_TAKE_NOTES) is not None:
+        settings.take_out(_TAKE_NOTES)
     # The plugin serves only agents that work in its workspace, unless it is told whose memory this is.
     if ((own := own_workspace()) is None or own.resolve() != workspace) and settings.get(_AGENTS) is None:
         settings.assign(_AGENTS, [_DEFAULT_AGENT])
@@ -85,7 +92,7 @@ def _note_what_is_theirs(settings: JsonSettings) -> None:
         _PATHS: str(PLUGIN_FOLDER) in settings.items(_PATHS),
     }
     settings.receipt.theirs = [dotted(place) for place, found in present.items() if found]
-    for place in (_SLOT, *_SWITCHES, _WORKSPACE, _AGENTS):
+    for place in (_SLOT, *_SWITCHES, _WORKSPACE, _TAKE_NOTES, _AGENTS):
         settings.note(place)
 
 
@@ -104,7 +111,9 @@ def _remove(settings: JsonSettings) -> None:
     if dotted(_ALLOW) not in theirs and NAME in (allowed := settings.items(_ALLOW)) and len(allowed) > 1:
         settings.take_out((*_ALLOW, allowed.index(NAME)))
     if is_our_command(settings.get(_COMMAND)):
-        for place in (_AGENTS, _WORKSPACE, _COMMAND, *_SWITCHES) if dotted(_ENTRY) in theirs else (_ENTRY,):
+        for place in (
+            (_AGENTS, _TAKE_NOTES, _WORKSPACE, _COMMAND, *_SWITCHES) if dotted(_ENTRY) in theirs else (_ENTRY,)
+        ):
             (settings.take_out if place == _ENTRY else settings.put_back)(place)
     if settings.get(_SLOT) == NAME:
         settings.put_back(_SLOT)

@@ -8,6 +8,13 @@ from pathlib import Path
 from memsvc.install.json_settings import JsonSettings
 from memsvc.install.receipt import Receipt
 
+QUOTA_NOTE = (
+    "The model of {host} will write the notes, which spends some of your quota there; "
+    "install again with --no-model to decline."
+)
+# In place of a host's own instructions, which are about coding and many times as long as our prompt.
+SYSTEM_PROMPT = "You write notes for a memory service. Reply only with what is asked for."
+
 
 @dataclass(frozen=True)
 class Edited:

@@ -17,16 +17,17 @@ const RECORDER = `
   console.log(JSON.stringify({ results: [], degraded: [] }));`;
 
 /** The plugin in a stand-in host, with a command that records its calls. */
-function load(t, { script = RECORDER, chatType, config } = {}) {
+function load(t, { script = RECORDER, chatType, config, llm } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "memsvc-"));
   t.after(() => rmSync(folder, { recursive: true }));
   writeFileSync(join(folder, "command.cjs"), script);
   writeFileSync(join(folder, "calls"), "");
-  const [hooks, tools] = [{}, {}];
+  const [hooks, tools, services] = [{}, {}, []];
   plugin.register({
     pluginConfig: { command: [process.execPath, join(folder, "command.cjs")], workspace: folder, ...config },
     logger: { warn() {} },
     runtime: {
+      llm,
       agent: {
         resolveAgentWorkspaceDir: (_config, agent) => (agent === "main" ? folder : join(folder, agent)),
         session: { getSessionEntry: () => ({ chatType }) },
@@ -35,10 +36,12 @@ function load(t, { script = RECORDER, chatType, config } = {}) {
     on: (name, handler) => (hooks[name] = handler),
     registerTool: (factory, { names }) => (tools[names[0]] = factory),
     registerMemoryCapability() {},
+    registerService: (service) => services.push(service),
   });
   const calls = () => readFileSync(join(folder, "calls"), "utf8").split("\n").filter(Boolean).map(JSON.parse);
   return {
     hooks,
+    services,
     calls,
     tool: async (name, args, ctx = MAIN) => (await tools[name](ctx).execute("call", args)).details,
     spooled: () => calls().flatMap(({ input }) => JSON.parse(input).messages ?? []),
@@ -152,4 +155,82 @@ test("a command that hangs is given up on, and the agent is told", async (t) => 
   const host = load(t, { script: "setTimeout(() => {}, 60_000)" });
   const { prependContext } = await host.hooks.before_prompt_build({ prompt: "Hello" }, MAIN);
   assert.match(prependContext, /^<memsvc-memory>\n.*did not answer.*\n<\/memsvc-memory>$/);
+});
+
+const NOTES = `${RECORDER.replace(/console\.log.*/, "")}
+  const done = __dirname + "/done";
+  if (call.argv[1] === "prompt") console.log(JSON.stringify({ id: fs.existsSync(done) ? null : "p1", prompt: "Note?" }));
+  if (call.argv[1] === "save" && call.argv.includes("--json")) fs.writeFileSync(done, "");`;
+
+/** A host that takes notes, whose clock moves only with `pass`. */
+async function loadWithModel(t, complete) {
+  const wait = setTimeout;
+  t.mock.timers.enable({ apis: ["setInterval", "setTimeout", "Date"], now: Date.now() });
+  const asked = [];
+  const llm = { complete: async (request) => complete(asked.push(request), request) };
+  const host = load(t, { script: NOTES, config: { takeNotes: true }, llm });
+  host.services[0].start();
+  t.after(() => host.services[0].stop());
+  await host.turn(MAIN, said("user", "I moved to Graz."));
+  await host.hooks.before_reset({}, MAIN);
+  const saves = () => host.calls().filter(({ argv }) => argv[1] === "save");
+  /** Moves the clock by the second until the condition holds, and gives the seconds that passed. */
+  async function passUntil(condition, jump = 0) {
+    t.mock.timers.tick(jump * 1000);
+    for (let seconds = jump; seconds < jump + 100; seconds++) {
+      if (condition()) return seconds;
+      t.mock.timers.tick(1000);
+      await new Promise((resolve) => wait(resolve, 100));
+    }
+    assert.fail(`never: ${condition}`);
+  }
+  return { ...host, asked, passUntil, saves: () => saves().map(({ argv, input }) => [...argv.slice(4), input]) };
+}
+
+test("without the switch the model is not used and notes are not deferred", async (t) => {
+  const host = load(t);
+  await host.turn(MAIN, said("user", "I moved to Graz."));
+  assert.deepEqual([host.services, JSON.parse(host.calls().at(-1).input).defer_notes], [[], undefined]);
+});
+
+test("the model is asked after the hooks have returned, and its reply is saved", async (t) => {
+  const host = await loadWithModel(t, () => ({ text: "[]" }));
+  assert.deepEqual([host.asked, JSON.parse(host.calls().at(-1).input).defer_notes], [[], true]);
+  await host.passUntil(() => host.saves().length);
+  assert.deepEqual(host.asked.map(({ messages }) => messages), [[{ role: "user", content: "Note?" }]]);
+  assert.deepEqual(host.saves(), [["--json", "--", "p1", "[]"]]);
+});
+
+test("a runtime without isolated calls is asked directly", async (t) => {
+  const host = await loadWithModel(t, (_count, { execution }) => {
+    if (execution) throw Object.assign(new Error("no"), { code: "LLM_ISOLATED_UNSUPPORTED" });
+    return { text: "[]" };
+  });
+  await host.passUntil(() => host.saves().length);
+  assert.deepEqual(host.saves(), [["--json", "--", "p1", "[]"]]);
+});
+
+test("a failure is recorded, and tried again after a pause", async (t) => {
+  const host = await loadWithModel(t, (count) => (count === 1 ? Promise.reject(new Error("rate limit")) : { text: "[]" }));
+  await host.passUntil(() => host.saves().length);
+  let turns = 0;
+  await host.passUntil(() => turns++ > 10);
+  assert.ok((await host.passUntil(() => host.saves().length === 2, 230)) > 250);
+  assert.deepEqual(host.saves(), [["--failed", "--", "p1", "rate limit"], ["--json", "--", "p1", "[]"]]);
+});
+
+test("a model that hangs gets no second call meanwhile, and is given up on", async (t) => {
+  const host = await loadWithModel(t, () => new Promise(() => {}));
+  await host.passUntil(() => host.asked.length);
+  await host.hooks.before_reset({}, MAIN);
+  await host.passUntil(() => host.saves().length, 100);
+  assert.deepEqual([host.asked.length, host.asked[0].signal.aborted], [1, true]);
+  assert.match(host.saves()[0].join(" "), /^--failed .* took over 120 s/);
+});
+
+test("a gateway that stops ends the call", async (t) => {
+  const host = await loadWithModel(t, () => new Promise(() => {}));
+  await host.passUntil(() => host.asked.length);
+  host.services[0].stop();
+  assert.equal(host.asked[0].signal.aborted, true);
 });

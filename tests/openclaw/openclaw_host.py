@@ -24,15 +24,21 @@ class CannedModel(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Completions)
         self.requests = []
+        self.note_requests = []
+        self.notes = {}  # By a word, the note to give for a turn that has it.
         self.calls = []  # The tool calls to make next: name and arguments.
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
 
 class Completions(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        is_for_notes = "You write notes for a memory service" in json.dumps(request["messages"])
+        (self.server.note_requests if is_for_notes else self.server.requests).append(request)
         delta, reason = {"content": REPLY}, "stop"
-        if self.server.calls:
+        if is_for_notes:
+            delta = {"content": json.dumps({"notes": self._notes(request["messages"][-1]["content"])})}
+        elif self.server.calls:
             name, arguments = self.server.calls.pop(0)
             function = {"name": name, "arguments": json.dumps(arguments)}
             call = {"index": 0, "id": uuid.uuid4().hex, "type": "function", "function": function}
@@ -43,6 +49,16 @@ class Completions(BaseHTTPRequestHandler):
         for choice in ({"delta": {"role": "assistant", **delta}}, {"delta": {}, "finish_reason": reason}):
             self.wfile.write(f"data: {json.dumps({'id': 'c', 'choices': [{'index': 0, **choice}]})}\n\n".encode())
         self.wfile.write(b"data: [DONE]\n\n")
+
+    def _notes(self, content):
+        prompt = content if isinstance(content, str) else content[0]["text"]
+        turns = [json.loads(line) for line in prompt.rpartition("New turns:")[2].splitlines() if line.startswith("{")]
+        return [
+            {"text": text, "type": "fact", "turns": [turn["turn"]]}
+            for turn in turns
+            for word, text in self.server.notes.items()
+            if word in turn["text"]
+        ]
 
     def log_message(self, *arguments):
         pass

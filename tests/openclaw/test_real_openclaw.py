@@ -125,6 +125,16 @@ def test_facts_outlive_a_compaction_and_a_reset(host, notes):
     assert {hit["path"].split("/")[0] for hit in found} == {"journal"}
 
 
+def test_openclaws_model_writes_the_notes_without_tools(host, notes):
+    host.model.notes["Marzipan"] = note = "The user has a cat called Marzipan."
+    host.say(MAIN, "Sorry, my cat Marzipan walked over the keyboard.")
+    host.call("sessions.reset", key=MAIN)
+    eventually(lambda: any(note in file.read_text("utf-8") for file in notes.root.glob("memory/*.md")), 120)
+    assert not any(request.get("tools") for request in host.model.note_requests)
+    assert "<memsvc-memory>" not in json.dumps(host.model.note_requests)
+    assert "long-term memory" not in json.dumps(turns(notes))
+
+
 def test_the_model_can_remember(host, notes):
     host.model.calls.append(("memory_remember", {"text": "The owner prefers aisle seats.", "durable": True}))
     assert "saved" in json.dumps([m for m in host.say(MAIN, "Note my seat preference.") if m["role"] == "tool"])

@@ -5,6 +5,7 @@ import { execFile } from "node:child_process";
 // Two hook calls must fit in OpenClaw's 15 s for a prompt hook, and a tool in its 30 s.
 const HOOK_MS = 6_000;
 const TOOL_MS = 28_000;
+const NOTES_MS = 120_000;
 const MAX_OUTPUT_BYTES = 64 << 20;
 
 export function memsvcCommand({ command, workspace } = {}) {
@@ -14,7 +15,7 @@ export function memsvcCommand({ command, workspace } = {}) {
       const options = { timeout, signal, killSignal: "SIGKILL", maxBuffer: MAX_OUTPUT_BYTES, windowsHide: true };
       // The gateway's folder may hold modules that `python -m` would import.
       options.env = { ...process.env, PYTHONSAFEPATH: "1" };
-      const argv = [...fixed, verb, "--workspace", workspace, ...args];
+      const argv = [...fixed, ...[verb].flat(), "--workspace", workspace, ...args];
       const child = execFile(program, argv, options, (error, stdout, stderr) =>
         error ? reject(failure(error, stdout, stderr, timeout)) : resolve({ stdout, stderr }),
       );
@@ -40,6 +41,11 @@ export function memsvcCommand({ command, workspace } = {}) {
         if (error.status === 1 && error.stdout.startsWith("{")) return JSON.parse(error.stdout);
         throw error;
       }
+    },
+
+    /** The output of `notes prompt` or `notes save`. */
+    async notes([action, ...args], input) {
+      return (await run(["notes", action], args, { input, timeout: NOTES_MS })).stdout;
     },
 
     /** The text to inject for an event, which may be empty. */

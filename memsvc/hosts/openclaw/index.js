@@ -2,6 +2,7 @@
 
 import { accessRules } from "./access.js";
 import { memsvcCommand } from "./command.js";
+import { NoteTaker } from "./notes.js";
 import { Recall, guidance } from "./recall.js";
 import { Saver } from "./saver.js";
 import { TOOLS, toolFor } from "./tools.js";
@@ -15,7 +16,11 @@ export default {
     const memsvc = memsvcCommand(api.pluginConfig);
     const accessOf = accessRules(api, warn);
     const recall = new Recall(memsvc, warn);
-    const saver = new Saver(memsvc, warn);
+    const noteTaker = api.pluginConfig?.takeNotes ? new NoteTaker(memsvc, () => api.runtime.llm, warn) : undefined;
+    const saver = new Saver(memsvc, warn, noteTaker);
+    if (noteTaker) {
+      api.registerService({ id: "memsvc-notes", start: () => noteTaker.start(), stop: () => noteTaker.stop() });
+    }
 
     // No flush plan, as every turn is saved without a hidden one. No runtime, which would drop MEMORY.md from prompts.
     api.registerMemoryCapability({

@@ -8,10 +8,12 @@ const MAX_UNSENT_MESSAGES = 1_000;
 export class Saver {
   #sessions;
 
-  constructor(memsvc, warn) {
+  /** With a `noteTaker`, the server journals the turns and leaves their notes to it. */
+  constructor(memsvc, warn, noteTaker) {
     this.#sessions = recentSessions("sessions", memsvc.workspace);
     this.memsvc = memsvc;
     this.warn = warn;
+    this.noteTaker = noteTaker;
   }
 
   beginTurn(access) {
@@ -43,13 +45,14 @@ export class Saver {
   }
 
   #send(name, turn, state, { agent }) {
-    const event = { hook_event_name: name, session_id: state.session };
+    const event = { hook_event_name: name, session_id: state.session, ...(this.noteTaker && { defer_notes: true }) };
     // In order, since OpenClaw does not wait for the end of a turn to be handled before it resets.
     state.queue = state.queue.then(async () => {
       const messages = [...state.unsent.splice(0), ...turn];
       if (name === "Stop" && !messages.length) return;
       try {
         await this.memsvc.hook(agent, messages.length ? { ...event, messages } : event);
+        this.noteTaker?.expect(name);
       } catch (error) {
         // Messages that memsvc cannot read would fail every later turn with them.
         const isUnreadable = /^(?:messages|stdin): /.test(error.message);
