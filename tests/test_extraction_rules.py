@@ -39,6 +39,10 @@ def test_a_lasting_statement_keeps_its_words_and_says_who_spoke(said, kept, kind
     assert extract([Turn("user", said)]) == [Statement(kept, kind, 0)]
 
 
+def test_two_statements_in_a_row_are_two_notes():
+    assert texts("I prefer tea. I live in Porto.") == ["User: I prefer tea.", "User: I live in Porto."]
+
+
 def test_the_hosts_name_for_the_speaker_is_used():
     assert extract([Turn("user", "I live in Porto.", name="Mara")])[0].text == "Mara: I live in Porto."
 

@@ -159,7 +159,7 @@ def _explains(sentence: str, kind: EntryType) -> bool:
         return False
     if cues.EXPLAINS.match(text):
         return kind != "fact" or not (cues.UNREAL.search(text) or cues.TROUBLE.search(text))
-    is_new = cues.NEW_SUBJECT.match(text) or cues.ORDER.match(text) or _kind(text, asked=False) == kind
+    is_new = cues.NEW_SUBJECT.match(text) or cues.ORDER.match(text) or _kind(text, asked=False)
     return kind in ("decision", "preference") and not is_new and quality_problem(sentence) is None
 
 
