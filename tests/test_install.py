@@ -204,12 +204,12 @@ def test_openclaw_gets_the_plugin_and_says_what_it_replaces(home, install, works
     assert "replaces lance" in install("openclaw").notes[0]
     command = [sys.executable, "-P", "-m", "memsvc"]
     config = {"command": command, "workspace": str(workspace.root), "dreaming": {"enabled": False}, "agents": ["main"]}
-    config["takeNotes"] = True
+    entry = {"enabled": True, "hooks": {"allowConversationAccess": True}, "llm": {"allowAgentIdOverride": True}}
     assert home.value(OPENCLAW)["plugins"] == {
         "allow": ["lance", "memsvc"],
         "slots": {"memory": "memsvc"},
         "load": {"paths": [str(PLUGIN_FOLDER)]},
-        "entries": {"memsvc": {"enabled": True, "hooks": {"allowConversationAccess": True}, "config": config}},
+        "entries": {"memsvc": entry | {"config": config | {"takeNotes": True}}},
     }
     home.write({OPENCLAW: home.text(OPENCLAW).replace('memory: "memsvc"', 'memory: "newer"')})
     uninstall("openclaw")
@@ -397,7 +397,7 @@ def test_no_model_takes_back_what_an_install_set(home, install, programs, worksp
     assert workspace.run("install", "codex", "--no-model", "--workspace", workspace.root).returncode == 0
     install("openclaw", use_model=False)
     assert program_of(workspace.root) is None
-    assert "takeNotes" not in home.text(OPENCLAW)
+    assert not any(word in home.text(OPENCLAW) for word in ("takeNotes", '"llm"'))
 
 
 def test_without_the_program_the_rest_is_installed(home, install, workspace):

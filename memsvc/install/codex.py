@@ -51,12 +51,14 @@ def model_arguments() -> list[str]:
 
 def _servers_off() -> str:
     """Codex has no switch for all of them. Each gets a transport, or it would be invalid once the user removes it."""
+    servers: dict[str, Any]
     try:
         servers = dict(tomllib.loads(read_text(_folder() / "config.toml")).get(_SERVERS, {}))
     except (OSError, ValueError, TypeError):
         servers = {}
     off = tomlkit.inline_table()
-    for name, server in sorted((servers | {NAME: {}}).items()):
+    servers[NAME] = {}
+    for name, server in sorted(servers.items()):
         transport = "url" if isinstance(server, dict) and "url" in server else "command"
         off[name] = {"enabled": False, transport: "off"}
     return f"{_SERVERS}={off.as_string()}"

@@ -154,7 +154,8 @@ def _command(host: str) -> list[str] | None:
 
 
 def _our_lines(text: str) -> dict[str, re.Match[str]]:
-    tables, lines = _tables(text), {}
+    tables = _tables(text)
+    lines: dict[str, re.Match[str]] = {}
     for line in _LINE.finditer(text):
         if line[3] == _digest(line[1]):
             without = _tables(text[: line.start()] + text[line.end() :])

@@ -20,7 +20,8 @@ _ENTRY = ("plugins", "entries", NAME)
 _COMMAND = (*_ENTRY, "config", "command")
 _WORKSPACE = (*_ENTRY, "config", "workspace")
 _AGENTS = (*_ENTRY, "config", "agents")
-_TAKE_NOTES = (*_ENTRY, "config", "takeNotes")
+# With several agents, OpenClaw refuses a call to the model that names none, and naming one needs this permission.
+_MODEL_SWITCHES = ((*_ENTRY, "config", "takeNotes"), (*_ENTRY, "llm", "allowAgentIdOverride"))
 _DEFAULT_AGENT = "main"
 _SWITCHES: dict[Place, bool] = {
     (*_ENTRY, "enabled"): True,
@@ -70,11 +71,13 @@ def _add(settings: JsonSettings, workspace: Path, use_model: bool) -> list[str]:
         notes.append(f"memsvc replaces {owner or 'memory-core'} in OpenClaw's memory slot; uninstall puts it back.")
     for place, value in (*_SWITCHES.items(), (_COMMAND, base_command()), (_WORKSPACE, str(workspace))):
         settings.assign(place, value)
+    for place in _MODEL_SWITCHES:
+        if use_model:
+            settings.assign(place, True)
+        elif settings.source(place) is not None:
+            settings.take_out(place)
     if use_model:
-        settings.assign(_TAKE_NOTES, True)
         notes.append(QUOTA_NOTE.format(host="OpenClaw"))
-    elif settings.source(_TAKE_NOTES) is not None:
-        settings.take_out(_TAKE_NOTES)
     # The plugin serves only agents that work in its workspace, unless it is told whose memory this is.
     if ((own := own_workspace()) is None or own.resolve() != workspace) and settings.get(_AGENTS) is None:
         settings.assign(_AGENTS, [_DEFAULT_AGENT])
@@ -92,7 +95,7 @@ def _note_what_is_theirs(settings: JsonSettings) -> None:
         _PATHS: str(PLUGIN_FOLDER) in settings.items(_PATHS),
     }
     settings.receipt.theirs = [dotted(place) for place, found in present.items() if found]
-    for place in (_SLOT, *_SWITCHES, _WORKSPACE, _TAKE_NOTES, _AGENTS):
+    for place in (_SLOT, *_SWITCHES, _WORKSPACE, *_MODEL_SWITCHES, _AGENTS):
         settings.note(place)
 
 
@@ -111,9 +114,8 @@ def _remove(settings: JsonSettings) -> None:
     if dotted(_ALLOW) not in theirs and NAME in (allowed := settings.items(_ALLOW)) and len(allowed) > 1:
         settings.take_out((*_ALLOW, allowed.index(NAME)))
     if is_our_command(settings.get(_COMMAND)):
-        for place in (
-            (_AGENTS, _TAKE_NOTES, _WORKSPACE, _COMMAND, *_SWITCHES) if dotted(_ENTRY) in theirs else (_ENTRY,)
-        ):
+        ours = (_AGENTS, *_MODEL_SWITCHES, _WORKSPACE, _COMMAND, *_SWITCHES)
+        for place in ours if dotted(_ENTRY) in theirs else (_ENTRY,):
             (settings.take_out if place == _ENTRY else settings.put_back)(place)
     if settings.get(_SLOT) == NAME:
         settings.put_back(_SLOT)

@@ -198,6 +198,7 @@ test("the model is asked after the hooks have returned, and its reply is saved",
   assert.deepEqual([host.asked, JSON.parse(host.calls().at(-1).input).defer_notes], [[], true]);
   await host.passUntil(() => host.saves().length);
   assert.deepEqual(host.asked.map(({ messages }) => messages), [[{ role: "user", content: "Note?" }]]);
+  assert.equal(host.asked[0].agentId, "main");
   assert.deepEqual(host.saves(), [["--json", "--", "p1", "[]"]]);
 });
 

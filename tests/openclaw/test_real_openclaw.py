@@ -51,7 +51,7 @@ def add_launcher(host):
     launcher = host.home / "launcher"
     launcher.write_text('#!/bin/sh\nexec env "$@"\n')
     launcher.chmod(0o755)
-    caches = {name: value for name, value in os.environ.items() if name.startswith(("HF_", "XDG_CACHE"))}
+    caches = {name: value for name, value in os.environ.items() if name.startswith(("HF_", "XDG_CACHE", "PYTHONPATH"))}
     variables = [f"{name}={value}" for name, value in (caches | memsvc_environment(host)).items()]
     settings = json.loads(host.config.read_text())
     settings["plugins"]["entries"]["memsvc"]["config"]["command"][:0] = [str(launcher), *variables]

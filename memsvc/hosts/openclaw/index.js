@@ -16,7 +16,7 @@ export default {
     const memsvc = memsvcCommand(api.pluginConfig);
     const accessOf = accessRules(api, warn);
     const recall = new Recall(memsvc, warn);
-    const noteTaker = api.pluginConfig?.takeNotes ? new NoteTaker(memsvc, () => api.runtime.llm, warn) : undefined;
+    const noteTaker = api.pluginConfig?.takeNotes ? new NoteTaker(memsvc, api, warn) : undefined;
     const saver = new Saver(memsvc, warn, noteTaker);
     if (noteTaker) {
       api.registerService({ id: "memsvc-notes", start: () => noteTaker.start(), stop: () => noteTaker.stop() });

@@ -18,13 +18,13 @@ export class NoteTaker {
   #timer;
   #stopping;
 
-  constructor(memsvc, llm, warn) {
+  constructor(memsvc, api, warn) {
     // Shared, since OpenClaw registers a plugin more than once and starts only one of its services.
     const states = recentSessions("notes", memsvc.workspace);
     this.#state = states.get("all") ?? { due: [], pause: 0, notBefore: 0, isBusy: false };
     states.set("all", this.#state);
     this.memsvc = memsvc;
-    this.llm = llm;
+    this.api = api;
     this.warn = warn;
   }
 
@@ -42,14 +42,17 @@ export class NoteTaker {
   }
 
   /** Says that the hook of this event has spooled something. */
-  expect(name) {
+  expect(name, agent) {
+    this.#state.agent = agent;
     const delays = name === "Stop" ? [AFTER_TURN_MS] : AFTER_FLUSH_MS;
     this.#state.due.push(...delays.map((delay) => Date.now() + delay));
   }
 
   async tick() {
     const [state, now, stopping] = [this.#state, Date.now(), this.#stopping.signal];
-    if (state.isBusy || now < state.notBefore || !state.due.some((time) => time <= now)) return;
+    state.agent ??= this.api.pluginConfig.agents?.[0];
+    // Only the model of an agent that shares this memory may read it, so without a list a turn has to name one.
+    if (!state.agent || state.isBusy || now < state.notBefore || !state.due.some((time) => time <= now)) return;
     state.isBusy = true;
     state.due = state.due.filter((time) => time > now);
     try {
@@ -83,14 +86,15 @@ export class NoteTaker {
 
   async #complete(prompt, signal) {
     const messages = [{ role: "user", content: prompt }];
-    const request = { messages, systemPrompt: SYSTEM_PROMPT, purpose: "memsvc.notes", signal };
+    const agentId = this.#state.agent;
+    const request = { agentId, messages, systemPrompt: SYSTEM_PROMPT, purpose: "memsvc.notes", signal };
     try {
       // Only this mode can use a login that belongs to a CLI or a harness. Neither mode offers tools.
       const execution = { mode: "isolated-agent-runtime", timeoutMs: CALL_MS };
-      return (await this.llm().complete({ ...request, execution })).text;
+      return (await this.api.runtime.llm.complete({ ...request, execution })).text;
     } catch (error) {
       if (!NO_ISOLATED_MODE.includes(error.code)) throw error;
-      return (await this.llm().complete(request)).text;
+      return (await this.api.runtime.llm.complete(request)).text;
     }
   }
 }

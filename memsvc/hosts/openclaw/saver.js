@@ -52,7 +52,7 @@ export class Saver {
       if (name === "Stop" && !messages.length) return;
       try {
         await this.memsvc.hook(agent, messages.length ? { ...event, messages } : event);
-        this.noteTaker?.expect(name);
+        this.noteTaker?.expect(name, agent);
       } catch (error) {
         // Messages that memsvc cannot read would fail every later turn with them.
         const isUnreadable = /^(?:messages|stdin): /.test(error.message);
