@@ -156,3 +156,9 @@ def test_a_request_may_be_about_the_turn_before(said):
 def test_words_that_only_resemble_such_a_request_erase_nothing(said):
     turns = talk("Hello", "Hi", said, "I see.")
     assert on_the_record(turns) == turns
+
+
+def test_the_later_lines_of_a_long_turn_may_be_pasted_and_count_only_if_asked_for():
+    notice = "Found on the door\nHouse rules\nNever leave boots in the hall.\nWe always lock the gate at nine."
+    assert extract([Turn("user", notice)]) == []
+    assert len(extract([Turn("user", f"{notice}\nRemember that my room is number 12.")])) == 1

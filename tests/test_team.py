@@ -70,6 +70,7 @@ def walk(team, caller, entry, waiting, today):
         "/forget": {"id": entry},
         "/dream": {"apply": True},
         "/flush": talk,
+        "/notes": {"id": entry, "reply": "{}"},
         "/compact": talk | {"task": "move"},
         "/snapshot": {"agent": "shared", "action": "looked"},
         "/tasks": {"name": "move"},

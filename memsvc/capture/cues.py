@@ -78,7 +78,7 @@ KINDS: dict[EntryType, re.Pattern[str]] = {
         rf"|my name(?:'s| is) |{_WORDS}(?:is (?:hosted|owned by|on port)|(?:runs|listens) on port|owns the) "
         rf"|the (?:staging|prod\w*) {_WORDS}(?:is (?:(?:at|on|in) )?{_VALUE}|(?:runs|lives) (?:on|in|at) )"
         rf"|we {_ADVERB}(?:use (?!the|an?\b)|(?:deploy|ship) (?:on|to|from|every|with) |run on )"
-        r"|(?-i:[A-Z])\w+(?: \w+)? is (?:my|our) \w"
+        r"|(?!t?here\b)(?-i:[A-Z])\w+(?: \w+)? is (?:my|our) \w"
         rf"|我(?:们|家|的)?{_RELATIVE_ZH}?(?:住在?(?!院)|叫(?![你了他她])|老家|今年.{{1,3}}岁|是做"
         r"|在[^，]{1,12}(?:工作|上班|[当做].{1,5}[师员理])|是[^，]{0,10}(?:[师员生人]|经理)(?:[，。]|$))"
         rf"|我?(?:家|的)?{_RELATIVE_ZH}(?:[^，]{{0,7}}(?:岁|住在|生日是)|叫(?!我)|有.{{1,4}}病|不能?吃)"

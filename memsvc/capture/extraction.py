@@ -13,6 +13,7 @@ from memsvc.text.terms import content_terms
 
 _LONGEST_WORDS = 350
 _LONGEST_TYPED = 1500  # A longer turn is mostly a brief or a pasted document, whose rules end with its task.
+_TYPED_LINES = 3
 _NOTES_WATCHED = 200  # Older ones are no longer taken back, which keeps the work linear.
 _CUE_TERMS = content_terms("always never prefer decided use want need remind now please 我们 以后 决定 不要 可以")
 _NAME = re.compile(
@@ -38,11 +39,13 @@ def extract(turns: Sequence[Turn]) -> list[Statement]:
             continue
         name, lines = _speech(turn)
         is_brief = sum(map(len, lines)) > _LONGEST_TYPED or any(map(cues.ROLE_PLAY.search, turn.text.splitlines()))
-        for said in map(split_sentences, lines):
+        for number, said in enumerate(map(split_sentences, lines)):
+            # Nothing marks most pastes, but people seldom type more than a few lines.
+            may_be_pasted = len(lines) > _TYPED_LINES and number > 0
             for position, sentence in enumerate(said):
                 notes[-_NOTES_WATCHED:] = _still_meant(notes[-_NOTES_WATCHED:], sentence, index, previous)
                 previous = index
-                if found := _lasting(said, position, only_if_asked=is_brief):
+                if found := _lasting(said, position, only_if_asked=is_brief or may_be_pasted):
                     words, kind = found
                     if not _is_within(words, notes[-1:], index):
                         statement = Statement(_attributed(words, kind, name), kind, index)

@@ -19,6 +19,10 @@ _FRAMING = re.compile(
     "|用户|助手|偏好|决定|待办|需要|要求|希望",
     re.IGNORECASE,
 )
+_CALENDAR = (
+    *("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "january", "february", "march"),
+    *("april", "june", "july", "august", "september", "october", "november", "december"),
+)
 _UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 _VALUES: dict[str, int] = {
@@ -65,7 +69,11 @@ def supported_share(text: str, evidence: str) -> float:
 def _known(evidence: str) -> tuple[set[str], str, set[float]]:
     evidence = _comparable(evidence)
     written = {float(part) for number in _DIGITS.findall(evidence) for part in (number, *number.split("."))}
-    return content_terms(evidence), evidence.casefold(), written | _spelled_numbers(evidence.casefold())
+    terms = content_terms(evidence)
+    # "Thurs" and "Sept" stand for the whole name.
+    starts = [word for word in _WORD.findall(evidence.casefold()) if 3 <= len(word) <= 5]
+    terms |= content_terms(" ".join(name for name in _CALENDAR if name.startswith(tuple(starts))))
+    return terms, evidence.casefold(), written | _spelled_numbers(evidence.casefold())
 
 
 def _comparable(text: str) -> str:

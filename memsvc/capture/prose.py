@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from memsvc.text.budget import sentences
 
-LONGEST_STATEMENT = 500
 _FENCE = re.compile(r"`{3,}|~{3,}|\"\"\"")
 _TAG = re.compile(r"<([A-Za-z][\w-]*)[^<>]*>")
 _NOT_PROSE = re.compile(r"[>|#${\[]|//|\d{4}-\d\d-\d\d[T ]\d\d:|(?:INFO|WARN|WARNING|ERROR|DEBUG)\b")
