@@ -142,3 +142,14 @@ def test_a_request_is_found_with_its_last_reply_and_ahead_of_the_narration(memor
         assert [entry.text[:22] for entry in first.entries] == ["user: Why does the kil", "assistant: An index wa"]
     entries = [entry.id for hit in memory.search("kiln export", min_score=0).results for entry in hit.entries]
     assert len(entries) == len(set(entries)) >= 4
+
+
+def test_the_exchange_that_settles_a_question_comes_with_it(real_memory):
+    said = [
+        "Which database should hold the orders?",
+        "Either MariaDB or Postgres.",
+        "the latter",
+        "Postgres is running.",
+    ]
+    real_memory.flush("s", [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(said)])
+    assert "is running" in str(real_memory.search("which database did we pick for the orders?").results)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from memsvc.capture.retractions import on_the_record
 from memsvc.capture.turn_records import Censor, turn_ids, turn_record
 from memsvc.capture.turns import Turn
 from memsvc.workspace.files import Files
@@ -15,6 +14,8 @@ def journal_turns(
     files: Files, turns: Sequence[Turn], author: Author, on_new: Callable[[list[Turn]], None]
 ) -> tuple[list[str], int]:
     """The ids of the turns, and how many were new. `on_new` gets those that wait for notes, once they are stored."""
+    from memsvc.capture.retractions import on_the_record  # Its patterns are slow to compile.
+
     with files.writer.locked():
         history = files.ledger.history()
         censor = Censor(files.settings, history)

@@ -12,7 +12,6 @@ from typing import TypeVar, cast
 from memsvc.admit.notebook import Notebook
 from memsvc.admit.remember import reference
 from memsvc.capture.alerts import Alerts
-from memsvc.capture.extraction import extract
 from memsvc.capture.note_prompt import Proposal, Reply, note_prompt, read_reply, replaced_ids
 from memsvc.capture.note_saving import save_notes
 from memsvc.capture.redo import turns_to_redo
@@ -145,6 +144,8 @@ class NoteTaker:
     def _reply_to(self, stretch: Stretch) -> Reply:
         if self._model:
             return self._read(self._model(self._prompt(stretch)), stretch) if stretch.has_words else Reply([], {})
+        from memsvc.capture.extraction import extract  # Its patterns are slow to compile.
+
         numbers = [*stretch.earlier, *stretch.new]
         turns = [
             Turn(cast(Role, stretch.role(n)), stretch.text(n), name=stretch.records[n].get("name")) for n in numbers

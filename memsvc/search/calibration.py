@@ -73,7 +73,11 @@ def scores_of(ranking: Ranking, chances: Floats, topic: float, weights: Weights)
 def worth_showing(ranking: Ranking, order: Positions, scores: Floats, weights: Weights) -> NDArray[np.bool_]:
     """The default cut-off among the hits of a query that is on topic. `order` holds the best candidate of each."""
     candidates, signals = ranking.candidates, ranking.signals
-    has_tie = (candidates.coverage > 0) | (signals["reply"] > 0) | (signals.get("correction", 0) > 0)
+    has_tie = (
+        (candidates.coverage > 0)
+        | (signals["reply"] + signals["turns_before"] > 0)
+        | (signals.get("correction", 0) > 0)
+    )
     is_alike = has_tie[order]
     if closeness := candidates.closeness:
         has_tie |= candidates.most(closeness.relatedness) >= _RELATED_SHARE * closeness.relatedness[order[0]]
