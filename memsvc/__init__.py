@@ -4,8 +4,52 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from memsvc.client import Client
-    from memsvc.connection import connect
+    from memsvc.api.client import Client
+    from memsvc.api.results import (
+        Archived,
+        Bootstrap,
+        Change,
+        Checked,
+        Checkpoint,
+        Compacted,
+        Concern,
+        Context,
+        DateRange,
+        Decision,
+        Dream,
+        Excerpt,
+        FileProblem,
+        Finding,
+        Flushed,
+        Forgotten,
+        Hit,
+        HitEntry,
+        Lock,
+        LockList,
+        Move,
+        NotePrompt,
+        Omission,
+        Origin,
+        Promotion,
+        Redone,
+        Reference,
+        ReindexResult,
+        Remembered,
+        Remnant,
+        Review,
+        ReviewItem,
+        SavedNote,
+        SearchResult,
+        Snapshot,
+        Status,
+        Step,
+        Story,
+        Task,
+        TaskList,
+        TaskSummary,
+    )
+    from memsvc.core.connection import connect
+    from memsvc.core.memory import Memory
     from memsvc.errors import (
         ConfigError,
         ForbiddenError,
@@ -16,53 +60,8 @@ if TYPE_CHECKING:
         ServerError,
         StorageError,
     )
-    from memsvc.memory import Memory
+    from memsvc.hosts.tools import call_tool, tool_schemas
     from memsvc.models.embedder import Embedder
-    from memsvc.results.context import Bootstrap, Compacted, Context, Omission
-    from memsvc.results.reading import (
-        DateRange,
-        Excerpt,
-        FileProblem,
-        Hit,
-        HitEntry,
-        ReindexResult,
-        SearchResult,
-        Status,
-    )
-    from memsvc.results.tasks import (
-        Checkpoint,
-        Decision,
-        Finding,
-        Lock,
-        LockList,
-        Snapshot,
-        Step,
-        Task,
-        TaskList,
-        TaskSummary,
-    )
-    from memsvc.results.writing import (
-        Archived,
-        Change,
-        Checked,
-        Concern,
-        Dream,
-        Flushed,
-        Forgotten,
-        Move,
-        NotePrompt,
-        Origin,
-        Promotion,
-        Redone,
-        Reference,
-        Remembered,
-        Remnant,
-        Review,
-        ReviewItem,
-        SavedNote,
-        Story,
-    )
-    from memsvc.tools.calling import call_tool, tool_schemas
 
 __version__ = "0.1.0"
 __all__ = [
@@ -123,10 +122,7 @@ __all__ = [
     "tool_schemas",
 ]
 # Imported on first use, the lightest first: a hook must not pay for NumPy and SQLite.
-_HOMES = (
-    *("errors", "results.reading", "results.writing", "results.tasks", "results.context"),
-    *("client", "connection", "models.embedder", "memory", "tools.calling"),
-)
+_HOMES = ("errors", "api.results", "api.client", "core.connection", "models.embedder", "core.memory", "hosts.tools")
 
 
 def __getattr__(name: str) -> Any:

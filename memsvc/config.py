@@ -279,3 +279,10 @@ def _checked(values: dict[str, Any], origin: Path | str) -> dict[str, Any]:
         except ValueError as error:
             raise ConfigError(f"{origin}: {key} {error}") from None
     return checked
+
+
+def make_cache_folder(folder: Path) -> None:
+    """It holds copies of the notes, so it is private to the user and kept out of git."""
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if not (folder / ".gitignore").exists():
+        (folder / ".gitignore").write_text("*\n")

@@ -11,7 +11,7 @@ import uvicorn
 from playwright.sync_api import expect, sync_playwright
 from support import eventually
 
-from memsvc.http.app import create_app
+from memsvc.server.app import create_app
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 _PATIENCE_MS = 20_000

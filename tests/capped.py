@@ -9,7 +9,7 @@ from pathlib import Path
 from support import WordEmbedder
 
 from memsvc import Memory, MemsvcError, StorageError
-from memsvc.capture.transcripts import read_transcript
+from memsvc.core.capture.transcripts import read_transcript
 
 MIB = 2**20
 CAP = 1024 * MIB
@@ -50,7 +50,7 @@ def transcript_of_bytes(memory, size):
 def post(memory, path, body):
     from fastapi.testclient import TestClient
 
-    from memsvc.http.app import create_app
+    from memsvc.server.app import create_app
 
     api = TestClient(create_app(memory), base_url="http://127.0.0.1")
     reply = api.post(path, content=body, headers={"Content-Type": "application/json"})

@@ -1,8 +1,8 @@
 """Reading a workspace's entries as the indexer does, with no ranking in between."""
 
 from memsvc.config import load_settings
-from memsvc.workspace.entries import parse_note
-from memsvc.workspace.layout import Layout
+from memsvc.store.workspace.entries import parse_note
+from memsvc.store.workspace.layout import Layout
 
 LOG = "memory/2026-03-02.md"
 

@@ -11,9 +11,9 @@ import zlib
 import numpy as np
 
 from memsvc import Client
+from memsvc.api.address import running_server
+from memsvc.api.declaration import OPERATIONS
 from memsvc.config import load_settings
-from memsvc.connection import running_server
-from memsvc.http import owner
 from memsvc.text.terms import index_terms
 
 
@@ -94,7 +94,11 @@ def eventually(condition, seconds=20):
 def every_route(app):
     """The documented routes, the page's own and MCP, with their placeholders."""
     routes = [(method.upper(), path) for path, methods in app.openapi()["paths"].items() for method in methods]
-    return [*routes, *((min(route.methods), route.path) for route in owner.router.routes), ("POST", "/mcp")]
+    return [
+        *routes,
+        *(tuple(one.route.split()) for one in OPERATIONS if one.name.startswith("owner.")),
+        ("POST", "/mcp"),
+    ]
 
 
 def snippets(found):

@@ -4,7 +4,7 @@ from datetime import date
 
 from support import finds
 
-from memsvc.results.writing import Move
+from memsvc.api.results import Move
 
 
 def logs(workspace):

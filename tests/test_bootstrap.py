@@ -81,7 +81,7 @@ def test_headings_and_code_are_shown_as_written(workspace, memory):
 
 
 def test_it_imports_without_the_heavy_libraries():
-    code = "import sys, memsvc.context.bootstrap; print({'numpy', 'apsw', 'pydantic'} & set(sys.modules))"
+    code = "import sys, memsvc.core.context.bootstrap; print({'numpy', 'apsw', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

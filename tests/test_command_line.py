@@ -11,7 +11,7 @@ from memsvc.cli.app import build_app
 @pytest.fixture
 def run(workspace, monkeypatch):
     """The command in this process, with the toy embedder."""
-    monkeypatch.setattr("memsvc.memory.embedder_for", lambda *_, **__: WordEmbedder())
+    monkeypatch.setattr("memsvc.core.memory.embedder_for", lambda *_, **__: WordEmbedder())
     monkeypatch.chdir(workspace.root / "memory")
     return lambda *arguments: CliRunner().invoke(build_app(arguments[0]), arguments, catch_exceptions=False)
 
@@ -82,4 +82,4 @@ def test_a_search_through_sentence_transformers(workspace):
 def test_a_reindex_loads_neither_the_extraction_rules_nor_other_commands(workspace):
     imports = workspace.run("reindex", PYTHONVERBOSE="1").stderr
     assert "memsvc.cli.service" in imports
-    assert [name for name in ("memsvc.capture.cues", "memsvc.cli.tasks") if name in imports] == []
+    assert [name for name in ("memsvc.core.capture.cues", "memsvc.cli.tasks") if name in imports] == []

@@ -5,8 +5,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from memsvc import SearchResult
-from memsvc.context import exchanges
-from memsvc.http.app import create_app
+from memsvc.core.context import conversation as exchanges
+from memsvc.server.app import create_app
 
 
 def chat(*texts):
@@ -32,7 +32,7 @@ def test_a_tool_does_not_displace_what_the_user_said(workspace, memory):
 def found(memory, monkeypatch, scores, unsure=False):
     """Makes search give the passages with these words, in this order and with these scores."""
     hits = [replace(memory.search(word, limit=1, min_score=0).results[0], score=scores[word]) for word in scores]
-    monkeypatch.setattr(memory, "search", lambda *_, **__: SearchResult(hits, [], [], unsure))
+    monkeypatch.setitem(memory._handler_of, "search", lambda *_, **__: SearchResult(hits, [], [], unsure))
 
 
 def test_an_unsure_search_injects_nothing_unless_the_caller_sets_the_bar(workspace, memory, monkeypatch):

@@ -8,9 +8,9 @@ import pytest
 from fastapi.testclient import TestClient
 from support import eventually, finds, snippets
 
-from memsvc.evaluation import evaluate
-from memsvc.http.app import create_app
-from memsvc.workspace import atomic
+from memsvc.cli.evaluation import evaluate
+from memsvc.server.app import create_app
+from memsvc.store.workspace import atomic
 
 LOG = "memory/2026-01-05.md"
 OVERFLOW = "memory/beliefs.md"

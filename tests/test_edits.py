@@ -17,8 +17,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import FaultyEmbedder, WordEmbedder, eventually, settled
 
-from memsvc.workspace.edit_pairs import MOST_EDITS, Line, edits_in, followed, pruned
-from memsvc.workspace.edits import TRACE
+from memsvc.store.workspace.edit_pairs import MOST_EDITS, Line, edits_in, followed, pruned
+from memsvc.store.workspace.edits import TRACE
 
 A, B, C = (f"Backups are kept for {days} days." for days in (30, 14, 7))
 REWORDED, TEA = "We prune after a week.", "Ada likes green tea."
@@ -37,15 +37,15 @@ def save(memory, *texts, path="MEMORY.md"):
 
 
 def log_line(memory, text, day="2026-01-05"):
-    return memory._book.entries_of(f"memory/{day}.md", text.split("\n"))[-1]
+    return memory._store.entries_of(f"memory/{day}.md", text.split("\n"))[-1]
 
 
 def leads_to(memory):
-    return [memory._book.reader.with_ids([one.entry])[0].entry.body for one in memory._corrections.current()]
+    return [memory._store.reader.with_ids([one.entry])[0].entry.body for one in memory._searcher.corrections.current()]
 
 
 def outdated(memory, *texts):
-    corrections = memory._corrections.current()
+    corrections = memory._searcher.corrections.current()
     return [text for text in texts if any(one.outdates(log_line(memory, text)) for one in corrections)]
 
 
@@ -68,7 +68,7 @@ def test_an_edit_in_other_words_is_a_correction_that_outlives_the_index(workspac
     shutil.rmtree(workspace.root / ".memsvc")
     memory = open_memory(real_model)
     memory.reindex()
-    (correction,) = memory._corrections.current()
+    (correction,) = memory._searcher.corrections.current()
     assert (leads_to(memory), outdated(memory, A, REWORDED), correction.day) == ([REWORDED], [A], date.today())
     assert "backup" in correction.old_terms
     expected = real_model.embed_documents([f"Office\n{A}"])[0]
@@ -208,7 +208,7 @@ def test_only_a_repeat_of_the_old_claim_is_outdated(real_memory, old, new, repea
 def test_a_table_row_is_followed_and_a_later_log_is_not_outdated(memory):
     table = "| Person | Birthday |\n|---|---|\n| Mia | {} May |\n| Leo | 9 June |\n"
     save(memory, table.format(4), table.format(5))
-    (correction,) = memory._corrections.current()
+    (correction,) = memory._searcher.corrections.current()
     days = (date.today(), date.today() + timedelta(1))
     assert [correction.outdates(log_line(memory, "Mia's birthday is 4 May", day)) for day in days] == [True, False]
     assert outdated(memory, "Leo's birthday is 4 May") == []
@@ -267,7 +267,7 @@ def test_own_writes_are_no_corrections_for_another_process_and_leave_no_copy(wor
 
 def test_a_correction_follows_its_line_when_memsvc_supersedes_that(workspace, memory):
     save(memory, beliefs(A), beliefs(B))
-    memory.remember(C, supersedes=memory._corrections.current()[0].entry)
+    memory.remember(C, supersedes=memory._searcher.corrections.current()[0].entry)
     assert (leads_to(memory), B in workspace.read(TRACE)) == ([C], False)
 
 
@@ -275,14 +275,14 @@ def test_an_edit_on_the_page_or_of_a_saved_line_counts(memory):
     saved = memory.remember(A, durable=True)
     base = memory.owner.beliefs().text
     memory.owner.save_beliefs(base.replace(A, B), base)
-    assert [one.entry for one in memory._corrections.current()] == [saved.id]
+    assert [one.entry for one in memory._searcher.corrections.current()] == [saved.id]
 
 
 @pytest.mark.parametrize("by", ["old text", "new text", "id"])
 def test_forgetting_clears_the_trace(workspace, memory, by):
     save(memory, beliefs(A), beliefs(B))
     named = {"old text": {"text": "30 days"}, "new text": {"text": "14 days"}}
-    wanted = named.get(by, {"id": memory._corrections.current()[0].entry})
+    wanted = named.get(by, {"id": memory._searcher.corrections.current()[0].entry})
     planned = memory.forget(**wanted, dry_run=True)
     assert ((TRACE, A) in [(one.path, one.text) for one in planned.removed], planned.remaining) == (True, [])
     assert leads_to(memory) == [B]
@@ -329,13 +329,13 @@ def test_each_model_judges_once_and_none_is_needed(open_memory):
     save(memory, beliefs(A))
     faulty.broken = True
     save(memory, beliefs(B))
-    assert [one.old_vector for one in memory._corrections.current()] == [None]
+    assert [one.old_vector for one in memory._searcher.corrections.current()] == [None]
     for name, is_new in (("words", True), ("words", False), ("other", True)):
         memory = open_memory(embedder := WordEmbedder(name))
         memory.search("backups")
-        assert memory._corrections.current()[0].old_vector is not None
+        assert memory._searcher.corrections.current()[0].old_vector is not None
         assert (f"Office\n{A}" in embedder.documents) == is_new
-        assert memory._corrections.current() is memory._corrections.current()
+        assert memory._searcher.corrections.current() is memory._searcher.corrections.current()
 
 
 def test_the_trace_is_bounded():

@@ -7,9 +7,9 @@ import pytest
 from support import FaultyEmbedder
 
 from memsvc import InputError, ModelError
-from memsvc.evaluation import Label, Miss, evaluate, read_cases
+from memsvc.api.results import Hit, SearchResult
+from memsvc.cli.evaluation import Label, Miss, evaluate, read_cases
 from memsvc.models.reranker import Reranker
-from memsvc.results.reading import Hit, SearchResult
 
 NOTES = "- Ines owns billing.\n\n- Backups run\n  every night.\n- 护照在抽屉里。\n"
 BILLING = {"query": "who owns billing", "evidence": [{"path": "MEMORY.md", "line": 1}]}

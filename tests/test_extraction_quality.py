@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from memsvc.capture.extraction import extract
-from memsvc.capture.turns import Turn
+from memsvc.core.capture.extraction import extract
+from memsvc.core.capture.turns import Turn
 
 LABELLED = sorted((Path(__file__).parent / "data" / "turns").glob("*.jsonl"))
 

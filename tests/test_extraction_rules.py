@@ -1,8 +1,7 @@
 import pytest
 
-from memsvc.capture.extraction import extract
-from memsvc.capture.retractions import on_the_record
-from memsvc.capture.turns import Statement, Turn
+from memsvc.core.capture.extraction import extract, on_the_record
+from memsvc.core.capture.turns import Statement, Turn
 
 
 def talk(*said):

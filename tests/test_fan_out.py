@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memsvc.running.fan_out import FanOut, Job
+from memsvc.cli.subprocesses import FanOut, Job
 
 
 @pytest.fixture

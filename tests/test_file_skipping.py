@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from notes import paths_with, reasons
 
-from memsvc.workspace.layout import MAX_FILE_BYTES
+from memsvc.store.workspace.layout import MAX_FILE_BYTES
 
 
 @pytest.fixture

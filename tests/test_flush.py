@@ -3,10 +3,10 @@ import random
 
 import pytest
 
-from memsvc.capture.transcripts import read_transcript
-from memsvc.capture.turns import INJECTED_CLOSE, INJECTED_OPEN
+from memsvc.core.capture.transcripts import read_transcript
+from memsvc.core.capture.turns import INJECTED_CLOSE, INJECTED_OPEN
 from memsvc.errors import StorageError
-from memsvc.workspace import writer
+from memsvc.store.workspace import writer
 
 FACTS = {
     "Redis": "We decided to use Redis for the session cache because it is fast.",

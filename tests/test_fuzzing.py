@@ -13,16 +13,15 @@ from pydantic import TypeAdapter
 from support import WordEmbedder
 
 from memsvc import Memory, MemsvcError
-from memsvc.capture.messages import turns_of
-from memsvc.capture.transcripts import read_transcript
 from memsvc.config import Settings
-from memsvc.tasks import artefacts, todo
-from memsvc.text.dates import AmbiguousDateError, find_date
+from memsvc.core.capture.messages import turns_of
+from memsvc.core.capture.transcripts import read_transcript
+from memsvc.core.tasks import artefacts, todo
+from memsvc.store.workspace.annotations import without_annotations
+from memsvc.store.workspace.entries import parse_note
+from memsvc.store.workspace.journal import parse_journal
+from memsvc.text.dates import AmbiguousDateError, find_date, without_timestamps
 from memsvc.text.encoding import UndecodableError, decode, split_lines
-from memsvc.text.timestamps import without_timestamps
-from memsvc.workspace.annotations import without_annotations
-from memsvc.workspace.entries import parse_note
-from memsvc.workspace.journal_entries import parse_journal
 
 
 def made_of(*pieces, most=12):

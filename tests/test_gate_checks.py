@@ -1,7 +1,7 @@
 import pytest
 
-from memsvc.admit.quality import quality_problem
-from memsvc.admit.safety import gives_orders, hidden_characters
+from memsvc.core.notes.quality import quality_problem
+from memsvc.core.notes.safety import gives_orders, hidden_characters
 
 FACTS = """\
 We bill in EUR.

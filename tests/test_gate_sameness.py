@@ -1,6 +1,6 @@
 import pytest
 
-from memsvc.admit.sameness import says_the_same, seems_to_contradict
+from memsvc.core.notes.sameness import says_the_same, seems_to_contradict
 
 SAME = """\
 I prefer tabs.|The user likes tabs

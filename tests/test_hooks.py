@@ -12,8 +12,8 @@ import pytest
 from support import eventually, finds
 
 from memsvc import StorageError
-from memsvc.capture import draining
-from memsvc.workspace.writer import Writer
+from memsvc.core.capture import spool_worker as draining
+from memsvc.store.workspace.writer import Writer
 
 EVENTS = ("SessionStart", "UserPromptSubmit", "PreCompact", "SessionEnd", "Stop")
 

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from support import FaultyEmbedder, eventually, every_route
 
-from memsvc.http.app import create_app
+from memsvc.server.app import create_app
 
 JSON = {"Content-Type": "application/json"}
 shares_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])

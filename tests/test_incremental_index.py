@@ -5,10 +5,10 @@ import pytest
 from support import WordEmbedder, assert_same_hits, everything, finds, settled
 
 from memsvc.config import load_settings
-from memsvc.index.sqlite import SqliteIndex
-from memsvc.index.sync import FileSync
-from memsvc.index.turns import Turns
-from memsvc.workspace.layout import Layout
+from memsvc.store.index.priority import Turns
+from memsvc.store.index.sqlite.index import SqliteIndex
+from memsvc.store.index.sync import FileSync
+from memsvc.store.workspace.layout import Layout
 
 WORDS = ["heron", "otter", "maple", "kettle", "badge", "ferry", "quartz", "violin", "pepper", "tunnel", "网关", "部署"]
 

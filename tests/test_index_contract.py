@@ -12,10 +12,10 @@ from postgres import cluster, database_url  # noqa: F401
 from support import WordEmbedder, Workspace, assert_same_hits, everything, finds, snippets
 
 from memsvc.config import load_settings
-from memsvc.index.choice import index_for
-from memsvc.index.protocol import FileRecord, FileUpdate
-from memsvc.index.traits import traits_of
-from memsvc.workspace.entries import parse_note
+from memsvc.store.index.protocol import FileRecord, FileUpdate
+from memsvc.store.index.traits import traits_of
+from memsvc.store.store import index_for
+from memsvc.store.workspace.entries import parse_note
 
 NOTES = {
     "MEMORY.md": "# Memory\n\n- The staging database runs on PostgreSQL.\n- 用户喜欢喝绿茶，不喝咖啡。\n",

@@ -11,8 +11,8 @@ import pytest
 from support import WordEmbedder, assert_same_hits, eventually, everything, finds, settled
 
 from memsvc import StorageError
-from memsvc.index.protocol import IndexDamagedError
-from memsvc.index.sqlite_file import SqliteFile
+from memsvc.store.index.protocol import IndexDamagedError
+from memsvc.store.index.sqlite.database import SqliteFile
 
 
 def delete_folder(file):
@@ -96,7 +96,7 @@ def test_a_process_killed_in_the_middle_of_a_write_is_mended(workspace, expected
     shutil.rmtree(workspace.root / ".memsvc")
     code = f"""
 import itertools, os, memsvc, support
-from memsvc.index import sqlite
+from memsvc.store.index.sqlite import index as sqlite
 real, calls = sqlite.{step}, itertools.count()
 sqlite.{step} = lambda *arguments: os._exit(9) if next(calls) == {call} else real(*arguments)
 memsvc.Memory({str(workspace.root)!r}, embedder=support.WordEmbedder()).reindex()

@@ -8,10 +8,10 @@ import pytest
 
 from memsvc.config import load_settings, user_config_path
 from memsvc.errors import ConfigError, InputError
-from memsvc.install import installer
-from memsvc.install.installer import uninstall
-from memsvc.install.json5 import parse
-from memsvc.install.openclaw import PLUGIN_FOLDER
+from memsvc.hosts.install import installer
+from memsvc.hosts.install.installer import uninstall
+from memsvc.hosts.install.json5 import parse
+from memsvc.hosts.install.openclaw import PLUGIN_FOLDER
 
 SECRET = "hunter2-not-for-print"
 SETTINGS, STATE = ".claude/settings.json", ".claude.json"

@@ -6,11 +6,11 @@ from fastapi.testclient import TestClient
 from support import Workspace, every_route, finds
 
 from memsvc import ConfigError, NotFoundError
+from memsvc.api.address import running_server
+from memsvc.api.transport import Transport
 from memsvc.config import load_settings
-from memsvc.connection import running_server
-from memsvc.http import server
-from memsvc.http.app import create_app
-from memsvc.transport import Transport
+from memsvc.server import serving as server
+from memsvc.server.app import create_app
 
 
 def api_of(memory, **options):

@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 from support import eventually
 
 from memsvc.errors import InputError
-from memsvc.http.app import create_app
+from memsvc.server.app import create_app
 
 
 def test_of_many_racing_processes_exactly_one_runs(workspace):

@@ -12,7 +12,7 @@ from fastapi.testclient import TestClient
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from memsvc.http.app import create_app
+from memsvc.server.app import create_app
 
 
 async def converse(client, workspace):

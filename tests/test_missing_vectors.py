@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import FaultyEmbedder, WordEmbedder, assert_same_hits, eventually, everything, finds, settled, snippets
 
-from memsvc.index import embedding
+from memsvc.store.index import embedding
 
 NOTES = "- The heron nests by the ferry.\n- The otter swims past the heron.\n- The badge is teal.\n"
 

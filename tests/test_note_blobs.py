@@ -7,9 +7,9 @@ import textwrap
 import pytest
 from notes import LOG, entries_of
 
+from memsvc.store.workspace.entries import fingerprint
+from memsvc.store.workspace.journal import parse_journal
 from memsvc.text.blobs import without_blobs
-from memsvc.workspace.entries import fingerprint
-from memsvc.workspace.journal_entries import parse_journal
 
 
 def data(size, seed=0):

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 from notes import entries_of, reasons
 
-from memsvc.workspace.entries import fingerprint
+from memsvc.store.workspace.entries import fingerprint
 
 DAY = date(2026, 3, 2)
 NAMES = ["2026-03-02", "2026-03-02-1430", "standup_2026_03_02", "20260302T1430", "2026/03/02", "2026-03-02/notes"]

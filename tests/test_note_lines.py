@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memsvc.config import Settings
-from memsvc.workspace.entries import parse_note
+from memsvc.store.workspace.entries import parse_note
 
 STARTS = [
     "",

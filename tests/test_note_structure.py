@@ -1,8 +1,8 @@
 import pytest
 from notes import entries_of, texts_of
 
+from memsvc.store.workspace.entries import ENTRY_TOKENS
 from memsvc.text.budget import count_tokens, split_to_fit
-from memsvc.workspace.entries import ENTRY_TOKENS
 
 
 def test_each_entry_has_its_own_heading_path(workspace):

@@ -3,7 +3,7 @@
 import pytest
 from notes import entries_of
 
-from memsvc.text.timestamps import without_timestamps
+from memsvc.text.dates import without_timestamps
 
 
 @pytest.mark.parametrize(

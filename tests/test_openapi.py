@@ -15,11 +15,11 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from memsvc.http.app import app_behind, create_app
-from memsvc.http.doors import OneWorkspace
+from memsvc.server.access import OneWorkspace
+from memsvc.server.app import app_for, create_app
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
-SPEC = app_behind(OneWorkspace(None, None)).openapi()
+SPEC = app_for(OneWorkspace(None, None)).openapi()
 SCHEMA = schemathesis.openapi.from_dict(SPEC)
 ROUTES = [f"{method.upper()} {path}" for path, methods in SPEC["paths"].items() for method in methods]
 SAID = [{"role": "user", "content": "We decided to use Postgres because it is fast."}]

@@ -6,7 +6,7 @@ from datetime import date
 
 import pytest
 
-from memsvc.text.periods import find_periods
+from memsvc.text.periods.finding import find_periods
 from memsvc.text.terms import index_terms, query_terms
 
 TODAY = date(2026, 4, 17)
@@ -61,7 +61,8 @@ def test_a_word_that_means_something_else_is_no_date(text):
 def test_notes_load_no_data_and_questions_do_not_import_the_library():
     script = """
 import datetime, sys
-from memsvc.text import periods, periods_world
+from memsvc.text.periods import finding as periods
+from memsvc.text.periods import world as periods_world
 periods.find_periods("ayer", datetime.date.today(), looks_back=False)
 periods.find_periods("昨天做了什么", datetime.date.today(), looks_back=True)
 assert periods_world._data.cache_info().currsize == 0

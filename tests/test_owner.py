@@ -5,9 +5,9 @@ from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memsvc.api.declaration import OPERATIONS
 from memsvc.errors import InputError
-from memsvc.http import owner
-from memsvc.http.app import create_app
+from memsvc.server.app import create_app
 from memsvc.text.merging import merge
 
 LINES = st.lists(st.sampled_from(["", "a", "b", "c", "d", "e", "茶", "咖啡"]), max_size=10)
@@ -26,9 +26,9 @@ def test_merging_with_no_change_or_the_same_change_gives_the_edit(base, edit):
 
 def test_no_route_writes_as_the_owner_without_an_origin(workspace, memory):
     origin = "http://127.0.0.1:8765"
-    writing = [route for route in owner.router.routes if route.methods != {"GET"}]
+    writing = [one.route.split() for one in OPERATIONS if one.name.startswith("owner.") and one.writes]
     with TestClient(create_app(memory), base_url=origin) as api:
-        assert {api.request(min(route.methods), route.path, json={}).status_code for route in writing} == {403}
+        assert {api.request(*route, json={}).status_code for route in writing} == {403}
         edit = {"text": "- Likes tea\n", "base": ""}
         assert api.put("/owner/beliefs", json=edit, headers={"Origin": origin}).status_code == 200
     assert workspace.read("MEMORY.md") == "- Likes tea\n"

@@ -7,7 +7,7 @@ from browser import chromium, tab  # noqa: F401
 from playwright.sync_api import expect
 from support import finds
 
-from memsvc.results.reading import SearchResult
+from memsvc.api.results import SearchResult
 
 # ruff: noqa: F811 - imported fixtures are named again as arguments
 

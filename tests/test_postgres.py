@@ -13,12 +13,12 @@ from support import WordEmbedder, Workspace, eventually, finds, settled
 
 from memsvc import ConfigError, MemsvcError, StorageError
 from memsvc.config import load_settings
-from memsvc.index.choice import index_for
+from memsvc.store.store import index_for
 
 pytest.importorskip("psycopg")
 
-from memsvc.index.postgres_pool import POOL_SIZE
-from memsvc.index.postgres_schema import FORMAT, SCHEMA, TABLES
+from memsvc.store.index.postgres.pool import POOL_SIZE
+from memsvc.store.index.postgres.schema import FORMAT, SCHEMA, TABLES
 
 
 @pytest.fixture
@@ -127,7 +127,7 @@ def test_forgetting_leaves_no_row_sample_or_vector(url, workspace, open_memory):
 
 def test_a_write_waits_for_a_machine_that_the_file_lock_does_not_reach(url, workspace, open_memory):
     # Another spelling of the URL has its own connections, as another machine would.
-    from memsvc.index.postgres import PostgresIndex
+    from memsvc.store.index.postgres.index import PostgresIndex
 
     memory = open_memory()
     memory.reindex()

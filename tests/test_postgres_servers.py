@@ -14,12 +14,12 @@ from postgres import PASSWORD, cluster, database_url, sql  # noqa: F401
 from support import eventually, finds, settled
 
 from memsvc import Client, ServerError, StorageError
+from memsvc.api.address import running_server
 from memsvc.config import load_settings
-from memsvc.connection import running_server
 
 PROGRAM = """
-import memsvc.cli, memsvc.memory, support
-memsvc.memory.embedder_for = lambda *_, **__: support.WordEmbedder()
+import memsvc.cli, memsvc.core.memory, support
+memsvc.core.memory.embedder_for = lambda *_, **__: support.WordEmbedder()
 memsvc.cli.main()
 """
 

@@ -12,7 +12,7 @@ from memsvc import StorageError
 PROOF = Path(__file__).parents[1] / "scripts/proof"
 LOSING = """
 import sys, kills
-from memsvc.workspace.writer import Writer
+from memsvc.store.workspace.writer import Writer
 Writer.append = lambda *_: None
 sys.exit(kills.main())
 """

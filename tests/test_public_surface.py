@@ -9,7 +9,7 @@ from typer.main import get_command
 
 import memsvc
 from memsvc.cli.app import build_app
-from memsvc.http.app import create_app
+from memsvc.server.app import create_app
 
 ROOT = Path(__file__).parent.parent
 ERRORS = "Config Forbidden Input Memsvc Model NotFound Server Storage"

@@ -5,8 +5,8 @@ from datetime import date
 
 import pytest
 
-from memsvc.search.question import analyse
-from memsvc.text.periods import find_periods
+from memsvc.core.search.query import analyse
+from memsvc.text.periods.finding import find_periods
 
 FRIDAY = "2026-04-17"
 # Days without a year are in 2026. A colon joins the ends of a span, and a space parts two readings.

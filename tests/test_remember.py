@@ -9,9 +9,9 @@ from support import finds, snippets
 
 from memsvc.config import load_settings
 from memsvc.errors import InputError
-from memsvc.http.app import create_app
-from memsvc.workspace.bullets import bullet
-from memsvc.workspace.entries import parse_note
+from memsvc.server.app import create_app
+from memsvc.store.workspace.bullets import bullet
+from memsvc.store.workspace.entries import parse_note
 
 
 @pytest.mark.parametrize("durable", [False, True])

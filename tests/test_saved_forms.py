@@ -10,9 +10,9 @@ import pytest
 from notes import entries_of, paths_with
 
 from memsvc import ConfigError
-from memsvc.capture.transcripts import read_transcript
+from memsvc.cli.evaluation import evaluate
 from memsvc.config import load_settings, user_config_path
-from memsvc.evaluation import evaluate
+from memsvc.core.capture.transcripts import read_transcript
 
 FORMS = {
     "bom": lambda text: text.encode("utf-8-sig"),

@@ -7,7 +7,7 @@ import pytest
 from rank_bm25 import BM25Okapi
 from support import snippets
 
-from memsvc.search.keywords import K1, B
+from memsvc.store.index.keywords import K1, B
 
 
 class NoModel:

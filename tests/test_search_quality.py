@@ -6,8 +6,8 @@ import sys
 import tomllib
 from pathlib import Path
 
-from memsvc.evaluation import evaluate
-from memsvc.search.ranking import default_weights
+from memsvc.cli.evaluation import evaluate
+from memsvc.core.search.ranking import default_weights
 
 
 def test_engineering_notes(tmp_path, open_memory, real_model):

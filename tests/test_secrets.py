@@ -161,7 +161,7 @@ def test_values_behind_json_escapes(depth):
 
 
 def test_team_tokens(tmp_path):
-    from memsvc.team.tokens import Tokens
+    from memsvc.server.tokens import Tokens
 
     assert mask_secrets(f"Use {Tokens(tmp_path).new('ada')[0]}.") == "Use [secret]."
 

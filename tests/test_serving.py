@@ -12,8 +12,8 @@ import pytest
 from support import Server, Workspace, eventually, finds, snippets
 
 from memsvc import Client, ForbiddenError, InputError, Memory, MemsvcError, ServerError, connect
+from memsvc.api.address import running_server
 from memsvc.config import load_settings
-from memsvc.connection import running_server
 
 BELIEFS = "# Memory\n\n## Facts\n\n- The staging database runs on {}.\n- Đà Nẵng → 東京\n"
 

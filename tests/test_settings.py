@@ -6,7 +6,7 @@ import pytest
 
 from memsvc.config import Settings, find_workspace, load_settings, user_config_path
 from memsvc.errors import ConfigError
-from memsvc.workspace.scaffold import create_workspace
+from memsvc.store.workspace.scaffold import create_workspace
 
 
 def write_user_config(text):

@@ -1,6 +1,6 @@
 from fastapi.testclient import TestClient
 
-from memsvc.http.app import create_app
+from memsvc.server.app import create_app
 
 
 def test_each_agent_has_one_file_that_is_overwritten(memory, workspace):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import finds
 
-from memsvc.team.tokens import Tokens
+from memsvc.server.tokens import Tokens
 
 STORED = Path(__file__).parent / "data/format-1"
 PROMOTED, LOGGED, SUPERSEDED, WAITING = "3aab821cee", "47f349699e", "01c9f7424a", "4022f79c61"
@@ -93,7 +93,7 @@ def test_a_token_still_names_its_workspace(root):
 
 def test_a_trace_of_edits_keeps_its_corrections_with_no_model_loaded(tmp_path, open_memory):
     memory = open_memory(root=shutil.copytree(STORED.with_name("edits-1"), tmp_path / "edited"))
-    edits = {edit.old.body: (edit.new.body, str(edit.day)) for edit in memory._book.trace.edits()}
+    edits = {edit.old.body: (edit.new.body, str(edit.day)) for edit in memory._store.trace.edits()}
     assert edits == {
         "Backups are kept for 30 days.": ("We prune after a week.", "2026-12-25"),
         "用户住在杭州。": ("用户住在上海。", "2026-12-25"),

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsvc.tasks import artefacts, todo
+from memsvc.core.tasks import artefacts, todo
 
 TODO = "tasks/t/TODO.md"
 PIECES = [

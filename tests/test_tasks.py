@@ -4,9 +4,9 @@ import pytest
 from fastapi.testclient import TestClient
 from support import snippets
 
+from memsvc.core.tasks import artefacts
 from memsvc.errors import InputError, NotFoundError
-from memsvc.http.app import create_app
-from memsvc.tasks import artefacts
+from memsvc.server.app import create_app
 
 
 @pytest.fixture

@@ -10,12 +10,12 @@ from fastapi.testclient import TestClient
 from support import WordEmbedder, eventually, every_route
 
 from memsvc import ConfigError, InputError
-from memsvc.http.app import app_behind
-from memsvc.http.doors import ManyWorkspaces
-from memsvc.http.logs import _JsonLines
-from memsvc.team.pool import Pool
-from memsvc.team.tokens import Tokens
-from memsvc.tools.catalogue import TOOLS
+from memsvc.hosts.tools import TOOLS
+from memsvc.server.access import ManyWorkspaces
+from memsvc.server.app import app_for
+from memsvc.server.metrics import _JsonLines
+from memsvc.server.pool import Pool
+from memsvc.server.tokens import Tokens
 
 SECRET = "maple"
 MCP = {"Accept": "application/json, text/event-stream"}
@@ -25,7 +25,7 @@ class Team:
     def __init__(self, root, idle_seconds=600):
         root.mkdir(exist_ok=True)
         self.root, self.tokens, self.pool = root, Tokens(root), Pool(root, idle_seconds, WordEmbedder())
-        self.app = app_behind(ManyWorkspaces(self.tokens, self.pool))
+        self.app = app_for(ManyWorkspaces(self.tokens, self.pool))
 
     def caller(self, workspace, **options):
         headers = {"Authorization": f"Bearer {self.tokens.new(workspace, **options)[0]}", "Origin": "http://localhost"}
@@ -97,7 +97,10 @@ def walk(team, caller, entry, waiting, today):
             query = queries.get(route.rpartition("/")[2], {}) if method == "GET" else {}
             if route != "/mcp":
                 reply = caller.request(method, target, json=body, params=query)
-                assert reply.status_code in (200, 403, 404) or "name" in reply.text, (route, reply.text)
+                assert reply.status_code in (200, 403, 404) or "name" in reply.text or route == "/ready", (
+                    route,
+                    reply.text,
+                )
                 yield f"{method} {route}", reply
                 aimed = caller.request(method, target, json=body, params=query | {"workspace": "ada"})
                 assert aimed.status_code in (403, 422), (route, aimed.text)

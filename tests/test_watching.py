@@ -7,9 +7,9 @@ import time
 import pytest
 from support import eventually, finds, settled, snippets
 
-from memsvc.index import indexer, sync
-from memsvc.index.sync import FileSync
-from memsvc.index.watcher import Watcher
+from memsvc.store.index import indexer, sync
+from memsvc.store.index.sync import FileSync
+from memsvc.store.index.watcher import Watcher
 
 
 @pytest.fixture

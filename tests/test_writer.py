@@ -2,7 +2,7 @@ import pytest
 from support import finds
 
 from memsvc.config import load_settings
-from memsvc.workspace.writer import EncodingError, Writer
+from memsvc.store.workspace.writer import EncodingError, Writer
 
 OLD = "# 记录\n\n- 周五部署网关。\n"
 

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from memsvc import __version__
-from memsvc.cli.dashes import AfterDashes
-from memsvc.cli.options import Workspace
+from memsvc.cli.options import AfterDashes, Workspace
 
 # By panel of the help: each command's module.
 _PANELS = {

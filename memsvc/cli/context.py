@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+from memsvc.api.results import Snapshot
 from memsvc.cli.options import Agent, Json, Workspace, opened
-from memsvc.cli.output import inert, show
+from memsvc.cli.output import printable, show
 from memsvc.cli.writing import transcript_in
-from memsvc.results.tasks import Snapshot
 
 MaxTokens = Annotated[int, typer.Option(help="The budget.")]
 TaskName = Annotated[str | None, typer.Option("--task", help="Default: the agent's own, else the latest.")]
@@ -32,7 +32,7 @@ def bootstrap(
         result = memory.bootstrap(
             agent=agent, max_tokens=max_tokens, task=task, plan_mode=plan_mode, agents_md=not no_agents_md
         )
-    show(result, as_json, lambda block: [inert(block.text)])
+    show(result, as_json, lambda block: [printable(block.text)])
 
 
 def turn_context(
@@ -55,7 +55,7 @@ def turn_context(
         result = memory.context(
             " ".join(query), messages=said, max_tokens=max_tokens, used_tokens=used_tokens, **options
         )
-    show(result, as_json, lambda built: [inert(built.text)] if built.text else [])
+    show(result, as_json, lambda built: [printable(built.text)] if built.text else [])
 
 
 def compact(
@@ -74,7 +74,7 @@ def compact(
         result = memory.compact(
             session or transcript.session, transcript.messages, max_tokens=max_tokens, task=task, agent=agent
         )
-    show(result, as_json, lambda compacted: [inert(compacted.summary)])
+    show(result, as_json, lambda compacted: [printable(compacted.summary)])
 
 
 def snapshot(
@@ -96,6 +96,6 @@ def snapshot(
 
 
 def _snapshot_lines(state: Snapshot) -> Iterator[str]:
-    from memsvc.tasks.snapshots import snapshot_lines
+    from memsvc.core.tasks.snapshots import snapshot_lines
 
-    yield from map(inert, snapshot_lines(state) or [f"{state.agent} has no snapshot."])
+    yield from map(printable, snapshot_lines(state) or [f"{state.agent} has no snapshot."])

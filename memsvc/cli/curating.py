@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from memsvc.api.results import Archived, Checked, Dream, Forgotten, Story
 from memsvc.cli.options import Agent, DryRun, Json, Workspace, opened
-from memsvc.cli.output import dim, inert, show, strong
-from memsvc.results.writing import Archived, Checked, Dream, Forgotten, Story
+from memsvc.cli.output import dim, printable, show, strong
 
 
 def why(
@@ -77,15 +77,16 @@ def _story_lines(story: Story) -> Iterator[str]:
     facts = (story.id, story.state, story.type, story.source, f"recalls: {story.recalls}")
     yield (f"{_place(story.path, story.line)}  " if story.path else "") + dim(" · ".join(filter(None, facts)))
     if story.text:
-        yield f"  {inert(story.text)}"
+        yield f"  {printable(story.text)}"
     for origin in story.origins:
         said = " · ".join(filter(None, (origin.time, origin.role, origin.session)))
-        yield f"From {_place(origin.path, origin.line)}  {dim(said)}\n  {inert(origin.text)}"
+        yield f"From {_place(origin.path, origin.line)}  {dim(said)}\n  {printable(origin.text)}"
     for change in story.changes:
         by = f" by {change.agent}" if change.agent else ""
-        yield f"{dim(change.time or 'Since then')}  {inert(f'{change.kind}{by}: {change.detail}'.removesuffix(': '))}"
+        what = f"{change.kind}{by}: {change.detail}".removesuffix(": ")
+        yield f"{dim(change.time or 'Since then')}  {printable(what)}"
         if change.text and change.text not in (story.text or ""):
-            yield f"  {inert(change.text)}"
+            yield f"  {printable(change.text)}"
     if not (story.origins or story.changes):
         yield "memsvc did not write this entry, and has not changed it."
 
@@ -93,18 +94,19 @@ def _story_lines(story: Story) -> Iterator[str]:
 def _forget_lines(result: Forgotten) -> Iterator[str]:
     yield f"{'Would remove' if result.dry_run else 'Removed'}: {len(result.removed)}"
     yield from (
-        f"  {_place(place.path, place.line)} {inert(' '.join(place.text.split())[:160])}" for place in result.removed
+        f"  {_place(place.path, place.line)} {printable(' '.join(place.text.split())[:160])}"
+        for place in result.removed
     )
     if result.remaining:
         yield f"{'Would remain' if result.dry_run else 'Still there'}: {len(result.remaining)}"
-        yield from (f"  {_place(place.path, place.line)} {inert(place.reason)}" for place in result.remaining)
+        yield from (f"  {_place(place.path, place.line)} {printable(place.reason)}" for place in result.remaining)
 
 
 def _dream_lines(result: Dream) -> Iterator[str]:
     for item in (*result.promoted, *result.candidates):
         verdict = f"promoted to {item.new_path}" if item.new_id else "ready" if item.eligible else "stays"
         yield f"{_place(item.path, item.line)}  {verdict}  {dim(f'{item.score:.2f} · {item.reason}')}"
-        yield f"  {inert(item.text)}"
+        yield f"  {printable(item.text)}"
     if any(item.eligible for item in result.candidates):
         yield "Nothing was changed. Promote the ready ones with --apply."
     elif not (result.promoted or result.candidates):
@@ -113,12 +115,12 @@ def _dream_lines(result: Dream) -> Iterator[str]:
 
 def _archive_lines(result: Archived) -> Iterator[str]:
     yield f"{'Would move' if result.dry_run else 'Moved'}: {len(result.moved)}"
-    yield from (inert(f"  {move.path} -> {move.to}") for move in result.moved)
+    yield from (printable(f"  {move.path} -> {move.to}") for move in result.moved)
 
 
 def _check_lines(result: Checked) -> Iterator[str]:
     for concern in result.concerns:
-        yield f"{_place(concern.path, concern.line)}  {concern.kind}: {inert(concern.detail)}"
-        yield from (f"  {inert(text)}" for text in (concern.text, concern.other and concern.other.text) if text)
+        yield f"{_place(concern.path, concern.line)}  {concern.kind}: {printable(concern.detail)}"
+        yield from (f"  {printable(text)}" for text in (concern.text, concern.other and concern.other.text) if text)
     if not result.concerns:
         yield "No conflicts, duplicates, secrets or oversized files."

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memsvc.cli.options import Workspace, chosen_workspace
-from memsvc.cli.output import dim, inert, progress_bar, show, strong
+from memsvc.cli.output import dim, printable, progress_bar, show, strong
 from memsvc.config import find_workspace, load_settings
 
 if TYPE_CHECKING:
-    from memsvc.evaluation import Miss, Report
+    from memsvc.cli.evaluation import Miss, Report
 
 
 def evaluate(
@@ -27,7 +27,7 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, misses included.")] = False,
 ) -> None:
     """Score search on your own labelled questions."""
-    from memsvc import evaluation
+    from memsvc.cli import evaluation
 
     settings = load_settings(find_workspace(chosen_workspace(context, workspace)))
     file = questions or settings.root / evaluation.QUESTIONS_FILE
@@ -47,10 +47,10 @@ def _report_lines(report: "Report", with_misses: bool) -> Iterator[str]:
     reply = [["Default reply", "Answers first", "In 600t", "In reply", "Any hit", "Fresh", "Tokens"]]
     for kind, of in rows:
         shares = (of.recall_in_budget, of.recall_at_5, of.recall_at_10, of.first_hit, of.lost_to_cutoff, of.silenced)
-        ranking.append([inert(kind), f"{of.answerable + of.unanswerable:,}", *map(_figure, shares)])
+        ranking.append([printable(kind), f"{of.answerable + of.unanswerable:,}", *map(_figure, shares)])
         if of.answerable:
             figures = (of.first_answers, of.in_600_tokens, of.in_reply, of.answered, of.fresh, of.reply_tokens)
-            reply.append([inert(kind), *map(_figure, figures)])
+            reply.append([printable(kind), *map(_figure, figures)])
     yield from _table_lines(ranking)
     if report.overall.answerable:
         yield ""
@@ -70,8 +70,8 @@ def _table_lines(table: Sequence[Sequence[str]]) -> Iterator[str]:
 
 
 def _miss_lines(miss: "Miss") -> Iterator[str]:
-    yield f"\n{strong(str(miss.id))}  {inert(miss.query)}"
-    yield from (inert(f"  missing    {place}") for place in miss.missing)
-    yield from (inert(f"  cut off    {place}") for place in miss.cut_off)
+    yield f"\n{strong(str(miss.id))}  {printable(miss.query)}"
+    yield from (printable(f"  missing    {place}") for place in miss.missing)
+    yield from (printable(f"  cut off    {place}") for place in miss.cut_off)
     if miss.first_hit:
-        yield inert(f"  {'first hit' if miss.missing or miss.cut_off else 'unwanted':<11}{miss.first_hit}")
+        yield printable(f"  {'first hit' if miss.missing or miss.cut_off else 'unwanted':<11}{miss.first_hit}")

@@ -17,7 +17,7 @@ def mcp(context: typer.Context, agent: Agent = None, workspace: Workspace = None
     if not ((named := chosen_workspace(context, workspace)) or os.environ.get("MEMSVC_WORKSPACE")):
         raise ConfigError("mcp does not search for a workspace; pass --workspace, or run `memsvc install`")
     settings = load_settings(find_workspace(named))
-    from memsvc.mcp.stdio import serve_stdio
+    from memsvc.hosts.mcp import serve_stdio
 
     serve_stdio(settings, agent)
 

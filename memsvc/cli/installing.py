@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memsvc.cli.options import DryRun, Workspace, chosen_workspace
-from memsvc.cli.output import inert, show
+from memsvc.cli.output import printable, show
 
 if TYPE_CHECKING:
-    from memsvc.install.installer import Report
+    from memsvc.hosts.install.installer import Report
 
 Host = Annotated[str, typer.Argument(metavar="HOST", help="openclaw, claude-code or codex.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -27,7 +27,7 @@ def install(
     ] = False,
 ) -> None:
     """Plug memsvc into OpenClaw, Claude Code or Codex. Exits with 1 if the connection check fails."""
-    from memsvc.install import installer
+    from memsvc.hosts.install import installer
 
     if undo:
         uninstall(host, dry_run, as_json)
@@ -39,20 +39,20 @@ def install(
 
 def uninstall(host: Host, dry_run: DryRun = False, as_json: Json = False) -> None:
     """Take memsvc out of a host's settings. The workspace stays."""
-    from memsvc.install import installer
+    from memsvc.hosts.install import installer
 
     show(installer.uninstall(host, dry_run=dry_run), as_json, _lines)
 
 
 def _lines(report: "Report") -> Iterator[str]:
     if report.workspace:
-        yield inert(f"Workspace: {report.workspace}")
+        yield printable(f"Workspace: {report.workspace}")
     for change in report.changes:
-        yield inert(f"{'Would change' if report.dry_run else 'Changed'} {change.path}")
+        yield printable(f"{'Would change' if report.dry_run else 'Changed'} {change.path}")
         if report.dry_run:
-            yield from (inert(f"  {line}") for line in change.diff)
+            yield from (printable(f"  {line}") for line in change.diff)
     if not report.changes:
         yield f"Nothing to change: memsvc is {'already' if report.workspace else 'not'} installed in {report.host}."
     for check in report.checks:
-        yield inert(f"Check {check.name}: {'ok' if check.ok else 'FAILED'}, {check.detail}.")
-    yield from map(inert, report.notes)
+        yield printable(f"Check {check.name}: {'ok' if check.ok else 'FAILED'}, {check.detail}.")
+    yield from map(printable, report.notes)

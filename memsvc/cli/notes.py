@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from memsvc.api.results import NotePrompt, Redone
 from memsvc.cli.options import Json, Workspace, opened
-from memsvc.cli.output import dim, inert, show, strong
+from memsvc.cli.output import dim, printable, show, strong
 from memsvc.cli.writing import flush_lines
-from memsvc.results.writing import NotePrompt, Redone
 
 app = typer.Typer(help="Take notes from the journal's turns.", no_args_is_help=True)
 
@@ -60,7 +60,7 @@ def redo(
 def _prompt_lines(asked: NotePrompt) -> Iterator[str]:
     if asked.id:
         typer.echo(f"Send the reply to `memsvc notes save {asked.id}`.", err=True)
-    yield inert(asked.prompt) if asked.id else "No turn waits for its notes."
+    yield printable(asked.prompt) if asked.id else "No turn waits for its notes."
 
 
 def _redo_lines(result: Redone) -> Iterator[str]:
@@ -68,10 +68,10 @@ def _redo_lines(result: Redone) -> Iterator[str]:
         yield "No turn needs to be read again."
         return
     yield f"Turns to read again: {result.turns:,}. Notes to retire: {len(result.retired):,}."
-    yield from (f"  {strong(f'{note.path}:{note.line}')} {inert(note.text)}" for note in result.retired)
+    yield from (f"  {strong(f'{note.path}:{note.line}')} {printable(note.text)}" for note in result.retired)
     if result.applied:
         yield f"New notes: {len(result.saved):,}."
-        yield from (f"  {dim(f'{note.id} {note.type}')} {inert(note.text)}" for note in result.saved)
+        yield from (f"  {dim(f'{note.id} {note.type}')} {printable(note.text)}" for note in result.saved)
     else:
         cost = f" A language model will read about {result.tokens:,} tokens." if result.tokens else ""
         yield f"Nothing has changed. Add --apply to go ahead.{cost}"

@@ -1,14 +1,17 @@
 """The options that commands share."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from memsvc.connection import connect
+from memsvc.core.connection import connect
+from memsvc.errors import InputError
 
 if TYPE_CHECKING:
-    from memsvc.client import Client
-    from memsvc.memory import Memory
+    from memsvc.api.client import Client
+    from memsvc.core.memory import Memory
+
 
 Workspace = Annotated[
     str | None,
@@ -26,3 +29,12 @@ def chosen_workspace(context: typer.Context, workspace: str | None) -> str | Non
 
 def opened(context: typer.Context, workspace: str | None) -> "Memory | Client":
     return connect(chosen_workspace(context, workspace))
+
+
+class AfterDashes(TyperCommand):
+    """Without `--`, the other command's options would be taken for ours."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if args and "--" not in args and args[0] not in ctx.help_option_names:
+            raise InputError("command", f"must come after --, as in `{ctx.command_path} NAME -- ./job --its-option`")
+        return super().parse_args(ctx, args)

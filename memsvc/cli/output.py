@@ -24,20 +24,20 @@ def show(result: _T, as_json: bool, lines: Callable[[_T], Iterable[str]]) -> Non
 
 
 def warn(text: str) -> None:
-    typer.secho(inert(text), fg="yellow", err=True)
+    typer.secho(printable(text), fg="yellow", err=True)
 
 
-def inert(text: str) -> str:
+def printable(text: str) -> str:
     """A note must not be able to move the cursor or retitle the terminal."""
     return _CONTROL.sub("\ufffd", text)
 
 
 def dim(text: str) -> str:
-    return typer.style(inert(text), dim=True)
+    return typer.style(printable(text), dim=True)
 
 
 def strong(text: str) -> str:
-    return typer.style(inert(text), fg="cyan", bold=True)
+    return typer.style(printable(text), fg="cyan", bold=True)
 
 
 @contextmanager

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from memsvc.api.results import Excerpt, Hit, SearchResult
 from memsvc.cli.options import Json, Workspace, opened
-from memsvc.cli.output import dim, inert, show, strong
-from memsvc.context.passages import UNSURE, lines_of, marks_of, parts_of, subject_of
-from memsvc.results.reading import Excerpt, Hit, SearchResult
+from memsvc.cli.output import dim, printable, show, strong
+from memsvc.core.context.display import UNSURE, lines_of, marks_of, parts_of, subject_of
 
 
 def search(
@@ -73,7 +73,7 @@ def get(
 
 def _excerpt_lines(excerpt: Excerpt) -> Iterator[str]:
     is_past_end = excerpt.start_line > max(excerpt.total_lines, 1)
-    yield dim(f"{excerpt.path} has only {excerpt.total_lines} lines.") if is_past_end else inert(excerpt.text)
+    yield dim(f"{excerpt.path} has only {excerpt.total_lines} lines.") if is_past_end else printable(excerpt.text)
 
 
 def _hit_lines(found: SearchResult) -> Iterator[str]:
@@ -97,7 +97,7 @@ def _passage_lines(hit: Hit, hits: list[Hit]) -> Iterator[str]:
     repeats = f"{hit.repeats} more like it" if hit.repeats else ""
     facts = (f"{hit.score:.2f}", hit.date, hit.type, hit.source, repeats, subject_of(hit))
     yield f"{strong(place)}  {dim(' · '.join(fact for fact in facts if fact))}"
-    for line in lines_of(parts_of(hit), lambda entry: dim(marks_of(entry, hit, hits)), lambda text, _: inert(text)):
+    for line in lines_of(parts_of(hit), lambda entry: dim(marks_of(entry, hit, hits)), lambda text, _: printable(text)):
         yield textwrap.indent(line, "  ")
     if hit.explain:
         yield dim("  " + "  ".join(f"{name} {part:+.2f}" for name, part in hit.explain.items() if part))

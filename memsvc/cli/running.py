@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memsvc.api.results import Lock, LockList
 from memsvc.cli.options import Agent, Json, Workspace, chosen_workspace, opened
-from memsvc.cli.output import dim, inert, show, strong, warn
+from memsvc.cli.output import dim, printable, show, strong, warn
 from memsvc.config import find_workspace, load_settings
 from memsvc.errors import InputError
-from memsvc.results.tasks import Lock, LockList
 
 if TYPE_CHECKING:
-    from memsvc.running.fan_out import Outcome
+    from memsvc.cli.subprocesses import Outcome
 
 Command = Annotated[list[str], typer.Argument(metavar="-- COMMAND…", help="It is run without a shell.")]
 _TRY_LATER = 75  # EX_TEMPFAIL
@@ -30,12 +30,11 @@ def once(
     workspace: Workspace = None,
 ) -> None:
     """Run a command unless it is done. Exits with its code, or with 75 if it is running or was interrupted."""
-    from memsvc.running.once import run_once
-    from memsvc.tasks.locks import Locks
-    from memsvc.workspace.files import open_files
+    from memsvc.cli.subprocesses import run_once
+    from memsvc.store.workspace.files import open_files
 
     files = open_files(load_settings(find_workspace(chosen_workspace(context, workspace))))
-    lock, code = run_once(Locks(files), name, command, retry, expires_in, agent)
+    lock, code = run_once(files, name, command, retry, expires_in, agent)
     if code is None:
         advice = " It may be half done: check, then use --retry or `memsvc locks release`."
         warn(f"Not run: {name} is {lock.state}, begun {lock.started} by {lock.owner}." + advice * _is_cut(lock))
@@ -57,7 +56,11 @@ def locks(
         raise InputError("locks", "takes no arguments, or `release NAME`")
     with opened(context, workspace) as memory:
         if action:
-            show(memory.locks.release(action[1], agent=agent), as_json, lambda lock: [inert(f"Released {lock.name}.")])
+            show(
+                memory.locks.release(action[1], agent=agent),
+                as_json,
+                lambda lock: [printable(f"Released {lock.name}.")],
+            )
         else:
             show(memory.locks.all(), as_json, _lock_lines)
 
@@ -78,8 +81,8 @@ def run(
 
     The step's text comes on stdin and in MEMSVC_STEP, or in place of an argument that is {}.
     """
-    from memsvc.memory import Memory
-    from memsvc.running.fan_out import FanOut, Job
+    from memsvc.cli.subprocesses import FanOut, Job
+    from memsvc.core.memory import Memory
 
     try:
         job = Job(name, command, shlex.split(reduce), jobs, timeout, retries, agent)
@@ -88,7 +91,7 @@ def run(
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the commands are stopped too
     # In this process, so that a server which stops meanwhile loses no output.
     with Memory(chosen_workspace(context, workspace)) as memory:
-        outcome = FanOut(memory, job, lambda line: typer.echo(inert(line), err=True)).run()
+        outcome = FanOut(memory, job, lambda line: typer.echo(printable(line), err=True)).run()
     show(outcome, as_json, _outcome_lines)
     raise typer.Exit(1 if outcome.failed else _TRY_LATER if outcome.left else 0)
 
@@ -107,6 +110,6 @@ def _lock_lines(listed: LockList) -> Iterator[str]:
 
 def _outcome_lines(outcome: "Outcome") -> Iterator[str]:
     yield f"Done: {len(outcome.done)}. Failed: {len(outcome.failed)}. Left: {len(outcome.left)}."
-    yield from (inert(f"  {step}: {problem}") for step, problem in outcome.failed.items())
+    yield from (printable(f"  {step}: {problem}") for step, problem in outcome.failed.items())
     if outcome.reduced:
-        yield inert(outcome.reduced)
+        yield printable(outcome.reduced)

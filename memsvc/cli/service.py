@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
+from memsvc.api.results import FileProblem, ReindexResult, Status
 from memsvc.cli.options import Json, Workspace, chosen_workspace, opened
-from memsvc.cli.output import inert, progress_bar, show
+from memsvc.cli.output import printable, progress_bar, show
 from memsvc.config import find_workspace, load_settings
 from memsvc.errors import InputError
-from memsvc.results.reading import FileProblem, ReindexResult, Status
-from memsvc.workspace.scaffold import create_workspace
+from memsvc.store.workspace.scaffold import create_workspace
 
 _LISTED_FILES = 10
 
@@ -44,8 +44,8 @@ def serve(
     named = chosen_workspace(context, workspace)
     if root and (named or idle_exit):
         raise InputError("root", "cannot be given together with --workspace or --idle-exit")
-    from memsvc.http.logs import log_as_json
-    from memsvc.http.server import serve, serve_team
+    from memsvc.server.metrics import log_as_json
+    from memsvc.server.serving import serve, serve_team
 
     log_as_json(requests=access_log)
     folder = root.expanduser().resolve() if root else find_workspace(named)
@@ -95,10 +95,10 @@ def _status_lines(state: Status) -> Iterator[str]:
         yield f"Notes      {state.waiting_turns:,} turns wait for theirs; `memsvc notes take` takes them now"
     if state.stale:
         more = f" and {len(state.stale) - _LISTED_FILES:,} more" if len(state.stale) > _LISTED_FILES else ""
-        yield inert(f"Stale      {', '.join(state.stale[:_LISTED_FILES])}{more}")
+        yield printable(f"Stale      {', '.join(state.stale[:_LISTED_FILES])}{more}")
     yield from _problem_lines("Skipped", state.skipped)
     yield from _problem_lines("Warning", state.warnings)
 
 
 def _problem_lines(label: str, problems: list[FileProblem]) -> Iterator[str]:
-    return (inert(f"{label:<11}{problem.path}: {problem.reason}") for problem in problems)
+    return (printable(f"{label:<11}{problem.path}: {problem.reason}") for problem in problems)

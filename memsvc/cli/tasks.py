@@ -5,11 +5,10 @@ from typing import Annotated
 
 import typer
 
-from memsvc.cli.dashes import AfterDashes
-from memsvc.cli.options import Agent, Json, Workspace, opened
-from memsvc.cli.output import dim, inert, show, strong
+from memsvc.api.results import Task, TaskList
+from memsvc.cli.options import AfterDashes, Agent, Json, Workspace, opened
+from memsvc.cli.output import dim, printable, show, strong
 from memsvc.cli.running import run
-from memsvc.results.tasks import Task, TaskList
 
 app = typer.Typer(help="Plan long work, and go on with it after a restart.", no_args_is_help=True)
 
@@ -185,36 +184,36 @@ app.command(cls=AfterDashes)(run)
 
 def _next_lines(task: Task) -> Iterator[str]:
     if task.closed:
-        yield inert(f"{task.name} is closed, in {task.path}.")
+        yield printable(f"{task.name} is closed, in {task.path}.")
     elif task.next:
-        yield inert(f"Next: {task.next.number}. {task.next.text}")
+        yield printable(f"Next: {task.next.number}. {task.next.text}")
     else:
         yield "No step is left. Archive the task with `memsvc task close`."
     for text, answer in zip(task.learnings, task.admitted, strict=False):
-        yield f"  {dim(f'{answer.status}: {answer.reason}')} {inert(text)}"
+        yield f"  {dim(f'{answer.status}: {answer.reason}')} {printable(text)}"
 
 
 def _task_lines(task: Task) -> Iterator[str]:
-    from memsvc.context.plan_sections import decision_line, step_line
+    from memsvc.core.context.plan_sections import decision_line, step_line
 
     yield f"{strong(task.name)}  {dim(task.path + ' · it existed, and is unchanged' * task.resumed)}"
-    yield from ([inert(f"Goal: {task.goal}")] if task.goal else [])
-    yield from (inert(f"Constraint: {constraint}") for constraint in task.constraints)
+    yield from ([printable(f"Goal: {task.goal}")] if task.goal else [])
+    yield from (printable(f"Constraint: {constraint}") for constraint in task.constraints)
     parents = {step.parent for step in task.steps}
     for step in task.steps:
-        yield inert(step_line(step, step.number in parents))
+        yield printable(step_line(step, step.number in parents))
         if step.finding:
             yield dim(f"      {' '.join(step.finding.split())[:200]}")
-    yield from (inert(f"Finding: {finding.text}") for finding in task.findings if finding.step is None)
-    yield from (inert(f"Decision: {decision_line(decision)}") for decision in task.decisions)
-    yield from (inert(f"Checkpoint: {last.verified} (how: {last.how})") for last in task.checkpoints[-1:])
-    yield from (inert(f"Learning: {learning}") for learning in task.learnings)
+    yield from (printable(f"Finding: {finding.text}") for finding in task.findings if finding.step is None)
+    yield from (printable(f"Decision: {decision_line(decision)}") for decision in task.decisions)
+    yield from (printable(f"Checkpoint: {last.verified} (how: {last.how})") for last in task.checkpoints[-1:])
+    yield from (printable(f"Learning: {learning}") for learning in task.learnings)
     yield from _next_lines(task)
 
 
 def _list_lines(listed: TaskList) -> Iterator[str]:
     for task in listed.tasks:
         state = "closed" if task.closed else f"next: {task.next.text}" if task.next else "ready to close"
-        yield f"{strong(task.name)}  {task.finished} of {task.total}  {inert(state)}"
+        yield f"{strong(task.name)}  {task.finished} of {task.total}  {printable(state)}"
     if not listed.tasks:
         yield "No open task. Start one with `memsvc task new NAME --step TEXT`."

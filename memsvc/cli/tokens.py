@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memsvc.cli.options import Json
-from memsvc.cli.output import dim, inert, show, strong
+from memsvc.cli.output import dim, printable, show, strong
 
 if TYPE_CHECKING:
-    from memsvc.team.tokens import Grant, Tokens
+    from memsvc.server.tokens import Grant, Tokens
 
 app = typer.Typer(help="Make and revoke the tokens of `memsvc serve --root`.", no_args_is_help=True)
 
@@ -45,13 +45,13 @@ def revoke(token_id: Annotated[str, typer.Argument(metavar="ID")], root: Root, a
 
 
 def _tokens(root: Path) -> "Tokens":
-    from memsvc.team.tokens import Tokens
+    from memsvc.server.tokens import Tokens
 
     return Tokens(root.expanduser().resolve())
 
 
 def _lines(grants: "list[Grant]") -> Iterator[str]:
     for grant in grants:
-        yield f"{strong(grant.id)}  {grant.workspace}  {grant.access}  {inert(grant.agent)}  {dim(grant.created)}"
+        yield f"{strong(grant.id)}  {grant.workspace}  {grant.access}  {printable(grant.agent)}  {dim(grant.created)}"
     if not grants:
         yield "No tokens. Make one with `memsvc token new WORKSPACE`."

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memsvc.api.results import Flushed, Remembered, Review
 from memsvc.cli.options import Agent, Json, Workspace, opened
-from memsvc.cli.output import dim, inert, show, strong, warn
+from memsvc.cli.output import dim, printable, show, strong, warn
 from memsvc.errors import InputError
-from memsvc.results.writing import Flushed, Remembered, Review
 
 if TYPE_CHECKING:
-    from memsvc.capture.transcripts import Transcript
+    from memsvc.core.capture.transcripts import Transcript
 
 
 def remember(
@@ -72,7 +72,7 @@ def review(
 
 
 def transcript_in(file: Path) -> "Transcript":
-    from memsvc.capture.transcripts import read_transcript
+    from memsvc.core.capture.transcripts import read_transcript
 
     transcript = read_transcript(file.expanduser())
     for warning in transcript.warnings:
@@ -87,19 +87,19 @@ def _outcome_lines(result: Remembered) -> Iterator[str]:
         "review": f"Waiting for `memsvc review` as {result.id}",
         "rejected": "Rejected",
     }[result.status]
-    yield inert(f"{outcome}: {result.reason}" if result.reason else f"{outcome}.")
+    yield printable(f"{outcome}: {result.reason}" if result.reason else f"{outcome}.")
     for other in result.conflicts:
-        yield f"  {strong(f'{other.path}:{other.line}')} {dim(other.id or '')} {inert(other.text)}"
+        yield f"  {strong(f'{other.path}:{other.line}')} {dim(other.id or '')} {printable(other.text)}"
 
 
 def flush_lines(result: Flushed) -> Iterator[str]:
     waiting = f" Waiting for review: {result.review}." if result.review else ""
     yield f"New turns: {result.turns:,}. New notes: {len(result.saved):,}.{waiting}"
-    yield from (f"  {dim(f'{note.id} {note.type}')} {inert(note.text)}" for note in result.saved)
+    yield from (f"  {dim(f'{note.id} {note.type}')} {printable(note.text)}" for note in result.saved)
 
 
 def _review_lines(queue: Review) -> Iterator[str]:
     for item in queue.items:
         yield f"{strong(item.id)}  {dim(f'{item.time[:10]} · {item.source} · {item.reason}')}"
-        yield f"  {inert(item.text)}"
+        yield f"  {printable(item.text)}"
     yield "Decide with --accept ID or --reject ID." if queue.items else "Nothing waits for review."

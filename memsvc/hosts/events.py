@@ -4,15 +4,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from memsvc.capture.turns import INJECTED_CLOSE, INJECTED_OPEN
+from memsvc.api.address import running_server
+from memsvc.api.transport import Transport
 from memsvc.config import Settings
-from memsvc.connection import running_server
+from memsvc.core.capture.turns import INJECTED_CLOSE, INJECTED_OPEN
 from memsvc.errors import InputError, ServerError
 from memsvc.text.budget import ends_of
-from memsvc.transport import Transport
 
 if TYPE_CHECKING:
-    from memsvc.workspace.files import Files
+    from memsvc.store.workspace.files import Files
 
 # Claude Code takes 10,000 characters, and Codex about 2,500 tokens, which it may count as four bytes each.
 _START_TOKENS, _START_BYTES = 2200, 9_600
@@ -51,12 +51,12 @@ class HostEvent:
             start_server(self._settings)
 
     def _files(self) -> "Files":
-        from memsvc.workspace.files import open_files
+        from memsvc.store.workspace.files import open_files
 
         return open_files(self._settings)
 
     def _bootstrap(self) -> str:
-        from memsvc.context.bootstrap import bootstrap
+        from memsvc.core.context.bootstrap import bootstrap
 
         is_openclaw = self._host == "openclaw"
         is_in_workspace = Path(str(self._event.get("cwd") or "/")).resolve().is_relative_to(self._settings.root)
@@ -78,8 +78,8 @@ class HostEvent:
                 transport = Transport(self._server, self._settings.token, _CONTEXT_SECONDS)
                 return str(transport.send("POST", "/context", fields)["text"])
             return f"{INJECTED_OPEN}\n{_UNAVAILABLE}\n{INJECTED_CLOSE}"
-        from memsvc.context.packing import pack
-        from memsvc.context.plan_sections import turn_sections
+        from memsvc.core.context.packing import pack
+        from memsvc.core.context.plan_sections import turn_sections
 
         files = self._files()
         files.trace.notice()
@@ -87,7 +87,7 @@ class HostEvent:
         return pack(sections, _PROMPT_TOKENS, _UNAVAILABLE if is_openclaw and not self._server else "").text
 
     def _spool(self, *, later: bool) -> None:
-        from memsvc.capture.spool import Spool
+        from memsvc.core.capture.spool import Spool
 
         files, named = self._files(), self._event.get("transcript_path")
         transcript = Path(named).expanduser().absolute() if named and isinstance(named, str) else None
@@ -103,7 +103,7 @@ class HostEvent:
         """Plain turns without secrets, since the spool is on disk."""
         if not self._event.get("messages"):
             return []
-        from memsvc.capture.transcripts import transcript_of
+        from memsvc.core.capture.transcripts import transcript_of
         from memsvc.text.secrets import mask_secrets
 
         messages = transcript_of(self._event["messages"]).messages

@@ -67,8 +67,8 @@ class _Call:
             if problem:
                 print(f"memsvc {self._topic}: {problem}", file=sys.stderr, flush=True)
             if self._settings and (problem or (self._settings.root / "state" / "alerts").exists()):
-                from memsvc.capture.alerts import Alerts
-                from memsvc.workspace.files import open_files
+                from memsvc.store.workspace.alerts import Alerts
+                from memsvc.store.workspace.files import open_files
 
                 alerts = Alerts(open_files(self._settings))
                 alerts.set("hook", "hook", None)

@@ -6,10 +6,9 @@ import sys
 import time
 from contextlib import suppress
 
-from memsvc.config import Settings
-from memsvc.connection import server_lock, starting_mark
+from memsvc.api.address import server_lock, starting_mark
+from memsvc.config import Settings, make_cache_folder
 from memsvc.errors import ServerError
-from memsvc.workspace.cache_folder import make_cache_folder
 
 IDLE_SECONDS = 900
 _START_SECONDS = 30

@@ -5,15 +5,15 @@ Raise GRAPH_VERSION in cross_encoder.py with every change here, or cached graphs
 
 from memsvc.models.bert_config import BertConfig
 from memsvc.models.graph_builder import GraphBuilder
-from memsvc.models.weights import Weights
+from memsvc.models.weights import Tensors
 
 
-def build_graph(config: BertConfig, weights: Weights) -> bytes:
+def build_graph(config: BertConfig, weights: Tensors) -> bytes:
     return _BertGraph(config, weights).build()
 
 
 class _BertGraph:
-    def __init__(self, config: BertConfig, weights: Weights) -> None:
+    def __init__(self, config: BertConfig, weights: Tensors) -> None:
         self._config = config
         self._weights = weights
         self._graph = GraphBuilder()

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from memsvc.errors import ModelError
 from memsvc.models.hosted_account import base_url, key_for
-from memsvc.models.hosted_http import HostedHttp, Patience
+from memsvc.models.hosted_http import HostedHttp, RetryPolicy
 from memsvc.models.providers import PROVIDERS
 from memsvc.text.secrets import mask_secrets
 
@@ -16,12 +16,12 @@ class ChatModel:
         self._endpoint = endpoint
         self._model = model
         self._api_key = api_key
-        self._patience = Patience(attempts=1, timeout=seconds, longest_pause=0)  # The flush tries again later.
+        self._retries = RetryPolicy(attempts=1, timeout=seconds, longest_pause=0)  # The flush tries again later.
 
     def __call__(self, prompt: str) -> str:
         """The model's whole answer. Any failure is a ModelError."""
         messages = [{"role": "user", "content": _outgoing(prompt)}]
-        reply = self._http.post({"model": self._model, "messages": messages}, self._patience)
+        reply = self._http.post({"model": self._model, "messages": messages}, self._retries)
         try:
             choice = reply["choices"][0]
             answer, ending = choice["message"]["content"], choice.get("finish_reason")

@@ -12,7 +12,7 @@ from memsvc.models.checkpoint import fetch_checkpoint, require_files
 from memsvc.models.graph_cache import cached_graph
 from memsvc.models.heap import release_freed_memory
 from memsvc.models.onnx_session import OnnxSession
-from memsvc.models.weights import Weights
+from memsvc.models.weights import Tensors
 
 GRAPH_VERSION = 1
 PAIR_TOKENS = 256
@@ -30,7 +30,7 @@ class OnnxCrossEncoder:
         folder = fetch_checkpoint(name, _REQUIRED_FILES, _OPTIONAL_FILES)
         require_files(folder, _REQUIRED_FILES)
         self._config = BertConfig.read(folder)
-        self._weights = Weights(folder / "model.safetensors")
+        self._weights = Tensors(folder / "model.safetensors")
         # Each step needs much more memory than it keeps. Releasing it in between lowers the peak.
         graph = cached_graph(self._weights.path, f"{GRAPH_VERSION} {self._config}", self._build_graph)
         release_freed_memory()

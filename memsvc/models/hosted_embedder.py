@@ -10,19 +10,20 @@ import numpy as np
 from memsvc.errors import ModelError
 from memsvc.models.embedder import Vectors
 from memsvc.models.hosted_account import base_url, key_for
-from memsvc.models.hosted_http import HostedHttp, Patience, RejectedError
+from memsvc.models.hosted_http import HostedHttp, RejectedError, RetryPolicy
 from memsvc.models.prompts import Role
 from memsvc.models.providers import Provider, prompt_for
-from memsvc.models.windowed_embedder import unit_length, windows_of, without_surrogates
+from memsvc.models.windowed_embedder import unit_length, windows_of
+from memsvc.text.encoding import without_surrogates
 from memsvc.text.secrets import mask_secrets
 
 _log = logging.getLogger(__name__)
 
-_QUERY = Patience(attempts=2, timeout=2.5, longest_pause=0.5)
+_QUERY = RetryPolicy(attempts=2, timeout=2.5, longest_pause=0.5)
 # A search may be waiting for a few short texts: that is how the index checks a model.
 _LITTLE_TEXT_BYTES = 2048
-_LITTLE_TEXT = Patience(attempts=2, timeout=10, longest_pause=2)
-_MUCH_TEXT = Patience(attempts=5, timeout=120, longest_pause=65)
+_LITTLE_TEXT = RetryPolicy(attempts=2, timeout=10, longest_pause=2)
+_MUCH_TEXT = RetryPolicy(attempts=5, timeout=120, longest_pause=65)
 # We lack the providers' tokenizers, so sizes are in bytes: no token is shorter than one.
 _OVERHEAD_TOKENS = 64  # For a prompt and special tokens.
 _HARMLESS_TEXT = "hello"
@@ -61,10 +62,10 @@ class HostedEmbedder:
         # Masked before it is cut, since half a secret is not recognised. Providers refuse an empty text.
         split = [_windows(mask_secrets(without_surrogates(text)).strip() or "-", limit) for text in texts]
         sent = [window for windows in split for window in windows]
-        patience = _LITTLE_TEXT if len("".join(sent).encode()) <= _LITTLE_TEXT_BYTES else _MUCH_TEXT
+        retries = _LITTLE_TEXT if len("".join(sent).encode()) <= _LITTLE_TEXT_BYTES else _MUCH_TEXT
         vectors: list[Vectors] = []
         for batch in self._batches(sent):
-            vectors += self._request(batch, role, _QUERY) if role == "query" else self._sift(batch, patience)
+            vectors += self._request(batch, role, _QUERY) if role == "query" else self._sift(batch, retries)
         if len({vector.shape for vector in vectors}) > 1:
             raise ModelError(f"{self.name} returned vectors of different sizes. Check the endpoint.")
         remaining = iter(vectors)
@@ -82,26 +83,26 @@ class HostedEmbedder:
             tokens += cost
         yield batch
 
-    def _sift(self, texts: list[str], patience: Patience, *, is_last_try: bool = False) -> list[Vectors]:
+    def _sift(self, texts: list[str], retries: RetryPolicy, *, is_last_try: bool = False) -> list[Vectors]:
         """Halves a refused batch until the text at fault is alone."""
         try:
-            return self._request(texts, "document", patience)
+            return self._request(texts, "document", retries)
         except RejectedError as error:
             refusal = str(error)
         # This raises if the fault is not in the texts. Gemini, for one, answers a wrong key with 400 too.
-        [harmless] = self._request([_HARMLESS_TEXT], "document", patience)
+        [harmless] = self._request([_HARMLESS_TEXT], "document", retries)
         if middle := len(texts) // 2:
             halves = texts[:middle], texts[middle:]
-            return [vector for half in halves for vector in self._sift(half, patience, is_last_try=is_last_try)]
+            return [vector for half in halves for vector in self._sift(half, retries, is_last_try=is_last_try)]
         if not is_last_try:  # It may only be too long for this model.
             windows = _windows(texts[0], max(len(texts[0].encode()) // 3, 200))
-            return [unit_length(np.sum([self._sift(windows, patience, is_last_try=True)], axis=1))[0]]
+            return [unit_length(np.sum([self._sift(windows, retries, is_last_try=True)], axis=1))[0]]
         _log.warning("%s refused a passage, so only keywords will find it: %s", self.name, refusal)
         return [np.zeros_like(harmless)]
 
-    def _request(self, texts: list[str], role: Role, patience: Patience) -> list[Vectors]:
+    def _request(self, texts: list[str], role: Role, retries: RetryPolicy) -> list[Vectors]:
         prompted = [prompt_for(self._model, role) + text for text in texts]
-        reply = self._http.post(self._provider.request(self._model, prompted, role), patience)
+        reply = self._http.post(self._provider.request(self._model, prompted, role), retries)
         try:
             vectors = unit_length(np.array(self._provider.vectors(reply), np.float32))
             if vectors.ndim == 2 and len(vectors) == len(texts) and vectors.size:

@@ -24,7 +24,7 @@ _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')  # Gemini's Ret
 
 
 @dataclass(frozen=True)
-class Patience:
+class RetryPolicy:
     attempts: int
     timeout: float
     longest_pause: float
@@ -61,16 +61,16 @@ class HostedHttp:
         if urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1"):
             self._opener.add_handler(urllib.request.ProxyHandler())
 
-    def post(self, payload: Mapping[str, Any], patience: Patience) -> Any:
+    def post(self, payload: Mapping[str, Any], retries: RetryPolicy) -> Any:
         # The hold outlives a call, or the next search would break the rate limit again.
         pause = self._not_before - time.monotonic()
-        if pause > patience.longest_pause:
+        if pause > retries.longest_pause:
             raise ModelError(f"{self._host} asked for a pause that ends in {pause:.0f} s. Try again then.")
         body = json.dumps(payload).encode()
-        for attempt in range(patience.attempts):
+        for attempt in range(retries.attempts):
             time.sleep(max(pause, 0))
             began = time.monotonic()
-            reply = self._send(body, patience.timeout)
+            reply = self._send(body, retries.timeout)
             if reply.status == 200:
                 return self._parsed(reply.body)
             if not reply.may_pass:
@@ -78,9 +78,9 @@ class HostedHttp:
             self._not_before = max(self._not_before, time.monotonic() + reply.wait)
             # Rate limits are counted by the minute, so a short pause would not outlast one.
             growth = 6 if reply.status == 429 else 2
-            backoff = min(_FIRST_PAUSE_SECONDS * growth**attempt, patience.longest_pause)
+            backoff = min(_FIRST_PAUSE_SECONDS * growth**attempt, retries.longest_pause)
             pause = reply.wait or backoff * random.uniform(0.75, 1)
-            if pause > patience.longest_pause or time.monotonic() - began >= patience.timeout / 2:
+            if pause > retries.longest_pause or time.monotonic() - began >= retries.timeout / 2:
                 break
         raise (RejectedError if reply.status in _MAYBE_THE_TEXT else ModelError)(self._explain(reply))
 

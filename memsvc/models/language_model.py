@@ -7,11 +7,9 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from memsvc.config import Settings
+from memsvc.config import Settings, make_cache_folder
 from memsvc.errors import ModelError
 from memsvc.text.secrets import mask_secrets
-from memsvc.workspace.atomic import put_file
-from memsvc.workspace.cache_folder import make_cache_folder
 
 Complete = Callable[[str], str]
 
@@ -63,7 +61,7 @@ class LanguageModel:
         if calls >= settings.llm_daily_calls:
             raise ModelError(f"today's {calls} calls of the language model are used up; wait, or raise llm_daily_calls")
         make_cache_folder(settings.cache_dir)
-        put_file(file, f"{today} {calls + 1}\n".encode())
+        file.write_text(f"{today} {calls + 1}\n", "ascii")
 
     @contextmanager
     def _alone(self) -> Iterator[None]:

@@ -7,15 +7,15 @@ import numpy as np
 
 from memsvc.models.graph_builder import GraphBuilder
 from memsvc.models.modernbert_config import ModernBertConfig
-from memsvc.models.weights import Weights
+from memsvc.models.weights import Tensors
 
 
-def build_graph(config: ModernBertConfig, weights: Weights) -> bytes:
+def build_graph(config: ModernBertConfig, weights: Tensors) -> bytes:
     return _ModernBertGraph(config, weights).build()
 
 
 class _ModernBertGraph:
-    def __init__(self, config: ModernBertConfig, weights: Weights) -> None:
+    def __init__(self, config: ModernBertConfig, weights: Tensors) -> None:
         self._config = config
         self._weights = weights
         self._graph = GraphBuilder()

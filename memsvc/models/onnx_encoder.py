@@ -13,7 +13,7 @@ from memsvc.models.heap import release_freed_memory
 from memsvc.models.modernbert_config import OPTIONAL_FILES, REQUIRED_FILES, ModernBertConfig
 from memsvc.models.onnx_session import OnnxSession
 from memsvc.models.prompts import Role
-from memsvc.models.weights import Weights
+from memsvc.models.weights import Tensors
 
 GRAPH_VERSION = 1
 
@@ -30,7 +30,7 @@ class OnnxEncoder:
         require_files(folder, REQUIRED_FILES)
         self.dimension = self._config.dimension
         self.window = self._config.window
-        self._weights = Weights(folder / "model.safetensors")
+        self._weights = Tensors(folder / "model.safetensors")
         # Each step needs much more memory than it keeps. Releasing it in between lowers the peak.
         graph = cached_graph(self._weights.path, f"{GRAPH_VERSION} {self._config}", self._build_graph)
         release_freed_memory()

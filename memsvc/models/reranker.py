@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from memsvc.errors import MemsvcError, ModelError
 from memsvc.models.english import looks_english
-from memsvc.models.windowed_embedder import without_surrogates
+from memsvc.text.encoding import without_surrogates
 
 if TYPE_CHECKING:
     from memsvc.models.cross_encoder import OnnxCrossEncoder

@@ -14,7 +14,7 @@ from memsvc.errors import ModelError
 _STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 
 
-class Weights:
+class Tensors:
     """The tensors of a memory-mapped file, copied out as float32."""
 
     def __init__(self, path: Path) -> None:

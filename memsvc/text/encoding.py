@@ -121,3 +121,7 @@ def _looks_chinese(text: str) -> bool:
 def _looks_western(text: str) -> bool:
     """Accented letters stand alone or in pairs; other alphabets read as Windows-1252 give long runs."""
     return re.search(r"[^\x00-\x7f\xa0‘’“”–—…•]{3}", text) is None
+
+
+def without_surrogates(text: str) -> str:
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)

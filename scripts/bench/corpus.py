@@ -11,7 +11,7 @@ import numpy as np
 from memsvc import Memory
 from memsvc.config import DEFAULT_MODEL
 from memsvc.models.choice import embedder_for
-from memsvc.models.yardstick import SENTENCES
+from memsvc.models.scale import SENTENCES
 
 ENTRIES_A_DAY = 40
 _GLUE = ["the", "a", "to", "of", "and", "in", "for", "with", "was", "we", "on", "after"]

@@ -16,10 +16,10 @@ from pathlib import Path
 from statistics import fmean
 
 from memsvc import Memory
+from memsvc.cli.evaluation import QUESTIONS_FILE
 from memsvc.config import DEFAULT_MODEL, Settings
-from memsvc.evaluation import QUESTIONS_FILE
 from memsvc.models.choice import embedder_for
-from memsvc.workspace.entries import parse_note
+from memsvc.store.workspace.entries import parse_note
 
 
 def conversations(workspace: Path) -> Iterator[tuple[str, list[dict]]]:

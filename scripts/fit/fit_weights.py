@@ -1,4 +1,4 @@
-"""Fits memsvc/search/weights.toml to labelled workspaces, and scores each workspace with weights that never saw it.
+"""Fits the search weights to labelled workspaces, and scores each workspace with weights that never saw it.
 
 python scripts/fit/fit_weights.py SET[=SHARE]... [--write] [--leave-one-out] [--cache FILE]
 
@@ -25,12 +25,12 @@ from softmax import Example, fit, yes_or_no
 from vector_cache import CachedEmbedder
 
 from memsvc import Embedder, Memory
+from memsvc.cli.evaluation import QUESTIONS_FILE, Case, Label, evaluate, read_cases
 from memsvc.config import DEFAULT_MODEL
-from memsvc.evaluation import QUESTIONS_FILE, Case, Label, evaluate, read_cases
+from memsvc.core.search.calibration import score_signals, topic_odds, topic_signals
+from memsvc.core.search.query import SearchOptions
+from memsvc.core.search.ranking import WEIGHTS_FILE, Ranking, Weights, default_weights, rank
 from memsvc.models.choice import embedder_for
-from memsvc.search.calibration import score_signals, topic_odds, topic_signals
-from memsvc.search.ranking import WEIGHTS_FILE, Ranking, Weights, default_weights, rank
-from memsvc.search.request import Request
 
 ENTRY_SHARE = 0.3  # of the loss is for the very entry, and the rest for its passage
 STALE_SHARE = 2.0  # for putting the present value before the outdated ones
@@ -65,8 +65,8 @@ class Labelled:
 def ranked(memory: Memory, case: Case, weights: Weights) -> tuple[Ranking, dict[int, tuple[str, range]]]:
     """With the path and the lines of each candidate."""
     searcher = memory._searcher
-    request = Request((case.query,), date.fromisoformat(case.now[:10]) if case.now else date.today())
-    with searcher.evidence(request, searcher.wordings(request, [])) as (now, evidence):
+    request = SearchOptions((case.query,), date.fromisoformat(case.now[:10]) if case.now else date.today())
+    with searcher.evidence(request, searcher.queries(request, [])) as (now, evidence):
         ranking = rank(evidence, weights)
         found = now.located(ranking.candidates.positions) if case.evidence else []
     return ranking, {n: (one.path, range(one.entry.start_line, one.entry.end_line + 1)) for n, one in enumerate(found)}
@@ -149,7 +149,7 @@ def small_workspaces(space: Labelled, embedder: Embedder, scratch: Path) -> Iter
         cases = []
         for number, case in enumerate(random.Random(size).sample(space.cases, min(size, len(space.cases)))):
             label = case.evidence[0]
-            entries = [one.entry for one in space.memory._book.reader.in_file(label.path)]
+            entries = [one.entry for one in space.memory._store.reader.in_file(label.path)]
             for entry in [one for one in entries if one.start_line <= label.lines[0] <= one.end_line]:
                 path = f"memory/{entry.day or ''} {number}.md"
                 (root / path).write_text(f"# {entry.context}\n- {' '.join(entry.body.split())}\n", "utf-8")
@@ -208,7 +208,7 @@ def main() -> None:
         spaces = [space for argument in arguments.sets for space in read_set(argument, embedder, scratch)]
         small = [one for space in spaces for one in small_workspaces(space, embedder, scratch)]
         for space in (*spaces, *small):
-            stack.enter_context(space.memory)._indexer.embedding.load()
+            stack.enter_context(space.memory)._store.indexer.embedding.load()
         # Some signals compare an entry with the leading ones, which the present weights choose.
         weights = default_weights()
         examples = {space.memory.workspace: list(ranking_examples(space, weights)) for space in spaces}

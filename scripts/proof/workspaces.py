@@ -14,7 +14,7 @@ from pathlib import Path
 from serving import megabytes, serving
 
 from memsvc import Client
-from memsvc.team.tokens import Tokens
+from memsvc.server.tokens import Tokens
 
 EXAMPLE = Path(__file__).parents[2] / "memory"
 

@@ -1,1 +1,0 @@
-"""The one gate between what was said and what is believed."""

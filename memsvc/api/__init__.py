@@ -1,0 +1,1 @@
+"""Each operation, declared once, with its results and the client."""

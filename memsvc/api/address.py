@@ -1,0 +1,52 @@
+"""Finding a workspace's running server."""
+
+import ipaddress
+import json
+from pathlib import Path
+
+from memsvc.api.transport import Transport
+from memsvc.config import Settings
+from memsvc.errors import MemsvcError
+
+_HEALTH_SECONDS = 2.0
+
+
+def address_file(settings: Settings) -> Path:
+    return settings.cache_dir / "server.json"
+
+
+def server_lock(settings: Settings) -> Path:
+    return settings.cache_dir / "server.lock"
+
+
+def starting_mark(settings: Settings) -> Path:
+    """It exists from when a hook starts a server until that server listens."""
+    return settings.cache_dir / "server.starting"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def url_of(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def running_server(settings: Settings, seconds: float = _HEALTH_SECONDS) -> str | None:
+    """The address of this workspace's server, if it is up.
+
+    The file may be stale or may have come with a copied workspace, so only loopback is tried, and the
+    server must prove to be the one that wrote it.
+    """
+    try:
+        address = json.loads(address_file(settings).read_bytes())
+        if address["workspace"] != str(settings.root) or not is_loopback(address["host"]):
+            return None
+        url = url_of(address["host"], int(address["port"]))
+        health = Transport(url, None, seconds).send("GET", "/health")
+        return url if health["instance"] == address["instance"] else None
+    except (OSError, ValueError, KeyError, TypeError, OverflowError, MemsvcError):
+        return None

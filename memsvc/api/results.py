@@ -1,0 +1,444 @@
+"""What the operations return."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+EntryType = Literal["preference", "fact", "decision", "finding", "learning", "task", "log"]
+Source = Literal["owner", "user", "agent", "tool", "external"]
+TYPES: tuple[EntryType, ...] = get_args(EntryType)
+SOURCES: tuple[Source, ...] = get_args(Source)
+UNTRUSTED: tuple[Source, ...] = ("tool", "external")
+
+Outcome = Literal["saved", "duplicate", "review", "rejected"]
+
+StepState = Literal["pending", "done", "skipped", "split"]
+LockState = Literal["running", "done", "failed", "interrupted", "released"]
+
+
+@dataclass(frozen=True)
+class HitEntry:
+    """One entry of a passage, which can be corrected or forgotten by its id."""
+
+    id: str
+    start_line: int
+    end_line: int
+    text: str  # its part of the hit's snippet
+    source: Source
+    replaced_by: str | None = None  # the id of the line that the owner's edit put in its place
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A passage. Its `id`, `type` and `origin` are those of the entry that matches best."""
+
+    id: str
+    path: str
+    start_line: int
+    end_line: int
+    snippet: str
+    heading: str
+    date: str | None
+    type: EntryType
+    source: Source  # the least trusted of its entries'
+    score: float  # the estimated chance that it holds the answer
+    repeats: int = 0
+    origin: str | None = None  # the journal turn or log entry that memsvc made it from
+    explain: dict[str, float] | None = None
+    entries: list[HitEntry] = field(default_factory=list, hash=False)
+
+
+@dataclass(frozen=True)
+class DateRange:
+    first: str
+    last: str
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    results: list[Hit]
+    degraded: list[str]
+    dates: list[DateRange]  # the days that the query was understood to name
+    unsure: bool = False  # the hits are the best there are, but may well not answer
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    path: str
+    text: str
+    start_line: int
+    end_line: int
+    total_lines: int
+
+
+@dataclass(frozen=True)
+class FileProblem:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Status:
+    workspace: str
+    ready: bool
+    files: int
+    entries: int
+    pending_vectors: int
+    model: str
+    vector_backend: str
+    watching: bool
+    stale: list[str]
+    skipped: list[FileProblem]
+    warnings: list[FileProblem]
+    degraded: list[str]
+    spooled: int = 0  # conversations that hooks have left to be flushed
+    last_flush: str | None = None
+    waiting_turns: int = 0  # in the journal, with their notes not yet taken
+
+    @property
+    def is_embedding(self) -> bool:
+        return bool(self.pending_vectors) and not any(
+            reason.startswith("keyword search only") for reason in self.degraded
+        )
+
+
+@dataclass(frozen=True)
+class ReindexResult:
+    added: list[str]
+    changed: list[str]
+    removed: list[str]
+    embedded: int
+    skipped: list[FileProblem]
+    degraded: list[str]
+
+
+@dataclass(frozen=True)
+class Reference:
+    id: str | None
+    path: str
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Remembered:
+    status: Outcome
+    id: str | None  # of the new entry, of the one that it repeats, or of the item under review
+    path: str | None
+    reason: str | None
+    conflicts: list[Reference]
+    replaced: list[Reference] = field(default_factory=list)  # the entries that it superseded, where they stood
+
+
+@dataclass(frozen=True)
+class SavedNote:
+    id: str
+    path: str
+    text: str
+    type: EntryType
+    source: Source
+    turn: str  # the id of the journal line that it comes from
+
+
+@dataclass(frozen=True)
+class Flushed:
+    saved: list[SavedNote]
+    turns: int  # new to the journal
+    review: int
+    degraded: list[str]
+
+
+@dataclass(frozen=True)
+class NotePrompt:
+    id: str | None  # None when no turn waits for its notes
+    prompt: str
+    turns: int
+
+
+@dataclass(frozen=True)
+class Redone:
+    retired: list[Reference]  # each leaves search once its turn has been read again
+    turns: int
+    tokens: int  # about how many a language model has to read
+    applied: bool
+    saved: list[SavedNote]
+    degraded: list[str]
+
+
+@dataclass(frozen=True)
+class ReviewItem:
+    id: str
+    time: str
+    agent: str | None
+    text: str
+    type: EntryType
+    source: Source
+    durable: bool
+    supersedes: str | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Review:
+    items: list[ReviewItem]
+
+
+@dataclass(frozen=True)
+class Remnant:
+    path: str
+    line: int | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    removed: list[Reference]
+    remaining: list[Remnant]
+    dry_run: bool
+
+
+@dataclass(frozen=True)
+class Origin:
+    id: str
+    path: str
+    line: int
+    text: str
+    time: str | None  # this and the rest are known for a turn
+    role: str | None
+    session: str | None
+    message: str | None  # the host's id for it
+
+
+@dataclass(frozen=True)
+class Change:
+    time: str | None
+    kind: str
+    agent: str | None
+    session: str | None
+    detail: str
+    text: str | None
+
+
+@dataclass(frozen=True)
+class Story:
+    id: str
+    state: str  # current, superseded, retired, forgotten or deleted
+    text: str | None
+    path: str | None
+    line: int | None
+    type: EntryType | None
+    source: Source | None
+    origins: list[Origin]
+    changes: list[Change]
+    recalls: int
+
+
+@dataclass(frozen=True)
+class Promotion:
+    id: str
+    path: str
+    line: int
+    text: str
+    score: float
+    recalls: int
+    days: int
+    questions: int
+    eligible: bool
+    reason: str
+    new_id: str | None = None
+    new_path: str | None = None
+
+
+@dataclass(frozen=True)
+class Dream:
+    promoted: list[Promotion]
+    candidates: list[Promotion]
+
+
+@dataclass(frozen=True)
+class Move:
+    path: str
+    to: str
+
+
+@dataclass(frozen=True)
+class Archived:
+    moved: list[Move]
+    dry_run: bool
+
+
+@dataclass(frozen=True)
+class Concern:
+    kind: Literal["conflict", "duplicate", "secret", "size"]
+    path: str
+    line: int
+    text: str
+    detail: str
+    other: Reference | None
+    id: str | None = None
+
+
+@dataclass(frozen=True)
+class Checked:
+    concerns: list[Concern]
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int
+    text: str
+    state: StepState
+    parent: int | None = None
+    finding: str | None = None  # None for a step that was ticked by hand
+    verified: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    time: str | None
+    step: int | None
+    text: str
+    source: Source
+
+
+@dataclass(frozen=True)
+class Decision:
+    id: str
+    time: str | None
+    choice: str
+    reason: str | None
+    alternatives: list[str]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    id: str
+    time: str | None
+    verified: str
+    how: str | None
+    steps: list[int]
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    path: str  # its folder
+    closed: bool
+    goal: str
+    constraints: list[str]
+    steps: list[Step]
+    next: Step | None
+    findings: list[Finding]
+    decisions: list[Decision]
+    checkpoints: list[Checkpoint]
+    learnings: list[str]
+    resumed: bool = False  # it was there already when it was to be started
+    admitted: list[Remembered] = field(default_factory=list)  # at the close: the gate's answer to each learning
+
+
+@dataclass(frozen=True)
+class TaskSummary:
+    name: str
+    closed: bool
+    goal: str
+    finished: int
+    total: int
+    next: Step | None
+
+
+@dataclass(frozen=True)
+class TaskList:
+    tasks: list[TaskSummary]
+    degraded: list[str]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    agent: str
+    time: str | None = None
+    task: str | None = None
+    action: str | None = None
+    result: str | None = None
+    next: str | None = None
+    questions: list[str] = field(default_factory=list)
+    inferred: list[str] = field(default_factory=list)  # the fields that a flush took from the conversation
+
+
+@dataclass(frozen=True)
+class Lock:
+    name: str
+    state: LockState
+    owner: str | None
+    run: str
+    started: str
+    ended: str | None
+    expires: str | None
+    result: str | None
+    acquired: bool = False
+
+
+@dataclass(frozen=True)
+class LockList:
+    locks: list[Lock]
+
+
+@dataclass(frozen=True)
+class Omission:
+    section: str
+    count: int
+    how: str  # to get it
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    text: str
+    tokens: int
+    omitted: list[Omission]
+    time: str
+    nonce: str
+
+
+@dataclass(frozen=True)
+class Context:
+    text: str
+    messages: list[dict[str, Any]]
+    tokens: int  # of the text and the messages together
+    should_flush: bool
+    should_compact: bool
+    omitted: list[Omission]
+    degraded: list[str]
+
+
+@dataclass(frozen=True)
+class Compacted:
+    summary: str
+    messages: list[dict[str, Any]]
+    tokens: int  # of the summary and the messages together
+    goal: str | None
+    constraints: list[str]
+    decisions: list[str]
+    open_questions: list[str]
+    next_step: str | None
+    evidence: list[str]  # journal ids
+    omitted: list[Omission]
+    flushed: Flushed
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    text: str
+    size: int
+    budget: int
+    merged: str | None = None  # after a conflict: the edit and the file together. Nothing was saved
+
+
+@dataclass(frozen=True)
+class Calendar:
+    today: str
+    days: dict[str, int]  # the number of entries
+
+
+@dataclass(frozen=True)
+class Day:
+    entries: list[Hit]
+    total: int

@@ -1,1 +1,0 @@
-"""Conversations into the journal, and their facts into notes."""

@@ -1,1 +1,0 @@
-"""Text for a prompt, within a budget."""

@@ -1,0 +1,1 @@
+"""Memory, and a folder for each of its jobs."""

@@ -1,0 +1,129 @@
+"""Putting the notes of one batch of conversation through the gate, and marking its turns as finished."""
+
+from collections.abc import Collection, Iterator
+from datetime import datetime
+
+from memsvc.api.results import SOURCES, Flushed, Source
+from memsvc.core.capture.note_prompt import Proposal, Reply, TurnBatch
+from memsvc.core.capture.turn_records import Redactor
+from memsvc.core.notes import review
+from memsvc.core.notes.gate import Candidate, is_belief
+from memsvc.core.notes.markers import Markers
+from memsvc.core.notes.remember import other_facts_warning
+from memsvc.core.notes.saving import Batch, replaced_by, retire
+from memsvc.errors import ForbiddenError, InputError, NotFoundError
+from memsvc.store.index.reader import Located
+from memsvc.store.store import Store
+from memsvc.store.workspace.entries import fingerprint
+from memsvc.store.workspace.journal import OLD_RULES, REOPENED, RULES
+from memsvc.store.workspace.records import Author
+from memsvc.text.budget import sentences
+from memsvc.text.phrases import topic_in
+
+
+def save_notes(store: Store, batch: TurnBatch, reply: Reply, by: str) -> Flushed:
+    """Call it inside `Store.editing`. `by` says who chose the notes."""
+    history, markers = store.ledger.history(), Markers(store.ledger.history())
+    withdraw_old_notes(store, batch.turn_ids)
+    notes, waiting, changes = Batch(store), 0, []
+    for note in [*reply.notes, *_always_kept(store, batch, reply.notes)]:
+        # The turn that says it comes first: the user's last, or else the assistant's.
+        turns = sorted(note.turns, key=lambda number: (batch.role(number) != "user", -number))
+        origins, author = tuple(batch.records[number]["id"] for number in turns), _author(store, batch, max(turns))
+        if Redactor.is_withheld(note.text) or markers.holds_forgotten(note.text, author.time):
+            continue
+        source: Source = "user" if batch.role(turns[0]) == "user" else "agent"
+        candidate = Candidate(note.text, note.type, source, origins=origins, automatic=True)
+        status, entry_id = notes.offer(candidate, author)
+        waiting += status == "review"
+        changes += [(candidate, entry_id, note.replaces, author)] if note.replaces and entry_id else []
+    saved = notes.write()
+    if changes or reply.done:
+        store.sync()
+    waiting += sum(_replace(store, *change) for change in changes)
+    for task in store.reader.with_ids(reply.done.keys() & history.written.keys()):
+        if task.entry.type == "task" and not (task.is_retired or is_belief(task.path)):
+            number = reply.done[task.entry.id]
+            retire(store, [task], batch.records[number]["id"], _author(store, batch, number))
+    # Last of all, so that a flush which fails halfway is done again in full.
+    store.journal.mark(batch.turn_ids, by, store.author(batch.records[batch.new[0]].get("agent"), batch.session))
+    return Flushed(saved, 0, waiting, [])
+
+
+def _author(store: Store, batch: TurnBatch, number: int) -> Author:
+    record = batch.records[number]
+    return Author(
+        store.settings.local(datetime.fromisoformat(record["time"])), record.get("agent"), record.get("session")
+    )
+
+
+def _replace(store: Store, note: Candidate, note_id: str, old_id: str, author: Author) -> bool:
+    """Retires the note that a saved one replaces, or asks the owner to. Whether it went to review."""
+    correction = Candidate(note.text, note.type, note.source, supersedes=old_id, origins=note.origins)
+    try:
+        old = [found for found in replaced_by(store, correction) if found.entry.id != note_id and not found.is_retired]
+    except (NotFoundError, ForbiddenError):  # The model made the id up, or named a contract.
+        return False
+    if not old or old[0].entry.id != old_id:
+        return False
+    try:
+        says_more = bool(other_facts_warning(old[0], note.text)) and old_id not in store.ledger.history().written
+    except InputError:
+        says_more = True
+    is_more_trusted = SOURCES.index(old[0].entry.source) < SOURCES.index(note.source)
+    if says_more or is_more_trusted or any(is_belief(found.path) for found in old):
+        reason = f"a conversation says that it replaces {old[0].path}, line {old[0].entry.start_line}"
+        review.enqueue(store, correction, reason, author)
+        return True
+    retire(store, old, note_id, author)
+    return False
+
+
+def _always_kept(store: Store, batch: TurnBatch, found: list[Proposal]) -> Iterator[Proposal]:
+    topics = store.settings.always_remember
+    covered = {number for note in found if topic_in(note.text, topics) for number in note.turns}
+    for number in batch.new if topics else ():
+        for sentence in sentences(batch.text(number)) if batch.role(number) == "user" and number not in covered else ():
+            if topic_in(sentence, topics) and not sentence.rstrip().endswith(("?", "？")):
+                yield Proposal(f"User: {sentence.strip()}", "fact", [number])
+
+
+def turns_to_redo(store: Store, has_model: bool) -> tuple[list[str], list[Located]]:
+    """With their notes. A turn stays as it is once somebody has edited, promoted, corrected or deleted its note."""
+    turns = store.journal.turns()
+    outdone = (OLD_RULES, RULES) if has_model else (OLD_RULES,)
+    ids = [key for key in turns.sessions if turns.marks.get(key) in outdone]
+    origins = _origins(store, set(ids))
+    untouched = _untouched(store, origins)
+    settled = {origins[key] for key in origins.keys() - {note.entry.id for note in untouched}}
+    return [key for key in ids if key not in settled], [
+        one for one in untouched if origins[one.entry.id] not in settled
+    ]
+
+
+def withdraw_old_notes(store: Store, turn_ids: Collection[str]) -> None:
+    """Just before the new notes are saved, so that a turn is never long without any."""
+    marks = store.journal.turns().marks
+    reopened = {key for key in turn_ids if marks.get(key) == REOPENED}
+    if notes := reopened and _untouched(store, _origins(store, reopened)):
+        record = store.author(None).record("withdrawn", entries=[note.entry.id for note in notes])
+        store.ledger.add(record)
+        store.journal.add([record])
+
+
+def _origins(store: Store, turn_ids: set[str]) -> dict[str, str]:
+    """By the id of each note that was taken from one of these turns, that turn."""
+    history = store.ledger.history()
+    notes = ((key, history.origins(key)[:1]) for key in history.written if key not in history.withdrawn)
+    return {key: origins[0] for key, origins in notes if origins and origins[0] in turn_ids}
+
+
+def _untouched(store: Store, ids: Collection[str]) -> list[Located]:
+    history = store.ledger.history()
+    promoted = {origin for record in history.promotions() for origin in record.get("origins", ())}
+    return [
+        note
+        for note in store.reader.with_ids(ids)
+        if not (note.is_retired or is_belief(note.path) or note.entry.id in promoted)
+        and history.written[note.entry.id].get("hash") == fingerprint(note.entry.body)
+    ]

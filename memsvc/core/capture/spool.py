@@ -1,0 +1,74 @@
+"""state/spool/: conversations that a hook has left for the server to flush."""
+
+import hashlib
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from memsvc.store.workspace.files import Files
+from memsvc.store.workspace.layout import modified_ns
+from memsvc.store.workspace.records import Author, Record, new_id, read_records, to_line
+
+SPOOL = "state/spool"
+# A flush in the middle of a conversation would note tasks that its next turn finishes.
+QUIET_SECONDS = 600
+
+
+class Spool:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+
+    def add(
+        self,
+        author: Author,
+        transcript: Path | None,
+        messages: Sequence[Mapping[str, Any]],
+        *,
+        later: bool,
+        defer: bool = False,
+    ) -> None:
+        """A job for `later` replaces the last one of the same conversation. One for now makes those due too.
+
+        With `defer`, the host will take the notes with its own model.
+        """
+        session = _key(author.session)
+        if transcript or messages:
+            name = f"later-{_key(transcript or messages[0])}" if later else f"now-{new_id()}"
+            source = {"transcript": transcript and str(transcript), "messages": messages or None}
+            record = author.record("flush", **source, home=self._home(), defer=defer or None)
+            self._files.writer.put_unlocked(f"{SPOOL}/{session}-{name}.jsonl", to_line(record))
+        elif not later and any(path.startswith(f"{SPOOL}/{session}-") for path in self.paths()):
+            self._files.writer.put_unlocked(f"{SPOOL}/{session}-now-{new_id()}.jsonl", to_line(author.record("flush")))
+
+    def paths(self) -> list[str]:
+        return [path for _, path in self._by_age()]
+
+    def due(self) -> list[str]:
+        """Oldest first."""
+        jobs, now = self._by_age(), time.time()
+        urged = {path.partition("-")[0] for _, path in jobs if "-now-" in path}
+        return [path for posted, path in jobs if path.partition("-")[0] in urged or now - posted >= QUIET_SECONDS]
+
+    def read(self, path: str) -> Record | None:
+        # Not through the layout, whose limit on size is for notes.
+        lines = self._files.layout.absolute(path).read_text("utf-8", "replace").split("\n")
+        return next(read_records(path, lines), None)
+
+    def is_own(self, job: Record) -> bool:
+        """A job that came with a clone must not name a file to be read."""
+        return job.get("home") == self._home()
+
+    def _home(self) -> str:
+        return _key((str(self._files.layout.root), self._files.layout.root.stat().st_ino))
+
+    def _by_age(self) -> list[tuple[float, str]]:
+        jobs = []
+        for file in self._files.layout.absolute(SPOOL).glob("*.jsonl"):
+            if not file.is_symlink() and (stamp := self._files.layout.stamp(path := f"{SPOOL}/{file.name}")):
+                jobs.append((modified_ns(stamp) / 1e9, path))
+        return sorted(jobs)
+
+
+def _key(value: object) -> str:
+    return hashlib.blake2b(ascii(value).encode(), digest_size=6).hexdigest()

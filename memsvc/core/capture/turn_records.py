@@ -1,0 +1,96 @@
+"""A turn as the journal keeps it: with a stable id, cut to size, and less what must not be stored."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from memsvc.api.results import Source
+from memsvc.config import Settings
+from memsvc.core.capture.turns import Role, Turn
+from memsvc.core.notes.markers import Markers
+from memsvc.store.workspace.ledger import History
+from memsvc.store.workspace.records import Author, Record
+from memsvc.text.budget import sentences
+from memsvc.text.phrases import topic_in
+from memsvc.text.secrets import masked_slice
+
+SOURCE_OF_ROLE: dict[Role, Source] = {
+    "user": "user",
+    "assistant": "agent",
+    "tool_call": "agent",
+    "tool_result": "tool",
+    "external": "external",
+}
+TURN_CHARS, TOOL_CHARS = 30_000, 2_000
+_WITHHELD = "[withheld]"
+_SHORT_ANSWER_BYTES = 30
+_UUID = re.compile(r"[\da-f]{8}-[\da-f]{4}-")
+
+
+def turn_ids(turns: Sequence[Turn], session: str, finished: set[str]) -> list[str]:
+    seen: Counter[tuple[object, ...]] = Counter()
+    ids: list[str] = []
+    for turn in turns:
+        seen[turn.role, turn.text, turn.time] += 1
+        key = _turn_id(turn, session, seen[turn.role, turn.text, turn.time])
+        is_bare = not (turn.id or turn.time) and len(turn.text.encode("utf-8", "replace")) <= _SHORT_ANSWER_BYTES
+        # A "yes" that follows a new turn is a new answer, though an earlier window had the same word.
+        if is_bare and key in finished and ids and ids[-1] not in finished:
+            key = _turn_id(turn, f"{session} after {ids[-1]}", 1)
+        ids.append(key)
+    return ids
+
+
+def _turn_id(turn: Turn, session: str, occurrence: int) -> str:
+    """The same turn gets the same id in every flush. A resumed conversation keeps its UUIDs under a new name."""
+    if turn.id and _UUID.match(turn.id):
+        parts = [turn.id]
+    else:
+        # Some hosts number each window of a conversation from 1, so an id alone is not enough.
+        role = turn.sent_as or turn.role
+        parts = [session, role, turn.text, turn.id or f"{turn.time and turn.time.isoformat()} {occurrence}"]
+    return "t" + hashlib.blake2b("\0".join(parts).encode("utf-8", "replace"), digest_size=7).hexdigest()
+
+
+def turn_record(key: str, turn: Turn, author: Author) -> Record:
+    kind = turn.role if turn.role.startswith("tool_") else "turn"
+    fields = {"role": turn.role, "source": SOURCE_OF_ROLE[turn.role], "name": turn.name, "message": turn.id}
+    return author.record(kind, **fields, text=turn.text) | {"id": key}
+
+
+class Redactor:
+    def __init__(self, settings: Settings, history: History) -> None:
+        self._settings = settings
+        self._markers = Markers(history)
+        self._forgotten_ids = {key for record in history.forgotten for key in record.get("entries", ())}
+
+    def turn(self, key: str, turn: Turn) -> Turn:
+        said = turn.time and self._settings.local(turn.time)
+
+        def is_barred(text: str) -> bool:
+            return bool(topic_in(text, self._settings.never_remember)) or self._markers.holds_forgotten(text, said)
+
+        text = _masked_and_cut(turn.text, TOOL_CHARS if turn.role.startswith("tool_") else TURN_CHARS)
+        if is_barred(text):
+            text = "".join(f"{_WITHHELD} " if is_barred(part) else part for part in sentences(text))
+            # The phrase may run across two sentences.
+            text = _WITHHELD if is_barred(text) else text
+        elif key in self._forgotten_ids:
+            text = _WITHHELD
+        name = turn.name and (None if is_barred(turn.name) else masked_slice(turn.name, 0, 200)[:200])
+        return replace(turn, text=text, name=name, id=turn.id and turn.id[:200])
+
+    @staticmethod
+    def is_withheld(text: str) -> bool:
+        return _WITHHELD in text
+
+
+def _masked_and_cut(text: str, most: int) -> str:
+    """Output tends to say what matters at its start and its end."""
+    if len(text) <= most:
+        return masked_slice(text, 0, most)
+    head, tail = 3 * most // 4, most // 4
+    start, end = masked_slice(text, 0, head), masked_slice(text, len(text) - tail, len(text))
+    return f"{start}\n[… {len(text) - head - tail:,} characters cut …]\n{end}"

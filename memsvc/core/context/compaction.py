@@ -1,0 +1,192 @@
+"""What replaces a conversation once it has been flushed: a summary with evidence, and the last messages."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from memsvc.api.results import Compacted, Flushed, Omission, Snapshot, Task
+from memsvc.core.capture.extraction import on_the_record
+from memsvc.core.capture.flush import flush
+from memsvc.core.capture.messages import Message, turns_of
+from memsvc.core.capture.note_taking import NoteTaker
+from memsvc.core.capture.turn_records import Redactor, turn_ids
+from memsvc.core.capture.turns import SUMMARY_CLOSE, SUMMARY_OPEN
+from memsvc.core.context.conversation import Exchange, exchanges_of, keep, tokens_of
+from memsvc.core.context.model_summary import written_by
+from memsvc.core.context.packing import Item, Packed, Section, pack
+from memsvc.core.context.plan_sections import current_task, decision_line
+from memsvc.core.context.points import (
+    CONSTRAINTS,
+    DECISIONS,
+    EXCERPTS,
+    FACTS,
+    GOAL,
+    NEXT,
+    QUESTIONS,
+    TASKS,
+    Point,
+    conversation_points,
+    note_terms,
+    session_notes,
+    still_standing,
+)
+from memsvc.core.context.quoted_summary import excerpts, open_step, opening_request, unanswered
+from memsvc.core.tasks.snapshots import read_snapshot
+from memsvc.errors import ModelError
+from memsvc.store.store import Store
+from memsvc.store.workspace.records import Author
+from memsvc.text.budget import count_tokens
+
+_SUMMARY_SHARE = 0.88
+_LISTS_SHARE = 0.5  # of a summary that has excerpts too
+_LEAST_MESSAGE_TOKENS = 60
+_FRAME_TOKENS = 70  # the tags, the preface and the headings
+_KEPT_EXCHANGES = 6
+_SHARES = {GOAL: 0.1, NEXT: 0.15, CONSTRAINTS: 0.2, DECISIONS: 0.2, QUESTIONS: 0.05, TASKS: 0.1, FACTS: 0.2}
+_PREFACE = "Summary of the conversation so far. `memsvc why ID` gives the original words."
+_CAUTION = "What was said later overrides what was said earlier. Replies are unchecked."
+_AS_IT_STOOD = "As of an earlier summary: "
+_HOW = "memory_search"
+
+
+def compact(
+    store: Store,
+    note_taker: NoteTaker,
+    model: Callable[[str], str] | None,
+    messages: Sequence[Message],
+    max_tokens: int,
+    task: str | None,
+    author: Author,
+) -> Compacted:
+    flushed = flush(store, note_taker, messages, author, defer=False)
+    return _summarised(store, messages, flushed, max_tokens, task, author, model)
+
+
+def _summarised(
+    store: Store,
+    messages: Sequence[Message],
+    flushed: Flushed,
+    max_tokens: int,
+    task_name: str | None,
+    author: Author,
+    model: Callable[[str], str] | None,
+) -> Compacted:
+    """`model` takes a prompt and gives the reply. Without it, or if it fails, the summary quotes the conversation."""
+    problems: list[str] = []
+    turns = turns_of(messages)
+    stored, finished = store.journal.turn_ids()
+    ids = turn_ids(turns, author.session or "", finished)
+    redactor = Redactor(store.settings, store.ledger.history())
+    turns = on_the_record([redactor.turn(key, turn) for key, turn in zip(ids, turns, strict=True)])
+    whole = exchanges_of(messages)
+    exchanges = [exchange for exchange in whole if not exchange.is_summary]
+    said = list(still_standing(store, conversation_points(whole, turns, ids, redactor, stored)))
+    spoken = [point for point in said if point.is_spoken]
+    notes = list(session_notes(store, author.session))
+    task, snapshot = current_task(store, author.agent, task_name, problems), read_snapshot(store, author.agent)
+    free = max_tokens - sum(exchange.tokens for exchange in exchanges if exchange.is_system)
+    share = max(min(int(_SUMMARY_SHARE * free), free - _LEAST_MESSAGE_TOKENS), 0)
+
+    planned = list(_planned(task, snapshot, exchanges))
+    if written := _written(model, said, share - _FRAME_TOKENS, problems):
+        seen = {point.evidence for point in said}
+        listed, spoken = [*written, *(note for note in reversed(notes) if note.evidence not in seen)], []
+        goal, upcoming = None, [point for point in written if point.part == NEXT]
+    else:
+        listed = [*unanswered(spoken, turns), *reversed(notes), *reversed(_carried(said, notes))]
+        goal, upcoming = opening_request(spoken), open_step(spoken, turns, ids)
+    # A plan's step is kept up to date, while a snapshot's may be older than the conversation's.
+    leading = [*planned, *upcoming] if task and task.next else [*upcoming, *planned]
+    points = list(dict.fromkeys([*leading, *listed]))
+
+    draft = _summary(points, spoken, share, is_written=bool(written))
+    last = keep(exchanges, max_tokens - count_tokens(draft.text), most=_KEPT_EXCHANGES, is_first_wanted=False)
+    kept = [message for exchange in last for message in exchange.messages]
+    intact = {ids[index] for exchange in last for index in exchange.turns}
+    spoken = [point for point in spoken if point.evidence not in intact]
+    summary = _summary(points, spoken, max_tokens - tokens_of(kept), is_written=bool(written))
+
+    texts = {part: [point.text for point in points if point.part == part] for part in _SHARES}
+    quoted = (point.evidence for point in spoken if f"[{point.evidence}]" in summary.text)
+    cited = dict.fromkeys([*(point.evidence for point in points), *quoted])
+    return Compacted(
+        summary=summary.text,
+        messages=kept,
+        tokens=count_tokens(summary.text) + tokens_of(kept),
+        goal=next(iter(texts[GOAL]), goal),
+        constraints=texts[CONSTRAINTS],
+        decisions=texts[DECISIONS],
+        open_questions=texts[QUESTIONS],
+        next_step=next(iter(texts[NEXT]), None),
+        evidence=[key for key in cited if key and key in stored],
+        omitted=summary.omitted,
+        flushed=replace(flushed, degraded=[*flushed.degraded, *problems]),
+    )
+
+
+def _written(model: Callable[[str], str] | None, said: list[Point], budget: int, problems: list[str]) -> list[Point]:
+    if model is None or not said or budget <= 0:
+        return []
+    try:
+        written, refused = written_by(model, said, budget)
+    except ModelError as error:
+        problems.append(f"the summary was made without the language model: {error}")
+        return []
+    if refused:
+        problems.append(f"the summary leaves out {refused} of the model's points, which the turns do not bear out")
+    return written
+
+
+def _planned(task: Task | None, snapshot: Snapshot, exchanges: Sequence[Exchange]) -> Iterator[Point]:
+    """What the agent has put on record itself."""
+    if task and task.goal:
+        yield Point(GOAL, task.goal)
+    if task and task.next:
+        yield Point(NEXT, f"Step {task.next.number} of {task.name}: {task.next.text}")
+    elif snapshot.next and not _is_overtaken(snapshot.next, exchanges):
+        yield Point(NEXT, snapshot.next)
+    if "questions" not in snapshot.inferred:
+        yield from (Point(QUESTIONS, question) for question in snapshot.questions)
+    if task:
+        yield from (Point(CONSTRAINTS, constraint) for constraint in task.constraints)
+        yield from (Point(DECISIONS, decision_line(one), one.id) for one in reversed(task.decisions))
+
+
+def _is_overtaken(step: str, exchanges: Sequence[Exchange]) -> bool:
+    """Whether the messages show the step being set, and the user speaking since."""
+    latest = max((index for index, exchange in enumerate(exchanges) if exchange.is_users), default=0)
+    naming = [index for index, exchange in enumerate(exchanges) if step in str(exchange.messages)]
+    return bool(naming) and naming[-1] < latest
+
+
+def _carried(said: Sequence[Point], notes: Sequence[Point]) -> list[Point]:
+    """The lists of earlier summaries. Nothing tells whether their goal and questions are still open."""
+    noted = {note_terms(note.text) for note in notes}
+    return [
+        replace(point, part=FACTS, text=f"{_AS_IT_STOOD}{point.part}: {point.text}")
+        if point.part in (GOAL, QUESTIONS)
+        else point
+        for point in said
+        if not point.is_spoken and note_terms(point.text) not in noted
+    ]
+
+
+def _summary(points: Sequence[Point], spoken: Sequence[Point], budget: int, *, is_written: bool) -> Packed:
+    """The lists, whose points come the most wanted first, and then excerpts of `spoken` in the room that is left."""
+    sections = [
+        Section(part, [Item(point.line) for point in points if point.part == part], share, _HOW)
+        for part, share in _SHARES.items()
+    ]
+    preface = _PREFACE if is_written else f"{_PREFACE} {_CAUTION}"
+    wanted = sum(count_tokens(point.line) for point in spoken)
+    room = max(int(_LISTS_SHARE * budget), budget - wanted, min(budget, 2 * _FRAME_TOKENS))
+    lists = pack(sections, room, preface, (SUMMARY_OPEN, SUMMARY_CLOSE))
+    if not (lists.text and spoken):
+        return lists
+    left = budget - count_tokens(lists.text) - 1
+    known = [point for point in points if point.part != NEXT and point.line in lists.text]
+    chosen = excerpts(spoken, known, left - count_tokens(f"## {EXCERPTS}\n"))
+    section = Section(EXCERPTS, [Item(point.line) for point in reversed(chosen)], 1, _HOW)
+    quoted = pack([section], left, tags=("", ""))
+    missing = len(spoken) - len(chosen) + sum(one.count for one in quoted.omitted)
+    text = lists.text.removesuffix(SUMMARY_CLOSE) + f"{quoted.text}\n".lstrip() + SUMMARY_CLOSE
+    return Packed(text, [*lists.omitted, *([Omission(EXCERPTS, missing, _HOW)] if missing else [])])

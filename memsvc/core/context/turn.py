@@ -1,0 +1,232 @@
+"""A turn's memory and messages, within one budget."""
+
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from memsvc.api.results import Context, Hit, HitEntry, Omission, SearchResult
+from memsvc.core.capture.messages import Message, turns_of
+from memsvc.core.context.conversation import exchanges_of, keep, tokens_of
+from memsvc.core.context.display import (
+    UNTRUSTED_TITLE,
+    Part,
+    date_of,
+    is_table,
+    is_trusted,
+    lines_of,
+    outdated_mark,
+    parts_of,
+    shown,
+    subject_of,
+)
+from memsvc.core.context.packing import Item, Section, pack
+from memsvc.core.context.plan_sections import turn_sections
+from memsvc.core.context.relevance import Relevance
+from memsvc.core.notes.sameness import seems_to_contradict
+from memsvc.store.store import Store
+from memsvc.store.workspace.layout import BELIEF_FILES, is_journal
+from memsvc.store.workspace.records import Author
+from memsvc.text.blobs import without_blobs
+from memsvc.text.budget import count_tokens, cut_to_tokens, ends_of, sentences, split_to_fit, window
+from memsvc.text.terms import content_terms
+
+_HITS = 12
+_QUERY_CHARS = 1000  # A prompt may hold a whole pasted file, and what is asked stands at one end of it.
+_MEMORY_SHARE = 0.4  # of the budget, when the messages need the rest
+# Token counts here are estimates, and the next reply needs room too.
+_FLUSH_AT, _COMPACT_AT = 0.65, 0.75
+
+_IN_FULL = 5
+_FULL_SHARE, _POINTER_SHARE = 0.3, 0.05  # of the best hit's score
+_NEXT_HITS = 3
+_MOST_RIVALS = 3
+_POINTER_TOKENS = 12
+_CUT_SIZES = (400, 260, 200, 150, 110, 80, 50, 25)
+_RIVAL_TOKENS = 70  # The room that is kept for each, with its citation.
+_COMPARED_CHARS = 600
+
+
+@dataclass(frozen=True)
+class TurnRequest:
+    query: str
+    messages: Sequence[Message]
+    max_tokens: int
+    window: int | None
+    used_tokens: int | None
+    min_score: float | None
+    task: str | None
+    plan_mode: bool
+    with_snapshot: bool
+    author: Author
+
+
+def turn_context(
+    store: Store, relevance: Relevance, search: Callable[..., SearchResult], query: str, **arguments: Any
+) -> Context:
+    wanted = TurnRequest(ends_of(query, _QUERY_CHARS), **arguments)
+    turns_of(wanted.messages)  # It refuses malformed ones.
+    found = search(wanted.query, limit=_HITS, min_score=wanted.min_score, count_recalls=False)
+    degraded = list(found.degraded)
+    plan = turn_sections(store, wanted.author.agent, wanted.task, wanted.plan_mode, wanted.with_snapshot, degraded)
+    history = store.ledger.history()
+    # A long turn stays in search after its note is superseded, since it holds other facts.
+    retired = {origin for key in history.retired for origin in history.origins(key)}
+    # Nobody asked for these lines, so they must be surer than a search's.
+    recalled = recall([] if found.unsure and wanted.min_score is None else found.results, retired)
+    sections = sections_of(recalled, wanted.query)
+    exchanges = exchanges_of(wanted.messages)
+    system = sum(exchange.tokens for exchange in exchanges if exchange.is_system)
+    room = pack([*plan, *sections], int(_MEMORY_SHARE * max(wanted.max_tokens - system, 0))).text
+    budget = wanted.max_tokens - count_tokens(room)
+    kept = keep(exchanges, budget, lambda texts: relevance.rank(wanted.query, texts, degraded))
+    messages = [message for exchange in kept for message in exchange.messages]
+    said = without_blobs("\n".join(exchange.text for exchange in kept))
+    if (unsaid := without(recalled, lambda hit, entry: _is_said(hit, entry, said))) != recalled:
+        sections = sections_of(unsaid, wanted.query)
+    packed = pack([*plan, *sections], wanted.max_tokens - tokens_of(messages))
+    whole = tokens_of(wanted.messages)
+    used = (wanted.used_tokens or whole) + count_tokens(packed.text)
+    if wanted.window:
+        should_flush, should_compact = used >= _FLUSH_AT * wanted.window, used >= _COMPACT_AT * wanted.window
+    else:
+        should_flush = should_compact = whole > wanted.max_tokens
+    dropped = len(wanted.messages) - len(messages)
+    return Context(
+        text=packed.text,
+        messages=messages,
+        tokens=count_tokens(packed.text) + tokens_of(messages),
+        should_flush=should_flush,
+        should_compact=should_compact,
+        omitted=[*packed.omitted, *([Omission("Messages", dropped, "flush, then memory_search")] if dropped else [])],
+        degraded=degraded,
+    )
+
+
+def _is_said(hit: Hit, entry: HitEntry, said: str) -> bool:
+    """In a passage of several turns, each starts with its speaker."""
+    return is_journal(hit.path) and (entry.text.partition(": ")[2] if len(hit.entries) > 1 else entry.text) in said
+
+
+@dataclass(frozen=True)
+class Recalled:
+    hit: Hit
+    parts: list[Part]  # those that may be shown
+    is_rival: bool = False
+    is_pointer: bool = False
+
+    @property
+    def best(self) -> int:
+        return next((number for number, part in enumerate(self.parts) if part.entry.id == self.hit.id), 0)
+
+    @property
+    def statement(self) -> str:
+        return self.parts[self.best].entry.text[:_COMPARED_CHARS].removeprefix("- ")
+
+
+def recall(hits: Sequence[Hit], retired: set[str]) -> list[Recalled]:
+    """The first hit, its rivals whatever they score, and then the others that come near it."""
+    found = [Recalled(hit, parts_of(hit)) for hit in hits if hit.id not in retired]
+    if not (found := without(found, lambda _, entry: entry.id in retired)):
+        return []
+    first, *others = found
+    rivals = _rivals(first, others)
+    chosen = [first, *(replace(one, is_rival=True) for one in rivals)]
+    for rank, one in enumerate(others, 1):
+        is_same_table = is_table(one.hit) and one.hit.path == first.hit.path and _continues(one.hit, first.hit)
+        is_full = is_same_table or (rank < _IN_FULL and one.hit.score >= _FULL_SHARE * first.hit.score)
+        if one not in rivals and (is_full or one.hit.score >= _POINTER_SHARE * first.hit.score):
+            chosen.append(replace(one, is_pointer=not is_full))
+    return chosen
+
+
+def without(recalled: list[Recalled], is_dropped: Callable[[Hit, HitEntry], bool]) -> list[Recalled]:
+    kept = (replace(one, parts=[part for part in one.parts if not is_dropped(one.hit, part.entry)]) for one in recalled)
+    return [one for one in kept if one.parts]
+
+
+def sections_of(recalled: list[Recalled], query: str) -> list[Section]:
+    hits, terms = [one.hit for one in recalled if not one.is_pointer], content_terms(query)
+
+    def items(trusted: bool) -> list[Item]:
+        items: list[Item] = []
+        spare = 0
+        for order, one in reversed(list(enumerate(recalled))):
+            if not one.is_pointer and is_trusted(one.hit.source) == trusted:
+                cuts = (_cut(one, size, terms) for size in _CUT_SIZES)
+                whole, *shorter = dict.fromkeys(_text(one.hit, parts, hits) for parts in (one.parts, *cuts))
+                items.insert(0, Item(whole, order, shorter=shorter, spare=spare))
+                spare += one.is_rival * min(count_tokens(f"{whole}\n"), _RIVAL_TOKENS)
+        return items
+
+    pointers = [Item(_pointer(one, hits), order) for order, one in enumerate(recalled) if one.is_pointer]
+    return [
+        Section("Relevant memory", items(True), 0.6, "memory_search", is_ranked=True),
+        Section(UNTRUSTED_TITLE, items(False), 0.2, "memory_search", is_ranked=True),
+        Section("More, with memory_get", pointers, 0.1, "memory_search"),
+    ]
+
+
+def _rivals(first: Recalled, others: list[Recalled]) -> list[Recalled]:
+    """The hits that may say otherwise than the first. A wrong guess only adds a hit."""
+    successors = {part.entry.replaced_by for part in first.parts}
+    edits = [one for one in others if any(part.entry.id in successors for part in one.parts)]
+    # A change is often told in other words, so the best hit that may be newer comes whatever it says.
+    newer = [one for one in others[:_NEXT_HITS] if _may_be_newer(one.hit, first.hit)][:1]
+    alike = [one for one in others if one not in edits + newer and _are_alike(first.statement, one.statement)]
+    return [*edits, *(one for one in newer if one not in edits), *alike][:_MOST_RIVALS]
+
+
+def _may_be_newer(hit: Hit, other: Hit) -> bool:
+    if hit.date:
+        return hit.date > (other.date or "")
+    return hit.path in BELIEF_FILES and other.path not in BELIEF_FILES
+
+
+def _are_alike(one: str, other: str) -> bool:
+    first, second = content_terms(one), content_terms(other)
+    return len(first & second) >= max(min(len(first), len(second)) / 2, 2) or seems_to_contradict(one, other)
+
+
+def _continues(rows: Hit, other: Hit) -> bool:
+    return rows.heading == other.heading or rows.heading.startswith(f"{other.heading} > |")
+
+
+def _cut(one: Recalled, tokens: int, terms: set[str]) -> list[Part]:
+    """The entries around the best one, or else the sentences of that one around the query's words."""
+    first, stop = window([count_tokens(part.gap + part.entry.text) for part in one.parts], one.best, tokens)
+    opening, *rest = one.parts[first:stop]
+    text = opening.entry.text
+    if count_tokens(text) > tokens:
+        # Masked before it is cut, since a cut could part a secret from the word that gives it away.
+        pieces = [piece for line in sentences(shown(text, "agent")) for piece in split_to_fit(line, tokens)]
+        matches = [len(terms & content_terms(piece)) for piece in pieces]
+        start, end = window(list(map(count_tokens, pieces)), matches.index(max(matches)), tokens)
+        text = "…" * bool(start) + "".join(pieces[start:end]).rstrip() + "…" * (end < len(pieces))
+    # The last subheading or table header that was cut off still says what these entries are.
+    gap = next((part.gap for part in one.parts[first::-1] if part.gap), "")
+    return [Part(gap, replace(opening.entry, text=text)), *rest]
+
+
+def _text(hit: Hit, parts: list[Part], hits: list[Hit]) -> str:
+    text = "\n".join(lines_of(parts, lambda entry: _mark(entry, hits)))
+    citation = _citation(hit, parts[0].entry.start_line) + (", in part" if len(parts) < len(hit.entries) else "")
+    if len(parts) > 1 or parts[0].gap:
+        return f"- From {citation}:\n{textwrap.indent(text, '  ')}"
+    return (text if text.startswith(("- ", "* ")) else "- " + text.replace("\n", "\n  ")) + f" ({citation})"
+
+
+def _mark(entry: HitEntry, hits: list[Hit]) -> str:
+    return f"[{outdated_mark(entry, hits)}]" if entry.replaced_by else ""
+
+
+def _citation(hit: Hit, line: int) -> str:
+    return ", ".join(filter(None, (f"{hit.path}:{line}", date_of(hit), subject_of(hit))))
+
+
+def _pointer(one: Recalled, hits: list[Hit]) -> str:
+    entry = one.parts[one.best].entry
+    words = " ".join(shown(entry.text, "agent").removeprefix("- ").split())
+    start = cut_to_tokens(words, _POINTER_TOKENS)
+    text = shown(f"- {start}" + "…" * (start != words), entry.source)
+    return " ".join(filter(None, (text, _mark(entry, hits), f"({_citation(one.hit, entry.start_line)})")))

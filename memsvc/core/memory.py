@@ -1,0 +1,176 @@
+"""Memory: the operations, in this process. `_handlers` says which function carries out each one."""
+
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from memsvc.api.declaration import OPERATIONS, Caller, Operation
+from memsvc.api.operations import Operations, OwnerOperations
+from memsvc.api.results import Bootstrap, Compacted, Forgotten, ReindexResult, Status
+from memsvc.config import find_workspace, load_settings
+from memsvc.core.capture.flush import flush
+from memsvc.core.capture.note_taking import NoteTaker
+from memsvc.core.capture.spool import Spool
+from memsvc.core.capture.spool_worker import SpoolWorker
+from memsvc.core.context.bootstrap import bootstrap
+from memsvc.core.context.relevance import Relevance
+from memsvc.core.context.turn import turn_context
+from memsvc.core.notes import remember, review
+from memsvc.core.notes.archive import archive_logs
+from memsvc.core.notes.check import check
+from memsvc.core.notes.dream import dream, dream_on_schedule
+from memsvc.core.notes.forget import forget
+from memsvc.core.notes.owner import Owner
+from memsvc.core.notes.why import why
+from memsvc.core.search.searcher import Searcher
+from memsvc.core.tasks.locks import Locks
+from memsvc.core.tasks.snapshots import record_snapshot
+from memsvc.core.tasks.tasks import Tasks
+from memsvc.models.choice import embedder_for
+from memsvc.models.embedder import Embedder
+from memsvc.models.language_model import LanguageModel
+from memsvc.store.index.sync import Progress
+from memsvc.store.store import open_store
+from memsvc.store.workspace.alerts import Alerts
+from memsvc.store.workspace.layout import read_excerpt
+from memsvc.store.workspace.records import Author
+
+# Whoever can open the files may write them.
+_LOCAL = Caller(may_write=True)
+
+
+class Memory(Operations):
+    """One workspace's memory, in this process. It is safe across threads, and beside other processes."""
+
+    def __init__(
+        self,
+        workspace: str | os.PathLike[str] | None = None,
+        *,
+        embedder: Embedder | None = None,
+        llm: Callable[[str], str] | None = None,
+    ) -> None:
+        """`llm` takes a prompt and gives a language model's reply. It takes the place of the one in the settings."""
+        super().__init__(partial(run_operation, self, _LOCAL))
+        self.owner = OwnerOperations(self._send)
+        settings = load_settings(find_workspace(workspace))
+        embedder = embedder or embedder_for(
+            settings.model, settings.backend, endpoint=settings.endpoint, api_key=settings.api_key
+        )
+        self._store = open_store(settings, embedder)
+        self._closed = threading.Event()
+        self._llm = LanguageModel(settings, llm, self._closed)
+        self._searcher = Searcher(self._store)
+        self._relevance = Relevance(self._store.indexer.embedding)
+        self._notes = NoteTaker(self._store, self._llm, self.search)
+        self._is_watching = False
+        self._spool_worker: SpoolWorker | None = None
+        self._handler_of = self._handlers()
+
+    def _handlers(self) -> dict[str, Callable[..., Any]]:
+        """Each gets the operation's checked arguments by name, with an `author` in place of `agent` and `session`."""
+        store, notes = self._store, self._notes
+        groups = {"tasks": Tasks(store), "locks": Locks(store), "owner": Owner(store)}
+        grouped = (operation.name.split(".") for operation in OPERATIONS if "." in operation.name)
+        return {
+            "search": self._searcher.search,
+            "get": partial(read_excerpt, store.layout),
+            "remember": partial(remember.remember, store),
+            "flush": partial(flush, store, notes),
+            "take_notes": notes.take,
+            "note_prompt": notes.prompt,
+            "save_notes": notes.save,
+            "redo_notes": notes.redo,
+            "forget": self._forget,
+            "why": partial(why, store),
+            "dream": partial(dream, store),
+            "archive": partial(archive_logs, store),
+            "check": partial(check, store),
+            "review": partial(review.waiting, store),
+            "accept": partial(remember.accept, store),
+            "reject": partial(remember.reject, store),
+            "bootstrap": self._bootstrap,
+            "context": partial(turn_context, store, self._relevance, self.search),
+            "compact": self._compact,
+            "snapshot": partial(record_snapshot, store),
+            "reindex": self._reindex,
+            "status": self._status,
+            **{f"{group}.{method}": getattr(groups[group], method) for group, method in grouped},
+        }
+
+    @property
+    def workspace(self) -> Path:
+        return self._store.settings.root
+
+    def watch(self, *, local: bool = True) -> None:
+        """Follow changes and fill in vectors in the background, and flush what hooks have spooled.
+
+        Turn `local` off for a workspace that is served to others. Each search then looks at the files, since events
+        miss other machines' writes, and the spool is left alone, since it names files on this machine.
+        """
+        settings = self._store.settings
+        self._store.indexer.watch(with_events=local)
+        if self._is_watching:
+            return
+        self._is_watching = True
+        self._notes.start(self._closed)
+        if local:
+            self._spool_worker = SpoolWorker(self._store, self.flush, bool(self._llm))
+            self._spool_worker.start()
+        if settings.dream_every_hours:
+            arguments = (settings, partial(self.dream, apply=True, agent="schedule"), self._closed)
+            threading.Thread(target=dream_on_schedule, args=arguments, name="memsvc-dream", daemon=True).start()
+
+    def close(self) -> None:
+        if self._spool_worker:
+            self._spool_worker.stop()
+        self._closed.set()
+        self._notes.stop()
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _forget(self, **arguments: Any) -> Forgotten:
+        self._relevance.forget()
+        return forget(self._store, **arguments)
+
+    def _bootstrap(self, author: Author, **arguments: Any) -> Bootstrap:
+        self._searcher.corrections.current()  # A loaded model judges the latest edits.
+        return bootstrap(self._store, author.agent, **arguments)
+
+    def _compact(self, **arguments: Any) -> Compacted:
+        from memsvc.core.context.compaction import compact
+
+        return compact(self._store, self._notes, self._llm or None, **arguments)
+
+    def _reindex(self, force: bool, progress: Progress | None = None) -> ReindexResult:
+        result = self._store.indexer.reindex(force, progress)
+        self._searcher.corrections.current()  # Judged now, for a hook that has no model.
+        return result
+
+    def _status(self) -> Status:
+        store = self._store
+        state = store.indexer.status()
+        return replace(
+            state,
+            warnings=[*state.warnings, *Alerts(store).all()],
+            spooled=len(Spool(store).paths()),
+            last_flush=store.journal.last_flush(),
+            waiting_turns=len(store.journal.turns().waiting()),
+        )
+
+
+def run_operation(memory: Memory, caller: Caller, operation: Operation, given: dict[str, Any]) -> Any:
+    """Every call comes through here, from Python or over HTTP."""
+    arguments = operation.checked(caller, given)
+    if "agent" in arguments:
+        agent, session = arguments.pop("agent") or caller.agent, arguments.pop("session", None)
+        arguments["author"] = memory._store.author(agent, session)
+    return memory._store.indexer.recovering(partial(memory._handler_of[operation.name], **arguments))

@@ -1,0 +1,1 @@
+"""Saving, correcting, forgetting and promoting notes."""

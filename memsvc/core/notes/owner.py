@@ -1,0 +1,106 @@
+"""The owner operations: what only the owner's page does."""
+
+from collections import defaultdict, deque
+from datetime import date, datetime
+
+import numpy as np
+
+from memsvc.api.results import Beliefs, Calendar, Day, Remembered
+from memsvc.core.notes.beliefs import size_of
+from memsvc.core.notes.dream import decline, promote
+from memsvc.core.notes.gate import Candidate
+from memsvc.core.notes.saving import replaced_by, retire
+from memsvc.core.search.hits import Passage, hit_of
+from memsvc.errors import InputError, NotFoundError
+from memsvc.store.index.reader import Located
+from memsvc.store.store import Store
+from memsvc.store.workspace.layout import MEMORY
+from memsvc.text.encoding import split_lines, without_surrogates
+from memsvc.text.merging import merge
+from memsvc.text.secrets import mask_secrets
+
+OWNER = "owner"
+_DAY_PAGE = 200
+
+
+class Owner:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def beliefs(self) -> Beliefs:
+        lines = self._store.lines_of(MEMORY)
+        return Beliefs(_text(lines), size_of(lines), self._store.settings.memory_budget)
+
+    def save_beliefs(self, text: str, base: str) -> Beliefs:
+        if "\0" in text or without_surrogates(text) != text:
+            raise InputError("text", "holds a NUL or half a character; remove it")
+        mine, seen = split_lines(text), split_lines(base)
+        replaced: list[str] = []
+
+        def edit(lines: list[str]) -> list[str]:
+            # Stray bytes were shown as replacement characters.
+            shown = [line.encode("utf-8", "surrogateescape").decode("utf-8", "replace") for line in lines]
+            replaced[:] = shown
+            own: dict[str, deque[str]] = defaultdict(deque)
+            for looks, line in zip(shown, lines, strict=True):
+                own[looks].append(line)
+            return [own[line].popleft() if own[line] else line for line in mine] if shown == seen else lines
+
+        with self._store.editing():
+            self._store.writer.rewrite(MEMORY, edit, by_hand=True)
+            now = self.beliefs()
+            if replaced not in (seen, mine):
+                return Beliefs(now.text, now.size, now.budget, _text(merge(seen, mine, split_lines(now.text))))
+            kept = set(mine)
+            gone = mask_secrets("\n".join(line for line in replaced if line not in kept))
+            self._store.journal.add([self._store.author(OWNER).record("edited", path=MEMORY, text=gone or None)])
+        return now
+
+    def calendar(self) -> Calendar:
+        self._store.sync()
+        with self._store.reader.reading() as now:
+            days, counts = np.unique(np.delete(now.table.day, now.standing.retired), return_counts=True)
+        listed = {
+            date.fromordinal(day).isoformat(): int(n) for day, n in zip(days.tolist(), counts, strict=True) if day
+        }
+        return Calendar(self._store.settings.local().date().isoformat(), listed)
+
+    def day(self, day: datetime, skip: int) -> Day:
+        ordinal = day.toordinal()
+        self._store.sync()
+        with self._store.reader.reading() as now:
+            found = np.setdiff1d(np.flatnonzero(now.table.day == ordinal), now.standing.retired)
+            found = found[np.argsort(now.table.in_journal[found], kind="stable")]
+            page = now.located(found[skip : skip + _DAY_PAGE].tolist())
+        return Day([hit_of(Passage(one.path, [one.entry])) for one in page], len(found))
+
+    def promote(self, id: str) -> Remembered:
+        with self._store.editing():
+            return promote(self._store, self._entry(id), self._store.author(OWNER))
+
+    def decline(self, id: str) -> None:
+        with self._store.editing():
+            decline(self._store, self._entry(id), self._store.author(OWNER))
+
+    def settle(self, keep: str, drop: str) -> None:
+        with self._store.editing():
+            kept = self._entry(keep)
+            if self._entry(drop) == kept:
+                raise InputError("drop", "is the entry to keep; name the other one")
+            own = self._store.ledger.history().family({keep})
+            losing = replaced_by(self._store, Candidate(kept.entry.body, kept.entry.type, "user", supersedes=drop))
+            losing = [found for found in losing if found.entry.id == drop or found.entry.id not in own]
+            retire(self._store, losing, keep, self._store.author(OWNER))
+
+    def dismiss(self, first: str, second: str) -> None:
+        entries = sorted((first, second))
+        self._store.ledger.add(self._store.author(OWNER).record("dismissed", pair=entries))
+
+    def _entry(self, entry_id: str) -> Located:
+        for found in self._store.reader.with_ids([entry_id]):
+            return found
+        raise NotFoundError(f"id: no entry has the id {entry_id[:40]}; it may have been edited, so load the page again")
+
+
+def _text(lines: list[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)

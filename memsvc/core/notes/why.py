@@ -1,0 +1,77 @@
+"""Why an entry is there: where it came from, and every change to it."""
+
+from memsvc.api.results import Change, Origin, Story
+from memsvc.errors import NotFoundError
+from memsvc.store.store import Store
+from memsvc.store.workspace.journal import TURN_KINDS, turn_text
+from memsvc.store.workspace.records import Record
+
+
+def why(store: Store, id: str) -> Story:
+    entry_id = id
+    store.sync()
+    history = store.ledger.history()
+    found = next(iter(store.reader.with_ids([entry_id])), None)
+    ancestors = history.origins(entry_id)
+    ancestors += [turn for ancestor in ancestors for turn in history.origins(ancestor)]
+    replaced = [str(record.get("entry")) for record in history.records if record.get("by") == entry_id]
+    journaled = list(store.journal.naming([entry_id, *ancestors, *replaced]))
+    words = {str(record.get("entry")): record["text"] for _, _, record in journaled if record.get("text")}
+    words |= {old.entry.id: old.entry.body for old in store.reader.with_ids(replaced)}
+    own = [record for record in history.records if _concerns(record, entry_id)]
+    if found is None and not own:
+        raise NotFoundError(f"id: no entry has the id {entry_id[:40]}; give one that a search returned")
+    changes = [_change(record, entry_id, words) for record in own]
+    state = _state(entry_id, own, found is not None, bool(found and found.is_retired))
+    if edits := [edit for edit in reversed(store.trace.edits()) if edit.new.id == entry_id]:
+        changes += [Change(edit.old.day, "edited", None, None, "it replaced a line", edit.old.body) for edit in edits]
+    elif found and found.entry.source == "owner" and entry_id in history.written:
+        changes.append(Change(None, "edited", None, None, "the owner has edited this line", words.get(entry_id)))
+    turns = {record["id"]: record for _, _, record in journaled if record["kind"] in TURN_KINDS}
+    places = {record["id"]: (path, line) for path, line, record in journaled}
+    origins = [
+        Origin(old.entry.id, old.path, old.entry.start_line, old.entry.snippet, None, None, None, None)
+        for old in store.reader.with_ids(set(ancestors) - turns.keys())
+    ]
+    for turn_id, turn in turns.items():
+        path, line = places[turn_id]
+        said = (turn["time"], turn.get("role"), turn.get("session"), turn.get("message"))
+        origins.append(Origin(turn_id, path, line, turn_text(turn), *said))
+    return Story(
+        id=entry_id,
+        state=state,
+        text=found.entry.snippet if found else words.get(entry_id),
+        path=found.path if found else None,
+        line=found.entry.start_line if found else None,
+        type=found.entry.type if found else None,
+        source=found.entry.source if found else None,
+        origins=origins,
+        changes=changes,
+        recalls=store.recalls.of(entry_id),
+    )
+
+
+def _concerns(record: Record, entry_id: str) -> bool:
+    named = (record.get("entry"), record.get("by"), *record.get("retired", ()), *record.get("origins", ()))
+    return entry_id in (*named, *record.get("entries", ()))
+
+
+def _state(entry_id: str, records: list[Record], exists: bool, is_retired: bool) -> str:
+    if exists and not is_retired:
+        return "current"
+    if any(record["kind"] == "forgotten" and entry_id in record.get("entries", ()) for record in records):
+        return "forgotten"
+    if any(entry_id in record.get("retired", ()) for record in records):
+        return "superseded"
+    return "retired" if exists else "deleted"
+
+
+def _change(record: Record, entry_id: str, words: dict[str, str]) -> Change:
+    kind, subject = record["kind"], record.get("entry")
+    if kind == "superseded":
+        detail = f"it replaced {subject}" if record.get("by") == entry_id else f"replaced by {record.get('by')}"
+    elif "path" in record:
+        detail = f"to {record['path']}" + ("" if subject == entry_id else f", as {subject}")
+    else:
+        detail = ""
+    return Change(record["time"], kind, record.get("agent"), record.get("session"), detail, words.get(str(subject)))

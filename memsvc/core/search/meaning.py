@@ -1,0 +1,87 @@
+"""How near each text is to the question in meaning."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from memsvc.models.embedder import Vectors
+from memsvc.models.scale import CosineScale
+from memsvc.store.index.catalog import Table
+from memsvc.store.index.protocol import Floats, Ints
+from memsvc.store.index.vector_scan import PRIOR_COUNT, Similarities
+
+_USUAL_SPREAD = 0.09
+
+
+@dataclass(frozen=True)
+class Closeness:
+    """For some texts, the piece of each that is nearest to the question. Zeros stand for a text without vectors."""
+
+    vectors: Vectors
+    centred: Vectors
+    relatedness: Floats  # on the model's scale
+    piece: Ints  # which of the text's pieces it is
+
+
+@dataclass(frozen=True)
+class Meanings:
+    of_slot: Floats  # in standard deviations; NaN for a text without vectors
+    centre: float  # of the cosines, and their standard deviation
+    spread: float
+    query: Vectors
+    mean: Vectors
+    scale: CosineScale
+    vectors_of: Callable[[Ints], tuple[Ints, Vectors]]
+
+    def also_by(self, table: Table, others: Sequence[tuple[int, Vectors]]) -> "Meanings":
+        """With one more vector for the entry at each of these positions."""
+        positions, vectors = [position for position, _ in others], np.array([vector for _, vector in others])
+        of_slot, centred, query = self.of_slot.copy(), vectors - self.mean, self.query - self.mean
+        cosines = np.vecdot(centred, query) / np.maximum(np.sqrt(np.vecdot(centred, centred) * (query @ query)), 1e-6)
+        np.fmax.at(of_slot, table.slot[positions], (cosines - self.centre) / self.spread)
+
+        def vectors_of(text_ids: Ints) -> tuple[Ints, Vectors]:
+            owners, pieces = self.vectors_of(text_ids)
+            is_wanted = np.isin(table.text_id[positions], text_ids)
+            pieces = np.concatenate([pieces.reshape(-1, len(query)), vectors[is_wanted]])
+            return np.concatenate([owners, table.text_id[positions][is_wanted]]), pieces
+
+        return replace(self, of_slot=of_slot, vectors_of=vectors_of)
+
+    def closeness(self, text_ids: Ints) -> Closeness:
+        distinct, place = np.unique(text_ids, return_inverse=True)
+        owners, pieces = self.vectors_of(distinct)
+        nearest = np.zeros((len(distinct), len(self.query)), np.float32)
+        piece = np.zeros(len(distinct), np.int32)
+        if len(owners):
+            nearest_first = np.argsort(-np.vecdot(pieces, self.query))
+            found, first = np.unique(owners[nearest_first], return_index=True)
+            rows = np.searchsorted(distinct, found)
+            nearest[rows] = pieces[nearest_first[first]]
+            piece[rows] = nearest_first[first] - np.unique(owners, return_index=True)[1]
+        vectors = nearest[place]
+        centred = vectors - self.mean
+        has_vector = vectors.any(axis=1)
+        centred *= (has_vector / np.sqrt(np.maximum(np.vecdot(centred, centred), 1e-9)))[:, None]
+        relatedness = self.scale.measure(np.vecdot(vectors, self.query)) * has_vector
+        return Closeness(vectors, centred, relatedness, piece[place])
+
+
+def standardised_cosines(similar: Similarities, query: Vectors, table: Table) -> tuple[Floats, float, float]:
+    """Each text's best piece, after taking out the mean, which is what all of a workspace's notes have in common."""
+    with_mean, mean_square, query_with_mean = similar.with_mean, similar.mean @ similar.mean, query @ similar.mean
+    products = similar.with_query - with_mean + (mean_square - query_with_mean)
+    squares = (1 + mean_square - 2 * with_mean) * (1 + mean_square - 2 * query_with_mean)
+    best = np.full(len(table.slot_length) + 1, -np.inf, np.float32)  # Slot -1, the last, takes texts that are gone.
+    np.maximum.at(best, table.slots_of(similar.text_ids), products / np.sqrt(np.maximum(squares, 1e-6)))
+    best = best[:-1]
+    if (is_missing := np.isinf(best)).any():
+        best[is_missing] = np.nan
+    known = best[~is_missing]
+    # As if there were some unrelated notes too: in a small workspace one good match would itself widen the spread.
+    count = len(known) + PRIOR_COUNT
+    centre = float(known.sum()) / count
+    variance = (float(np.square(known).sum()) + PRIOR_COUNT * _USUAL_SPREAD**2) / count - centre**2
+    spread = min(max(variance, 1e-4) ** 0.5, 1.25 * _USUAL_SPREAD)
+    return (best - np.float32(centre)) / np.float32(spread), centre, spread

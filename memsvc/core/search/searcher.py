@@ -1,0 +1,174 @@
+"""Runs a search: gathers what the pure ranking functions need from the index and the models."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from memsvc.api.results import DateRange, Hit, SearchResult
+from memsvc.core.search.calibration import scores_of, topic_odds, worth_showing
+from memsvc.core.search.candidates import Evidence
+from memsvc.core.search.corrections import Correction, Corrections
+from memsvc.core.search.meaning import Meanings, standardised_cosines
+from memsvc.core.search.query import Query, SearchOptions, analyse
+from memsvc.core.search.ranking import default_weights, rank, rerank_signal, reranked_texts
+from memsvc.core.search.selection import digest, ranked_choices, select
+from memsvc.errors import ModelError, StorageError
+from memsvc.models.embedder import Vectors
+from memsvc.models.reranker import Reranker
+from memsvc.store.index.protocol import IndexUnwritableError
+from memsvc.store.index.reader import Reading
+from memsvc.store.index.vector_scan import VectorScan
+from memsvc.store.store import Store
+
+_RERANKER = Reranker()  # One for all of a process's workspaces.
+# In other languages than English and Chinese, the model tells that a query asks no more than this about its dates.
+_WHAT_HAPPENED = ("What did I do?", "What did we work on?", "What happened?")
+_SAME_QUESTION = 0.95
+
+
+@dataclass(frozen=True)
+class EmbeddedQuery:
+    query: Query
+    vector: Vectors | None
+
+
+class Searcher:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._settings, self._reader, self._indexer = store.settings, store.reader, store.indexer
+        self.corrections = Corrections(store.trace, store.indexer.embedding)
+        self._scan = VectorScan()
+        # Searches queue here and not at the index, where a writer would wait behind all of them at each look-up.
+        self._ranking = threading.Semaphore(2)
+        self.weights = default_weights()
+
+    def search(self, query: str, count_recalls: bool, **arguments: Any) -> SearchResult:
+        options = SearchOptions.of(self._settings, query, **arguments)
+        try:
+            found = self._current_result(options)
+        except IndexUnwritableError as cause:
+            # Nothing is kept, so the next search uses the real index as soon as it can.
+            try:
+                with self._store.with_temporary_index() as copy:
+                    found = copy.indexer.recovering(lambda: Searcher(copy)._current_result(options))
+            except (OSError, StorageError):
+                raise cause from None
+            found = replace(found, degraded=[f"searched a temporary index: {cause}", *found.degraded])
+        if count_recalls:
+            self._store.recalls.count(query, found.results, options.today)
+        return found
+
+    def _current_result(self, options: SearchOptions) -> SearchResult:
+        """Searches once more if the index was replaced meanwhile, or if a hit's file has changed unnoticed."""
+        instance = self._indexer.instance()
+        found = self._result(options)
+        has_changed = self._indexer.refresh(list({hit.path for hit in found.results}))
+        return self._result(options) if has_changed or self._indexer.instance() != instance else found
+
+    def _result(self, options: SearchOptions) -> SearchResult:
+        self._indexer.catch_up()
+        degraded: list[str] = []
+        logits = None
+        with self._indexer.priority.searching():
+            queries = self.queries(options, degraded)
+            query = queries[0].query
+            if options.rerank and not query.is_only_a_date:
+                try:
+                    logits = self._judge(options, queries)
+                except ModelError as error:
+                    degraded.append(f"not reranked: {error}")
+            hits, is_unsure = self._hits(options, queries, logits)
+        dates = [DateRange(span.first.isoformat(), span.last.isoformat()) for span in query.spans]
+        return SearchResult(hits, degraded + self._indexer.backlog(), dates, bool(hits) and is_unsure)
+
+    def queries(self, options: SearchOptions, degraded: list[str]) -> list[EmbeddedQuery]:
+        """The query, and then its rewordings."""
+        parsed = [analyse(text, options.today, self._settings.date_order) for text in options.texts]
+        try:
+            return [self._embedded(query) for query in parsed]
+        except ModelError as error:
+            degraded.append(f"keyword search only: {error}")
+            return [EmbeddedQuery(query, None) for query in parsed]
+
+    @contextmanager
+    def evidence(
+        self, options: SearchOptions, queries: Sequence[EmbeddedQuery]
+    ) -> Iterator[tuple[Reading, list[Evidence]]]:
+        edits = self.corrections.current()
+        with self._ranking, self._reader.reading() as now:
+            allowed = options.filters.allowed(now.table)
+            allowed[now.standing.retired] = False
+            placed = now.beliefs_with_ids({edit.entry for edit in edits})
+            corrections = [(placed[edit.entry], edit) for edit in edits if edit.entry in placed]
+            old_terms = [(int(now.table.slot[position]), edit.old_terms) for position, edit in corrections]
+            evidence = [
+                Evidence(
+                    query=one.query,
+                    table=now.table,
+                    keywords=now.keywords(one.query.terms, forgiving=True, also=old_terms),
+                    meanings=None if one.vector is None else self._meanings(now, one.vector, corrections),
+                    allowed=allowed,
+                    corrections=corrections,
+                    entries=now.entries,
+                    origins=now.history.origins,
+                    today=options.today.toordinal(),
+                    half_life_days=self._settings.half_life_days,
+                )
+                for one in queries
+            ]
+            yield now, evidence
+
+    def _embedded(self, query: Query) -> EmbeddedQuery:
+        embedding = self._indexer.embedding
+        vector = embedding.query(query.text)
+        if query.has_foreign_date and not query.is_only_a_date:
+            nearness = embedding.scale.measure(np.vecdot(embedding.passing(_WHAT_HAPPENED), vector)).max()
+            query = replace(query, is_only_a_date=bool(nearness >= _SAME_QUESTION))
+        return EmbeddedQuery(query, vector)
+
+    def _judge(self, options: SearchOptions, queries: Sequence[EmbeddedQuery]) -> dict[int, float]:
+        with self.evidence(options, queries) as (_, evidence):
+            texts = reranked_texts(rank(evidence, self.weights))
+        # With the index released: the first call may download a model.
+        logits = _RERANKER.scores(queries[0].query.text, list(texts.values()))
+        return dict(zip(texts, logits.tolist(), strict=True))
+
+    def _hits(
+        self, options: SearchOptions, queries: Sequence[EmbeddedQuery], logits: dict[int, float] | None
+    ) -> tuple[list[Hit], bool]:
+        """The hits, and whether the best of them may well not answer."""
+        with self.evidence(options, queries) as (now, evidence):
+            if evidence[0].query.is_only_a_date:
+                options = options.for_digest()
+                listed = (one for one in digest(evidence[0], options) if one.score >= (options.min_score or 0))
+                return select(now, evidence[0], listed, options), False
+            ranking, cut_off = rank(evidence, self.weights), self.weights["cut_off"]
+            if not ranking.signals:
+                return [], False
+            topic = max(topic_odds(ranking.as_worded(one), self.weights) for one in evidence)
+            if logits is not None:
+                ranking = ranking.adding(rerank_signal(ranking, logits))
+            order, chances = ranking.best(options.passages)
+            scores = scores_of(ranking, chances, topic, self.weights)
+            if options.min_score is None:
+                is_kept = worth_showing(ranking, order, scores, self.weights) & (topic >= cut_off["topic"])
+            else:
+                is_kept = scores >= options.min_score
+            choices = ranked_choices(ranking, order[is_kept].tolist(), scores[is_kept], options)
+            return select(now, evidence[0], choices, options), float(scores[:3].sum()) < cut_off["sure"]
+
+    def _meanings(self, now: Reading, vector: Vectors, corrections: list[tuple[int, Correction]]) -> Meanings | None:
+        scale = self._indexer.embedding.scale
+        if now.version.model != self._indexer.embedding.name:
+            return None
+        if not (similar := self._scan.compare(now.view, now.version, vector, scale.typical)):
+            return None
+        cosines = standardised_cosines(similar, vector, now.table)
+        meanings = Meanings(*cosines, vector, similar.mean, scale, partial(self._scan.vectors_of, now.view))
+        old = [(position, edit.old_vector) for position, edit in corrections if edit.old_vector is not None]
+        return meanings.also_by(now.table, old) if old else meanings

@@ -1,0 +1,228 @@
+"""The signals of each candidate. weights.toml says what each measures and how much it counts."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from memsvc.api.results import SOURCES, TYPES
+from memsvc.core.search.candidates import Candidates
+from memsvc.store.index.catalog import Positions
+from memsvc.store.index.protocol import Floats, Ints
+from memsvc.store.index.traits import term_key
+
+Signals = dict[str, Floats]
+
+_SHORT_TOKENS = 40  # A longer entry stands on its own.
+_FEWEST_TOKENS = 5
+_CITATION_TOKENS = 20
+_STANDS_OUT = 3  # Standard deviations. Beyond this a nearer vector is mostly a repeat of the query's words.
+_UNDATED = -0.6  # A belief may be stale, so as a present value it counts as a little over one half-life old.
+
+_LEADERS = 8
+_RIVALS = 30
+_COMPARED = 48
+_CHECKED = 24
+_UNRELATED = 0.2  # Up to this cosine, with the workspace's mean taken out, two entries share no subject.
+_CORRECTED_REACH = 3
+_NEARLY_AS_WELL = 0.7
+
+
+def match_signals(candidates: Candidates) -> Signals:
+    """Those that depend on how the query is worded."""
+    return as_signals(_words(candidates) | _meaning(candidates) | _surroundings(candidates))
+
+
+def prior_signals(candidates: Candidates) -> Signals:
+    return as_signals(_time(candidates) | _form(candidates) | _standing(candidates))
+
+
+def as_signals(signals: dict[str, ArrayLike]) -> Signals:
+    return {name: np.asarray(values, np.float32) for name, values in signals.items()}
+
+
+def _words(candidates: Candidates) -> dict[str, ArrayLike]:
+    evidence, positions = candidates.evidence, candidates.positions
+    table, shares = evidence.table, evidence.keywords.shares[:, None]
+    body, heading = candidates.counts
+    in_body, held = np.minimum(body, 1), np.minimum(body + heading, 1)
+    rarities = shares**2 / max(np.square(shares).sum(), 1e-9)
+    exact = [term in evidence.query.identifiers for term in evidence.keywords.postings]
+    names = [term in evidence.query.names for term in evidence.keywords.postings]
+    return {
+        "keyword": evidence.keywords.of_slot[table.slot[positions]],
+        "rare_terms": (rarities * in_body).sum(axis=0),
+        "heading": (rarities * (held - in_body)).sum(axis=0),
+        "names": candidates.most(held[names]).sum(axis=0) / max(sum(names), 1),
+        "file": evidence.keywords.of_file[table.file[positions]],
+        "identifier": (held[exact] == 1).sum(axis=0) / max(sum(exact), 1),
+    }
+
+
+def _meaning(candidates: Candidates) -> dict[str, ArrayLike]:
+    evidence, closeness = candidates.evidence, candidates.closeness
+    if evidence.meanings is None or closeness is None:
+        return {}
+    vector = np.nan_to_num(evidence.meanings.of_slot[evidence.table.slot[candidates.positions]])
+    vector -= np.maximum(vector - _STANDS_OUT, 0) / 3
+    return {
+        "vector": vector + 3 * closeness.relatedness,
+        "paraphrase": vector * (1 - candidates.coverage.max()),
+        "passage_vector": candidates.most(vector) - vector,
+    }
+
+
+def _surroundings(candidates: Candidates) -> dict[str, ArrayLike]:
+    evidence, positions = candidates.evidence, candidates.positions
+    table, match = evidence.table, evidence.match
+    is_main = 1 - table.is_aside[positions]
+    is_turn = table.is_turn(positions) * is_main
+
+    def beside(distance: int | Ints) -> Floats:
+        other = np.clip(positions + distance, 0, len(table) - 1)
+        is_beside = (table.section[other] == table.section[positions]) & (table.slot[other] != table.slot[positions])
+        borrowed: Floats = np.maximum(match[other], 0) * is_beside * (other == positions + distance)
+        return borrowed * np.minimum(1, _SHORT_TOKENS / np.maximum(table.tokens[positions], 1))
+
+    # What stands before a last reply is its options, however many tool calls lie between them.
+    back = np.minimum(table.partner[positions], -1)
+    before = beside(back) * is_main
+    keys = [term_key(term) for term in evidence.query.subject]
+    is_named = np.isin(table.speaker_first[positions], keys) | np.isin(table.speaker_last[positions], keys)
+    return {
+        "neighbours": (before + beside(1)) * (candidates.size > 1),
+        "turns_before": (before + 0.6 * beside(back - 1)) * is_turn,
+        "reply": before * table.asks[np.maximum(positions + back, 0)],
+        "section": np.maximum.reduceat(match, table.section_starts)[table.section[positions]],
+        "other_speaker": (table.speaker_first[positions] > 0) & ~is_named & is_named.any(),
+    }
+
+
+def _time(candidates: Candidates) -> dict[str, ArrayLike]:
+    evidence, positions, day = candidates.evidence, candidates.positions, candidates.day
+    table, query = evidence.table, evidence.query
+    recency = 0.5 ** (np.maximum(evidence.today - day, 0) / evidence.half_life_days) - 1
+    signals: dict[str, ArrayLike] = {
+        "date": np.zeros(len(positions)) if evidence.date_fit is None else evidence.date_fit[positions],
+        "names_a_day": query.asks_when * (table.mention_first[positions] > 0),
+        "recency": recency * (day > 0) * (not query.spans and query.prefers != "oldest"),
+        "present": np.where(day > 0, recency, _UNDATED) * query.asks_present_value,
+    }
+    if evidence.meanings and candidates.closeness:
+        change = np.vecdot(candidates.closeness.centred, evidence.meanings.scale.change)
+        signals["change"] = change * query.asks_present_value
+    return signals
+
+
+def _form(candidates: Candidates) -> dict[str, ArrayLike]:
+    table, query, positions = candidates.evidence.table, candidates.evidence.query, candidates.positions
+    tokens, recurrences = np.maximum(table.tokens[positions], 1), table.recurrences[positions]
+    return {
+        "length": np.log(np.clip(tokens, _FEWEST_TOKENS, _SHORT_TOKENS) / _SHORT_TOKENS),
+        "cost": np.log1p(candidates.total(tokens) / _CITATION_TOKENS),
+        "figure": query.asks_figure * table.has_figure[positions],
+        "steps": query.asks_how * table.has_steps[positions],
+        "echo": table.echo[positions] / 100 * (candidates.size == 1),
+        "routine": recurrences,
+        "odd_one": np.maximum(candidates.total(recurrences) / candidates.size - recurrences, 0),
+    }
+
+
+def _standing(candidates: Candidates) -> dict[str, ArrayLike]:
+    table, positions = candidates.evidence.table, candidates.positions
+    source, importance = table.source[positions], table.importance[positions]
+    return {
+        "source": (source <= SOURCES.index("user")) / 3 - (source >= SOURCES.index("tool")),
+        "journal": table.in_journal[positions],
+        "aside": table.is_aside[positions],
+        "type": table.type[positions] < TYPES.index("task"),
+        "importance": (importance > 0) * (importance - 5) / 5,
+        "noise": importance == 0,
+    }
+
+
+def rival_signals(candidates: Candidates, points: Floats) -> Signals:
+    """`points` are those of the other signals."""
+    order = np.argsort(-points, kind="stable")[:_COMPARED]
+    return as_signals(_statements(candidates, points, order) | _chatter(candidates, points))
+
+
+def correction_signals(candidates: Candidates, points: Floats) -> Signals:
+    """A correction gains whatever the passage that it corrects leads it by."""
+    evidence, positions = candidates.evidence, candidates.positions
+    table, order = evidence.table, np.argsort(-points, kind="stable")[:_CHECKED]
+    of_passage = np.logaddexp.reduceat(points, candidates.starts)[candidates.group]
+    outdated, lead = np.zeros(len(positions), bool), np.full(len(positions), -np.inf)
+    entries = evidence.entries(positions[order]) if evidence.corrections else []
+    for number, index in enumerate(order.tolist()):
+        position = int(positions[index])
+        edits = [new for new, _ in evidence.outdating(position, entries[number])] if entries else []
+        outdated[index] = bool(edits)
+        after = range(position + 1, min(position + 1 + _CORRECTED_REACH, len(table)))
+        remarks = [new for new in after if table.corrects[new] and table.section[new] == table.section[position]]
+        for new in np.flatnonzero(np.isin(positions, edits + remarks)) if edits or remarks else ():
+            ahead = points if candidates.group[new] == candidates.group[index] else of_passage
+            lead[new] = max(lead[new], ahead[index] - points[new])
+    is_edited = np.isin(positions, [position for position, _ in evidence.corrections])
+    signals = as_signals({"edited": is_edited, "outdated": outdated, "correction": np.maximum(lead + 1, 0)})
+    return {} if evidence.query.prefers == "oldest" else signals
+
+
+def note_signal(candidates: Candidates, points: Floats) -> Signals:
+    """A note gains whatever the turn that it was made from leads it by, if it matches nearly as well."""
+    evidence, order = candidates.evidence, np.argsort(-points, kind="stable")[:_CHECKED]
+    positions, lead = candidates.positions[order], np.zeros(len(points), np.float32)
+    if evidence.table.in_journal[positions].any():
+        rows = {entry.id: row for row, entry in enumerate(evidence.entries(positions))}
+        for key, row in rows.items():
+            for turn in [rows[origin] for origin in evidence.origins(key)[:1] if origin in rows]:
+                if evidence.match[positions[row]] >= _NEARLY_AS_WELL * evidence.match[positions[turn]]:
+                    lead[order[row]] = max(points[order[turn]] - points[order[row]] + 1, 0)
+    return {"noted": lead}
+
+
+def _chatter(candidates: Candidates, points: Floats) -> dict[str, ArrayLike]:
+    in_journal = candidates.evidence.table.in_journal[candidates.positions]
+    turns = points[in_journal]
+    return {"chatter": in_journal * (np.logaddexp.reduce(turns) - turns.max() if len(turns) else 0)}
+
+
+def _statements(candidates: Candidates, points: Floats, order: Positions) -> dict[str, ArrayLike]:
+    query, day, leaders = candidates.evidence.query, candidates.day, order[:_LEADERS]
+    is_other = candidates.group[:, None] != candidates.group[order]
+    lead = np.exp((points[leaders] - points[leaders[0]]) / 2) * is_other[:, :_LEADERS]
+    own, theirs = day[:, None], day[order]
+    is_later, is_earlier = (own > theirs) & (theirs > 0), (own < theirs) & (own > 0)
+    is_after_belief = (own > 0) & (theirs == 0)
+    if query.prefers == "oldest":
+        is_later, is_earlier = is_earlier, is_later
+    in_words = np.zeros(lead.shape, np.float32)
+    in_words[order] = _shared_words(candidates, order)
+    in_words *= lead * (not query.spans)
+    signals: dict[str, ArrayLike] = {
+        "later": (in_words * is_later[:, :_LEADERS]).max(axis=1),
+        "after_belief": (in_words * is_after_belief[:, :_LEADERS]).max(axis=1),
+    }
+    if (closeness := candidates.closeness) is None:
+        return signals
+    cosines = np.vecdot(closeness.centred[:, None], closeness.centred[order[:_RIVALS]])
+    alike = np.maximum(cosines - _UNRELATED, 0) * is_other[:, :_RIVALS]
+    near = alike[:, :_LEADERS] * lead
+    centre = np.einsum("j,jk->k", np.exp((points[leaders] - points[leaders[0]]) / 3), closeness.centred[leaders])
+    return signals | {
+        "feedback": np.vecdot(closeness.centred, centre / max(np.linalg.norm(centre), 1e-6)),
+        "later_value": (near * is_later[:, :_LEADERS]).max(axis=1) * query.asks_present_value,
+        "earlier": (near * is_earlier[:, :_LEADERS]).max(axis=1) * (not query.spans),
+        "superseded": np.log1p(4 * (alike * is_earlier[:, :_RIVALS]).sum(axis=1)) * query.is_about_the_present,
+    }
+
+
+def _shared_words(candidates: Candidates, order: Positions) -> Floats:
+    """For each of these entries (a row), the share of each leader's words that it holds, weighted by their rarity."""
+    term_bits = candidates.evidence.table.term_bits[candidates.positions[order]]
+    held = np.unpackbits(term_bits.view(np.uint8), axis=1).astype(np.float32)
+    wanted = held[:_LEADERS] * np.log(2 * _COMPARED / np.maximum(held.sum(axis=0), 1))
+    shares = np.einsum("ik,jk->ij", held, wanted) / (wanted.sum(axis=1) + math.log(_COMPARED))
+    by_chance = held.mean(axis=1, keepdims=True)  # Different terms may set the same bit.
+    beyond_chance: Floats = np.maximum(shares - by_chance, 0) / np.maximum(1 - by_chance, 0.5)
+    return beyond_chance

@@ -1,0 +1,150 @@
+"""state/snapshots/AGENT.md: where each agent stands."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import dropwhile
+from typing import Any
+
+from memsvc.api.results import Snapshot
+from memsvc.core.capture.turns import Turn
+from memsvc.core.tasks.reading import open_names
+from memsvc.core.tasks.storable import file_stem, storable_line, storable_lines
+from memsvc.errors import StorageError
+from memsvc.store.workspace.annotations import INFERRED
+from memsvc.store.workspace.bullets import inline, unescaped
+from memsvc.store.workspace.files import Files
+from memsvc.store.workspace.records import FORMAT, Author
+from memsvc.text.budget import sentences
+from memsvc.text.encoding import with_plain_spaces
+from memsvc.text.terms import content_terms
+
+DEFAULT_AGENT = "default"
+FIELDS = ("task", "action", "result", "next")
+_LINE = re.compile(rf"[-*+] \**(updated|task|action|result|next|question)({re.escape(INFERRED)})?\**[:：]\**(.*)", re.I)
+_VERSION = re.compile(r"<!-- memsvc snapshot (\d{1,6}) -->")
+_INFERRED_CHARS = 300
+
+
+def snapshot_path(agent: str | None) -> str:
+    return f"state/snapshots/{file_stem(agent or DEFAULT_AGENT)}.md"
+
+
+def read_snapshot(files: Files, agent: str | None) -> Snapshot:
+    return _parsed(agent, files.lines_of(snapshot_path(agent)))
+
+
+def record_snapshot(files: Files, author: Author, questions: Sequence[str] | None, **texts: str | None) -> Snapshot:
+    """From a caller's arguments. With none, it only reads."""
+    given: dict[str, Any] = {
+        key: "" if text == "" else storable_line(files.settings, key, text)
+        for key, text in texts.items()
+        if text is not None
+    }
+    if questions is not None:
+        given["questions"] = storable_lines(files.settings, "questions", questions, 20)
+    return write_snapshot(files, author, **given) if given else read_snapshot(files, author.agent)
+
+
+def write_snapshot(files: Files, author: Author, **given: Any) -> Snapshot:
+    """Fields that are not given stay, unless the task is another one."""
+    given = {key: value or ([] if key == "questions" else None) for key, value in given.items()}
+
+    def edit(lines: list[str]) -> list[str]:
+        old = _parsed(author.agent, lines)
+        if old.task and given.get("task", old.task) != old.task and "task" not in old.inferred:
+            old = Snapshot(old.agent)
+        new = replace(old, **given, inferred=[key for key in old.inferred if key not in given])
+        return _lines(new, author) + ([] if "next" in given else [line for line in _seen_mark(new) if line in lines])
+
+    files.writer.rewrite(snapshot_path(author.agent), edit)
+    return read_snapshot(files, author.agent)
+
+
+def fill_from_turns(files: Files, author: Author, turns: Sequence[Turn]) -> None:
+    """A guess fills only what the agent has not said itself. Tool output is left out, since it is not trusted.
+
+    Work that is known to have come after the next step was set clears it, unless it is the step of an open plan.
+    """
+
+    def last(role: str) -> str:
+        said = (turn.text for turn in reversed(turns) if turn.role == role and len(content_terms(turn.text)) > 1)
+        return _opening(next(said, ""))
+
+    is_waiting = bool(turns) and turns[-1].role == "assistant" and turns[-1].text.endswith(("?", "？"))
+    guesses = {"task": last("user"), "action": last("tool_call"), "result": last("assistant")}
+    questions = [_opening(sentences(turns[-1].text)[-1])] if is_waiting else []
+
+    def edit(lines: list[str]) -> list[str]:
+        old = _parsed(author.agent, lines)
+        known: dict[str, Any] = {key: guess for key, guess in guesses.items() if guess} | {"questions": questions}
+        taken = {key: value for key, value in known.items() if key in old.inferred or not getattr(old, key)}
+        new = replace(old, **taken, inferred=[*old.inferred, *taken])
+        is_seen = all(line in lines for line in _seen_mark(old))
+        if old.next and _is_work(turns if is_seen else _since(old.time, turns)) and old.task not in open_names(files):
+            new = replace(new, next=None)
+        is_same = is_seen and replace(new, inferred=old.inferred) == old
+        return lines if is_same else _lines(new, author) + _seen_mark(new)
+
+    files.writer.rewrite(snapshot_path(author.agent), edit)
+
+
+def _seen_mark(snapshot: Snapshot) -> list[str]:
+    """Says that a flush has seen this next step, so that the turns of later flushes came after it."""
+    return [f"<!-- next step flushed {zlib.crc32(snapshot.next.encode()):08x} -->"] if snapshot.next else []
+
+
+def _since(time: str | None, turns: Sequence[Turn]) -> list[Turn]:
+    try:
+        moment = datetime.fromisoformat(time or "").timestamp() + 1
+    except (ValueError, OverflowError):  # A person may have written anything there.
+        return []
+    return [turn for turn in turns if turn.time and turn.time.timestamp() >= moment]
+
+
+def _is_work(turns: Sequence[Turn]) -> bool:
+    """Whether the user spoke and got a reply, other than in a mere greeting or thanks."""
+    after = list(dropwhile(lambda turn: turn.role != "user", turns))
+    has_substance = (
+        turn.role == "tool_call" or (turn.role == "user" and len(content_terms(turn.text)) > 1) for turn in after
+    )
+    return any(has_substance) and any(turn.role == "assistant" for turn in after)
+
+
+def _opening(text: str) -> str:
+    """Whole sentences where possible, so that `forget` can recognise them."""
+    kept = ""
+    for sentence in sentences(text[: 2 * _INFERRED_CHARS]):
+        if kept and len(kept + sentence) > _INFERRED_CHARS:
+            break
+        kept += sentence
+    return " ".join(kept.split())
+
+
+def _parsed(agent: str | None, lines: list[str]) -> Snapshot:
+    if lines and (version := _VERSION.match(lines[0])) and int(version[1]) > FORMAT:
+        raise StorageError(f"{snapshot_path(agent)} was written by a newer memsvc; upgrade this one")
+    values: dict[str, Any] = {"questions": []}
+    inferred: dict[str, None] = {}
+    for match in filter(None, map(_LINE.match, map(with_plain_spaces, lines))):
+        key = {"updated": "time", "question": "questions"}.get(match[1].lower(), match[1].lower())
+        if text := unescaped(match[3].strip()):
+            values[key] = [*values[key], text] if key == "questions" else text
+            inferred |= {key: None} if match[2] else {}
+    return Snapshot(agent or DEFAULT_AGENT, **values, inferred=list(inferred))
+
+
+def snapshot_lines(snapshot: Snapshot) -> list[str]:
+    pairs = [*((key, getattr(snapshot, key)) for key in FIELDS), *(("questions", text) for text in snapshot.questions)]
+    return [
+        f"- {key.removesuffix('s').title()}{INFERRED * (key in snapshot.inferred)}: {inline(text)}"
+        for key, text in pairs
+        if text
+    ]
+
+
+def _lines(snapshot: Snapshot, author: Author) -> list[str]:
+    head = [f"<!-- memsvc snapshot {FORMAT} -->", f"# Snapshot of {inline(snapshot.agent)}", ""]
+    return [*head, f"- Updated: {author.time.isoformat(timespec='seconds')}", *snapshot_lines(snapshot)]

@@ -1,1 +1,0 @@
-"""Looking after memory: promoting, forgetting, archiving and checking."""

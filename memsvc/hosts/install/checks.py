@@ -1,0 +1,79 @@
+"""Running what the host will run, to see that it answers."""
+
+import json
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+_TIMEOUT_SECONDS = 60
+_HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "memsvc-install", "version": "1"}}
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+
+
+def check_hook(command: str, workspace: Path) -> Check:
+    event = {"hook_event_name": "SessionStart", "source": "startup", "session_id": "memsvc-install"}
+    stdin = json.dumps(event | {"cwd": str(workspace), "transcript_path": None}).encode()
+    try:
+        # Through a shell, as the host does, so that the quoting is checked too.
+        done = subprocess.run(
+            f"{command} --no-server", shell=True, input=stdin, capture_output=True, timeout=_TIMEOUT_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return Check("hook", False, f"{error}; run the command yourself to see why")
+    with suppress(ValueError, LookupError, TypeError):
+        context = json.loads(done.stdout)["hookSpecificOutput"]["additionalContext"]
+        if done.returncode == 0 and isinstance(context, str):
+            return Check("hook", True, f"SessionStart gave {len(context):,} characters of context")
+    return Check("hook", False, f"SessionStart gave no context{_last_line(done.stderr)}; see `memsvc status`")
+
+
+def check_mcp(command: list[str]) -> Check:
+    with tempfile.TemporaryFile() as log:
+        with (
+            suppress(OSError, ValueError, LookupError, TypeError, AttributeError),
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log) as server,
+        ):
+            assert server.stdin
+            assert server.stdout
+            watchdog = threading.Timer(_TIMEOUT_SECONDS, server.kill)
+            watchdog.start()
+            try:
+                tools = _tool_names(server.stdin, server.stdout)
+            finally:
+                watchdog.cancel()
+                server.kill()
+            if "memory_search" in tools:
+                return Check("mcp", True, f"the server lists {len(tools)} tools")
+        log.seek(0)
+        return Check("mcp", False, f"the server listed no tools{_last_line(log.read())}; try `memsvc mcp`")
+
+
+def _tool_names(requests: IO[bytes], replies: Iterator[bytes]) -> list[str]:
+    def send(**message: Any) -> None:
+        requests.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        requests.flush()
+
+    def result(number: int) -> Any:
+        return next((reply["result"] for reply in map(json.loads, replies) if reply.get("id") == number), None)
+
+    send(id=1, method="initialize", params=_HELLO)
+    result(1)
+    send(method="notifications/initialized")
+    send(id=2, method="tools/list")
+    return [tool["name"] for tool in result(2)["tools"]]
+
+
+def _last_line(output: bytes) -> str:
+    lines = output.decode(errors="replace").strip().splitlines()
+    return f" ({lines[-1][:300]})" if lines else ""

@@ -1,0 +1,128 @@
+"""Install and uninstall: work out every edit, then write, then check."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from memsvc.config import find_workspace, load_settings
+from memsvc.errors import InputError
+from memsvc.hosts.install import claude_code, codex, llm_command, openclaw
+from memsvc.hosts.install.checks import Check, check_hook, check_mcp
+from memsvc.hosts.install.commands import hook_command, mcp_command
+from memsvc.hosts.install.files import delete_if_empty, missing_parts, read_text, refusing, rewrite_text
+from memsvc.hosts.install.receipt import Receipt, load_receipt, receipt_path
+from memsvc.hosts.install.target import Edited, Target
+
+_HOSTS = ("openclaw", "claude-code", "codex")
+
+_Edit = Callable[[Target, str, Receipt], Edited]
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    diff: list[str]
+
+
+@dataclass
+class Report:
+    host: str
+    dry_run: bool
+    workspace: str | None = None
+    changes: list[FileChange] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+
+
+def install(
+    host: str, workspace: str | None = None, *, dry_run: bool = False, check: bool = True, use_model: bool = True
+) -> Report:
+    report = Report(host, dry_run)
+    targets = _targets(report, use_model)
+    named = workspace or os.environ.get("MEMSVC_WORKSPACE")
+    root = find_workspace(named or (openclaw.own_workspace() if host == "openclaw" else None))
+    # Hooks fail quietly, so a wrong setting is best heard of now.
+    load_settings(root)
+
+    def add(target: Target, text: str, receipt: Receipt) -> Edited:
+        return target.add(text, receipt, root)
+
+    report.workspace = str(root)
+    changing = _plan(targets, add, report)
+    if dry_run:
+        return report
+    for target in changing:
+        _write(target, add, keep_receipt=True)
+    if check:
+        report.checks.append(check_hook(hook_command(host, root), root))
+        if host != "openclaw":
+            report.checks.append(check_mcp(mcp_command(host, root)))
+    return report
+
+
+def uninstall(host: str, *, dry_run: bool = False) -> Report:
+    def remove(target: Target, text: str, receipt: Receipt) -> Edited:
+        return target.remove(text, receipt)
+
+    report = Report(host, dry_run)
+    targets = _targets(report, use_model=False)
+    changing = _plan(targets, remove, report)
+    if dry_run:
+        return report
+    # Last first, since the first file's receipt lists the folder that they share.
+    for target in reversed(targets):
+        if target in changing:
+            _write(target, remove, keep_receipt=False)
+        with refusing(target.file):
+            delete_if_empty(target.file, load_receipt(target.file).created)
+            receipt_path(target.file).unlink(missing_ok=True)
+    return report
+
+
+def _targets(report: Report, use_model: bool) -> list[Target]:
+    if (host := report.host) not in _HOSTS:
+        raise InputError("host", f"must be one of {', '.join(_HOSTS)}")
+    if host == "openclaw":
+        targets = openclaw.targets(use_model)
+    else:
+        targets = codex.targets() if host == "codex" else claude_code.targets()
+        if obstacle := llm_command.obstacle():
+            report.notes.append(obstacle)
+        else:
+            targets.append(llm_command.target(host, use_model))
+    # Settings are often links into a dotfiles repository, and must stay links.
+    return [Target(Path(os.path.realpath(target.file)), target.add, target.remove) for target in targets]
+
+
+def _plan(targets: list[Target], edit: _Edit, report: Report) -> list[Target]:
+    """The targets that would change. One that cannot be edited raises before any is written."""
+    changing = []
+    for target in targets:
+        with refusing(target.file):
+            edited = edit(target, read_text(target.file), load_receipt(target.file))
+            edited.text.encode()
+            existing = next(path for path in (target.file, *target.file.parents) if path.exists())
+            if edited.diff and not os.access(existing, os.W_OK):
+                raise PermissionError(f"{existing} is read-only")
+        report.notes += edited.notes
+        if edited.diff:
+            report.changes.append(FileChange(str(target.file), edited.diff))
+            changing.append(target)
+    return changing
+
+
+def _write(target: Target, edit: _Edit, keep_receipt: bool) -> None:
+    created = missing_parts(target.file)
+
+    # The edit is made afresh, since the host may have saved the file after it was planned.
+    def edited(text: str) -> str:
+        receipt = Receipt(str(target.file), created=created) if created else load_receipt(target.file)
+        text = edit(target, text, receipt).text
+        if keep_receipt:
+            # Before the file, so that a crash between the two loses no previous value.
+            receipt.save()
+        return text
+
+    with refusing(target.file):
+        rewrite_text(target.file, edited)

@@ -1,0 +1,307 @@
+"""Memory as tools that a model calls, over MCP or by function calling."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from memsvc.api.checks import checked_choice
+from memsvc.api.operations import Operations
+from memsvc.api.results import EntryType, Hit, Reference, Task
+from memsvc.core.context.display import UNSURE, date_of, lines_of, marks_of, parts_of, shown, subject_of
+from memsvc.core.context.packing import pack
+from memsvc.core.context.plan_sections import history_sections, plan_section
+from memsvc.core.tasks.snapshots import snapshot_lines
+from memsvc.errors import InputError, MemsvcError
+from memsvc.text.budget import cut_to_tokens
+
+_SEARCH_TOKENS = 4000  # with maxResults
+# Models send about 0.35 out of habit, for "relevant". Here that would cut all hits but the first, and often that too.
+_HABITUAL_MIN_SCORE = 0.5
+_NOTHING = "Nothing relevant is in memory."
+_GET_CHARS = 12_000
+_LISTED = 30
+_CITED = re.compile(r"#L(\d{1,7})(?:-L?(\d{1,7}))?$")
+
+_TASK_TOKENS = 2000
+
+
+class Tool(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    reads_only: ClassVar[bool] = False
+    destroys: ClassVar[bool] = False
+
+    def run(self, memory: Operations, agent: str | None) -> str:
+        raise NotImplementedError
+
+    @classmethod
+    def description(cls) -> str:
+        return " ".join((cls.__doc__ or "").split())
+
+    @classmethod
+    def parameters(cls) -> dict[str, Any]:
+        """Plain JSON Schema: titles and unions with null cost tokens, and some providers refuse the unions."""
+        schema = cls.model_json_schema()
+        properties = {
+            name: field.get("anyOf", [{}])[0]
+            | {key: value for key, value in field.items() if key not in ("anyOf", "title") and value not in (None, [])}
+            for name, field in schema["properties"].items()
+        }
+        return {"type": "object", "properties": properties, "required": schema.get("required", [])}
+
+
+class Search(Tool):
+    """Search lasting memory. Call it before answering anything about earlier sessions, the user's preferences, people,
+    decisions or dates. Ask in plain words, in any language; dates such as "last week" are understood. Add two or three
+    rewordings: they find more at no cost. Each entry of a hit ends with the id by which to correct or forget it."""
+
+    reads_only = True
+
+    query: str
+    rewordings: list[str] | None = Field(
+        None, max_length=4, description="The query in other words, and in the language that the notes are likely in"
+    )
+    limit: int | None = Field(None, alias="maxResults", ge=1, le=200, description="Leave it out for a short reply")
+    min_score: float | None = Field(
+        None, alias="minScore", ge=0, le=1, description="Leave it out; 0 shows weak hits too"
+    )
+    corpus: Literal["memory", "wiki", "all", "sessions"] = Field("all", description="sessions: conversations only")
+    types: list[EntryType] | None = None
+    task: str | None = Field(None, description="Only this task's files")
+
+    def run(self, memory: Operations, agent: str | None) -> str:
+        min_score = None if 0 < (self.min_score or 0) <= _HABITUAL_MIN_SCORE else self.min_score
+        found = memory.search(
+            self.query,
+            rewordings=[text for text in self.rewordings or () if text.strip()] or None,
+            limit=self.limit,
+            min_score=min_score,
+            max_tokens=_SEARCH_TOKENS if self.limit else None,
+            types=self.types,
+            task=self.task,
+            paths=["journal"] if self.corpus == "sessions" else None,
+        )
+        nothing = f"No hit scores {min_score} or more. Search again without minScore." if min_score else _NOTHING
+        lines = [UNSURE] * found.unsure + [_hit_text(hit, found.results) for hit in found.results] or [nothing]
+        return "\n".join([*lines, *(f"Incomplete: {reason}" for reason in found.degraded)])
+
+
+class Get(Tool):
+    """Read lines of a memory file. Call it when a search hit needs its surroundings."""
+
+    reads_only = True
+
+    path: str = Field(description="With #L3-L9 it gives those lines; use from and lines for more")
+    start: int = Field(1, alias="from", ge=1)
+    lines: int = Field(120, ge=1)
+    corpus: Literal["memory", "wiki", "all"] = "memory"
+
+    def run(self, memory: Operations, agent: str | None) -> str:
+        start, lines = self.start, self.lines
+        if (cited := _CITED.search(self.path)) and not self.model_fields_set & {"start", "lines"}:
+            start, lines = int(cited[1]), max(int(cited[2] or cited[1]) - int(cited[1]), 0) + 1
+        excerpt = memory.get(self.path.partition("#L")[0], start=start, lines=lines)
+        if excerpt.end_line < excerpt.start_line:
+            return f"{excerpt.path} has only {excerpt.total_lines} lines."
+        text = excerpt.text
+        if len(text) > _GET_CHARS:
+            text = text[:_GET_CHARS].rpartition("\n")[0] or f"{text[:_GET_CHARS]} [cut]"
+        end = excerpt.start_line + text.count("\n")
+        more = f"\n[More follows: from={end + 1}, of {excerpt.total_lines} lines]" if end < excerpt.total_lines else ""
+        return f"{_citation(excerpt.path, excerpt.start_line, end)}\n{text}{more}"
+
+
+class Remember(Tool):
+    """Save one statement that a later session should know. Call it when the user states a fact or preference, asks you
+    to remember, corrects something, or a decision is made (give its reason). Never save secrets."""
+
+    text: str = Field(description="One sentence or two that can be understood alone")
+    type: Literal["preference", "fact", "decision", "finding", "learning", "task"] = "fact"
+    source: Literal["user", "agent", "tool", "external"] = Field("agent", description="Who says so; the web is tool")
+    durable: bool = Field(False, description="True only for what every session needs at its start")
+    supersedes: str | None = Field(None, description="The id of the entry that this corrects")
+
+    def run(self, memory: Operations, agent: str | None) -> str:
+        result = memory.remember(**dict(self), agent=agent)
+        outcome = {
+            "saved": f"Saved in {result.path}, id {result.id}",
+            "duplicate": f"Known already, id {result.id}",
+            "review": "Not saved yet; it waits for the owner's review",
+            "rejected": "Not saved",
+        }[result.status]
+        head = f"{outcome}: {result.reason}" if result.reason else outcome
+        replaced = [f"Replaced {_place(place)}" for place in result.replaced[:_LISTED]]
+        return "\n".join([head, *replaced, *(f"Compare {_place(place)}" for place in result.conflicts)])
+
+
+class Forget(Tool):
+    """Remove a memory for good. Call it only when the user asks to forget something; to correct one, use
+    memory_remember with supersedes. It only previews until you call it again with confirm, once the user agrees."""
+
+    destroys = True
+
+    id: str | None = None
+    text: str | None = Field(None, description="Instead of id: every entry with these exact words")
+    confirm: bool = False
+
+    def run(self, memory: Operations, agent: str | None) -> str:
+        # There is no `force` here: removing very many entries is for the owner, at the command line.
+        result = memory.forget(id=self.id, text=self.text, dry_run=not self.confirm, agent=agent)
+        remaining = [f"Remains in {place.path}: {place.reason}" for place in result.remaining[:_LISTED]]
+        if self.confirm:  # Without their words, or the transcript would hold them once more.
+            places = ", ".join(dict.fromkeys(_citation(place.path, place.line, place.line) for place in result.removed))
+            return "\n".join([f"Removed {len(result.removed)} from {places or 'memory'}.", *remaining])
+        head = f"Preview: {len(result.removed)} would be removed. Nothing has changed."
+        return "\n".join([head, *map(_place, result.removed[:_LISTED]), *remaining])
+
+
+def _citation(path: str, start: int, end: int) -> str:
+    return f"{path}#L{start}" + (f"-L{end}" if end > start else "")
+
+
+def _hit_text(hit: Hit, hits: list[Hit]) -> str:
+    facts = filter(None, (date_of(hit), subject_of(hit), hit.source, f"{hit.repeats} more like it" * bool(hit.repeats)))
+    lines = lines_of(parts_of(hit), lambda entry: marks_of(entry, hit, hits))
+    return "\n".join([f"{_citation(hit.path, hit.start_line, hit.end_line)} ({', '.join(facts)})", *lines])
+
+
+def _place(place: Reference) -> str:
+    text = cut_to_tokens(" ".join(shown(place.text, "agent").split()), 50)
+    return f"{_citation(place.path, place.line, place.line)} (id {place.id}) {text}"
+
+
+class Bootstrap(Tool):
+    """Load the rules, beliefs and open work. Call it once at the start of a session or after losing context, unless a
+    <memsvc-memory> block has given them to you already."""
+
+    reads_only = True
+
+    def run(self, memory: Operations, agent: str | None) -> str:
+        return memory.bootstrap(agent=agent).text
+
+
+class Snapshot(Tool):
+    """Record where you stand, so that you can go on after a restart. Call it after each significant action of long
+    work. Without arguments it reads the snapshot."""
+
+    task: str | None = None
+    action: str | None = Field(None, description="The last thing you did")
+    result: str | None = None
+    next: str | None = None
+    questions: list[str] | None = Field(None, description="Those that are open")
+
+    def run(self, memory: Operations, agent: str | None) -> str:
+        return "\n".join(snapshot_lines(memory.snapshot(**dict(self), agent=agent))) or "There is no snapshot."
+
+
+class TaskNew(Tool):
+    """Write down a plan. Call it before work of several steps that may outlast your context. If the task exists it is
+    resumed and nothing is overwritten."""
+
+    name: str = Field(description="Short, such as db-move")
+    goal: str | None = None
+    steps: list[str] = Field(default_factory=list)
+    constraints: list[str] = Field(default_factory=list)
+
+    def run(self, memory: Operations, agent: str | None) -> str:
+        task = memory.tasks.new(**dict(self), agent=agent)
+        return ("Resumed as it was.\n" if task.resumed else "") + _task_text(task)
+
+
+class TaskShow(Tool):
+    """Read a task's steps, checkpoint and decisions; without a name, list the open tasks. Call it before going on with
+    a task. For its findings, use memory_search with task."""
+
+    reads_only = True
+
+    name: str | None = None
+
+    def run(self, memory: Operations, agent: str | None) -> str:
+        if self.name:
+            return _task_text(memory.tasks.show(self.name))
+        lines = [
+            f"{task.name}: {task.finished} of {task.total} steps. {task.goal}" for task in memory.tasks.all().tasks
+        ]
+        return "\n".join(lines) or "There is no open task."
+
+
+class TaskUpdate(Tool):
+    """Record progress on a task, as soon as it is made. done: step, text (the finding, if only "nothing found").
+    decide: text (the choice), reason, items (alternatives). checkpoint: text (what is verified), reason (how).
+    add: items (steps), reason. skip: step, reason. split: step, items (parts), reason. close: items (learnings)."""
+
+    name: str
+    action: Literal["done", "decide", "checkpoint", "add", "skip", "split", "close"]
+    step: int | None = None
+    text: str | None = None
+    reason: str | None = None
+    items: list[str] = Field(default_factory=list)
+
+    def run(self, memory: Operations, agent: str | None) -> str:
+        tasks, name, step, text, reason = memory.tasks, self.name, self.step or 0, self.text or "", self.reason or ""
+        task = {
+            "done": lambda: tasks.done(name, step, text, agent=agent),
+            "decide": lambda: tasks.decide(name, text, reason, alternatives=self.items, agent=agent),
+            "checkpoint": lambda: tasks.checkpoint(name, text, reason, agent=agent),
+            "add": lambda: tasks.add(name, self.items, reason, after=self.step, agent=agent),
+            "skip": lambda: tasks.skip(name, step, reason, agent=agent),
+            "split": lambda: tasks.split(name, step, self.items, reason, agent=agent),
+            "close": lambda: tasks.close(name, learnings=self.items, agent=agent),
+        }[self.action]()
+        if task.closed:
+            return f"Closed, and archived in {task.path}."
+        return (
+            f"Recorded. Next: step {task.next.number}. {task.next.text}" if task.next else "Recorded. No step is left."
+        )
+
+
+def _task_text(task: Task) -> str:
+    return pack([plan_section(task, whole=True), *history_sections(task)], _TASK_TOKENS, tags=("", "")).text
+
+
+# Each name starts with memory_, by which a flush knows to pass over its traffic.
+TOOLS: dict[str, type[Tool]] = {
+    "memory_search": Search,
+    "memory_get": Get,
+    "memory_remember": Remember,
+    "memory_forget": Forget,
+    "memory_bootstrap": Bootstrap,
+    "memory_snapshot": Snapshot,
+    "memory_task_new": TaskNew,
+    "memory_task_show": TaskShow,
+    "memory_task_update": TaskUpdate,
+}
+
+
+def tool_schemas(style: Literal["openai", "anthropic"] = "openai") -> list[dict[str, Any]]:
+    """The value for `tools` in a Chat Completions or a Messages request."""
+    is_openai = checked_choice("style", style, ("openai", "anthropic")) == "openai"
+    key = "parameters" if is_openai else "input_schema"
+    schemas = [
+        {"name": name, "description": tool.description(), key: tool.parameters()} for name, tool in TOOLS.items()
+    ]
+    return [{"type": "function", "function": schema} for schema in schemas] if is_openai else schemas
+
+
+def call_tool(memory: Operations, name: str, arguments: Mapping[str, Any] | str, *, agent: str | None = None) -> str:
+    """The text to give back to the model. An error is text too, so that the model can correct its call."""
+    try:
+        return run_tool(memory, name, arguments, agent)
+    except MemsvcError as error:
+        return f"Error: {error}"
+
+
+def run_tool(memory: Operations, name: str, arguments: Mapping[str, Any] | str, agent: str | None) -> str:
+    tool = TOOLS[checked_choice("name", name, list(TOOLS))]
+    try:
+        given = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
+        call = tool.model_validate({key: value for key, value in given.items() if value is not None}, by_name=True)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(".".join(map(str, first["loc"])), first["msg"]) from None
+    except (ValueError, AttributeError, RecursionError):
+        raise InputError("arguments", "must be a JSON object") from None
+    return call.run(memory, agent)

@@ -1,1 +1,0 @@
-"""The disposable index, and what keeps it in step with the files."""

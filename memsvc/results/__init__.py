@@ -1,1 +1,0 @@
-"""The values that Memory and Client return. An HTTP reply has the same fields."""

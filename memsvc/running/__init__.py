@@ -1,1 +1,0 @@
-"""Running commands under locks. Only the command line offers it."""

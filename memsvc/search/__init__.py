@@ -1,1 +1,0 @@
-"""Query analysis and ranking."""

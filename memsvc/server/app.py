@@ -1,0 +1,92 @@
+"""The HTTP API: the operations' routes, the server's own, MCP and the page."""
+
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.routing import Route
+
+from memsvc import __version__
+from memsvc.core.memory import Memory
+from memsvc.errors import MemsvcError
+from memsvc.server import page, replies
+from memsvc.server.access import OneWorkspace, Workspaces, memory_of
+from memsvc.server.guard import Guard
+from memsvc.server.mcp_endpoint import McpEndpoint
+from memsvc.server.metrics import Measured, Metrics
+from memsvc.server.routes import operation_routes
+
+
+class Health(BaseModel):
+    status: str
+    version: str
+    instance: str
+
+
+class Readiness(BaseModel):
+    ready: bool
+    degraded: list[str]
+
+
+class Problem(BaseModel):
+    error: str
+    detail: str
+    field: str | None
+
+
+async def _no_parameters(request: Request) -> None:
+    replies.refuse_unknown_parameters(request, set())
+
+
+_own_routes = APIRouter(dependencies=[Depends(_no_parameters)])
+
+
+@_own_routes.get("/metrics", response_class=PlainTextResponse)
+def metrics(request: Request) -> Response:
+    """For Prometheus. It names no workspace."""
+    return Response(generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+
+@_own_routes.get("/health")
+async def health(request: Request) -> Health:
+    """The process is alive."""
+    return Health(status="ok", version=__version__, instance=request.app.state.instance)
+
+
+@_own_routes.get("/ready", responses={503: {"model": Readiness}})
+async def ready(request: Request, response: Response) -> Readiness:
+    """200 once the model is loaded and the index has caught up."""
+    async with memory_of(request) as memory:
+        state = await run_in_threadpool(memory.status)
+    response.status_code = 200 if state.ready else 503
+    return Readiness(ready=state.ready, degraded=state.degraded)
+
+
+def create_app(memory: Memory, *, token: str | None = None, public: bool = False, instance: str = "") -> FastAPI:
+    return app_for(OneWorkspace(memory, token), public=public, instance=instance)
+
+
+def app_for(workspaces: Workspaces, *, public: bool = False, instance: str = "") -> FastAPI:
+    app = FastAPI(
+        title="memsvc",
+        version=__version__,
+        # The stock documentation pages load scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
+        exception_handlers={
+            MemsvcError: replies.refuse,
+            RequestValidationError: replies.refuse_malformed,
+            HTTPException: replies.refuse_unrouted,
+        },
+    )
+    app.state.workspaces, app.state.instance, app.state.metrics = workspaces, instance, Metrics(workspaces.count_open)
+    app.add_middleware(Guard, workspaces=workspaces, public=public)
+    app.add_middleware(Measured, metrics=app.state.metrics)
+    for router in (operation_routes(), _own_routes, page.router):
+        app.include_router(router)
+    app.router.routes.append(Route("/mcp", McpEndpoint(), methods=["POST"]))
+    return app

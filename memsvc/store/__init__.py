@@ -1,0 +1,1 @@
+"""A workspace's files and their index, behind one object."""

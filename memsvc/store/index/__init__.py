@@ -1,0 +1,1 @@
+"""The search index, and keeping it in step with the files."""

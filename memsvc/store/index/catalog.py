@@ -1,0 +1,216 @@
+"""The numbers that ranking needs, held in memory and renewed from the index as it changes.
+
+Entries stand in file and line order, so an entry's neighbours are beside it. Each distinct text has a *slot*.
+"""
+
+from bisect import bisect_left, insort
+from collections import OrderedDict
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsvc.store.index.protocol import COLUMNS, TERM_BITS, Floats, IndexView, Ints, Version
+from memsvc.store.index.rows import terms_of
+from memsvc.store.workspace.layout import BELIEF_FILES, is_journal
+
+Positions = NDArray[np.intp]
+
+_CACHED_POSTINGS = 3_000_000
+_FEW_TEXTS = 200
+
+
+@dataclass(frozen=True)
+class Table:
+    """One value for each entry, unless noted."""
+
+    paths: list[str]  # for each file
+    file_size: Floats  # for each file: its entries, against the average
+    file: Ints
+    in_journal: NDArray[np.bool_]
+    start_line: Ints
+    text_id: Ints
+    tokens: Ints
+    type: Ints
+    source: Ints
+    importance: Ints
+    day: Ints  # an ordinal; 0 is timeless
+    stated: Ints  # as `day`, but a timeless belief has the day that it was written on, where that is known
+    days: Ints  # the distinct days, in order
+    day_rank: Positions  # into `days`
+    mention_first: Ints  # the days that the entry speaks of, or 0
+    mention_last: Ints
+    mentioning: Positions  # the entries that speak of some day
+    echo: Ints  # the percentage of its words that its section has used before it
+    asks: Ints  # whether it asks a question near its end
+    corrects: Ints  # whether it opens like a correction of the entry before
+    has_figure: Ints
+    has_steps: Ints  # whether it is a numbered step, or holds code
+    partner: Ints  # in the journal, how far on a request's last reply stands, or how far back that reply's request
+    is_aside: Ints  # whether it is narration between tool calls, or a tool's output
+    script: Ints
+    speaker_first: Ints  # keys of the first and last term of its speaker's name, or 0
+    speaker_last: Ints
+    section: Ints  # numbered through the workspace
+    section_starts: Positions  # for each section
+    passage: Ints  # numbered through the workspace
+    passage_bounds: Positions  # where each passage starts, and where the last one stops
+    pattern: Ints  # the same for entries that differ only in their numbers
+    recurrences: Floats  # the log of the number of sections, or turns of the journal, that hold its pattern
+    term_bits: Ints  # a row of 256 bits, with one set for each of its terms
+    in_beliefs: NDArray[np.bool_]
+    slot: Positions
+    slot_of_text: Ints  # for each text id; -1 where it is gone
+    slot_length: Floats  # for each slot: its words, against the average
+    slot_file: Ints  # for each slot: the last file that holds it
+
+    def __len__(self) -> int:
+        return len(self.file)
+
+    def place(self, position: int) -> tuple[str, int]:
+        return self.paths[self.file[position]], int(self.start_line[position])
+
+    def in_file(self, path: str) -> range:
+        number = bisect_left(self.paths, path)
+        if self.paths[number : number + 1] != [path]:
+            return range(0)
+        return range(*np.searchsorted(self.file, np.array([number, number + 1], np.int32)).tolist())
+
+    def is_turn(self, positions: Positions | int) -> NDArray[np.bool_]:
+        is_turn: NDArray[np.bool_] = (self.speaker_first[positions] > 0) | self.in_journal[positions]
+        return is_turn
+
+    def position(self, path: str, line: int) -> int:
+        rows = self.in_file(path)
+        return rows.start + int(np.searchsorted(self.start_line[rows.start : rows.stop], line))
+
+    def slots_of(self, text_ids: Ints) -> Ints:
+        return self.slot_of_text.take(text_ids, mode="clip")
+
+
+def build_table(files: dict[str, Ints]) -> Table:
+    paths = sorted(files)
+    rows = np.concatenate([np.empty((0, len(COLUMNS)), np.int32), *(files[path] for path in paths)])
+    column = dict(zip(COLUMNS, np.ascontiguousarray(rows.T), strict=True))
+    file = np.repeat(np.arange(len(paths), dtype=np.int32), [len(files[path]) for path in paths])
+    opens_section = (np.diff(file, prepend=-1) != 0) | (np.diff(column["section"], prepend=-1) != 0)
+    # One spare place at the end, where the ids of texts that are gone are clipped to.
+    is_live = np.zeros(column["text_id"].max(initial=0) + 2, bool)
+    is_live[column["text_id"]] = True
+    slot_of_text = np.where(is_live, np.cumsum(is_live) - 1, -1).astype(np.int32)
+    slot = slot_of_text[column["text_id"]].astype(np.intp)
+    slot_length, slot_file = np.zeros((2, np.count_nonzero(is_live)), np.int32)
+    slot_length[slot] = column.pop("length")
+    np.maximum.at(slot_file, slot, file)
+    column["section"] = (np.cumsum(opens_section) - 1).astype(np.int32)
+    opens_passage = column.pop("opens_passage") > 0
+    term_bits = np.stack([column.pop(name) for name in TERM_BITS], axis=1)
+    in_journal = np.array([is_journal(path) for path in paths], bool)[file]
+    days, day_rank = np.unique(column["day"], return_inverse=True)
+    return Table(
+        paths=paths,
+        file_size=_against_average(np.bincount(file, minlength=len(paths))),
+        file=file,
+        in_journal=in_journal,
+        stated=column["day"],
+        term_bits=term_bits,
+        days=days,
+        day_rank=day_rank,
+        mentioning=np.flatnonzero(column["mention_first"]),
+        section_starts=np.flatnonzero(opens_section),
+        passage=(np.cumsum(opens_passage) - 1).astype(np.int32),
+        passage_bounds=np.append(np.flatnonzero(opens_passage), len(file)),
+        recurrences=_recurrences(column["pattern"], np.cumsum(opens_section | in_journal)),
+        in_beliefs=np.array([path in BELIEF_FILES for path in paths], bool)[file],
+        slot=slot,
+        slot_of_text=slot_of_text,
+        slot_length=_against_average(slot_length),
+        slot_file=slot_file,
+        **column,
+    )
+
+
+def _recurrences(pattern: Ints, section: Positions) -> Floats:
+    keys = np.sort(pattern.astype(np.int64) << 32 | np.arange(len(pattern)))
+    patterns, order = keys >> 32, keys & 0xFFFFFFFF
+    is_new = np.diff(patterns, prepend=-1) != 0
+    group = np.cumsum(is_new) - 1
+    sections = np.bincount(group, is_new | (np.diff(section[order], prepend=-1) != 0))
+    recurrences = np.empty(len(pattern), np.float32)
+    recurrences[order] = np.log(sections)[group]
+    return recurrences
+
+
+def _against_average(sizes: NDArray[np.integer]) -> Floats:
+    return (sizes * (len(sizes) / max(int(sizes.sum()), 1))).astype(np.float32)
+
+
+class Catalog:
+    """Use it inside `Index.reading`, which also keeps other threads out."""
+
+    def __init__(self) -> None:
+        self.table = build_table({})
+        self._version: Version | None = None
+        self._file_versions: dict[str, int] = {}
+        self._files: dict[str, Ints] = {}
+        self._postings: OrderedDict[str, tuple[Ints, Ints]] = OrderedDict()
+        self._cached = 0
+        self._vocabulary: dict[str, list[str]] = {}
+
+    def renew(self, view: IndexView, version: Version) -> None:
+        if self._version is None or self._version.instance != version.instance:
+            self._file_versions = {}
+            self._forget_postings()
+        elif self._version.files == version.files:
+            return
+        else:
+            self._forget_changed_postings(view)
+        versions = view.file_versions()
+        self._files = {
+            path: self._files[path] if self._file_versions.get(path) == written else view.columns(path)
+            for path, written in versions.items()
+        }
+        self._file_versions, self._version = versions, version
+        self.table = build_table(self._files)
+
+    def postings(self, view: IndexView, term: str) -> tuple[Positions, Ints]:
+        """The slots of the texts that hold a term, and how often each does."""
+        if term in self._postings:
+            self._postings.move_to_end(term)
+            ids, counts = self._postings[term]
+        else:
+            ids, counts = view.postings(term)
+            if len(ids):
+                self._postings[term] = ids, counts
+                self._cached += len(ids) + 50
+            while self._cached > _CACHED_POSTINGS:
+                self._forget(next(iter(self._postings)))
+        slots = self.table.slots_of(ids)
+        is_live = slots >= 0
+        return slots[is_live].astype(np.intp), counts[is_live]
+
+    def terms_starting(self, view: IndexView, letter: str) -> list[str]:
+        """The words that start with a letter. Some may have left the index since they were cached."""
+        if letter not in self._vocabulary:
+            self._vocabulary[letter] = [term for term in view.terms_starting(letter) if term.isalpha()]
+        return self._vocabulary[letter]
+
+    def _forget_changed_postings(self, view: IndexView) -> None:
+        is_cached = bool(self._postings or self._vocabulary)
+        added = view.texts_after(len(self.table.slot_of_text) - 2, _FEW_TEXTS + 1) if is_cached else []
+        if len(added) > _FEW_TEXTS:
+            self._forget_postings()
+            return
+        for term in {term for text in added for term in terms_of(text.context, text.body)[0]}:
+            if term in self._postings:
+                self._forget(term)
+            if term.isalpha() and term[0] in self._vocabulary and term not in self._vocabulary[term[0]]:
+                insort(self._vocabulary[term[0]], term)
+
+    def _forget(self, term: str) -> None:
+        self._cached -= len(self._postings.pop(term)[0]) + 50
+
+    def _forget_postings(self) -> None:
+        self._postings.clear()
+        self._vocabulary.clear()
+        self._cached = 0

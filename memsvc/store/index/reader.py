@@ -1,0 +1,171 @@
+"""One consistent look at the index with the ledger applied, and plain look-ups for the code that writes memory."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import partial
+
+import numpy as np
+
+from memsvc.api.results import SOURCES, Source
+from memsvc.store.index.catalog import Catalog, Positions, Table
+from memsvc.store.index.keywords import Keywords, Postings, match_keywords, near_terms
+from memsvc.store.index.protocol import Floats, Index, IndexView, Version
+from memsvc.store.index.rows import HEADING_MARK
+from memsvc.store.workspace.edit_pairs import Line
+from memsvc.store.workspace.edits import EditTrace
+from memsvc.store.workspace.entries import Entry, fingerprint
+from memsvc.store.workspace.layout import BELIEF_FILES
+from memsvc.store.workspace.ledger import History, Ledger
+from memsvc.store.workspace.provenance import is_owners
+from memsvc.text.dates import find_date
+from memsvc.text.terms import query_terms
+
+_FORGIVEN_TERMS = 6
+_NEAR_COUNT = 0.85
+
+
+@dataclass(frozen=True)
+class Standing:
+    table: (
+        Table  # with the lines that the owner edited marked as the owner's, and the days that beliefs were written on
+    )
+    retired: Positions = field(default_factory=lambda: np.empty(0, np.intp))
+    retired_set: frozenset[int] = frozenset()
+
+
+def standing_of(view: IndexView, table: Table, history: History, lines: list[Line]) -> Standing:
+    added = {line.id: date.fromtimestamp(line.added) for line in lines if line.added and not line.removed}
+    if not (history.records or added):
+        return Standing(table)
+    promotions = [str(record.get("entry")) for record in history.promotions()]
+    beliefs = [table.place(position) for path in BELIEF_FILES for position in table.in_file(path)]
+    places = list(dict.fromkeys([*beliefs, *view.places_of(promotions)]))
+    source, stated = table.source.copy(), table.stated.copy()
+    intact, edited = set(), set()
+    for place, entry in zip(places, view.entries(places), strict=True):
+        written = history.written.get(entry.id)
+        if entry.day is None and (day := added.get(entry.id) or (written and find_date(written["time"][:10]))):
+            stated[table.position(*place)] = day.toordinal()
+        if written is None:
+            continue
+        if written.get("hash") == fingerprint(entry.body):
+            intact.add(entry.id)
+        elif place[0] in BELIEF_FILES:
+            edited.add(entry.id)
+            source[table.position(*place)] = SOURCES.index("owner")
+    retired = history.all_retired(intact - edited)
+    # The owner may write a retired line again, and it then has its old id.
+    positions = [table.position(*place) for place in view.places_of(list(retired)) if not is_owners(place[0])]
+    return Standing(replace(table, source=source, stated=stated), np.array(positions, np.intp), frozenset(positions))
+
+
+@dataclass(frozen=True)
+class Located:
+    path: str
+    entry: Entry
+    is_retired: bool = False
+
+
+@dataclass(frozen=True)
+class Reading:
+    view: IndexView
+    version: Version
+    standing: Standing
+    history: History
+    catalog: Catalog
+    _located: dict[int, Located] = field(default_factory=dict)
+
+    @property
+    def table(self) -> Table:
+        return self.standing.table
+
+    def keywords(
+        self, terms: Iterable[str], *, forgiving: bool = False, also: Sequence[tuple[int, frozenset[str]]] = ()
+    ) -> Keywords:
+        """With `forgiving`, a term that no note holds matches the terms that it may be a part or a misspelling of.
+
+        `also` gives further terms that the texts in some slots are to be found by.
+        """
+        postings = {term: self._postings([term], 1) for term in terms}
+        for term, found in postings.items():
+            if slots := [slot for slot, held in also if term in held]:
+                postings[term] = found.including(slots)
+        absent = [term for term, found in postings.items() if forgiving and not found][:_FORGIVEN_TERMS]
+        for term in absent:
+            if near := near_terms(term, partial(self.catalog.terms_starting, self.view)):
+                postings[term] = self._postings(near, _NEAR_COUNT)
+        return match_keywords(postings, self.table)
+
+    def _postings(self, terms: list[str], worth: float) -> Postings:
+        def holders(mark: str) -> tuple[Positions, Floats]:
+            found = [self.catalog.postings(self.view, mark + term) for term in terms]
+            if worth == 1:
+                return found[0][0], found[0][1].astype(np.float32)
+            slots = np.unique(np.concatenate([slots for slots, _ in found]))
+            return slots, np.full(len(slots), worth, np.float32)
+
+        return Postings(*holders(""), *holders(HEADING_MARK))
+
+    def located(self, positions: Iterable[int]) -> list[Located]:
+        wanted = [int(position) for position in positions]
+        places = {position: self.table.place(position) for position in wanted if position not in self._located}
+        for position, entry in zip(places, self.view.entries(list(places.values())) if places else (), strict=True):
+            entry = _with_source(entry, SOURCES[self.table.source[position]])
+            self._located[position] = Located(places[position][0], entry, position in self.standing.retired_set)
+        return [self._located[position] for position in wanted]
+
+    def entries(self, positions: Iterable[int]) -> list[Entry]:
+        return [found.entry for found in self.located(positions)]
+
+    def beliefs_with_ids(self, ids: Collection[str]) -> dict[str, int]:
+        """The positions of these lines of MEMORY.md and USER.md."""
+        places = [place for place in self.view.places_of(list(ids)) if place[0] in BELIEF_FILES] if ids else []
+        positions = [self.table.position(*place) for place in places]
+        return {entry.id: position for entry, position in zip(self.entries(positions), positions, strict=True)}
+
+
+def _with_source(entry: Entry, source: Source) -> Entry:
+    return entry if entry.source == source else replace(entry, source=source)
+
+
+class Reader:
+    def __init__(self, index: Index, ledger: Ledger, trace: EditTrace) -> None:
+        self._index = index
+        self._ledger = ledger
+        self._trace = trace
+        self._catalog = Catalog()
+        self._standing = Standing(self._catalog.table)
+        self._standing_for: tuple[object, ...] = ()
+
+    @contextmanager
+    def reading(self) -> Iterator[Reading]:
+        history, lines = self._ledger.history(), self._trace.lines
+        with self._index.reading() as view:
+            version = view.version()
+            self._catalog.renew(view, version)
+            state = (version.instance, version.files, len(history.records), history.records[-1:], lines)
+            if state != self._standing_for:
+                self._standing, self._standing_for = standing_of(view, self._catalog.table, history, lines), state
+            yield Reading(view, version, self._standing, history, self._catalog)
+
+    def with_ids(self, ids: Iterable[str]) -> list[Located]:
+        with self.reading() as now:
+            return now.located(sorted(now.table.position(*place) for place in now.view.places_of(list(ids))))
+
+    def in_file(self, path: str) -> list[Located]:
+        with self.reading() as now:
+            return now.located(now.table.in_file(path))
+
+    def alike(self, text: str, count: int = 30) -> list[Located]:
+        """The current notes that share most words with `text`, every copy of each. It needs no model."""
+        with self.reading() as now:
+            scores = now.keywords(query_terms(text)[:64]).of_slot
+            of_entry = scores[now.table.slot] * ~now.table.in_journal
+            of_entry[now.standing.retired] = 0
+            matching = np.flatnonzero(of_entry)
+            slots = np.unique(now.table.slot[matching])
+            best = slots[np.argsort(-scores[slots], kind="stable")[:count]]
+            chosen = matching[np.isin(now.table.slot[matching], best)]
+            return now.located(chosen[np.argsort(-of_entry[chosen], kind="stable")].tolist())

@@ -1,0 +1,162 @@
+"""Bringing the index in step with the files."""
+
+import hashlib
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from memsvc.api.results import FileProblem
+from memsvc.config import Settings
+from memsvc.errors import StorageError
+from memsvc.store.index.priority import SearchPriority
+from memsvc.store.index.protocol import FileRecord, FileUpdate, Index
+from memsvc.store.index.traits import traits_of
+from memsvc.store.workspace.entries import parse_note
+from memsvc.store.workspace.journal import parse_journal
+from memsvc.store.workspace.layout import Layout, Listing, is_journal, is_settled
+
+# Raise this when the same file would give other entries.
+_PARSER_VERSION = 2
+_ENTRIES_PER_WRITE = 100
+_WARNINGS_PER_FILE = 5
+
+Progress = Callable[[str, int, int], None]
+
+
+@dataclass
+class Changes:
+    added: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.changed or self.removed)
+
+
+@dataclass(frozen=True)
+class Survey:
+    stale: list[str]
+    skipped: list[FileProblem]
+    warnings: list[FileProblem]
+
+
+class FileSync:
+    def __init__(self, settings: Settings, layout: Layout, index: Index, priority: SearchPriority) -> None:
+        self._settings = settings
+        self._layout = layout
+        self._index = index
+        self._priority = priority
+        self._lock = threading.Lock()
+        self._stopped = False
+        self._rebuilders: set[int] = set()
+        self.files_waiting = 0
+        self.before_sync: Callable[[], object] = lambda: None
+        # The root is part of the rules, so an index that came with a copied workspace is not believed.
+        parsing = (settings.index_dreaming, settings.date_order, settings.fallback_encoding)
+        self._rules = repr((_PARSER_VERSION, str(settings.root), *parsing))
+
+    def all(self, progress: Progress | None = None) -> Changes:
+        self.before_sync()
+        changes = Changes()
+        try:
+            if self._index.rules() != self._rules:
+                self._rebuilders.add(threading.get_ident())
+                self._index.use_rules(self._rules)
+            differing = self.differing()
+            while differing and not self._stopped:
+                self.files_waiting = len(differing)
+                if changes:  # A write's own sync is one round, and holds up the other writers.
+                    self._priority.wait_for_searches()
+                self._write_some(differing, changes)
+                if progress:
+                    done = len(changes.added) + len(changes.changed) + len(changes.removed)
+                    progress("Reading files", done, done + len(differing))
+        finally:
+            self.files_waiting = 0
+            self._rebuilders.discard(threading.get_ident())
+        return changes
+
+    def differing(self) -> list[str]:
+        return _differing(self._index.files(), self._layout.scan())
+
+    def is_rebuilding(self) -> bool:
+        """Whether the index is new and may lack files that have not changed."""
+        return self._index.rules() is None or bool(self._rebuilders)
+
+    def some(self, paths: Sequence[str]) -> Changes:
+        """Sync these files and leave all others as they are."""
+        self.before_sync()
+        changes = Changes()
+        differing = _differing(self._index.files(paths), self._layout.look_at(paths))
+        while differing:
+            self._write_some(differing, changes)
+        return changes
+
+    def stop(self) -> None:
+        self._stopped = True
+
+    def survey(self) -> Survey:
+        known, listing = self._index.files(), self._layout.scan()
+        stale = [
+            path
+            for path in _differing(known, listing)
+            if path not in known or path not in listing.stamps or self._read(path, "")[0].digest != known[path].digest
+        ]
+        skipped = listing.skipped | {path: record.problem for path, record in known.items() if record.problem}
+        return Survey(
+            stale=sorted(stale),
+            skipped=[FileProblem(path, reason) for path, reason in sorted(skipped.items())],
+            warnings=[FileProblem(path, warning) for path in sorted(known) for warning in known[path].warnings],
+        )
+
+    def _write_some(self, waiting: list[str], changes: Changes) -> None:
+        """Take files from the end of `waiting` and write them in one short transaction."""
+        updates: list[FileUpdate] = []
+        removed: list[str] = []
+        size = 0
+        with self._lock, self._index.syncing():
+            while waiting and size < _ENTRIES_PER_WRITE:
+                path = waiting.pop()
+                # Look again: another thread or process may have been here since the scan.
+                known, stamp = self._index.files([path]).get(path), self._layout.look_at([path]).stamps.get(path)
+                if stamp is None:
+                    removed += [path] if known else []
+                elif update := self._update(path, stamp, known):
+                    updates.append(update)
+                    size += len(update.entries or ()) + 1
+                    if update.entries is not None:
+                        (changes.changed if known else changes.added).append(path)
+            if updates or removed:
+                self._index.apply(updates, removed)
+        changes.removed += removed
+
+    def _update(self, path: str, stamp: str, known: FileRecord | None) -> FileUpdate | None:
+        if known and known.stamp == stamp:
+            return None
+        # A second save within the clock's tick would get the same stamp, so a fresh file is read again next time.
+        record, text = self._read(path, stamp if is_settled(stamp, time.time_ns()) else "")
+        if known and known.digest == record.digest:
+            return FileUpdate(record) if known.stamp != record.stamp else None
+        note = parse_journal(path, text) if is_journal(path) else parse_note(path, text, self._settings)
+        warnings = (*record.warnings, *note.warnings)[:_WARNINGS_PER_FILE]
+        traits = traits_of(note.entries, self._settings.date_order, is_journal(path))
+        return FileUpdate(replace(record, warnings=warnings), note.entries, traits)
+
+    def _read(self, path: str, stamp: str) -> tuple[FileRecord, str]:
+        try:
+            decoded = self._layout.read(path)
+        except (StorageError, FileNotFoundError) as error:
+            # No stamp: the cause may pass without a change to the file.
+            return FileRecord(path, "", str(error), str(error)), ""
+        digest = hashlib.blake2b(f"{decoded.warning}{decoded.text}".encode(), digest_size=16).hexdigest()
+        return FileRecord(path, stamp, digest, None, (decoded.warning,) if decoded.warning else ()), decoded.text
+
+
+def _differing(known: dict[str, FileRecord], listing: Listing) -> list[str]:
+    """Paths to look at. The last is the most urgent: beliefs, then the newest logs, and removals at the end."""
+    changed = [path for path, stamp in listing.stamps.items() if path not in known or known[path].stamp != stamp]
+    return [
+        *(known.keys() - listing.stamps.keys()),
+        *sorted(changed, key=lambda path: ("/" not in path, not is_journal(path), path)),
+    ]

@@ -1,0 +1,85 @@
+"""The store: a workspace's files with their index."""
+
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, fields
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from memsvc.config import Settings
+from memsvc.errors import ConfigError, StorageError
+from memsvc.models.embedder import Embedder
+from memsvc.store.index.indexer import Indexer
+from memsvc.store.index.protocol import Index
+from memsvc.store.index.reader import Reader
+from memsvc.store.index.sqlite.index import SqliteIndex
+from memsvc.store.recalls import Recalls
+from memsvc.store.workspace.files import Files, open_files
+from memsvc.store.write_ahead import finish
+
+_log = logging.getLogger("memsvc")
+
+_FILE = "index.db"
+
+
+@dataclass(frozen=True)
+class Store(Files):
+    reader: Reader
+    indexer: Indexer
+    recalls: Recalls
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Under the write lock, with the index current both before and after."""
+        with self.writer.locked():
+            self.sync()
+            if finish(self, self.reader):
+                self.sync()
+            yield
+            self.sync_after_writing()
+
+    def sync_after_writing(self) -> None:
+        try:
+            self.sync()
+        except StorageError as error:  # The files are written, so the caller must hear of success.
+            _log.warning("saved, but not indexed yet: %s", error)
+
+    def sync(self) -> None:
+        self.indexer.sync_now()
+
+    def close(self) -> None:
+        self.indexer.close()
+
+    @contextmanager
+    def with_temporary_index(self) -> Iterator["Store"]:
+        """With a copy of the SQLite index, as far as it can be read, in a private folder that goes with the block."""
+        with TemporaryDirectory(prefix="memsvc-") as folder:
+            for name in (_FILE, f"{_FILE}-wal"):
+                with suppress(OSError):
+                    shutil.copyfile(self.settings.cache_dir / name, Path(folder, name))
+            with closing(_indexed(self, SqliteIndex(Path(folder, _FILE)), self.indexer.embedding.embedder)) as copy:
+                yield copy
+
+
+def open_store(settings: Settings, embedder: Embedder) -> Store:
+    index = index_for(settings)
+    return _indexed(open_files(settings, index.write_lock), index, embedder)
+
+
+def _indexed(files: Files, index: Index, embedder: Embedder) -> Store:
+    indexer = Indexer(files.settings, files.layout, index, embedder)
+    indexer.files.before_sync = files.trace.notice
+    reader, recalls = Reader(index, files.ledger, files.trace), Recalls(files.settings)
+    return Store(*(getattr(files, field.name) for field in fields(Files)), reader, indexer, recalls)
+
+
+def index_for(settings: Settings) -> Index:
+    if settings.index_url is None:
+        return SqliteIndex(settings.cache_dir / _FILE)
+    try:
+        from memsvc.store.index.postgres.index import PostgresIndex
+    except ImportError as error:
+        raise ConfigError("index_url needs PostgreSQL's driver; install memsvc with the extra [postgres]") from error
+    return PostgresIndex(settings.index_url, settings.root)

@@ -1,0 +1,187 @@
+"""journal/YYYY-MM-DD.jsonl: turns, tool calls and every change to memory, in their original words."""
+
+import re
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count, groupby
+
+from memsvc.api.results import SOURCES
+from memsvc.errors import StorageError
+from memsvc.store.workspace.entries import Entry, Note
+from memsvc.store.workspace.layout import JOURNAL, Layout, is_journal
+from memsvc.store.workspace.records import FORMAT, Author, Record, as_written, from_line, read_records, to_line
+from memsvc.store.workspace.writer import Writer
+from memsvc.text.blobs import without_blobs
+from memsvc.text.dates import find_date
+from memsvc.text.encoding import split_lines
+
+TURN_KINDS = ("turn", "tool_call", "tool_result")
+# A busy day goes on in YYYY-MM-DD.2.jsonl, since each addition has its whole file indexed again.
+_FILE_BYTES = 1024 * 1024
+_LINES_PER_WRITE = 100
+_IDS_PER_MARK = 2000
+# Who took a turn's notes. A mark that does not say is from version 0.1, whose rules kept far more.
+MODEL, RULES, OLD_RULES, REOPENED = "model", "rules", "old rules", "reopened"
+
+
+@dataclass
+class Turns:
+    """The ids of the turns in a journal, or in one file of it."""
+
+    sessions: dict[str, str | None] = field(default_factory=dict)
+    marks: dict[str, str] = field(default_factory=dict)  # by whom each turn's notes were last taken
+
+    def waits(self, turn_id: str) -> bool:
+        return self.marks.get(turn_id, REOPENED) == REOPENED
+
+    def waiting(self) -> list[str]:
+        return [key for key in self.sessions if self.waits(key)]
+
+
+class Journal:
+    def __init__(self, layout: Layout, writer: Writer) -> None:
+        self._layout = layout
+        self._writer = writer
+        self._lock = threading.Lock()
+        self._known: dict[str, tuple[str | None, Turns]] = {}
+        self._turns = Turns()
+
+    def add(self, records: Sequence[Record]) -> None:
+        """Each goes to the file of its own day, and is synced before this returns."""
+        for day, group in groupby(records, lambda record: record["time"][:10]):
+            lines = [to_line(record) for record in group]
+            for start in range(0, len(lines), _LINES_PER_WRITE):
+                self._writer.append_records(self._open_file(day), lines[start : start + _LINES_PER_WRITE])
+
+    def mark(self, turn_ids: Sequence[str], by: str, author: Author) -> None:
+        """Records who has taken these turns' notes, or with REOPENED that they are to be taken again."""
+        parts = (turn_ids[start : start + _IDS_PER_MARK] for start in range(0, len(turn_ids), _IDS_PER_MARK))
+        self.add([author.record(REOPENED if by == REOPENED else "flushed", turns=part, by=by) for part in parts])
+
+    def paths(self) -> list[str]:
+        folder = self._layout.absolute(JOURNAL)
+        files = [] if folder.is_symlink() else [file for file in folder.glob("*.jsonl") if not file.is_symlink()]
+        paths = (path for file in files if is_journal(path := f"{JOURNAL}/{file.name}"))
+        return sorted(paths, key=lambda path: (path[:18], len(path), path))
+
+    def turns(self) -> Turns:
+        with self._lock:
+            known = {path: self._turns_in(path) for path in self.paths()}
+            if [(path, stamp) for path, (stamp, _) in known.items()] != [(p, s) for p, (s, _) in self._known.items()]:
+                self._known, self._turns = known, Turns()
+                for _, turns in known.values():
+                    self._turns.sessions |= turns.sessions
+                    self._turns.marks |= turns.marks
+            return self._turns
+
+    def turn_ids(self) -> tuple[set[str], set[str]]:
+        """The turns that are stored, and those that a flush has finished with."""
+        turns = self.turns()
+        return set(turns.sessions), set(turns.marks)
+
+    def conversation(self, session: str | None) -> list[Record]:
+        """Its turns and tool traffic, in order."""
+        self.turns()
+        paths = [path for path, (_, turns) in self._known.items() if session in turns.sessions.values()]
+        records = (record for path in paths for record in read_records(path, split_lines(self._text(path))))
+        own = (record for record in records if record["kind"] in TURN_KINDS and record.get("session") == session)
+        return list({record["id"]: record for record in own}.values())
+
+    def last_flush(self) -> str | None:
+        """When the latest flush ended, if that was within the last few files."""
+        for path in self.paths()[:-8:-1]:
+            text = self._text(path)
+            if (place := text.rfind('"kind":"flushed"')) >= 0:
+                line = text[text.rfind("\n", 0, place) + 1 :].partition("\n")[0]
+                return str(record["time"]) if (record := from_line(line)) else None
+        return None
+
+    def naming(self, ids: Collection[str]) -> Iterator[tuple[str, int, Record]]:
+        """The path, line and record of every line that has one of these ids as a value."""
+        if not ids:
+            return
+        quoted = re.compile('"(?:{})"'.format("|".join(map(re.escape, ids))))
+        for path in self.paths():
+            if quoted.search(text := self._text(path)):
+                for number, line in enumerate(split_lines(text), start=1):
+                    if quoted.search(line) and (record := from_line(line)):
+                        yield path, number, record
+
+    def _turns_in(self, path: str) -> tuple[str | None, Turns]:
+        stamp = self._layout.stamp(path)
+        if path in self._known and self._known[path][0] == stamp:
+            return self._known[path]
+        turns = Turns()
+        for record in read_records(path, split_lines(self._text(path))):
+            if record["kind"] in TURN_KINDS:
+                turns.sessions[record["id"]] = record.get("session")
+            elif record["kind"] in ("flushed", REOPENED):
+                turns.marks |= dict.fromkeys(record.get("turns", ()), record.get("by", OLD_RULES))
+        return stamp, turns
+
+    def _text(self, path: str) -> str:
+        try:
+            return self._layout.read(path).text
+        except (FileNotFoundError, StorageError):  # `status` names a file that cannot be read.
+            return ""
+
+    def _open_file(self, day: str) -> str:
+        paths = (f"{JOURNAL}/{day}{f'.{number}' if number > 1 else ''}.jsonl" for number in count(1))
+        return next(path for path in paths if int((self._layout.stamp(path) or "0").partition(":")[0]) < _FILE_BYTES)
+
+
+def turn_text(record: Record) -> str:
+    text, name = without_blobs(str(record.get("text") or "")), record.get("name")
+    is_named = text and name and record["kind"] == "turn" and not text.startswith(f"{name}:")
+    return (f"{name}: {text}" if is_named else text).encode("utf-8", "replace").decode()
+
+
+def parse_journal(path: str, text: str) -> Note:
+    note = Note()
+    day = find_date(path)
+    session, section = None, 1
+    for number, line in enumerate(split_lines(text), start=1):
+        record = as_written(line)
+        if record is None or record["v"] > FORMAT:
+            why = "was written by a newer memsvc; upgrade" if record else "is not a whole record, and is passed over"
+            note.warnings += [f"line {number} {why}"] if line.strip() else []
+        elif record["kind"] in TURN_KINDS and (said := turn_text(record)).strip():
+            if record.get("session") != session:
+                session, section = record.get("session"), number
+            label = record.get("role") if record["kind"] == "turn" else record["kind"].replace("_", " ")
+            entry = Entry(
+                id=record["id"].encode("ascii", "replace").decode(),
+                start_line=number,
+                end_line=number,
+                snippet=said,
+                heading=f"{record['time'][11:16]} {label}".encode("ascii", "replace").decode(),
+                context="" if record["kind"] == "turn" else str(label),
+                body=said + _in_plain_words(said) if record["kind"] == "tool_call" else said,
+                day=day,
+                type="log",
+                source=next((name for name in SOURCES[1:] if name == record.get("source")), "tool"),
+                section=section,
+            )
+            note.entries.append(entry)
+    return note
+
+
+# Whole flags and file names, so that `--rm` and `del.py` are not taken for commands.
+_COMMAND_WORD = re.compile(r"[\w.-]+(?![\w./-])")
+_VERBS = {
+    **dict.fromkeys(
+        ("rm", "rmdir", "unlink", "del", "Remove-Item", "-delete", "os.remove", "shutil.rmtree"),
+        "deleted files 删除了一些文件",
+    ),
+    **dict.fromkeys(("mv", "Move-Item"), "moved or renamed files 移动了一些文件"),
+    **dict.fromkeys(("cp", "Copy-Item"), "copied files 复制了一些文件"),
+    **dict.fromkeys(("mkdir", "touch"), "created files 创建了一些文件"),
+    **dict.fromkeys(("kill", "pkill"), "stopped a process 停止了进程"),
+}
+
+
+def _in_plain_words(call: str) -> str:
+    """People ask what was deleted, and the call says `rm`."""
+    words = _COMMAND_WORD.findall(call)
+    return "".join(f" ({verb})" for verb in dict.fromkeys(_VERBS[word] for word in words if word in _VERBS))

@@ -1,0 +1,91 @@
+"""The JSON lines that the journal, the ledger and the review queue are made of."""
+
+import json
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from memsvc.api.results import SOURCES, TYPES
+from memsvc.errors import StorageError
+
+# The `v` of every line. Fields may be added without raising it; a reader ignores those it does not know.
+FORMAT = 1
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Author:
+    """Who makes a change, in which conversation, and when."""
+
+    time: datetime
+    agent: str | None = None
+    session: str | None = None
+
+    def record(self, kind: str, **fields: Any) -> Record:
+        head = {"v": FORMAT, "id": new_id(), "time": self.time.isoformat(timespec="seconds"), "kind": kind}
+        given = {name: value for name, value in fields.items() if value is not None}
+        return head | {"agent": self.agent, "session": self.session} | given
+
+
+def new_id() -> str:
+    return secrets.token_hex(5)
+
+
+def to_line(record: Record) -> str:
+    return json.dumps(record, ensure_ascii=False, separators=(",", ":"))
+
+
+def as_written(line: str) -> Record | None:
+    """None for a line that a crash tore or that is no record."""
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return record if _is_record(record) else None
+
+
+def from_line(line: str) -> Record | None:
+    """As `as_written`, less the known fields that an edit has given the wrong type."""
+    record = as_written(line)
+    return record and {name: value for name, value in record.items() if name not in _FIELDS or _FIELDS[name](value)}
+
+
+def read_records(path: str, lines: Iterable[str]) -> Iterator[Record]:
+    for line in lines:
+        if record := from_line(line):
+            if record["v"] > FORMAT:
+                raise StorageError(f"{path} was written by a newer memsvc; upgrade this one")
+            yield record
+
+
+def _is_record(value: Any) -> bool:
+    has_head = isinstance(value, dict) and all(_is_text(value.get(key)) for key in ("id", "kind", "time"))
+    return has_head and isinstance(value.get("v"), int)
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str)
+
+
+def _is_marker(value: Any) -> bool:
+    return isinstance(value, list) and [type(part) for part in value] == [int, str] and value[0] > 0
+
+
+def _list_of(is_item: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, list) and all(map(is_item, value))
+
+
+_FIELDS: dict[str, Callable[[Any], bool]] = {
+    **dict.fromkeys(("agent", "session"), lambda value: value is None or _is_text(value)),
+    **dict.fromkeys(("entry", "by", "supersedes", "path", "hash", "salt"), _is_text),
+    **dict.fromkeys(("text", "role", "name", "message", "reason"), _is_text),
+    **dict.fromkeys(("retired", "origins", "turns", "entries", "pair", "beliefs"), _list_of(_is_text)),
+    "type": lambda value: value in TYPES,
+    "source": lambda value: value in SOURCES,
+    "durable": lambda value: isinstance(value, bool),
+    "markers": _list_of(_is_marker),
+    "records": _list_of(_is_record),
+}

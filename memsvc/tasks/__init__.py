@@ -1,1 +1,0 @@
-"""Task memory, snapshots and locks."""

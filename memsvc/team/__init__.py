@@ -1,1 +1,0 @@
-"""Many workspaces on one server."""

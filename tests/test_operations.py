@@ -1,0 +1,33 @@
+"""An operation is declared once, and everything else follows from that."""
+
+import inspect
+
+import pytest
+
+from memsvc import Client, ForbiddenError
+from memsvc.api.declaration import OPERATIONS, Caller
+from memsvc.core.memory import run_operation
+
+every_operation = pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.name)
+
+
+@every_operation
+def test_a_handler_takes_the_declared_arguments(memory, operation):
+    names = {"author" if name == "agent" else name for name in operation.arguments if name != "session"}
+    inspect.signature(memory._handler_of[operation.name]).bind(**dict.fromkeys(names))
+
+
+@every_operation
+def test_a_caller_that_may_only_read_is_refused_every_write(memory, operation):
+    switches = {True: [{}], False: []}.get(operation.writes)
+    for given in [{name: "x"} for name in operation.writes] if switches is None else switches:
+        with pytest.raises(ForbiddenError):
+            run_operation(memory, Caller(may_write=False), operation, given)
+    assert operation.writes or operation.route.startswith(("GET ", "POST /search", "POST /context"))
+
+
+def test_a_client_sends_no_defaults_so_that_an_older_server_understands_it(monkeypatch):
+    client, sent = Client(), []
+    monkeypatch.setattr(client._transport, "send", lambda *call, **_: sent.append(call))
+    client.search("kiln", passages=True, rewordings=None, limit=3, explain=0)
+    assert sent == [("POST", "/search", {"query": "kiln", "limit": 3, "explain": 0})]
