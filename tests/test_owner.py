@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memsvc.api.declaration import OPERATIONS
+from memsvc.core.notes.owner import merge
 from memsvc.errors import InputError
 from memsvc.server.app import create_app
-from memsvc.text.merging import merge
 
 LINES = st.lists(st.sampled_from(["", "a", "b", "c", "d", "e", "茶", "咖啡"]), max_size=10)
 

@@ -10,7 +10,7 @@ import pytest
 from notes import entries_of, paths_with
 
 from memsvc import ConfigError
-from memsvc.cli.evaluation import evaluate
+from memsvc.cli.scoring import evaluate
 from memsvc.config import load_settings, user_config_path
 from memsvc.core.capture.transcripts import read_transcript
 

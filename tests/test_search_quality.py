@@ -6,7 +6,7 @@ import sys
 import tomllib
 from pathlib import Path
 
-from memsvc.cli.evaluation import evaluate
+from memsvc.cli.scoring import evaluate
 from memsvc.core.search.ranking import default_weights
 
 

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from memsvc.api.results import Snapshot
+from memsvc.cli.notes import transcript_in
 from memsvc.cli.options import Agent, Json, Workspace, opened
 from memsvc.cli.output import printable, show
-from memsvc.cli.writing import transcript_in
 
 MaxTokens = Annotated[int, typer.Option(help="The budget.")]
 TaskName = Annotated[str | None, typer.Option("--task", help="Default: the agent's own, else the latest.")]

@@ -1,17 +1,112 @@
-"""The commands that take notes from the journal."""
+"""The commands that add notes to memory."""
 
 import sys
 from collections.abc import Iterator
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memsvc.api.results import NotePrompt, Redone
-from memsvc.cli.options import Json, Workspace, opened
-from memsvc.cli.output import dim, printable, show, strong
-from memsvc.cli.writing import flush_lines
+from memsvc.api.results import Flushed, NotePrompt, Redone, Remembered, Review
+from memsvc.cli.options import Agent, Json, Workspace, opened
+from memsvc.cli.output import dim, printable, show, strong, warn
+from memsvc.errors import InputError
+
+if TYPE_CHECKING:
+    from memsvc.core.capture.transcripts import Transcript
+
 
 app = typer.Typer(help="Take notes from the journal's turns.", no_args_is_help=True)
+
+
+def remember(
+    context: typer.Context,
+    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="One statement that can be understood alone.")],
+    kind: Annotated[str, typer.Option("--type", help="preference, fact, decision, finding, learning, task.")] = "fact",
+    source: Annotated[str, typer.Option(help="Who says so: user, agent, tool or external.")] = "agent",
+    durable: Annotated[bool, typer.Option("--durable", help="Into MEMORY.md instead of today's log.")] = False,
+    supersedes: Annotated[str | None, typer.Option(metavar="ID", help="The entry that this replaces.")] = None,
+    agent: Agent = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Save a statement. Exits with 1 if the gate rejects it."""
+    with opened(context, workspace) as memory:
+        result = memory.remember(
+            " ".join(text), type=kind, source=source, durable=durable, supersedes=supersedes, agent=agent
+        )
+    show(result, as_json, _outcome_lines)
+    raise typer.Exit(1 if result.status == "rejected" else 0)
+
+
+def flush(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="A Claude Code, Codex or OpenClaw transcript, or JSON messages.")],
+    session: Annotated[str | None, typer.Option(help="Default: the transcript's own id, else its name.")] = None,
+    defer: Annotated[bool, typer.Option("--defer", help="Only journal it, and leave its notes for later.")] = False,
+    agent: Agent = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Journal a conversation, and note its unsaved facts."""
+    transcript = transcript_in(file)
+    with opened(context, workspace) as memory:
+        flushed = memory.flush(session or transcript.session, transcript.messages, agent=agent, defer=defer)
+    show(flushed, as_json, flush_lines)
+
+
+def review(
+    context: typer.Context,
+    accept: Annotated[str | None, typer.Option(metavar="ID", help="Save this item.")] = None,
+    reject: Annotated[str | None, typer.Option(metavar="ID", help="Drop this item.")] = None,
+    agent: Agent = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """List the statements that wait for you, or accept or reject one."""
+    if accept and reject:
+        raise InputError("reject", "cannot be given together with --accept; decide one item at a time")
+    with opened(context, workspace) as memory:
+        if accept:
+            show(memory.accept(accept, agent=agent), as_json, _outcome_lines)
+        elif reject:
+            show(memory.reject(reject, agent=agent), as_json, _outcome_lines)
+        else:
+            show(memory.review(), as_json, _review_lines)
+
+
+def transcript_in(file: Path) -> "Transcript":
+    from memsvc.core.capture.transcripts import read_transcript
+
+    transcript = read_transcript(file.expanduser())
+    for warning in transcript.warnings:
+        warn(warning)
+    return transcript
+
+
+def _outcome_lines(result: Remembered) -> Iterator[str]:
+    outcome = {
+        "saved": f"Saved as {result.id} in {result.path}",
+        "duplicate": f"Not saved again ({result.id})",
+        "review": f"Waiting for `memsvc review` as {result.id}",
+        "rejected": "Rejected",
+    }[result.status]
+    yield printable(f"{outcome}: {result.reason}" if result.reason else f"{outcome}.")
+    for other in result.conflicts:
+        yield f"  {strong(f'{other.path}:{other.line}')} {dim(other.id or '')} {printable(other.text)}"
+
+
+def flush_lines(result: Flushed) -> Iterator[str]:
+    waiting = f" Waiting for review: {result.review}." if result.review else ""
+    yield f"New turns: {result.turns:,}. New notes: {len(result.saved):,}.{waiting}"
+    yield from (f"  {dim(f'{note.id} {note.type}')} {printable(note.text)}" for note in result.saved)
+
+
+def _review_lines(queue: Review) -> Iterator[str]:
+    for item in queue.items:
+        yield f"{strong(item.id)}  {dim(f'{item.time[:10]} · {item.source} · {item.reason}')}"
+        yield f"  {printable(item.text)}"
+    yield "Decide with --accept ID or --reject ID." if queue.items else "Nothing waits for review."
 
 
 @app.command()

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from memsvc.config import LLM_CHILD, find_workspace, load_settings
 from memsvc.errors import ConfigError, InputError
+from memsvc.text.budget import has_more_values
 from memsvc.text.encoding import decode
-from memsvc.text.sizes import has_more_values
 
 if TYPE_CHECKING:
     from memsvc.config import Settings

@@ -13,7 +13,7 @@ from memsvc.api.transport import error_reply
 from memsvc.errors import MemsvcError
 from memsvc.server.access import Workspaces
 from memsvc.server.page import is_page
-from memsvc.text.sizes import has_more_values
+from memsvc.text.budget import has_more_values
 
 _MAX_VALUES = 4_000_000
 _WITHOUT_TOKEN = frozenset({"/health"})

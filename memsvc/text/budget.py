@@ -1,12 +1,15 @@
-"""Token counts that need no tokenizer, since every host uses a different one."""
+"""Measuring and cutting text. Token counts need no tokenizer, since every host uses a different one."""
 
 import math
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 _WIDE = re.compile("[\u2e80-\U0010ffff]")
 # A run of dots is tried only from its start, or a progress bar would take quadratic time.
 _SENTENCE = re.compile(r".*?(?:(?<![.!?])[.!?]++[\"')\]]*+\s+|[。！？；]+|\n|\Z)", re.DOTALL)
+
+_JSON_VALUE = re.compile(r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?|[\[{]|[^\s"\[\]{},:]++')
 
 
 def count_tokens(text: str) -> int:
@@ -72,3 +75,17 @@ def window(costs: list[int], middle: int, room: int) -> tuple[int, int]:
             first, room = first - 1, room - costs[first - 1]
         if stop - first == size:
             return first, stop
+
+
+def has_more_lines(text: str, most: int) -> bool:
+    ends = text.count("\n")
+    if "\r" in text:
+        ends += text.count("\r") - text.count("\r\n") - text.count("\r\r\n")
+    return ends + (not text.endswith(("\n", "\r"))) > most
+
+
+def has_more_values(text: str, most: int) -> bool:
+    """Of JSON or JSON Lines. A key counts as a value."""
+    if len(text) <= most or sum(map(text.count, ",:[{\r\n")) < most:
+        return False
+    return next(islice(_JSON_VALUE.finditer(text), most, None), None) is not None

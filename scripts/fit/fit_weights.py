@@ -25,7 +25,7 @@ from softmax import Example, fit, yes_or_no
 from vector_cache import CachedEmbedder
 
 from memsvc import Embedder, Memory
-from memsvc.cli.evaluation import QUESTIONS_FILE, Case, Label, evaluate, read_cases
+from memsvc.cli.scoring import QUESTIONS_FILE, Case, Label, evaluate, read_cases
 from memsvc.config import DEFAULT_MODEL
 from memsvc.core.search.calibration import score_signals, topic_odds, topic_signals
 from memsvc.core.search.query import SearchOptions

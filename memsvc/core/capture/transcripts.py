@@ -13,8 +13,8 @@ from typing import Any
 from memsvc.core.capture.messages import CALLS, RESULTS, MessageReader, check_length
 from memsvc.core.capture.turns import Turn
 from memsvc.errors import InputError, NotFoundError, StorageError
+from memsvc.text.budget import has_more_lines, has_more_values
 from memsvc.text.encoding import UndecodableError, decode, split_lines
-from memsvc.text.sizes import has_more_lines, has_more_values
 
 MAX_BYTES = 256 * 2**20
 MAX_RECORDS = 500_000

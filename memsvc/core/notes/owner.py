@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from datetime import date, datetime
+from difflib import SequenceMatcher
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
 from memsvc.store.workspace.layout import MEMORY
 from memsvc.text.encoding import split_lines, without_surrogates
-from memsvc.text.merging import merge
 from memsvc.text.secrets import mask_secrets
 
 OWNER = "owner"
@@ -59,7 +59,7 @@ class Owner:
     def calendar(self) -> Calendar:
         self._store.sync()
         with self._store.reader.reading() as now:
-            days, counts = np.unique(np.delete(now.table.day, now.standing.retired), return_counts=True)
+            days, counts = np.unique(np.delete(now.table.day, now.states.retired), return_counts=True)
         listed = {
             date.fromordinal(day).isoformat(): int(n) for day, n in zip(days.tolist(), counts, strict=True) if day
         }
@@ -69,7 +69,7 @@ class Owner:
         ordinal = day.toordinal()
         self._store.sync()
         with self._store.reader.reading() as now:
-            found = np.setdiff1d(np.flatnonzero(now.table.day == ordinal), now.standing.retired)
+            found = np.setdiff1d(np.flatnonzero(now.table.day == ordinal), now.states.retired)
             found = found[np.argsort(now.table.in_journal[found], kind="stable")]
             page = now.located(found[skip : skip + _DAY_PAGE].tolist())
         return Day([hit_of(Passage(one.path, [one.entry])) for one in page], len(found))
@@ -104,3 +104,26 @@ class Owner:
 
 def _text(lines: list[str]) -> str:
     return "".join(f"{line}\n" for line in lines)
+
+
+def merge(base: list[str], mine: list[str], theirs: list[str]) -> list[str]:
+    """A line that either removed goes, and all that either wrote stays, so a line that both changed comes twice."""
+    (my_removed, my_added), (their_removed, their_added) = _changes(base, mine), _changes(base, theirs)
+    merged: list[str] = []
+    for index in range(len(base) + 1):
+        added = my_added.get(index, [])
+        known = set(added)
+        merged += [*added, *(line for line in their_added.get(index, ()) if line not in known)]
+        if index < len(base) and index not in my_removed and index not in their_removed:
+            merged.append(base[index])
+    return merged
+
+
+def _changes(base: list[str], edited: list[str]) -> tuple[set[int], dict[int, list[str]]]:
+    removed: set[int] = set()
+    added: dict[int, list[str]] = {}
+    for kind, start, stop, new_start, new_stop in SequenceMatcher(None, base, edited).get_opcodes():
+        if kind != "equal":
+            removed.update(range(start, stop))
+            added[start] = edited[new_start:new_stop]
+    return removed, added

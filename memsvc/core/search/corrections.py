@@ -11,8 +11,7 @@ import numpy as np
 
 from memsvc.errors import ModelError
 from memsvc.models.embedder import Vectors
-from memsvc.store.index.embedding import Embedding
-from memsvc.store.index.pieces import pieces
+from memsvc.store.index.embedding import Embedding, pieces
 from memsvc.store.index.protocol import Text
 from memsvc.store.workspace.claims import without_common_subject
 from memsvc.store.workspace.edit_pairs import Edit, Line

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, islice
 
 from memsvc.api.results import SOURCES, Hit, HitEntry
+from memsvc.store.index.embedding import piece_bounds
 from memsvc.store.index.keywords import Keywords
 from memsvc.store.index.passages import PASSAGE_TOKENS
-from memsvc.store.index.pieces import piece_bounds
 from memsvc.store.workspace.entries import Entry
 from memsvc.store.workspace.layout import is_journal
 from memsvc.text.budget import count_tokens, cut_to_tokens, sentences, split_to_fit, window

@@ -92,7 +92,7 @@ def rank(queries: Sequence[Evidence], weights: Weights) -> Ranking:
 
 
 def reranked_texts(ranking: Ranking) -> dict[int, str]:
-    """What the cross-encoder reads, by the text id of each passage's start. A reply is read with its query."""
+    """What the cross-encoder reads, by the text id of each passage's start. A reply is read with its question."""
     candidates = ranking.candidates
     table, texts = candidates.evidence.table, {}
     for index in ranking.best(as_passages=True)[0][:_RERANKED]:

@@ -102,7 +102,7 @@ class Searcher:
         edits = self.corrections.current()
         with self._ranking, self._reader.reading() as now:
             allowed = options.filters.allowed(now.table)
-            allowed[now.standing.retired] = False
+            allowed[now.states.retired] = False
             placed = now.beliefs_with_ids({edit.entry for edit in edits})
             corrections = [(placed[edit.entry], edit) for edit in edits if edit.entry in placed]
             old_terms = [(int(now.table.slot[position]), edit.old_terms) for position, edit in corrections]

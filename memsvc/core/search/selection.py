@@ -65,7 +65,7 @@ def ranked_choices(ranking: Ranking, order: list[int], scores: Floats, options: 
 
 
 def _with_partners(candidates: Candidates, rows: list[int], best: int, taken: set[int]) -> list[int]:
-    """A request comes with its last reply, and that with its options."""
+    """A request comes with its last reply, and that with its request."""
     table, positions = candidates.evidence.table, candidates.positions
     if not table.partner[positions[best]]:
         return rows

@@ -84,7 +84,7 @@ def _surroundings(candidates: Candidates) -> dict[str, ArrayLike]:
         borrowed: Floats = np.maximum(match[other], 0) * is_beside * (other == positions + distance)
         return borrowed * np.minimum(1, _SHORT_TOKENS / np.maximum(table.tokens[positions], 1))
 
-    # What stands before a last reply is its options, however many tool calls lie between them.
+    # What stands before a last reply is its request, however many tool calls lie between them.
     back = np.minimum(table.partner[positions], -1)
     before = beside(back) * is_main
     keys = [term_key(term) for term in evidence.query.subject]

@@ -1,4 +1,4 @@
-// Building elements. Text only ever becomes a text node, which is what keeps notes inert.
+// Building elements. Text only ever becomes a text node, so a note cannot run as markup.
 
 /** h("a.button", {href}, "text", [more]) */
 export function h(selector, ...rest) {

@@ -27,7 +27,7 @@ _NEAR_COUNT = 0.85
 
 
 @dataclass(frozen=True)
-class Standing:
+class EntryStates:
     table: (
         Table  # with the lines that the owner edited marked as the owner's, and the days that beliefs were written on
     )
@@ -35,10 +35,10 @@ class Standing:
     retired_set: frozenset[int] = frozenset()
 
 
-def standing_of(view: IndexView, table: Table, history: History, lines: list[Line]) -> Standing:
+def _entry_states(view: IndexView, table: Table, history: History, lines: list[Line]) -> EntryStates:
     added = {line.id: date.fromtimestamp(line.added) for line in lines if line.added and not line.removed}
     if not (history.records or added):
-        return Standing(table)
+        return EntryStates(table)
     promotions = [str(record.get("entry")) for record in history.promotions()]
     beliefs = [table.place(position) for path in BELIEF_FILES for position in table.in_file(path)]
     places = list(dict.fromkeys([*beliefs, *view.places_of(promotions)]))
@@ -58,7 +58,7 @@ def standing_of(view: IndexView, table: Table, history: History, lines: list[Lin
     retired = history.all_retired(intact - edited)
     # The owner may write a retired line again, and it then has its old id.
     positions = [table.position(*place) for place in view.places_of(list(retired)) if not is_owners(place[0])]
-    return Standing(replace(table, source=source, stated=stated), np.array(positions, np.intp), frozenset(positions))
+    return EntryStates(replace(table, source=source, stated=stated), np.array(positions, np.intp), frozenset(positions))
 
 
 @dataclass(frozen=True)
@@ -72,14 +72,14 @@ class Located:
 class Reading:
     view: IndexView
     version: Version
-    standing: Standing
+    states: EntryStates
     history: History
     catalog: Catalog
     _located: dict[int, Located] = field(default_factory=dict)
 
     @property
     def table(self) -> Table:
-        return self.standing.table
+        return self.states.table
 
     def keywords(
         self, terms: Iterable[str], *, forgiving: bool = False, also: Sequence[tuple[int, frozenset[str]]] = ()
@@ -113,7 +113,7 @@ class Reading:
         places = {position: self.table.place(position) for position in wanted if position not in self._located}
         for position, entry in zip(places, self.view.entries(list(places.values())) if places else (), strict=True):
             entry = _with_source(entry, SOURCES[self.table.source[position]])
-            self._located[position] = Located(places[position][0], entry, position in self.standing.retired_set)
+            self._located[position] = Located(places[position][0], entry, position in self.states.retired_set)
         return [self._located[position] for position in wanted]
 
     def entries(self, positions: Iterable[int]) -> list[Entry]:
@@ -136,8 +136,8 @@ class Reader:
         self._ledger = ledger
         self._trace = trace
         self._catalog = Catalog()
-        self._standing = Standing(self._catalog.table)
-        self._standing_for: tuple[object, ...] = ()
+        self._states = EntryStates(self._catalog.table)
+        self._states_for: tuple[object, ...] = ()
 
     @contextmanager
     def reading(self) -> Iterator[Reading]:
@@ -146,9 +146,9 @@ class Reader:
             version = view.version()
             self._catalog.renew(view, version)
             state = (version.instance, version.files, len(history.records), history.records[-1:], lines)
-            if state != self._standing_for:
-                self._standing, self._standing_for = standing_of(view, self._catalog.table, history, lines), state
-            yield Reading(view, version, self._standing, history, self._catalog)
+            if state != self._states_for:
+                self._states, self._states_for = _entry_states(view, self._catalog.table, history, lines), state
+            yield Reading(view, version, self._states, history, self._catalog)
 
     def with_ids(self, ids: Iterable[str]) -> list[Located]:
         with self.reading() as now:
@@ -163,7 +163,7 @@ class Reader:
         with self.reading() as now:
             scores = now.keywords(query_terms(text)[:64]).of_slot
             of_entry = scores[now.table.slot] * ~now.table.in_journal
-            of_entry[now.standing.retired] = 0
+            of_entry[now.states.retired] = 0
             matching = np.flatnonzero(of_entry)
             slots = np.unique(now.table.slot[matching])
             best = slots[np.argsort(-scores[slots], kind="stable")[:count]]

@@ -10,8 +10,7 @@ from functools import lru_cache
 from memsvc.store.workspace.provenance import is_label
 from memsvc.text.budget import sentences
 from memsvc.text.phrases import without_speaker
-from memsvc.text.stopwords import STOP_WORDS
-from memsvc.text.terms import UNSPACED, index_terms, is_unspaced
+from memsvc.text.terms import STOP_WORDS, UNSPACED, index_terms, is_unspaced
 
 _LETTERS = rf"[^\W_{UNSPACED}]+"
 _TOKEN = re.compile(rf"[{UNSPACED}]|{_LETTERS}(?:(?:[-./@_]|(?<=\d)[:,](?=\d)){_LETTERS})*[+#]*|[^\w\s|`~]")

@@ -19,7 +19,7 @@ _MOST_CANDIDATES = 6
 _MOST_COMPARISONS = 40_000  # Beyond that the file was replaced, not edited.
 # Shares of common terms.
 _SAME_WORDS, _SOME_WORDS = 0.6, 0.3
-# Similarities on the model's yardstick. Marking a log as outdated takes more than leading to the new line.
+# Similarities on the model's scale. Marking a log as outdated takes more than leading to the new line.
 _RELATED, _SURELY_RELATED, _RELATED_ELSEWHERE = 0.28, 0.35, 0.8
 
 

@@ -12,8 +12,8 @@ from pathlib import Path, PurePosixPath
 from memsvc.api.results import Excerpt
 from memsvc.config import Settings
 from memsvc.errors import ForbiddenError, NotFoundError, StorageError
+from memsvc.text.budget import has_more_lines
 from memsvc.text.encoding import Decoded, UndecodableError, composed, decode, split_lines
-from memsvc.text.sizes import has_more_lines
 
 MEMORY = "MEMORY.md"
 BELIEF_FILES = (MEMORY, "USER.md")
