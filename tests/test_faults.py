@@ -17,7 +17,7 @@ from support import eventually, finds
 
 from memsvc import StorageError
 from memsvc.config import DEFAULT_MODEL
-from memsvc.models.checkpoint import fetch_checkpoint
+from memsvc.models.local.checkpoint import fetch_checkpoint
 
 BELIEFS = "# Memory\n\n- The heron nests by the north pier.\n"
 FACT = "The spare key is in locker 12."

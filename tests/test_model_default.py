@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from memsvc.config import DEFAULT_MODEL
-from memsvc.models.checkpoint import fetch_checkpoint
 from memsvc.models.choice import embedder_for
 from memsvc.models.embedder import Embedder
-from memsvc.models.modernbert_config import OPTIONAL_FILES, REQUIRED_FILES
+from memsvc.models.local.checkpoint import fetch_checkpoint
+from memsvc.models.local.modernbert import OPTIONAL_FILES, REQUIRED_FILES
 
 SHORT = "The vet is on Thursday."
 CHINESE = "周五部署api网关到东京，记得先备份数据库。"

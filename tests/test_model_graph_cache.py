@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 
 from memsvc.errors import ModelError
-from memsvc.models.graph_cache import cached_graph
+from memsvc.models.local.onnx_runtime import cached_graph
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ from support import WordEmbedder, eventually, finds, snippets
 
 from memsvc.config import DEFAULT_MODEL
 from memsvc.errors import ModelError
-from memsvc.models import hosted_http
 from memsvc.models.choice import embedder_for
-from memsvc.models.providers import PROVIDERS
+from memsvc.models.hosted import endpoint
+from memsvc.models.hosted.providers import PROVIDERS
 
 KEY = "Zq8" + "Lm4Xw7" * 5
 each_provider = pytest.mark.parametrize("provider", list(PROVIDERS))
@@ -25,7 +25,7 @@ def clock(monkeypatch):
         fake.now += seconds
 
     fake = SimpleNamespace(now=0.0, sleep=sleep, monotonic=lambda: fake.now, time=lambda: fake.now)
-    monkeypatch.setattr(hosted_http, "time", fake)
+    monkeypatch.setattr(endpoint, "time", fake)
     return fake
 
 
@@ -93,6 +93,16 @@ def test_a_custom_endpoint_gets_only_the_key_that_was_given_for_it(mock):
         local.shutdown()
     assert [headers["Authorization"] for headers, _ in local.requests] == [None, "Bearer given"]
     assert not mock.requests
+
+
+def test_a_proxy_is_not_used_for_this_machine(mock, embedder, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    with ProviderMock("openai", None) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        assert embedder.embed_query("tea").any()
+        proxy.shutdown()
+    assert (len(mock.requests), len(proxy.requests)) == (1, 0)
 
 
 def test_mistakes_in_the_settings_are_named_without_the_key(mock, embedder, monkeypatch):

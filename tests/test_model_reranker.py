@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from memsvc.errors import ModelError
-from memsvc.models.checkpoint import fetch_checkpoint
-from memsvc.models.english import looks_english
-from memsvc.models.reranker import ENGLISH_MODEL, MULTILINGUAL_MODEL, Reranker
+from memsvc.models.local.checkpoint import fetch_checkpoint
+from memsvc.models.reranker import ENGLISH_MODEL, MULTILINGUAL_MODEL, Reranker, looks_english
 
 CASES = {
     ENGLISH_MODEL: (

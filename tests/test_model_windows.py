@@ -10,10 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memsvc.errors import ModelError
-from memsvc.models.batching import batches_by_length
-from memsvc.models.embedder import Vectors
-from memsvc.models.prompts import Role
-from memsvc.models.windowed_embedder import WindowedEmbedder
+from memsvc.models.embedder import Role, Vectors
+from memsvc.models.windows import WindowedEmbedder, batches_by_length
 
 
 class ByteEncoder:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import snippets
 
-from memsvc.models.onnx_encoder import OnnxEncoder
+from memsvc.models.local.modernbert import OnnxEncoder
 
 CHORES = [
     "Reviewed the pull request for the invoice exporter",

@@ -1,1 +1,1 @@
-"""The models that turn text into vectors."""
+"""The models that embed text, rerank hits and answer prompts."""

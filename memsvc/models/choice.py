@@ -5,11 +5,10 @@ from pathlib import Path
 
 from memsvc.config import DEFAULT_MODEL
 from memsvc.errors import ModelError
-from memsvc.models.checkpoint import fetch_checkpoint, fetch_settings, local_folder
 from memsvc.models.embedder import Embedder
-from memsvc.models.modernbert_config import OPTIONAL_FILES, REQUIRED_FILES, SETTINGS_FILES, ModernBertConfig
-from memsvc.models.providers import PROVIDERS
-from memsvc.models.windowed_embedder import Encoder, WindowedEmbedder
+from memsvc.models.hosted.providers import PROVIDERS
+from memsvc.models.local.checkpoint import fetch_checkpoint, fetch_settings, local_folder
+from memsvc.models.windows import Encoder, WindowedEmbedder
 
 
 def embedder_for(
@@ -17,7 +16,7 @@ def embedder_for(
 ) -> Embedder:
     """An embedder for a hub name, a folder or a provider's model. Nothing is fetched or loaded until its first use."""
     if provider := PROVIDERS.get(backend):
-        from memsvc.models.hosted_embedder import HostedEmbedder
+        from memsvc.models.hosted.embedder import HostedEmbedder
 
         return HostedEmbedder(provider, provider.default_model if model == DEFAULT_MODEL else model, endpoint, api_key)
     if backend not in ("auto", "onnx", "st"):
@@ -32,18 +31,20 @@ def embedder_for(
 def _load_encoder(name: str, folder: Path | None, backend: str) -> Encoder:
     if folder and not folder.is_dir():
         raise ModelError(f"The model folder {folder} does not exist. Correct the path, or give a hub name.")
-    if backend == "onnx" or (backend == "auto" and (name == DEFAULT_MODEL or _fits_our_graph(name))):
-        from memsvc.models.onnx_encoder import OnnxEncoder
+    if backend == "onnx" or (backend == "auto" and (name == DEFAULT_MODEL or _runs_on_onnx(name))):
+        from memsvc.models.local.modernbert import OnnxEncoder
 
         return OnnxEncoder(name)
 
-    from memsvc.models.st_encoder import SentenceTransformerEncoder
+    from memsvc.models.local.sentence_transformer import SentenceTransformerEncoder
 
     return SentenceTransformerEncoder(name)
 
 
-def _fits_our_graph(name: str) -> bool:
-    """Decided by the model's settings, before its weights are downloaded."""
+def _runs_on_onnx(name: str) -> bool:
+    """Whether the onnx back end can run a model. Its settings tell, before its weights are downloaded."""
+    from memsvc.models.local.modernbert import OPTIONAL_FILES, REQUIRED_FILES, SETTINGS_FILES, ModernBertConfig
+
     if not Path(name).is_absolute() and "/" not in name:  # Only sentence-transformers knows its short names.
         return False
     try:

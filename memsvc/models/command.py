@@ -28,12 +28,12 @@ def run_command(command: Sequence[str], prompt: str, seconds: float, closed: thr
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MEMSVC_")}
     with (
         tempfile.TemporaryDirectory(prefix="memsvc-llm-", ignore_cleanup_errors=True) as folder,
-        tempfile.TemporaryFile() as complaints,
+        tempfile.TemporaryFile() as stderr,
         subprocess.Popen(
             [sys.executable, "-I", "-S", _SUPERVISOR, *command],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=complaints,
+            stderr=stderr,
             cwd=folder,
             env=environment | {LLM_CHILD: "1"},
             start_new_session=True,
@@ -56,9 +56,9 @@ def run_command(command: Sequence[str], prompt: str, seconds: float, closed: thr
         text = reply.result().decode("utf-8", "replace")
         if process.wait() == 0:
             return text
-        complaints.seek(max(complaints.tell() - 4 * _QUOTED_CHARS, 0))
+        stderr.seek(max(stderr.tell() - 4 * _QUOTED_CHARS, 0))
         said = " ".join(
-            mask_secrets(f"{text[: MAX_REPLY_BYTES >> 8]} {complaints.read().decode('utf-8', 'replace')}").split()
+            mask_secrets(f"{text[: MAX_REPLY_BYTES >> 8]} {stderr.read().decode('utf-8', 'replace')}").split()
         )
         raise ModelError(
             f"{command[0]} failed ({said[-_QUOTED_CHARS:] or 'it said nothing'}); check llm_command and its login"

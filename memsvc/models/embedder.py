@@ -1,12 +1,14 @@
-"""What the rest of memsvc asks of an embedding model."""
+"""What memsvc asks of an embedding model, and the prompts that go before queries and documents."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 Vectors = NDArray[np.float32]
+
+Role = Literal["query", "document"]
 
 
 class Embedder(Protocol):
@@ -21,3 +23,12 @@ class Embedder(Protocol):
 
     def embed_query(self, text: str) -> Vectors:
         """One vector."""
+
+
+def prompts_by_role(named: Mapping[str, str | None], default_name: str | None) -> dict[Role, str]:
+    """Chooses among the named prompts of a sentence-transformers checkpoint."""
+    default = named.get(default_name or "") or ""
+    return {
+        "query": named.get("query") or default,
+        "document": named.get("document") or named.get("passage") or named.get("corpus") or default,
+    }

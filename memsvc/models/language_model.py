@@ -16,10 +16,12 @@ Complete = Callable[[str], str]
 _BATCH_TOKENS = 12_000
 _ENDPOINT_BATCH_TOKENS = 2000  # With the instructions and the reply, this fits local servers' default of 4,096.
 _QUOTED_CHARS = 160
-_RUNNING = threading.Lock()  # One call at a time among all of a process's workspaces.
+_CALL_LOCK = threading.Lock()  # One call at a time among all of a process's workspaces.
 
 
 class LanguageModel:
+    """Sends a prompt to the caller's function, a command or an endpoint. It is false if none is set."""
+
     def __init__(self, settings: Settings, own: Complete | None, closed: threading.Event) -> None:
         self._settings = settings
         self._complete = own
@@ -29,7 +31,7 @@ class LanguageModel:
 
             self._complete = partial(run_command, settings.llm_command, seconds=settings.llm_seconds, closed=closed)
         elif own is None and (name := settings.flush_model or settings.llm_model):
-            from memsvc.models.chat import ChatModel
+            from memsvc.models.hosted.endpoint import ChatModel
 
             self._complete = ChatModel(settings.llm_endpoint or "", name, settings.llm_api_key, settings.llm_seconds)
             self.batch_tokens = _ENDPOINT_BATCH_TOKENS
@@ -41,7 +43,7 @@ class LanguageModel:
 
     def __call__(self, prompt: str) -> str:
         assert self._complete
-        with self._alone():
+        with self._exclusive():
             if self._is_capped:
                 self.count_call()
             try:
@@ -64,12 +66,12 @@ class LanguageModel:
         file.write_text(f"{today} {calls + 1}\n", "ascii")
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _exclusive(self) -> Iterator[None]:
         from filelock import FileLock
 
         try:
             make_cache_folder(self._settings.cache_dir)
-            with _RUNNING, FileLock(self._settings.cache_dir / "llm.lock", timeout=2 * self._settings.llm_seconds):
+            with _CALL_LOCK, FileLock(self._settings.cache_dir / "llm.lock", timeout=2 * self._settings.llm_seconds):
                 yield
         except OSError as error:  # A lock that times out is one too.
             raise ModelError(f"the language model cannot be asked now: {error}") from error

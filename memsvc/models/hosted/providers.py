@@ -1,11 +1,18 @@
-"""What each hosted embedding API expects and returns."""
+"""What each hosted API expects and returns, where its requests go, and which key goes with them."""
 
+from __future__ import annotations
+
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
-from urllib.parse import quote
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlsplit
 
-from memsvc.models.prompts import Role
+from memsvc.errors import ModelError
+
+if TYPE_CHECKING:
+    from memsvc.models.embedder import Role
+
 
 _GEMMA_PROMPTS: dict[Role, str] = {"query": "task: search result | query: ", "document": "title: none | text: "}
 # Models that take their mode in the text, not in a field of the request.
@@ -108,3 +115,31 @@ PROVIDERS = {
         tokens_per_text=8192,
     ),
 }
+
+
+def base_url(provider: Provider, endpoint: str | None) -> str:
+    """Where requests go: the checked endpoint, or else the provider's own address."""
+    if not endpoint:
+        return provider.url
+    try:
+        parts = urlsplit(endpoint.strip())
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_valid = False
+    # The message leaves the endpoint out, since a key may be in it.
+    if not is_valid or "@" in parts.netloc or parts.query or parts.fragment:
+        raise ModelError("The endpoint must look like http://localhost:11434/v1. Give a key as api_key, not in it.")
+    path = parts.path.rstrip("/").removesuffix("/embeddings") or urlsplit(provider.url).path
+    return f"{parts.scheme}://{parts.netloc}{path}"
+
+
+def key_for(provider: Provider, url: str, api_key: str | None) -> str:
+    """The key to send, if any. A key from the environment goes only to its own provider, never to a custom endpoint."""
+    key = (api_key or "").strip()
+    if not key and url == provider.url:
+        key = next(filter(None, (os.environ.get(name, "").strip() for name in provider.key_variables)), "")
+        if not key:
+            raise ModelError(f"{provider.name} needs an API key. Set {provider.key_variables[0]}, or api_key.")
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise ModelError("The API key holds a space or a character that no key has. Copy it again.")
+    return key

@@ -1,7 +1,6 @@
-"""What the back ends share: loading on first use, windows over long text, and unit vectors."""
+"""Embeds text of any length: cuts it into windows that fit a model, batches them and averages their vectors."""
 
 import math
-import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,13 +10,11 @@ from typing import Protocol
 import numpy as np
 
 from memsvc.errors import MemsvcError, ModelError
-from memsvc.models.embedder import Vectors
-from memsvc.models.prompts import Role
+from memsvc.models.embedder import Role, Vectors
+from memsvc.text.encoding import without_surrogates
 
 # Attention needs memory by the square of this. The back ends share it so that their vectors agree.
 MAX_WINDOW = 1024
-
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Encoder(Protocol):
@@ -87,11 +84,6 @@ class WindowedEmbedder:
             raise ModelError(f"Cannot {action} the model {self._name}: {error}. {fix}") from error
 
 
-def without_surrogates(text: str) -> str:
-    """Half of a surrogate pair cannot be encoded, so tokenizers and servers refuse it."""
-    return _SURROGATE.sub("\ufffd", text)
-
-
 def windows_of(text: str, count_tokens: Callable[[str], int], window: int) -> Iterator[tuple[str, int]]:
     """Pieces of about equal length that fit the window, each with its token count."""
     text = text.strip()
@@ -111,7 +103,20 @@ def windows_of(text: str, count_tokens: Callable[[str], int], window: int) -> It
 
 
 def unit_length(vectors: Vectors) -> Vectors:
+    """Scales each row to length 1. A row of zeros stays as it is."""
     if not np.isfinite(vectors).all():
         raise ValueError("its output is not finite")
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
+
+
+def batches_by_length(lengths: Sequence[int], max_tokens: int) -> Iterator[list[int]]:
+    """Groups indices into `lengths` for little padding. Only a single sequence may exceed `max_tokens`."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[index] > max_tokens:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch

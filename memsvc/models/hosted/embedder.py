@@ -8,12 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from memsvc.errors import ModelError
-from memsvc.models.embedder import Vectors
-from memsvc.models.hosted_account import base_url, key_for
-from memsvc.models.hosted_http import HostedHttp, RejectedError, RetryPolicy
-from memsvc.models.prompts import Role
-from memsvc.models.providers import Provider, prompt_for
-from memsvc.models.windowed_embedder import unit_length, windows_of
+from memsvc.models.embedder import Role, Vectors
+from memsvc.models.hosted.endpoint import Endpoint, RejectedError, RetryPolicy
+from memsvc.models.hosted.providers import Provider, base_url, key_for, prompt_for
+from memsvc.models.windows import unit_length, windows_of
 from memsvc.text.encoding import without_surrogates
 from memsvc.text.secrets import mask_secrets
 
@@ -26,7 +24,7 @@ _LITTLE_TEXT = RetryPolicy(attempts=2, timeout=10, longest_pause=2)
 _MUCH_TEXT = RetryPolicy(attempts=5, timeout=120, longest_pause=65)
 # We lack the providers' tokenizers, so sizes are in bytes: no token is shorter than one.
 _OVERHEAD_TOKENS = 64  # For a prompt and special tokens.
-_HARMLESS_TEXT = "hello"
+_PROBE_TEXT = "hello"
 
 
 class HostedEmbedder:
@@ -52,10 +50,10 @@ class HostedEmbedder:
         return vector
 
     @cached_property
-    def _http(self) -> HostedHttp:
+    def _http(self) -> Endpoint:
         key = key_for(self._provider, self._url, self._api_key)
         headers = self._provider.key_header(key) if key else {}
-        return HostedHttp(self._url + self._provider.route(self._model), headers, key)
+        return Endpoint(self._url + self._provider.route(self._model), headers, key)
 
     def _embed(self, texts: Sequence[str], role: Role) -> Vectors:
         limit = self._provider.tokens_per_text - _OVERHEAD_TOKENS
@@ -65,7 +63,7 @@ class HostedEmbedder:
         retries = _LITTLE_TEXT if len("".join(sent).encode()) <= _LITTLE_TEXT_BYTES else _MUCH_TEXT
         vectors: list[Vectors] = []
         for batch in self._batches(sent):
-            vectors += self._request(batch, role, _QUERY) if role == "query" else self._sift(batch, retries)
+            vectors += self._request(batch, role, _QUERY) if role == "query" else self._embed_or_split(batch, retries)
         if len({vector.shape for vector in vectors}) > 1:
             raise ModelError(f"{self.name} returned vectors of different sizes. Check the endpoint.")
         remaining = iter(vectors)
@@ -83,22 +81,24 @@ class HostedEmbedder:
             tokens += cost
         yield batch
 
-    def _sift(self, texts: list[str], retries: RetryPolicy, *, is_last_try: bool = False) -> list[Vectors]:
-        """Halves a refused batch until the text at fault is alone."""
+    def _embed_or_split(self, texts: list[str], retries: RetryPolicy, *, is_last_try: bool = False) -> list[Vectors]:
+        """Embeds a batch. If it is refused, halves it until the text at fault is alone."""
         try:
             return self._request(texts, "document", retries)
         except RejectedError as error:
             refusal = str(error)
         # This raises if the fault is not in the texts. Gemini, for one, answers a wrong key with 400 too.
-        [harmless] = self._request([_HARMLESS_TEXT], "document", retries)
+        [probe] = self._request([_PROBE_TEXT], "document", retries)
         if middle := len(texts) // 2:
             halves = texts[:middle], texts[middle:]
-            return [vector for half in halves for vector in self._sift(half, retries, is_last_try=is_last_try)]
+            return [
+                vector for half in halves for vector in self._embed_or_split(half, retries, is_last_try=is_last_try)
+            ]
         if not is_last_try:  # It may only be too long for this model.
             windows = _windows(texts[0], max(len(texts[0].encode()) // 3, 200))
-            return [unit_length(np.sum([self._sift(windows, retries, is_last_try=True)], axis=1))[0]]
+            return [unit_length(np.sum([self._embed_or_split(windows, retries, is_last_try=True)], axis=1))[0]]
         _log.warning("%s refused a passage, so only keywords will find it: %s", self.name, refusal)
-        return [np.zeros_like(harmless)]
+        return [np.zeros_like(probe)]
 
     def _request(self, texts: list[str], role: Role, retries: RetryPolicy) -> list[Vectors]:
         prompted = [prompt_for(self._model, role) + text for text in texts]

@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 
 from memsvc.errors import ModelError
-from memsvc.models.batching import batches_by_length
-from memsvc.models.embedder import Vectors
-from memsvc.models.prompts import Role, prompts_by_role
-from memsvc.models.windowed_embedder import MAX_WINDOW
+from memsvc.models.embedder import Role, Vectors, prompts_by_role
+from memsvc.models.windows import MAX_WINDOW, batches_by_length
 
 # A query waits for the run in progress, so runs are short where they are slow.
 _TOKENS_PER_CPU_RUN = 1024
@@ -33,7 +31,7 @@ class SentenceTransformerEncoder:
     def count_tokens(self, text: str, role: Role) -> int:
         tokenizer = self._model.tokenizer
         prompted = self._prompts[role] + text
-        with self._turn():
+        with self._exclusive():
             if callable(tokenizer):
                 return len(tokenizer(prompted, truncation=False, verbose=False)["input_ids"])
             return len(tokenizer.encode(prompted))  # Static models have a bare tokenizer.
@@ -46,12 +44,12 @@ class SentenceTransformerEncoder:
 
     def _run(self, texts: list[str], role: Role) -> Vectors:
         encode = self._model.encode_query if role == "query" else self._model.encode_document
-        with self._turn():
+        with self._exclusive():
             vectors = encode(texts, prompt=self._prompts[role], batch_size=len(texts), show_progress_bar=False)
         return np.asarray(vectors, np.float32)
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _exclusive(self) -> Iterator[None]:
         """The tokenizer is not thread-safe. With one lock alone, indexing could retake it and starve a query."""
         with self._next_in_line:
             self._in_use.acquire()
