@@ -3,11 +3,12 @@
 import json
 import random
 import re
+import ssl
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -96,6 +97,7 @@ class Endpoint:
                 timeout=timeout,
                 follow_redirects=False,  # The key and the texts go to this URL alone.
                 proxy=_proxy_for(self._url),
+                verify=_tls_context(),
                 trust_env=False,
             )
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, ImportError) as error:  # SOCKS is an extra.
@@ -127,6 +129,14 @@ class Endpoint:
         words = re.split(r"""([\s"']+)""", " ".join(text[:4000].split()))
         kept = "".join(MASK if any(part in word for part in parts) else word for word in words)
         return "".join(filter(str.isprintable, mask_secrets(kept)[:300]))
+
+
+@cache
+def _tls_context() -> ssl.SSLContext:
+    """Made once, since it takes tens of milliseconds. It trusts the system's certificates, or SSL_CERT_FILE."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 def _proxy_for(url: str) -> str | None:
