@@ -12,10 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from memsvc.api.declaration import Caller, Operation
-from memsvc.api.operations import LocksOperations, Operations
+from memsvc.api.operations import LocksOperations
 from memsvc.api.results import Lock, Step, Task
 from memsvc.core.tasks.locks import Locks
 from memsvc.core.tasks.reading import progress
@@ -23,6 +23,9 @@ from memsvc.core.tasks.storable import visible
 from memsvc.core.tasks.tasks import FINDING_CHARS
 from memsvc.errors import InputError, NotFoundError
 from memsvc.store.workspace.files import Files
+
+if TYPE_CHECKING:
+    from memsvc.core.memory import Memory
 
 _POLL_SECONDS = 0.05
 _ERROR_BYTES = 300
@@ -139,7 +142,7 @@ class Outcome:
 class FanOut:
     """Each step has a lock while it runs, so two runs of one task share the work."""
 
-    def __init__(self, memory: Operations, job: Job, report: Callable[[str], None]) -> None:
+    def __init__(self, memory: "Memory", job: Job, report: Callable[[str], None]) -> None:
         self._memory = memory
         self._job = job
         self._report = report

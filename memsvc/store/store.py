@@ -72,7 +72,8 @@ def _indexed(files: Files, index: Index, embedder: Embedder) -> Store:
     indexer = Indexer(files.settings, files.layout, index, embedder)
     indexer.files.before_sync = files.trace.notice
     reader, recalls = Reader(index, files.ledger, files.trace), Recalls(files.settings)
-    return Store(*(getattr(files, field.name) for field in fields(Files)), reader, indexer, recalls)
+    own = {field.name: getattr(files, field.name) for field in fields(Files)}
+    return Store(**own, reader=reader, indexer=indexer, recalls=recalls)
 
 
 def index_for(settings: Settings) -> Index:
