@@ -11,8 +11,7 @@ from uuid import UUID
 from memsvc.errors import StorageError
 from memsvc.models.embedder import Vectors
 from memsvc.store.index.postgres.edit import PostgresEdit
-from memsvc.store.index.postgres.locks import AdvisoryLocks
-from memsvc.store.index.postgres.pool import ConnectionPool
+from memsvc.store.index.postgres.pool import AdvisoryLocks, ConnectionPool
 from memsvc.store.index.postgres.schema import TABLES, key_of, lock_key, packed, unpacked, unpacked_row
 from memsvc.store.index.postgres.view import STATE, PostgresView, State
 from memsvc.store.index.protocol import Counts, FileRecord, FileUpdate, IndexDamagedError, IndexView, Text

@@ -1,13 +1,13 @@
-"""A process's connections to one database.
+"""A process's connections to one database: a pool, and one more connection that holds its advisory locks.
 
-A connection is made when a caller needs it, not in the background as psycopg_pool does. So a caller learns at once
-that the database is down, and the first call after its return succeeds.
+psycopg_pool does not fit. It connects in the background, so a caller sees a timeout in place of the cause, such as a
+wrong password. And it has no way to lend a second connection to a thread when the pool is full.
 """
 
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psycopg
 from psycopg import errors
@@ -20,6 +20,8 @@ from memsvc.store.index.protocol import IndexDamagedError
 POOL_SIZE = 8
 _BUSY_SECONDS = 60
 _SILENT_SECONDS = 2
+_LOCK_WAIT_SECONDS = 120
+_LOCK_POLL_SECONDS = 0.01
 _DEFAULTS = {
     "application_name": "memsvc",
     "connect_timeout": "3",
@@ -145,3 +147,62 @@ class ConnectionPool:
         finally:
             self._holders.discard(thread)
             self._slots.release()
+
+
+class AdvisoryLocks:
+    """One connection holds them all, so they cost no place in the pool and die with the process."""
+
+    def __init__(self, pool: ConnectionPool) -> None:
+        self._pool = pool
+        self._db: Connection | None = None
+        # PostgreSQL grants a session its own lock again, so rivals within this process are told apart here.
+        self._owners: dict[int, object] = {}
+        self._lock = threading.RLock()
+
+    def take(self, key: int, owner: object) -> bool:
+        """Whether `owner` holds the lock, having taken it if it was free."""
+        with self._lock, translated():
+            if self._db is not None:
+                try:
+                    return self._take(self._db, key, owner)
+                except psycopg.Error:
+                    self.close()
+            self._db = self._pool.connect()
+            return self._take(self._db, key, owner)
+
+    def release(self, key: int, owner: object) -> None:
+        with self._lock:
+            if self._db is not None and self._owners.get(key) is owner:
+                del self._owners[key]
+                try:
+                    self._db.execute("SELECT pg_advisory_unlock(%s)", [key])
+                except psycopg.Error:
+                    self.close()
+
+    @contextmanager
+    def held(self, key: int) -> Iterator[None]:
+        owner, deadline = object(), time.monotonic() + _LOCK_WAIT_SECONDS
+        while not self.take(key, owner):
+            if time.monotonic() > deadline:
+                raise StorageError("another memsvc server has been writing for minutes; stop it and retry")
+            time.sleep(_LOCK_POLL_SECONDS)
+        try:
+            yield
+        finally:
+            self.release(key, owner)
+
+    def close(self) -> None:
+        with self._lock:
+            if self._db is not None:
+                with suppress(psycopg.Error):  # Closing alone would free them only a moment later.
+                    self._db.execute("SELECT pg_advisory_unlock_all()")
+                self._db.close()
+            self._db = None
+            self._owners.clear()
+
+    def _take(self, db: Connection, key: int, owner: object) -> bool:
+        if key in self._owners:
+            db.execute("SELECT 1")  # The lock is held only if the session lives.
+        elif db.execute("SELECT pg_try_advisory_lock(%s)", [key]).fetchone() == (True,):
+            self._owners[key] = owner
+        return self._owners.get(key) is owner
