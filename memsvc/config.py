@@ -253,7 +253,11 @@ def _read_toml(path: Path) -> dict[str, Any]:
         with path.open("rb") as stream:
             if len(data := stream.read(_MAX_BYTES + 1)) > _MAX_BYTES:
                 raise ConfigError(f"{path} is larger than 1 MiB; keep only settings in it")
-        text = "\n".join(split_lines(decode(data).text))
+        if (decoded := decode(data)).warning:
+            import logging
+
+            logging.getLogger("memsvc").warning("%s was read as %s; save it as clean UTF-8", path, decoded.encoding)
+        text = "\n".join(split_lines(decoded.text))
         return tomllib.loads(text)
     except (FileNotFoundError, NotADirectoryError):
         return {}

@@ -1,9 +1,22 @@
+import subprocess
+import sys
+
 import pytest
 from notes import LOG, entries_of, paths_with, reasons
 
 CHINESE = "## 运维\n\n- 数据库备份每天运行 otter\n- second\n"
 RUSSIAN = "## Заметки\n\n- резервная копия базы otter\n"
 WESTERN = "## Café\n\n- “Zoë” paid 5 € – otter\n"
+GUESSED = [
+    (CHINESE, "gb18030"),
+    ("- 我們決定使用新的伺服器 otter\n", "big5hkscs"),
+    ("- データベースの設定です otter\n", "cp932"),
+    ("- 데이터베이스 백업은 매일 실행됩니다 otter\n", "cp949"),
+    (RUSSIAN, "cp1251"),
+    (WESTERN, "cp1252"),
+    (CHINESE, "utf-16-le"),
+    (RUSSIAN, "utf-16-be"),
+]
 UNICODE = ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
 
@@ -18,19 +31,27 @@ def test_every_line_ending_gives_the_same_entries(workspace, ending):
     assert entries_of(workspace, CHINESE.replace("\n", ending)) == entries_of(workspace, CHINESE)
 
 
-@pytest.mark.parametrize(("text", "encoding"), [(CHINESE, "gb18030"), (WESTERN, "cp1252")])
-def test_a_guessed_encoding_is_named(workspace, memory, text, encoding):
+@pytest.mark.parametrize("english", [0, 30])
+@pytest.mark.parametrize(("text", "encoding"), GUESSED, ids=[encoding for _, encoding in GUESSED])
+def test_a_guessed_encoding_is_named(workspace, memory, text, encoding, english):
+    text = "- The deploy runs on Friday after the review.\n" * english + text
     assert entries_of(workspace, text) == entries_of(workspace, text.encode(encoding))
     memory.reindex()
     assert encoding in reasons(memory.status().warnings)[LOG]
 
 
-@pytest.mark.parametrize(("text", "encoding"), [(RUSSIAN, "cp1251"), ("- データベースの設定です otter\n", "shift_jis")])
-def test_another_encoding_is_skipped_until_it_is_set(workspace, memory, open_memory, text, encoding):
+@pytest.mark.parametrize(("text", "encoding"), [("- 迁移\n", "gbk"), ("- Καλημέρα κόσμε\n", "cp1253")])
+def test_the_setting_replaces_a_guess(workspace, memory, open_memory, text, encoding):
     workspace.write(LOG, text.encode(encoding))
-    assert "fallback_encoding" in reasons(memory.reindex().skipped)[LOG]
+    memory.reindex()
+    assert "fallback_encoding" in reasons(memory.status().warnings)[LOG]
     workspace.write("memsvc.toml", f"fallback_encoding = '{encoding}'")
     assert open_memory().get(LOG).text == text.rstrip()
+
+
+def test_utf8_does_not_load_the_detector():
+    program = "import sys, memsvc.text.encoding as e; e.decode('é'.encode()); sys.exit('chardet' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
 @pytest.mark.parametrize("damage", [b"\xe6\x95", b"\0", b"\0\n", b"\0" * 4096], ids=["cut", "nul", "even", "padded"])

@@ -116,6 +116,12 @@ def test_settings(workspace, settings_file, form):
     assert (settings.timezone, settings.never_remember) == ("Asia/Shanghai", ("体检结果",))
 
 
+def test_the_guessed_encoding_of_settings_is_named(workspace, settings_file, caplog):
+    settings_file.write_bytes(SETTINGS.encode("gbk"))
+    load_settings(workspace.root)
+    assert f"{settings_file} was read as gb18030" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

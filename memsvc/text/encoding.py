@@ -15,12 +15,13 @@ _MARKS = (
 _FIX = "save it as UTF-8, or set fallback_encoding"
 _ODD_SPACE = re.compile("[\xa0\u2007\u202f\u3000]")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
-# Two bytes that GB 2312 gives to punctuation or to one of its 3,755 everyday characters.
-_EVERYDAY_GB = re.compile(rb"[\xa1-\xa3\xb0-\xd7][\xa1-\xfe]")
+_UTF16 = ("utf-16-le", "utf-16-be")
+# Among all the encodings that chardet knows, a short note is too often taken for a rare one.
+_LEGACY = ("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949", "cp1251", "cp1252")
 
 
 class UndecodableError(ValueError):
-    """The bytes are not text in any encoding that can be told with confidence."""
+    """The bytes are not text in any encoding that was tried."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Decoded:
 
 
 def decode(data: bytes, fallback: str | None = None) -> Decoded:
-    """Decode a file. A guess comes with a warning, and a doubtful guess is refused."""
+    """Decode a file. If the encoding had to be guessed, a warning names the guess."""
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return _decode_known(data[len(mark) :], encoding, mark)
@@ -44,9 +45,10 @@ def decode(data: bytes, fallback: str | None = None) -> Decoded:
         if (text := _attempt(data, fallback)) is None:
             raise UndecodableError(f"neither UTF-8 nor {fallback}; save it as UTF-8")
         return Decoded(text, fallback)
-    for encoding, looks_right in (("gb18030", _looks_chinese), ("cp1252", _looks_western)):
-        if (text := _attempt(data, encoding)) is not None and looks_right(text):
-            return Decoded(text, encoding, warning=f"not UTF-8, read as {encoding}; if that is wrong, {_FIX}")
+    # ASCII lines say nothing of the encoding, and many of them would outvote a few Chinese ones.
+    sample = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
+    if guessed := _guess(data, sample, _LEGACY):
+        return guessed
     raise UndecodableError(f"not UTF-8, and its encoding cannot be told; {_FIX}")
 
 
@@ -86,12 +88,22 @@ def _decode_stray_nuls(data: bytes) -> Decoded | None:
 
 
 def _decode_unmarked_utf16(data: bytes) -> Decoded:
-    readings = [Decoded(text, name) for name in ("utf-16-le", "utf-16-be") if (text := _attempt(data, name))]
-    # In the right byte order the spaces, line ends and Markdown marks are ASCII.
-    best = max(readings, key=lambda reading: _ascii_count(reading.text), default=None)
-    if best is None or _CONTROL.search(best.text) or _ascii_count(best.text) < len(best.text) / 20:
+    guessed = _guess(data, data, _UTF16)
+    # Almost any bytes decode as UTF-16, but real text has spaces and line ends, and no control characters.
+    if guessed is None or _CONTROL.search(guessed.text) or _ascii_count(guessed.text) < len(guessed.text) / 20:
         raise UndecodableError("holds NUL bytes, so it is binary or damaged; save it as UTF-8 text")
-    return best
+    return guessed
+
+
+def _guess(data: bytes, sample: bytes, candidates: tuple[str, ...]) -> Decoded | None:
+    import chardet
+
+    # chardet answers cp1252 when nothing fits, and warns if that is not among the candidates.
+    name = chardet.detect(sample, include_encodings=(*candidates, "cp1252"), compat_names=False)["encoding"]
+    if name not in candidates or (text := _attempt(data, name)) is None:
+        return None
+    fix = "save it as UTF-8" if name in _UTF16 else _FIX
+    return Decoded(text, name, warning=f"not UTF-8, read as {name}; if that is wrong, {fix}")
 
 
 def _attempt(data: bytes, encoding: str) -> str | None:
@@ -111,16 +123,6 @@ def _is_mostly_utf8(data: bytes) -> bool:
     text = data.decode("utf-8", "replace")
     broken = text.count("\ufffd")
     return len(text) - _ascii_count(text) - broken >= 4 * broken
-
-
-def _looks_chinese(text: str) -> bool:
-    wide = [char for char in text if not char.isascii()]
-    return sum(bool(_EVERYDAY_GB.fullmatch(char.encode("gb18030"))) for char in wide) >= 0.85 * len(wide)
-
-
-def _looks_western(text: str) -> bool:
-    """Accented letters stand alone or in pairs; other alphabets read as Windows-1252 give long runs."""
-    return re.search(r"[^\x00-\x7f\xa0‘’“”–—…•]{3}", text) is None
 
 
 def without_surrogates(text: str) -> str:

@@ -182,6 +182,9 @@ class Writer:
         lines = split_lines(text)
         if (edited := edit(list(lines))) == lines:
             return data
+        # Shift-JIS and Big5 spell some characters in two ways, and encoding would change them to the other.
+        if not old.mark and _encoded(path, text, old) != data:
+            raise EncodingError(f"{path} is in {old.encoding} and cannot be written back unchanged; save it as UTF-8")
         end = _line_end(text)
         own_end = dict(zip(lines, _LINE_END.findall(text), strict=False))
         new = old.mark + _encoded(path, "".join(line + ((line and own_end.get(line)) or end) for line in edited), old)
