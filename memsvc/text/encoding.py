@@ -45,11 +45,7 @@ def decode(data: bytes, fallback: str | None = None) -> Decoded:
         if (text := _attempt(data, fallback)) is None:
             raise UndecodableError(f"neither UTF-8 nor {fallback}; save it as UTF-8")
         return Decoded(text, fallback)
-    # ASCII lines say nothing of the encoding, and many of them would outvote a few Chinese ones.
-    sample = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
-    if guessed := _guess(data, sample, _LEGACY):
-        return guessed
-    raise UndecodableError(f"not UTF-8, and its encoding cannot be told; {_FIX}")
+    return _decode_legacy(data)
 
 
 def split_lines(text: str) -> list[str]:
@@ -88,22 +84,28 @@ def _decode_stray_nuls(data: bytes) -> Decoded | None:
 
 
 def _decode_unmarked_utf16(data: bytes) -> Decoded:
-    guessed = _guess(data, data, _UTF16)
-    # Almost any bytes decode as UTF-16, but real text has spaces and line ends, and no control characters.
-    if guessed is None or _CONTROL.search(guessed.text) or _ascii_count(guessed.text) < len(guessed.text) / 20:
+    """Not left to chardet, which fails on some plain UTF-16 files."""
+    readings = [_guessed(text, name, "save it as UTF-8") for name in _UTF16 if (text := _attempt(data, name))]
+    # In the right byte order the spaces, line ends and Markdown marks are ASCII.
+    best = max(readings, key=lambda reading: _ascii_count(reading.text), default=None)
+    if best is None or _CONTROL.search(best.text) or _ascii_count(best.text) < len(best.text) / 20:
         raise UndecodableError("holds NUL bytes, so it is binary or damaged; save it as UTF-8 text")
-    return guessed
+    return best
 
 
-def _guess(data: bytes, sample: bytes, candidates: tuple[str, ...]) -> Decoded | None:
+def _decode_legacy(data: bytes) -> Decoded:
     import chardet
 
-    # chardet answers cp1252 when nothing fits, and warns if that is not among the candidates.
-    name = chardet.detect(sample, include_encodings=(*candidates, "cp1252"), compat_names=False)["encoding"]
-    if name not in candidates or (text := _attempt(data, name)) is None:
-        return None
-    fix = "save it as UTF-8" if name in _UTF16 else _FIX
-    return Decoded(text, name, warning=f"not UTF-8, read as {name}; if that is wrong, {fix}")
+    # ASCII lines say nothing of the encoding, and many of them would outvote a few Chinese ones.
+    sample = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
+    name = chardet.detect(sample, include_encodings=_LEGACY, compat_names=False)["encoding"]
+    if name is None or (text := _attempt(data, name)) is None:
+        raise UndecodableError(f"not UTF-8, and its encoding cannot be told; {_FIX}")
+    return _guessed(text, name, _FIX)
+
+
+def _guessed(text: str, encoding: str, fix: str) -> Decoded:
+    return Decoded(text, encoding, warning=f"not UTF-8, read as {encoding}; if that is wrong, {fix}")
 
 
 def _attempt(data: bytes, encoding: str) -> str | None:
