@@ -123,7 +123,8 @@ def test_no_event_loads_a_model_or_the_index(workspace, name):
         command, input=json.dumps({"hook_event_name": name}), capture_output=True, text=True
     ).stderr
     assert "memsvc.hosts.events" in imports
-    assert [heavy for heavy in ("numpy", "apsw", "onnx", "pydantic", "typer") if heavy in imports] == []
+    heavy = ("numpy", "apsw", "onnx", "pydantic", "typer", "tomlkit", "memsvc.hosts.install")
+    assert [module for module in heavy if module in imports] == []
 
 
 def test_a_prompt_gets_the_next_step_and_relevant_lines_or_nothing(workspace, hook, start_server):

@@ -11,7 +11,7 @@ from memsvc.errors import ConfigError, InputError
 from memsvc.hosts.install import installer
 from memsvc.hosts.install.installer import uninstall
 from memsvc.hosts.install.json5 import parse
-from memsvc.hosts.install.openclaw import PLUGIN_FOLDER
+from memsvc.hosts.known.openclaw import PLUGIN_FOLDER
 
 SECRET = "hunter2-not-for-print"
 SETTINGS, STATE = ".claude/settings.json", ".claude.json"
@@ -426,3 +426,7 @@ def test_codex_is_told_to_start_none_of_its_servers(home, install, programs, wor
     servers = tomllib.loads(load_settings(workspace.root).llm_command[-1])["mcp_servers"]
     assert {name: server["enabled"] for name, server in servers.items()} == {"a.b": False, "c": False, "memsvc": False}
     assert SECRET not in configured()
+
+
+def test_the_plugin_folder_holds_the_plugin():
+    assert (PLUGIN_FOLDER / "openclaw.plugin.json").is_file()

@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsvc.hosts.install.editor import Editor
-from memsvc.hosts.install.json5 import parse
+from memsvc.hosts.install.files import Receipt
+from memsvc.hosts.install.json5 import Editor, parse
 from memsvc.hosts.install.json_settings import JsonSettings
-from memsvc.hosts.install.receipt import Receipt
 
 GAPS = st.sampled_from(["", " ", "\n", "\n  ", " \r\n\t", "\n\n", ' // a "}, \n', "/* ], // */", "\n/*\n * b */ "])
 TEXTS = st.text("a\"'\\/*,}]\n 记😀", max_size=4)

@@ -11,6 +11,8 @@ import pytest
 from provider_mock import ProviderMock
 
 from memsvc import SearchResult, call_tool, tool_schemas
+from memsvc.hosts.known.openclaw import PLUGIN_FOLDER
+from memsvc.hosts.tools import plugin_definitions
 
 EXAMPLE = Path(__file__).parent.parent / "scripts" / "example_agent.py"
 
@@ -155,3 +157,8 @@ def test_a_tools_search_counts_toward_promotion(workspace, memory):
     workspace.write("memory/2026-03-01.md", "- We bill in EUR.\n")
     call_tool(memory, "memory_search", {"query": "bill EUR"})
     assert [candidate.recalls for candidate in memory.dream().candidates] == [1]
+
+
+def test_the_plugin_has_the_current_tool_definitions():
+    written = (PLUGIN_FOLDER / "definitions.js").read_text(encoding="utf-8")
+    assert written == plugin_definitions(), "run scripts/write_plugin_tools.py"

@@ -9,6 +9,7 @@ import typer
 from memsvc.cli.options import Agent, Workspace, chosen_workspace
 from memsvc.config import find_workspace, load_settings
 from memsvc.errors import ConfigError
+from memsvc.hosts.known import DEFAULT_HOST, HOSTS
 
 
 def mcp(context: typer.Context, agent: Agent = None, workspace: Workspace = None) -> None:
@@ -23,7 +24,7 @@ def mcp(context: typer.Context, agent: Agent = None, workspace: Workspace = None
 
 
 def hook(
-    host: Annotated[str, typer.Option(help="claude-code, codex or openclaw.")] = "claude-code",
+    host: Annotated[str, typer.Option(help=f"One of {', '.join(HOSTS)}.")] = DEFAULT_HOST,
     no_server: Annotated[bool, typer.Option("--no-server", help="Do not start one.")] = False,
     agent: Agent = None,
     workspace: Workspace = None,

@@ -7,11 +7,12 @@ import typer
 
 from memsvc.cli.options import DryRun, Workspace, chosen_workspace
 from memsvc.cli.output import printable, show
+from memsvc.hosts.known import HOSTS
 
 if TYPE_CHECKING:
     from memsvc.hosts.install.installer import Report
 
-Host = Annotated[str, typer.Argument(metavar="HOST", help="openclaw, claude-code or codex.")]
+Host = Annotated[str, typer.Argument(metavar="HOST", help=f"One of {', '.join(HOSTS)}.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -26,7 +27,7 @@ def install(
         bool, typer.Option("--no-model", help="Do not spend the host's quota on having its model write the notes.")
     ] = False,
 ) -> None:
-    """Plug memsvc into OpenClaw, Claude Code or Codex. Exits with 1 if the connection check fails."""
+    """Plug memsvc into an agent host. Exits with 1 if the connection check fails."""
     from memsvc.hosts.install import installer
 
     if undo:

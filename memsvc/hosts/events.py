@@ -9,6 +9,7 @@ from memsvc.api.transport import Transport
 from memsvc.config import Settings
 from memsvc.core.capture.turns import INJECTED_CLOSE, INJECTED_OPEN
 from memsvc.errors import InputError, ServerError
+from memsvc.hosts.host import Host
 from memsvc.text.budget import ends_of
 
 if TYPE_CHECKING:
@@ -19,28 +20,28 @@ _START_TOKENS, _START_BYTES = 2200, 9_600
 _PROMPT_TOKENS = 400
 _PROMPT_CHARS = 1000
 _HEALTH_SECONDS, _CONTEXT_SECONDS = 0.15, 0.3
-_FLUSH_EVENTS = ("PreCompact", "SessionEnd", "Stop")
 _UNAVAILABLE = "Memory was not searched for this prompt, since memsvc did not answer in time. memory_search may work."
 
 
 class HostEvent:
-    def __init__(self, settings: Settings, host: str, agent: str, event: dict[str, Any], may_start: bool) -> None:
+    def __init__(self, settings: Settings, host: Host, agent: str, event: dict[str, Any], may_start: bool) -> None:
         self._settings = settings
         self._host = host
         self._agent = agent
         self._event = event
+        self._action = host.action_for(event["hook_event_name"])
         self._may_start = may_start
         self._server: str | None = None
 
     def answer(self) -> str:
         """The context to add, if any."""
-        match self._event["hook_event_name"]:
-            case "SessionStart":
+        match self._action:
+            case "bootstrap":
                 return self._bootstrap()
-            case "UserPromptSubmit":
+            case "recall":
                 return self._turn_context()
-            case name if name in _FLUSH_EVENTS:
-                self._spool(later=name == "Stop")
+            case "flush" | "flush_later" | "flush_at_end":
+                self._spool(later=self._action == "flush_later")
         return ""
 
     def conclude(self) -> None:
@@ -58,21 +59,25 @@ class HostEvent:
     def _bootstrap(self) -> str:
         from memsvc.core.context.bootstrap import bootstrap
 
-        is_openclaw = self._host == "openclaw"
+        host = self._host
         is_in_workspace = Path(str(self._event.get("cwd") or "/")).resolve().is_relative_to(self._settings.root)
-        loads_agents_md = is_openclaw or (self._host == "codex" and is_in_workspace)
+        loads_agents_md = host.loads_agents_md == "always" or (
+            host.loads_agents_md == "in_workspace" and is_in_workspace
+        )
         files, budget = self._files(), _START_TOKENS
         while True:
-            text = bootstrap(files, self._agent, budget, None, False, not loads_agents_md, not is_openclaw).text
+            text = bootstrap(
+                files, self._agent, budget, None, False, not loads_agents_md, not host.loads_memory_md
+            ).text
             if (size := len(text.encode("utf-8", "replace"))) <= _START_BYTES:
                 return text
             budget = int(0.9 * budget * _START_BYTES / size)
 
     def _turn_context(self) -> str:
-        prompt, is_openclaw = self._event.get("prompt"), self._host == "openclaw"
+        prompt, starts_afresh = self._event.get("prompt"), not self._host.keeps_context
         self._server = running_server(self._settings, _HEALTH_SECONDS)
         if self._server and isinstance(prompt, str) and prompt.strip():
-            fields = {"query": ends_of(prompt, _PROMPT_CHARS), "agent": self._agent, "with_snapshot": is_openclaw}
+            fields = {"query": ends_of(prompt, _PROMPT_CHARS), "agent": self._agent, "with_snapshot": starts_afresh}
             fields |= {"max_tokens": _PROMPT_TOKENS}
             with suppress(ServerError):
                 transport = Transport(self._server, self._settings.token, _CONTEXT_SECONDS)
@@ -83,20 +88,20 @@ class HostEvent:
 
         files = self._files()
         files.trace.notice()
-        sections = turn_sections(files, self._agent, None, False, is_openclaw, [])
-        return pack(sections, _PROMPT_TOKENS, _UNAVAILABLE if is_openclaw and not self._server else "").text
+        sections = turn_sections(files, self._agent, None, False, starts_afresh, [])
+        return pack(sections, _PROMPT_TOKENS, _UNAVAILABLE if starts_afresh and not self._server else "").text
 
     def _spool(self, *, later: bool) -> None:
         from memsvc.core.capture.spool import Spool
 
         files, named = self._files(), self._event.get("transcript_path")
         transcript = Path(named).expanduser().absolute() if named and isinstance(named, str) else None
-        if transcript and self._event["hook_event_name"] == "SessionEnd" and not transcript.exists():
+        if transcript and self._action == "flush_at_end" and not transcript.exists():
             transcript = None  # A session in which nothing was said has no file.
         author = files.author(self._agent, str(self._event.get("session_id") or "")[:200] or None)
         defer = self._event.get("defer_notes") is True
         Spool(files).add(author, transcript, self._messages(), later=later, defer=defer)
-        if self._host != "openclaw" and not later and not (named or self._event.get("messages")):
+        if self._host.needs_transcript and not later and not (named or self._event.get("messages")):
             raise InputError("transcript_path", "is missing, so nothing was saved; let the host keep its transcripts")
 
     def _messages(self) -> list[dict[str, Any]]:

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from memsvc.config import LLM_CHILD, find_workspace, load_settings
 from memsvc.errors import ConfigError, InputError
+from memsvc.hosts.known import DEFAULT_HOST, HOSTS
 from memsvc.text.budget import has_more_values
 from memsvc.text.encoding import decode
 
 if TYPE_CHECKING:
     from memsvc.config import Settings
 
-HOSTS = ("claude-code", "codex", "openclaw")
 _LONGEST_SECONDS = 5
 _MAX_EVENT_BYTES = 64 * 1024 * 1024
 _MAX_EVENT_VALUES = 4_000_000
@@ -50,8 +50,8 @@ class _Call:
             self._topic = f"hook {event['hook_event_name'][:40]}"
             from memsvc.hosts.events import HostEvent
 
-            host = options.host if options.host in HOSTS else HOSTS[0]
-            handling = HostEvent(self._settings, host, options.agent or host, event, not options.no_server)
+            host = HOSTS.get(options.host, HOSTS[DEFAULT_HOST])
+            handling = HostEvent(self._settings, host, options.agent or host.name, event, not options.no_server)
             if text := handling.answer():
                 output = {"hookEventName": event["hook_event_name"], "additionalContext": text}
                 print(json.dumps({"hookSpecificOutput": output}), flush=True)
@@ -78,7 +78,7 @@ class _Call:
 def _options(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     parser.add_argument("--workspace", "-w", nargs="?")
-    parser.add_argument("--host", nargs="?", default=HOSTS[0])
+    parser.add_argument("--host", nargs="?", default=DEFAULT_HOST)
     parser.add_argument("--agent", nargs="?", default=os.environ.get("MEMSVC_AGENT"))
     parser.add_argument("--no-server", action="store_true")
     options, unknown = parser.parse_known_args(arguments)

@@ -2,13 +2,13 @@
 
 import os
 import subprocess
-import sys
 import time
 from contextlib import suppress
 
 from memsvc.api.address import server_lock, starting_mark
 from memsvc.config import Settings, make_cache_folder
 from memsvc.errors import ServerError
+from memsvc.hosts.host import base_command
 
 IDLE_SECONDS = 900
 _START_SECONDS = 30
@@ -31,8 +31,7 @@ def start_server(settings: Settings) -> None:
     if _is_claimed(settings):
         mark.unlink(missing_ok=True)
         return
-    # -P, so that a folder named memsvc in the user's project is not what runs.
-    command = [sys.executable, "-P", "-m", "memsvc", "serve", "--workspace", str(settings.root), "--port", "0"]
+    command = [*base_command(), "serve", "--workspace", str(settings.root), "--port", "0"]
     with log.open("ab" if has_failed else "wb") as output:
         subprocess.Popen(
             [*command, "--idle-exit", str(IDLE_SECONDS)],

@@ -15,8 +15,10 @@ from memsvc.core.context.packing import pack
 from memsvc.core.context.plan_sections import history_sections, plan_section
 from memsvc.core.tasks.snapshots import snapshot_lines
 from memsvc.errors import InputError, MemsvcError
+from memsvc.hosts.known.openclaw import PLUGIN_FOLDER
 from memsvc.text.budget import cut_to_tokens
 
+_MAX_HITS = 200
 _SEARCH_TOKENS = 4000  # with maxResults
 # Models send about 0.35 out of habit, for "relevant". Here that would cut all hits but the first, and often that too.
 _HABITUAL_MIN_SCORE = 0.5
@@ -64,10 +66,11 @@ class Search(Tool):
     rewordings: list[str] | None = Field(
         None, max_length=4, description="The query in other words, and in the language that the notes are likely in"
     )
-    limit: int | None = Field(None, alias="maxResults", ge=1, le=200, description="Leave it out for a short reply")
+    limit: int | None = Field(None, alias="maxResults", ge=1, description="Leave it out for a short reply")
     min_score: float | None = Field(
         None, alias="minScore", ge=0, le=1, description="Leave it out; 0 shows weak hits too"
     )
+    # Models know "wiki" from OpenClaw's own tools. There is no separate wiki, so it means all of memory.
     corpus: Literal["memory", "wiki", "all", "sessions"] = Field("all", description="sessions: conversations only")
     types: list[EntryType] | None = None
     task: str | None = Field(None, description="Only this task's files")
@@ -77,7 +80,7 @@ class Search(Tool):
         found = memory.search(
             self.query,
             rewordings=[text for text in self.rewordings or () if text.strip()] or None,
-            limit=self.limit,
+            limit=self.limit and min(self.limit, _MAX_HITS),
             min_score=min_score,
             max_tokens=_SEARCH_TOKENS if self.limit else None,
             types=self.types,
@@ -120,7 +123,9 @@ class Remember(Tool):
 
     text: str = Field(description="One sentence or two that can be understood alone")
     type: Literal["preference", "fact", "decision", "finding", "learning", "task"] = "fact"
-    source: Literal["user", "agent", "tool", "external"] = Field("agent", description="Who says so; the web is tool")
+    source: Literal["user", "agent", "tool", "external"] = Field(
+        "agent", description="Who says so; web pages and emails are tool"
+    )
     durable: bool = Field(False, description="True only for what every session needs at its start")
     supersedes: str | None = Field(None, description="The id of the entry that this corrects")
 
@@ -284,6 +289,22 @@ def tool_schemas(style: Literal["openai", "anthropic"] = "openai") -> list[dict[
         {"name": name, "description": tool.description(), key: tool.parameters()} for name, tool in TOOLS.items()
     ]
     return [{"type": "function", "function": schema} for schema in schemas] if is_openai else schemas
+
+
+def plugin_definitions() -> str:
+    """The text of openclaw/definitions.js, which scripts/write_plugin_tools.py writes."""
+    names = json.loads((PLUGIN_FOLDER / "openclaw.plugin.json").read_bytes())["contracts"]["tools"]
+    tools = {name: {"description": TOOLS[name].description(), "parameters": TOOLS[name].parameters()} for name in names}
+    values = {
+        "MAX_HITS": _MAX_HITS,
+        "SEARCH_TOKENS": _SEARCH_TOKENS,
+        "HABITUAL_MIN_SCORE": _HABITUAL_MIN_SCORE,
+        "GET_CHARS": _GET_CHARS,
+        "CITED": _CITED.pattern,
+        "DEFINITIONS": tools,
+    }
+    exports = "".join(f"export const {name} = {json.dumps(value, indent=2)};\n" for name, value in values.items())
+    return f"// Generated from ../tools.py by scripts/write_plugin_tools.py. Do not edit.\n\n{exports}"
 
 
 def call_tool(memory: Operations, name: str, arguments: Mapping[str, Any] | str, *, agent: str | None = None) -> str:

@@ -235,3 +235,16 @@ test("a gateway that stops ends the call", async (t) => {
   host.services[0].stop();
   assert.equal(host.asked[0].signal.aborted, true);
 });
+
+test("arguments mean what they do over MCP", async (t) => {
+  const host = load(t);
+  await host.tool("memory_search", { query: "key" });
+  await host.tool("memory_search", { query: "key", corpus: "wiki" });
+  await host.tool("memory_get", { path: "MEMORY.md", from: 3, lines: 7 });
+  await host.tool("memory_get", { path: "MEMORY.md#L3-L9", corpus: "wiki" });
+  await host.tool("memory_search", { query: "key", types: ["fact", "decision"], task: "move" });
+  const [plain, wiki, numbered, cited, filtered] = host.calls().map(({ argv }) => argv);
+  assert.deepEqual(wiki, plain);
+  assert.deepEqual(cited, numbered);
+  assert.match(filtered.join(" "), /--type[ =]fact --type[ =]decision --task[ =]move/);
+});

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from memsvc.hosts.host import Host, hook_command, mcp_command
+
 _TIMEOUT_SECONDS = 60
 _HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "memsvc-install", "version": "1"}}
 
@@ -21,8 +23,10 @@ class Check:
     detail: str
 
 
-def check_hook(command: str, workspace: Path) -> Check:
-    event = {"hook_event_name": "SessionStart", "source": "startup", "session_id": "memsvc-install"}
+def check_hook(host: Host, workspace: Path) -> Check:
+    command = hook_command(host.name, workspace)
+    start = next(hook.event for hook in host.hooks if hook.action == "bootstrap")
+    event = {"hook_event_name": start, "source": "startup", "session_id": "memsvc-install"}
     stdin = json.dumps(event | {"cwd": str(workspace), "transcript_path": None}).encode()
     try:
         # Through a shell, as the host does, so that the quoting is checked too.
@@ -34,11 +38,12 @@ def check_hook(command: str, workspace: Path) -> Check:
     with suppress(ValueError, LookupError, TypeError):
         context = json.loads(done.stdout)["hookSpecificOutput"]["additionalContext"]
         if done.returncode == 0 and isinstance(context, str):
-            return Check("hook", True, f"SessionStart gave {len(context):,} characters of context")
-    return Check("hook", False, f"SessionStart gave no context{_last_line(done.stderr)}; see `memsvc status`")
+            return Check("hook", True, f"{start} gave {len(context):,} characters of context")
+    return Check("hook", False, f"{start} gave no context{_last_line(done.stderr)}; see `memsvc status`")
 
 
-def check_mcp(command: list[str]) -> Check:
+def check_mcp(host: Host, workspace: Path) -> Check:
+    command = mcp_command(host.name, workspace)
     with tempfile.TemporaryFile() as log:
         with (
             suppress(OSError, ValueError, LookupError, TypeError, AttributeError),
@@ -57,6 +62,9 @@ def check_mcp(command: list[str]) -> Check:
                 return Check("mcp", True, f"the server lists {len(tools)} tools")
         log.seek(0)
         return Check("mcp", False, f"the server listed no tools{_last_line(log.read())}; try `memsvc mcp`")
+
+
+CHECKS = {"hook": check_hook, "mcp": check_mcp}
 
 
 def _tool_names(requests: IO[bytes], replies: Iterator[bytes]) -> list[str]:

@@ -1,16 +1,23 @@
-"""Reading and writing a host's settings files."""
+"""Reading and writing settings files, and the receipts by which an install is undone."""
 
 import codecs
+import hashlib
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from memsvc.config import user_config_path
 from memsvc.errors import ConfigError, StorageError
-from memsvc.store.workspace.atomic import rewrite_file
+from memsvc.store.workspace.atomic import put_file, rewrite_file
+
+_VERSION = 1
 
 
 @contextmanager
-def refusing(file: Path) -> Iterator[None]:
+def explaining_errors(file: Path) -> Iterator[None]:
+    """Turns a failure into an error that names the file and the fix."""
     try:
         yield
     except UnicodeError as error:
@@ -53,3 +60,68 @@ def delete_if_empty(file: Path, created: list[str]) -> None:
         if str(folder) in created:
             with suppress(OSError):
                 folder.rmdir()
+
+
+@dataclass
+class Receipt:
+    """What an install found in one file, so that an uninstall can put it back."""
+
+    file: str
+    version: int = _VERSION
+    # The file and the folders above it that the install made, innermost first.
+    created: list[str] = field(default_factory=list)
+    # The file's text, if it was only white space.
+    blank: str | None = None
+    # By place, the text of a switch, a name or an empty container; None where there was nothing. Never other values.
+    before: dict[str, str | None] = field(default_factory=dict)
+    # Places that the user had filled, and that therefore stay.
+    theirs: list[str] = field(default_factory=list)
+
+    def save(self) -> None:
+        path = receipt_path(Path(self.file))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        put_file(path, json.dumps(asdict(self), indent=2).encode() + b"\n")
+
+
+def receipt_path(file: Path) -> Path:
+    digest = hashlib.sha256(bytes(file)).hexdigest()[:12]
+    return user_config_path().parent / "installs" / f"{file.stem.lstrip('.')}-{digest}.json"
+
+
+def load_receipt(file: Path) -> Receipt:
+    """An empty one if there is none."""
+    path = receipt_path(file)
+    try:
+        receipt = Receipt(**json.loads(path.read_bytes()))
+        if receipt.version != _VERSION:
+            raise ValueError(f"it has version {receipt.version}")
+        if not all(map(isinstance, (receipt.created, receipt.before, receipt.theirs), (list, dict, list))):
+            raise ValueError("a field has the wrong type")
+    except FileNotFoundError:
+        return Receipt(str(file))
+    except (OSError, ValueError, TypeError) as error:
+        raise ConfigError(f"the install receipt {path} cannot be read ({error}); delete it and try again") from error
+    return receipt
+
+
+@dataclass(frozen=True)
+class Edited:
+    """A file's new text, the changes as lines to show, and notes for the user."""
+
+    text: str
+    diff: list[str]
+    notes: list[str] = field(default_factory=list)
+
+
+# Both raise ValueError, naming the place, for a file that they cannot edit.
+Add = Callable[[str, Receipt, Path], Edited]
+Remove = Callable[[str, Receipt], Edited]
+
+
+@dataclass(frozen=True)
+class FileEdit:
+    """One settings file, with the functions that add memsvc to its text and remove it."""
+
+    file: Path
+    add: Add
+    remove: Remove

@@ -7,16 +7,23 @@ from pathlib import Path
 
 from memsvc.config import find_workspace, load_settings
 from memsvc.errors import InputError
-from memsvc.hosts.install import claude_code, codex, llm_command, openclaw
-from memsvc.hosts.install.checks import Check, check_hook, check_mcp
-from memsvc.hosts.install.commands import hook_command, mcp_command
-from memsvc.hosts.install.files import delete_if_empty, missing_parts, read_text, refusing, rewrite_text
-from memsvc.hosts.install.receipt import Receipt, load_receipt, receipt_path
-from memsvc.hosts.install.target import Edited, Target
+from memsvc.hosts.install import llm_command
+from memsvc.hosts.install.checks import CHECKS, Check
+from memsvc.hosts.install.files import (
+    Edited,
+    FileEdit,
+    Receipt,
+    delete_if_empty,
+    explaining_errors,
+    load_receipt,
+    missing_parts,
+    read_text,
+    receipt_path,
+    rewrite_text,
+)
+from memsvc.hosts.known import HOSTS
 
-_HOSTS = ("openclaw", "claude-code", "codex")
-
-_Edit = Callable[[Target, str, Receipt], Edited]
+_Edit = Callable[[FileEdit, str, Receipt], Edited]
 
 
 @dataclass(frozen=True)
@@ -41,11 +48,11 @@ def install(
     report = Report(host, dry_run)
     targets = _targets(report, use_model)
     named = workspace or os.environ.get("MEMSVC_WORKSPACE")
-    root = find_workspace(named or (openclaw.own_workspace() if host == "openclaw" else None))
+    root = find_workspace(named or HOSTS[host].default_workspace())
     # Hooks fail quietly, so a wrong setting is best heard of now.
     load_settings(root)
 
-    def add(target: Target, text: str, receipt: Receipt) -> Edited:
+    def add(target: FileEdit, text: str, receipt: Receipt) -> Edited:
         return target.add(text, receipt, root)
 
     report.workspace = str(root)
@@ -55,14 +62,12 @@ def install(
     for target in changing:
         _write(target, add, keep_receipt=True)
     if check:
-        report.checks.append(check_hook(hook_command(host, root), root))
-        if host != "openclaw":
-            report.checks.append(check_mcp(mcp_command(host, root)))
+        report.checks += [CHECKS[name](HOSTS[host], root) for name in HOSTS[host].checks]
     return report
 
 
 def uninstall(host: str, *, dry_run: bool = False) -> Report:
-    def remove(target: Target, text: str, receipt: Receipt) -> Edited:
+    def remove(target: FileEdit, text: str, receipt: Receipt) -> Edited:
         return target.remove(text, receipt)
 
     report = Report(host, dry_run)
@@ -74,32 +79,31 @@ def uninstall(host: str, *, dry_run: bool = False) -> Report:
     for target in reversed(targets):
         if target in changing:
             _write(target, remove, keep_receipt=False)
-        with refusing(target.file):
+        with explaining_errors(target.file):
             delete_if_empty(target.file, load_receipt(target.file).created)
             receipt_path(target.file).unlink(missing_ok=True)
     return report
 
 
-def _targets(report: Report, use_model: bool) -> list[Target]:
-    if (host := report.host) not in _HOSTS:
-        raise InputError("host", f"must be one of {', '.join(_HOSTS)}")
-    if host == "openclaw":
-        targets = openclaw.targets(use_model)
-    else:
-        targets = codex.targets() if host == "codex" else claude_code.targets()
-        if obstacle := llm_command.obstacle():
-            report.notes.append(obstacle)
+def _targets(report: Report, use_model: bool) -> list[FileEdit]:
+    """The host's own files, and the user's config if the host has a model command."""
+    if not (host := HOSTS.get(report.host)):
+        raise InputError("host", f"must be one of {', '.join(HOSTS)}")
+    targets = host.files(use_model)
+    if host.model:
+        if reason := llm_command.why_not_editable():
+            report.notes.append(reason)
         else:
-            targets.append(llm_command.target(host, use_model))
+            targets.append(llm_command.config_edit(host.name, host.model, use_model))
     # Settings are often links into a dotfiles repository, and must stay links.
-    return [Target(Path(os.path.realpath(target.file)), target.add, target.remove) for target in targets]
+    return [FileEdit(Path(os.path.realpath(target.file)), target.add, target.remove) for target in targets]
 
 
-def _plan(targets: list[Target], edit: _Edit, report: Report) -> list[Target]:
+def _plan(targets: list[FileEdit], edit: _Edit, report: Report) -> list[FileEdit]:
     """The targets that would change. One that cannot be edited raises before any is written."""
     changing = []
     for target in targets:
-        with refusing(target.file):
+        with explaining_errors(target.file):
             edited = edit(target, read_text(target.file), load_receipt(target.file))
             edited.text.encode()
             existing = next(path for path in (target.file, *target.file.parents) if path.exists())
@@ -112,7 +116,7 @@ def _plan(targets: list[Target], edit: _Edit, report: Report) -> list[Target]:
     return changing
 
 
-def _write(target: Target, edit: _Edit, keep_receipt: bool) -> None:
+def _write(target: FileEdit, edit: _Edit, keep_receipt: bool) -> None:
     created = missing_parts(target.file)
 
     # The edit is made afresh, since the host may have saved the file after it was planned.
@@ -124,5 +128,5 @@ def _write(target: Target, edit: _Edit, keep_receipt: bool) -> None:
             receipt.save()
         return text
 
-    with refusing(target.file):
+    with explaining_errors(target.file):
         rewrite_text(target.file, edited)

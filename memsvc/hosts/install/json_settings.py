@@ -1,14 +1,21 @@
-"""Edits to a host's JSON settings that are noted in a receipt, so that they can be undone."""
+"""Adding memsvc's hooks and MCP server to a host's JSON settings, and removing them."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from memsvc.hosts.install.editor import Editor, Place, dotted
-from memsvc.hosts.install.receipt import Receipt
+from memsvc.hosts.host import NAME, Host, hook_command, is_our_hook, is_our_server, mcp_command
+from memsvc.hosts.install.files import Edited, FileEdit, Receipt
+from memsvc.hosts.install.json5 import Editor, Place, dotted
 
 _NEW_FILE = "{}\n"
 
+_SERVER = ("mcpServers", NAME)
+
 
 class JsonSettings(Editor):
+    """An editor that records what it replaces in a receipt, so that its edits can be undone."""
+
     def __init__(self, text: str, receipt: Receipt) -> None:
         super().__init__(text if text.strip() else _NEW_FILE)
         self._original = text
@@ -69,3 +76,71 @@ class JsonSettings(Editor):
     def _expect(self, place: Place, kind: type) -> None:
         if not isinstance(self.get(place), kind):
             raise ValueError(f"{dotted(place)} must be {'a list' if kind is list else 'an object'}")
+
+
+def json_edit(
+    file: Path, add: Callable[[JsonSettings, Path], list[str]], remove: Callable[[JsonSettings], None]
+) -> FileEdit:
+    """The edit of a JSON file. `add` returns notes for the user."""
+
+    def added(text: str, receipt: Receipt, workspace: Path) -> Edited:
+        notes = add(settings := JsonSettings(text, receipt), workspace)
+        return Edited(settings.result(), settings.diff, notes)
+
+    def removed(text: str, receipt: Receipt) -> Edited:
+        remove(settings := JsonSettings(text, receipt))
+        return Edited(settings.result(), settings.diff)
+
+    return FileEdit(file, added, removed)
+
+
+def add_hooks(settings: JsonSettings, host: Host, workspace: Path) -> None:
+    """Adds the host's hooks under `hooks`, nested as in Claude Code's settings."""
+    command = hook_command(host.name, workspace)
+    for hook in host.hooks:
+        if found := _ours(settings, hook.event):
+            # Only the command, so that a timeout or matcher that the user tuned stays.
+            settings.put((*found[0], "command"), command)
+            _take_out(settings, found[1:])
+            continue
+        timeout = hook.timeout_seconds * host.timeout_units_per_second
+        group: dict[str, Any] = {"matcher": hook.matcher} if hook.matcher else {}
+        group["hooks"] = [{"type": "command", "command": command, "timeout": timeout}]
+        settings.append(("hooks", hook.event), group)
+
+
+def remove_hooks(settings: JsonSettings, host: Host) -> None:
+    for hook in reversed(host.hooks):
+        _take_out(settings, _ours(settings, hook.event))
+
+
+def add_server(settings: JsonSettings, host: Host, workspace: Path) -> None:
+    """Adds the MCP server under `mcpServers`."""
+    command, *arguments = mcp_command(host.name, workspace)
+    if (entry := settings.get(_SERVER)) is None:
+        settings.assign(_SERVER, {"type": "stdio", "command": command, "args": arguments})
+    elif is_our_server(entry):
+        settings.put((*_SERVER, "command"), command)
+        settings.put((*_SERVER, "args"), arguments)
+    else:
+        raise ValueError(f"mcpServers.{NAME} was set by hand and must be removed or renamed first")
+
+
+def remove_server(settings: JsonSettings) -> None:
+    if is_our_server(settings.get(_SERVER)):
+        settings.take_out(_SERVER)
+
+
+def _ours(settings: JsonSettings, event: str) -> list[Place]:
+    return [
+        ("hooks", event, group, "hooks", number)
+        for group in range(len(settings.items(("hooks", event))))
+        for number, handler in enumerate(settings.items(("hooks", event, group, "hooks")))
+        if is_our_hook(handler)
+    ]
+
+
+def _take_out(settings: JsonSettings, handlers: list[Place]) -> None:
+    for handler in reversed(handlers):
+        is_alone = len(settings.items(handler[:-1])) == 1
+        settings.take_out(handler[:-2] if is_alone else handler)

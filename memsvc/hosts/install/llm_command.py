@@ -17,41 +17,41 @@ from typing import Any
 import tomlkit
 
 from memsvc.config import user_config_path
-from memsvc.hosts.install import claude_code, codex
-from memsvc.hosts.install.files import read_text
-from memsvc.hosts.install.receipt import Receipt
-from memsvc.hosts.install.target import QUOTA_NOTE, Edited, Target
+from memsvc.hosts.host import QUOTA_NOTE, ModelCommand
+from memsvc.hosts.install.files import Edited, FileEdit, Receipt, read_text
+from memsvc.hosts.known import HOSTS
 
-_HOSTS = {"claude-code": ("claude", claude_code.model_arguments), "codex": ("codex", codex.model_arguments)}
 _MODEL_KEYS = ("llm_command", "llm_endpoint", "llm_model", "flush_model")
 _MARK = "Set by memsvc install for"
-_LINE = re.compile(rf"^[ \t]*llm_command = (\[.*\]) +# {_MARK} ([a-z, -]+) \((\w+)\)\r?(?:\n|\Z)", re.M)
+_LINE = re.compile(rf"^[ \t]*llm_command = (\[.*\]) +# {_MARK} ([a-z0-9, -]+) \((\w+)\)\r?(?:\n|\Z)", re.M)
 _RESTART_NOTE = "A memsvc server that is running keeps its old llm_command until you restart it."
 
 
-def target(host: str, use_model: bool) -> Target:
+def config_edit(host: str, model: ModelCommand, use_model: bool) -> FileEdit:
+    """Sets or removes this host's command, and leaves those of other hosts."""
+
     def add(text: str, receipt: Receipt, workspace: Path) -> Edited:
         edit = _Edit(text)
         for key, hosts in edit.ours().items():
             if not _is_folder(key, workspace):
-                edit.offer(key, [other for other in hosts if other != host])
+                edit.set_command(key, [other for other in hosts if other != host])
             elif not use_model or edit.has_own_model(workspace):
-                edit.offer(key, [])
+                edit.set_command(key, [])
         if use_model:
-            edit.notes.append(_use_host(edit, host, workspace))
+            edit.notes.append(_use_host(edit, host, model.program, workspace))
         return edit.result()
 
     def remove(text: str, receipt: Receipt) -> Edited:
         edit = _Edit(text)
         for key, hosts in edit.ours().items():
             if host in hosts:
-                edit.offer(key, [other for other in hosts if other != host])
+                edit.set_command(key, [other for other in hosts if other != host])
         return edit.result()
 
-    return Target(user_config_path(), add, remove)
+    return FileEdit(user_config_path(), add, remove)
 
 
-def obstacle() -> str | None:
+def why_not_editable() -> str | None:
     """Why the config cannot be edited. That must not keep a host's own files from being changed."""
     file = user_config_path()
     try:
@@ -63,14 +63,14 @@ def obstacle() -> str | None:
     return None
 
 
-def _use_host(edit: "_Edit", host: str, workspace: Path) -> str:
+def _use_host(edit: "_Edit", host: str, program: str, workspace: Path) -> str:
     if edit.has_own_model(workspace):
         return "Your own language model setting stays, so the host's model is not used for notes."
     if not _command(host):
-        return f"`{_HOSTS[host][0]}` is not on PATH, so its model will not write notes; add it and install again."
+        return f"`{program}` is not on PATH, so its model will not write notes; add it and install again."
     key = next((key for key in edit.tables() if _is_folder(key, workspace)), str(workspace))
     hosts = edit.ours().get(key, [])
-    edit.offer(key, hosts if host in hosts else [*hosts, host])
+    edit.set_command(key, hosts if host in hosts else [*hosts, host])
     if key not in (ours := edit.ours()):
         return f"No llm_command was set; write this workspace in {user_config_path()} as a {_header(key)} table."
     return QUOTA_NOTE.format(host=ours[key][0])
@@ -101,7 +101,7 @@ class _Edit:
                 names |= table.keys() - ({"llm_command"} if key in ours else set())
         return any(name in names or os.environ.get(f"MEMSVC_{name.upper()}") for name in _MODEL_KEYS)
 
-    def offer(self, key: str, hosts: list[str]) -> None:
+    def set_command(self, key: str, hosts: list[str]) -> None:
         """Writes the command of the first host, or takes ours out if there is none."""
         old, place = _our_lines(self._text).get(key), f"workspaces.{json.dumps(key, ensure_ascii=False)}.llm_command"
         command = None
@@ -149,8 +149,9 @@ class _Edit:
 
 def _command(host: str) -> list[str] | None:
     # Not resolved: the link stays when an update replaces the version that it points to.
-    program = shutil.which(_HOSTS[host][0]) if host in _HOSTS else None
-    return [str(Path(program).absolute()), *_HOSTS[host][1]()] if program else None
+    if host in HOSTS and (model := HOSTS[host].model) and (program := shutil.which(model.program)):
+        return [str(Path(program).absolute()), *model.arguments()]
+    return None
 
 
 def _our_lines(text: str) -> dict[str, re.Match[str]]:

@@ -1,6 +1,6 @@
 // memsvc's answers in the shapes that OpenClaw's own memory tools have.
 
-const EXCERPT_CHARS = 12_000;
+import { GET_CHARS } from "./definitions.js";
 
 export function searchReply({ results, degraded, unsure }, minScore) {
   const reply = { results: results.map((hit) => hitOf(hit, results)), provider: "memsvc", citations: "auto" };
@@ -62,11 +62,11 @@ export function searchFailure(error, warning, action) {
 
 export function getReply({ path, text, start_line: from, end_line: last, total_lines: total }) {
   const reply = { status: "ok", path, text, from, lines: Math.max(last - from + 1, 0) };
-  if (text.length > EXCERPT_CHARS) {
-    const lineEnd = text.lastIndexOf("\n", EXCERPT_CHARS);
+  if (text.length > GET_CHARS) {
+    const lineEnd = text.lastIndexOf("\n", GET_CHARS);
     if (lineEnd < 0) {
-      const notice = `[Line ${from} is cut at ${EXCERPT_CHARS} characters. Read the file for the rest.]`;
-      return { ...reply, text: `${cut(text, EXCERPT_CHARS)}\n\n${notice}`, lines: 1, truncated: true };
+      const notice = `[Line ${from} is cut at ${GET_CHARS} characters. Read the file for the rest.]`;
+      return { ...reply, text: `${cut(text, GET_CHARS)}\n\n${notice}`, lines: 1, truncated: true };
     }
     reply.text = text.slice(0, lineEnd);
     reply.lines = reply.text.split("\n").length;

@@ -1,4 +1,4 @@
-"""Codex: hooks in hooks.json, and the MCP server in config.toml."""
+"""Adding the MCP server to a TOML file's `mcp_servers` table, and removing it."""
 
 import json
 import re
@@ -8,12 +8,8 @@ from typing import Any
 
 import tomlkit
 
-from memsvc.hosts.install.commands import NAME, is_our_server, mcp_command
-from memsvc.hosts.install.files import read_text
-from memsvc.hosts.install.hooks import add_hooks, remove_hooks
-from memsvc.hosts.install.json_settings import JsonSettings
-from memsvc.hosts.install.receipt import Receipt
-from memsvc.hosts.install.target import SYSTEM_PROMPT, Edited, Target, json_target, named_path
+from memsvc.hosts.host import NAME, Host, is_our_server, mcp_command
+from memsvc.hosts.install.files import Edited, read_text
 
 _SERVERS = "mcp_servers"
 _PLACE = f"{_SERVERS}.{NAME}"
@@ -21,39 +17,13 @@ _PLACE = f"{_SERVERS}.{NAME}"
 _TABLE = re.compile(
     rf"(?:^\r?\n)?^\[{re.escape(_PLACE)}[.\]].*(?:(?:\n[ \t]*(?:#.*|\r)?)*\n[ \t]*[^\s#\[].*)*\n?", re.M
 )
-# As settings, because --disable fails on a feature that this release of Codex does not know.
-_FEATURES_OFF = (
-    "hooks memories shell_tool shell_snapshot unified_exec code_mode_host apps plugins multi_agent goals "
-    "view_image image_generation browser_use computer_use sleep_tool tool_suggest"
-)
-_MODEL_SETTINGS = (
-    *(f"features.{name}=false" for name in _FEATURES_OFF.split()),
-    "agents.enabled=false",
-    "tools.experimental_request_user_input.enabled=false",
-    "tools.update_plan.enabled=false",
-    "skills.include_instructions=false",
-    "web_search=disabled",
-    "notify=[]",
-    f"instructions={SYSTEM_PROMPT}",
-)
 
 
-def targets() -> list[Target]:
-    folder = _folder()
-    return [json_target(folder / "hooks.json", _hooks, remove_hooks), Target(folder / "config.toml", _add, _remove)]
-
-
-def model_arguments() -> list[str]:
-    """One reply with no hooks or transcript, and as few tools as Codex allows. The user's provider stays."""
-    settings = [word for setting in (*_MODEL_SETTINGS, _servers_off()) for word in ("-c", setting)]
-    return ["exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only", *settings]
-
-
-def _servers_off() -> str:
-    """Codex has no switch for all of them. Each gets a transport, or it would be invalid once the user removes it."""
+def servers_off(file: Path) -> str:
+    """A setting that turns each server off. Each gets a transport, or it is invalid once the user removes it."""
     servers: dict[str, Any]
     try:
-        servers = dict(tomllib.loads(read_text(_folder() / "config.toml")).get(_SERVERS, {}))
+        servers = dict(tomllib.loads(read_text(file)).get(_SERVERS, {}))
     except (OSError, ValueError, TypeError):
         servers = {}
     off = tomlkit.inline_table()
@@ -64,19 +34,9 @@ def _servers_off() -> str:
     return f"{_SERVERS}={off.as_string()}"
 
 
-def _folder() -> Path:
-    return named_path("CODEX_HOME", Path.home() / ".codex")
-
-
-def _hooks(settings: JsonSettings, workspace: Path) -> list[str]:
-    # Codex gives SessionEnd 3 seconds at most.
-    add_hooks(settings, "codex", workspace, "startup|resume|clear|compact", end_seconds=3)
-    return ["Open /hooks in Codex and trust the memsvc hooks: it skips new or changed hooks until you do."]
-
-
-def _add(text: str, receipt: Receipt, workspace: Path) -> Edited:
+def add_server(text: str, host: Host, workspace: Path) -> Edited:
     values = tomllib.loads(text)
-    command, *arguments = mcp_command("codex", workspace)
+    command, *arguments = mcp_command(host.name, workspace)
     wanted = {"command": command, "args": arguments}
     if not isinstance(servers := values.get(_SERVERS, {}), dict):
         raise ValueError(f"{_SERVERS} must be a table")
@@ -92,9 +52,7 @@ def _add(text: str, receipt: Receipt, workspace: Path) -> Edited:
     else:
         raise ValueError(f"{_PLACE} was set by hand and must be removed or renamed first")
     _confirm(text, values | {_SERVERS: servers | {NAME: servers.get(NAME, {}) | wanted}})
-    features = values.get("features")
-    hooks_off = isinstance(features, dict) and features.get("hooks") is False
-    return Edited(text, diff, ["features.hooks is false, so Codex will run no hook until you remove it."] * hooks_off)
+    return Edited(text, diff)
 
 
 def _with_server(text: str, entry: dict[str, Any]) -> str:
@@ -115,7 +73,7 @@ def _with_server(text: str, entry: dict[str, Any]) -> str:
     return tomlkit.dumps(document)
 
 
-def _remove(text: str, receipt: Receipt) -> Edited:
+def remove_server(text: str) -> Edited:
     values = tomllib.loads(text)
     if not isinstance(servers := values.get(_SERVERS), dict) or not is_our_server(servers.get(NAME)):
         return Edited(text, [])

@@ -1,0 +1,100 @@
+"""What describes a host, and the commands that hosts are told to run.
+
+Every hook imports this module and those in known/, so they import the installer only inside functions.
+"""
+
+import os
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from memsvc.hosts.install.files import FileEdit
+
+NAME = "memsvc"
+# Hosts run in the user's project; -P keeps a `memsvc` folder there from being imported.
+_MODULE = ["-P", "-m", "memsvc"]
+QUOTA_NOTE = (
+    "The model of {host} will write the notes, which spends some of your quota there; "
+    "install again with --no-model to decline."
+)
+# In place of a host's own instructions, which are about coding and many times as long as our prompt.
+SYSTEM_PROMPT = "You write notes for a memory service. Reply only with what is asked for."
+
+
+class Hook(NamedTuple):
+    """One of a host's events, and what memsvc does then."""
+
+    event: str
+    action: Literal["bootstrap", "recall", "flush", "flush_later", "flush_at_end"]
+    matcher: str | None = None
+    timeout_seconds: int = 10
+
+
+class ModelCommand(NamedTuple):
+    """How to get one reply from the host's model for a prompt on stdin."""
+
+    program: str
+    arguments: Callable[[], list[str]]
+
+
+class Host(NamedTuple):
+    """All that the hook and the installer know about one host."""
+
+    name: str
+    hooks: tuple[Hook, ...]
+    # The settings files to edit, given whether the host's model may write the notes.
+    files: Callable[[bool], list["FileEdit"]]
+    checks: tuple[Literal["hook", "mcp"], ...] = ("hook", "mcp")
+    model: ModelCommand | None = None
+    # The workspace to install when the user names none.
+    default_workspace: Callable[[], Path | None] = lambda: None
+    # 1000 if its settings give timeouts in milliseconds.
+    timeout_units_per_second: int = 1
+    # The bootstrap leaves out the files that the host puts in the prompt itself.
+    loads_agents_md: Literal["never", "in_workspace", "always"] = "never"
+    loads_memory_md: bool = False
+    # Whether a prompt's context stays in the conversation. If not, each prompt gets the snapshot again, and is told
+    # when no server was there to search.
+    keeps_context: bool = True
+    # Whether a flush with neither a transcript nor messages is an error.
+    needs_transcript: bool = True
+
+    def action_for(self, event: str) -> str | None:
+        return next((hook.action for hook in self.hooks if hook.event == event), None)
+
+
+def named_path(variable: str, default: Path) -> Path:
+    named = os.environ.get(variable, "").strip()
+    return Path(named).expanduser().absolute() if named else default
+
+
+def base_command() -> list[str]:
+    return [sys.executable, *_MODULE]
+
+
+def hook_command(host: str, workspace: Path) -> str:
+    return shlex.join([*base_command(), "hook", "--host", host, "--workspace", str(workspace)])
+
+
+def mcp_command(host: str, workspace: Path) -> list[str]:
+    return [*base_command(), "mcp", "--workspace", str(workspace), "--agent", host]
+
+
+def is_our_command(words: Any) -> bool:
+    return isinstance(words, list) and words[1:4] == _MODULE
+
+
+def is_our_server(entry: Any) -> bool:
+    return isinstance(entry, dict) and isinstance(entry.get("args"), list) and entry["args"][:4] == [*_MODULE, "mcp"]
+
+
+def is_our_hook(handler: Any) -> bool:
+    if not isinstance(handler, dict) or not isinstance(handler.get("command"), str):
+        return False
+    try:
+        return shlex.split(handler["command"])[1:5] == [*_MODULE, "hook"]
+    except ValueError:
+        return False
