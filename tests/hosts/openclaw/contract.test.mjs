@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import plugin from "../../memsvc/hosts/openclaw/index.js";
+import plugin from "../../../memsvc/hosts/openclaw/index.js";
 
 const MAIN = { agentId: "main", sessionKey: "agent:main:main", sessionId: "s1", trigger: "user" };
 const GROUP = { ...MAIN, sessionKey: "agent:main:telegram:group:-5" };

@@ -4,14 +4,15 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
+
+from folders import DATA, ROOT
 
 from memsvc.cli.scoring import evaluate
 from memsvc.core.search.ranking import default_weights
 
 
 def test_engineering_notes(tmp_path, open_memory, real_model):
-    root = shutil.copytree(Path(__file__).parent / "data" / "engineering", tmp_path / "engineering")
+    root = shutil.copytree(DATA / "engineering", tmp_path / "engineering")
     memory = open_memory(real_model, root)
     scores = evaluate(memory, root / "questions.jsonl").overall
     silence = evaluate(memory, root / "unanswerable.jsonl").overall
@@ -25,7 +26,7 @@ def test_engineering_notes(tmp_path, open_memory, real_model):
 
 
 def test_a_workspace_in_the_shape_of_real_ones(tmp_path, open_memory, real_model):
-    root = shutil.copytree(Path(__file__).parent / "data" / "assistant", tmp_path / "assistant")
+    root = shutil.copytree(DATA / "assistant", tmp_path / "assistant")
     scores = evaluate(open_memory(real_model, root), root / "questions.jsonl").overall
     assert scores.answerable == 70
     assert scores.first_answers >= 58
@@ -42,7 +43,7 @@ def test_every_signal_has_a_weight_and_every_weight_a_signal(workspace, memory):
 
 
 def test_the_weights_can_be_fitted_to_any_labelled_workspaces(tmp_path):
-    data, script = Path(__file__).parent / "data", Path(__file__).parent.parent / "scripts/fit/fit_weights.py"
+    data, script = DATA, ROOT / "scripts/fit/fit_weights.py"
     for name in ("one", "two"):
         root = shutil.copytree(data / "engineering", tmp_path / name)
         lines = (root / "questions.jsonl").read_text("utf-8").splitlines(keepends=True)

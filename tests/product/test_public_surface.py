@@ -2,16 +2,15 @@
 
 import inspect
 import re
-from pathlib import Path
 
 import pytest
+from folders import ROOT
 from typer.main import get_command
 
 import memsvc
 from memsvc.cli.app import build_app
 from memsvc.server.app import create_app
 
-ROOT = Path(__file__).parent.parent
 ERRORS = "Config Forbidden Input Memsvc Model NotFound Server Storage"
 NAMES = """
     Client Memory Embedder connect call_tool tool_schemas

@@ -2,9 +2,9 @@
 
 import shutil
 import sqlite3
-from pathlib import Path
 
 import pytest
+from folders import DATA
 from support import snippets
 
 from memsvc.models.local.modernbert import OnnxEncoder
@@ -131,7 +131,7 @@ def test_rewordings_find_what_the_query_alone_does_not(workspace, real_memory):
 
 
 def test_a_reply_says_when_it_is_unsure(tmp_path, open_memory, real_model):
-    memory = open_memory(real_model, shutil.copytree(Path(__file__).parent / "data" / "engineering", tmp_path / "copy"))
+    memory = open_memory(real_model, shutil.copytree(DATA / "engineering", tmp_path / "copy"))
     memory.reindex()
     vague = memory.search("something about the service")
     assert (bool(vague.results), vague.unsure, memory.context("something about the service").text) == (True, True, "")

@@ -3,11 +3,12 @@ from itertools import groupby
 from pathlib import Path
 
 import pytest
+from folders import DATA
 
 from memsvc.core.capture.extraction import extract
 from memsvc.core.capture.turns import Turn
 
-LABELLED = sorted((Path(__file__).parent / "data" / "turns").glob("*.jsonl"))
+LABELLED = sorted((DATA / "turns").glob("*.jsonl"))
 
 
 def judged_turns(path):

@@ -6,10 +6,10 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
-from pathlib import Path
 from threading import Event
 
 import pytest
+from folders import HELPERS, ROOT
 from postgres import PASSWORD, cluster, database_url, sql  # noqa: F401
 from support import eventually, finds, settled
 
@@ -29,7 +29,7 @@ class ToyServer:
         self.log = log
         with log.open("w") as output:
             command = [sys.executable, "-c", PROGRAM, "serve", "--port", "0"]
-            environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+            environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (ROOT, HELPERS)))}
             self.process = subprocess.Popen(command, cwd=root, env=environment, stderr=output)
 
     def wait_until_ready(self):

@@ -2,11 +2,11 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from folders import ROOT
 
-PROOFS = Path(__file__).parent.parent / "scripts" / "proof"
+PROOFS = ROOT / "scripts" / "proof"
 
 
 @pytest.mark.parametrize(

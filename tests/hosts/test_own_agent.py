@@ -5,16 +5,16 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from folders import ROOT
 from provider_mock import ProviderMock
 
 from memsvc import SearchResult, call_tool, tool_schemas
 from memsvc.hosts.known.openclaw import PLUGIN_FOLDER
 from memsvc.hosts.tools import plugin_definitions
 
-EXAMPLE = Path(__file__).parent.parent / "scripts" / "example_agent.py"
+EXAMPLE = ROOT / "scripts" / "example_agent.py"
 
 
 class CannedModel(ProviderMock):

@@ -1,6 +1,7 @@
 import subprocess
 import sys
-from pathlib import Path
+
+from folders import HELPERS
 
 WRITER = """
 import sys
@@ -16,7 +17,7 @@ for number in range(first, first + count):
 
 def start_writer(workspace, first, count):
     command = [sys.executable, "-c", WRITER, str(workspace.root), str(first), str(count)]
-    return subprocess.Popen(command, cwd=Path(__file__).parent, stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(command, cwd=HELPERS, stdout=subprocess.PIPE, text=True)
 
 
 def notes(workspace):

@@ -9,10 +9,10 @@ import time
 from collections import Counter
 from dataclasses import replace
 from datetime import date, timedelta
-from pathlib import Path
 
 import numpy as np
 import pytest
+from folders import DATA
 from hypothesis import given
 from hypothesis import strategies as st
 from support import FaultyEmbedder, WordEmbedder, eventually, settled
@@ -79,7 +79,7 @@ def test_an_edit_in_other_words_is_a_correction_that_outlives_the_index(workspac
 @pytest.mark.parametrize(("name", "found", "wrong"), [("pairs", 24, 1), ("held-out", 13, 2)])
 def test_most_corrections_are_found_and_few_unrelated_lines_are_paired(workspace, real_memory, name, found, wrong):
     led, marked = Counter(), Counter()
-    for row in (Path(__file__).parent / f"data/edits/{name}.tsv").read_text("utf-8").splitlines():
+    for row in (DATA / f"edits/{name}.tsv").read_text("utf-8").splitlines():
         kind, old, new = row.split("\t")
         workspace.write("MEMORY.md", beliefs(old))
         (workspace.root / TRACE).unlink(missing_ok=True)

@@ -4,9 +4,10 @@ import random
 import re
 import subprocess
 import sys
-from pathlib import Path
 
-AGENT = Path(__file__).with_name("scripted_agent.py")
+from folders import HELPERS
+
+AGENT = HELPERS / "scripted_agent.py"
 EDITS = {
     2: lambda todo: todo.replace("- [ ] Move table 13", "- [x] Move table 13"),
     4: lambda todo: todo.replace("- [ ] Move table 14", "- [ ] Tell the team\n- [ ] Move the big table 14"),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import apsw
 import pytest
+from folders import HELPERS
 from support import WordEmbedder, assert_same_hits, eventually, everything, finds, settled
 
 from memsvc import StorageError
@@ -101,7 +102,7 @@ real, calls = sqlite.{step}, itertools.count()
 sqlite.{step} = lambda *arguments: os._exit(9) if next(calls) == {call} else real(*arguments)
 memsvc.Memory({str(workspace.root)!r}, embedder=support.WordEmbedder()).reindex()
 """
-    assert subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent).returncode == 9
+    assert subprocess.run([sys.executable, "-c", code], cwd=HELPERS).returncode == 9
     assert_same_hits(everything(open_memory(), "heron ferry 305"), expected)
     db = apsw.Connection(str(workspace.root / ".memsvc/index.db"))
     assert db.execute("SELECT (SELECT count(*) FROM vectors), (SELECT count(*) FROM texts)").get == (96, 96)

@@ -1,14 +1,14 @@
 """What format 1 stored opens whole. These expectations may gain a line, and never lose one."""
 
 import shutil
-from pathlib import Path
 
 import pytest
+from folders import DATA
 from support import finds
 
 from memsvc.server.tokens import Tokens
 
-STORED = Path(__file__).parent / "data/format-1"
+STORED = DATA / "format-1"
 PROMOTED, LOGGED, SUPERSEDED, WAITING = "3aab821cee", "47f349699e", "01c9f7424a", "4022f79c61"
 
 

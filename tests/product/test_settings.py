@@ -1,8 +1,8 @@
 import re
 from dataclasses import fields
-from pathlib import Path
 
 import pytest
+from folders import ROOT
 
 from memsvc.config import Settings, find_workspace, load_settings, user_config_path
 from memsvc.errors import ConfigError
@@ -82,7 +82,7 @@ def test_the_workspace_is_the_given_one_then_the_variable_then_the_nearest(works
 
 
 def test_every_setting_is_documented():
-    page = (Path(__file__).parents[1] / "docs/settings.md").read_text("utf-8")
+    page = (ROOT / "docs/settings.md").read_text("utf-8")
     assert set(re.findall(r"^\| `([a-z_]+)`", page, re.MULTILINE)) >= {field.name for field in fields(Settings)} - {
         "root"
     }

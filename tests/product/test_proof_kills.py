@@ -3,13 +3,13 @@ import os
 import random
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from folders import ROOT
 
 from memsvc import StorageError
 
-PROOF = Path(__file__).parents[1] / "scripts/proof"
+PROOF = ROOT / "scripts/proof"
 LOSING = """
 import sys, kills
 from memsvc.store.workspace.writer import Writer
