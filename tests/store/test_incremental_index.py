@@ -5,7 +5,7 @@ import pytest
 from support import WordEmbedder, assert_same_hits, everything, finds, settled
 
 from memsvc.config import load_settings
-from memsvc.store.index.priority import Turns
+from memsvc.store.index.priority import SearchPriority
 from memsvc.store.index.sqlite.index import SqliteIndex
 from memsvc.store.index.sync import FileSync
 from memsvc.store.workspace.layout import Layout
@@ -66,7 +66,9 @@ def test_a_partial_pass_leaves_other_files_alone(workspace, memory):
     workspace.write("memory/a.md", "- The kettle is new.\n")
     settings = load_settings(workspace.root)
     index = SqliteIndex(settings.cache_dir / "index.db")
-    assert FileSync(settings, Layout(settings), index, Turns()).some(["memory/a.md"]).changed == ["memory/a.md"]
+    assert FileSync(settings, Layout(settings), index, SearchPriority()).some(["memory/a.md"]).changed == [
+        "memory/a.md"
+    ]
     assert sorted(index.files()) == ["memory/a.md", "memory/b.md"]
     with index.reading() as view:  # Not by a search, which would first put a dropped file back.
         assert [len(view.postings(word)[0]) for word in ("heron", "otter")] == [0, 1]
