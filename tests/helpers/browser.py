@@ -42,10 +42,15 @@ class Tab:
         self._thread = None
         self.page = chromium.new_page()
         self.page.set_default_timeout(_PATIENCE_MS)
-        self.page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
+        self.page.on("console", self._note_error)
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.main = self.page.locator("main")
+
+    def _note_error(self, message):
+        # Some time after it shows a reply that names no icon, such as JSON, the browser asks for this one by itself.
+        if message.type == "error" and not message.location["url"].endswith("/favicon.ico"):
+            self.errors.append(message.text)
 
     def open(self, view):
         if self._thread is None:
