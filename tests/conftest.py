@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import settings
+from slow import is_slow
 from support import Server, WordEmbedder, Workspace
 
 from memsvc import Memory
@@ -10,6 +11,12 @@ from memsvc.models.choice import embedder_for
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in filter(is_slow, items):
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)
