@@ -254,7 +254,7 @@ def test_a_watching_server_and_a_hook_each_notice_an_edit(workspace, memory):
 def test_own_writes_are_no_corrections_for_another_process_and_leave_no_copy(workspace, memory, open_memory):
     other, done = open_memory(), threading.Event()
     last = memory.remember(A, durable=True)
-    looking = threading.Thread(target=lambda: [other._book.trace.notice() for _ in iter(done.is_set, True)])
+    looking = threading.Thread(target=lambda: [other._store.trace.notice() for _ in iter(done.is_set, True)])
     looking.start()
     try:
         for days in range(40, 46):
@@ -301,7 +301,7 @@ def test_secrets_are_masked_and_no_beliefs_mean_no_trace(workspace, memory):
 
 def test_a_search_does_not_wait_for_the_write_lock(memory, open_memory):
     save(memory, beliefs(A))
-    with open_memory()._book.writer.locked():
+    with open_memory()._store.writer.locked():
         save(memory, beliefs(B))
     assert leads_to(open_memory()) == [B]
 

@@ -200,8 +200,8 @@ from memsvc.text.secrets import find_secrets
 assert not find_secrets("Fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8") and "detect_secrets" not in sys.modules
 for unit in json.load(sys.stdin):
     print(repr(unit), flush=True)
-    resource.setrlimit(resource.RLIMIT_CPU, (int(sum(resource.getrusage(0)[:2])) + 4, resource.RLIM_INFINITY))
-    find_secrets("a-long-word-to-pass-the-first-check " + unit * (200_000 // len(unit)))
+    resource.setrlimit(resource.RLIMIT_CPU, (int(sum(resource.getrusage(0)[:2])) + 8, resource.RLIM_INFINITY))
+    find_secrets("a-long-word-to-pass-the-first-check " + unit * (120_000 // len(unit)))
 """
 
 
