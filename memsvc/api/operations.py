@@ -371,6 +371,10 @@ class OwnerOperations(Sender):
     def promote(self, id: Name) -> results.Remembered:
         """Copy an entry to MEMORY.md, whatever its score."""
 
+    @operation("POST /owner/correct", writes=True)
+    def correct(self, id: Name, text: Annotated[str, text(100_000)]) -> results.Remembered:
+        """Replace an entry, as the owner."""
+
     @operation("POST /owner/decline", writes=True)
     def decline(self, id: Name) -> None:
         """The entry stays in its log, and is not offered for promotion again."""

@@ -8,10 +8,10 @@ from memsvc.core.capture.note_prompt import Proposal, Reply, TurnBatch
 from memsvc.core.capture.turn_records import Redactor
 from memsvc.core.notes import review
 from memsvc.core.notes.gate import Candidate, is_belief
+from memsvc.core.notes.in_place import other_facts_warning
 from memsvc.core.notes.markers import Markers
-from memsvc.core.notes.remember import other_facts_warning
 from memsvc.core.notes.saving import Batch, replaced_by, retire
-from memsvc.errors import ForbiddenError, InputError, NotFoundError
+from memsvc.errors import ForbiddenError, NotFoundError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import fingerprint
@@ -66,10 +66,8 @@ def _replace(store: Store, note: Candidate, note_id: str, old_id: str, author: A
         return False
     if not old or old[0].entry.id != old_id:
         return False
-    try:
-        says_more = bool(other_facts_warning(old[0], note.text)) and old_id not in store.ledger.history().written
-    except InputError:
-        says_more = True
+    is_whole = "\n" not in old[0].entry.snippet and not other_facts_warning(old[0].entry.snippet, note.text)
+    says_more = not is_whole and old_id not in store.ledger.history().written
     is_more_trusted = SOURCES.index(old[0].entry.source) < SOURCES.index(note.source)
     if says_more or is_more_trusted or any(is_belief(found.path) for found in old):
         reason = f"a conversation says that it replaces {old[0].path}, line {old[0].entry.start_line}"

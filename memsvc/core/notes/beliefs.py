@@ -51,7 +51,8 @@ def _movable(store: Store, lines: list[str]) -> list[Entry]:
     written = store.ledger.history().written
     age = {entry_id: number for number, entry_id in enumerate(written)}
     entries = store.entries_of(MEMORY, lines)
-    own = [entry for entry in entries if written.get(entry.id, {}).get("hash") == fingerprint(entry.body)]
+    intact = (entry for entry in entries if written.get(entry.id, {}).get("hash") == fingerprint(entry.body))
+    own = [entry for entry in intact if entry.source != "owner" and entry.snippet.startswith("- ")]
     return sorted(filter(_stands_alone, own), key=lambda entry: age[entry.id])
 
 

@@ -44,9 +44,9 @@ def is_belief(path: str) -> bool:
     return is_owners(path) or path == OVERFLOW
 
 
-def judge(store: Store, candidate: Candidate, unwritten: Sequence[Located] = ()) -> Verdict:
+def judge(store: Store, candidate: Candidate, unwritten: Sequence[Located] = (), *, is_prose: bool = True) -> Verdict:
     """Changes nothing. Call it inside `Store.editing`. `unwritten` are notes that the index does not have yet."""
-    if problem := _refusal(store, candidate):
+    if problem := _refusal(store, candidate, is_prose):
         return Verdict("rejected", problem)
     same, conflicts = relatives(store, candidate.text, unwritten)
     history = store.ledger.history()
@@ -82,7 +82,7 @@ def is_newer(first: Located, second: Located) -> bool:
     return moment(first) > moment(second)
 
 
-def _refusal(store: Store, candidate: Candidate) -> str | None:
+def _refusal(store: Store, candidate: Candidate, is_prose: bool) -> str | None:
     text, settings = candidate.text, store.settings
     if len(text) > MAX_NOTE_CHARS:
         return f"it has {len(text):,} characters; save one fact at a time, in at most {MAX_NOTE_CHARS:,}"
@@ -96,7 +96,7 @@ def _refusal(store: Store, candidate: Candidate) -> str | None:
         return problem
     if candidate.automatic and fingerprint(text) in store.ledger.history().refused:
         return "the owner has rejected it"
-    return None if topic_in(text, settings.always_remember) else quality_problem(text)
+    return None if not is_prose or topic_in(text, settings.always_remember) else quality_problem(text)
 
 
 def _makes_redundant(twin: Located, candidate: Candidate, conflicts: Sequence[Located]) -> bool:

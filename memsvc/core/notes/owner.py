@@ -10,6 +10,7 @@ from memsvc.api.results import Beliefs, Calendar, Day, Remembered
 from memsvc.core.notes.beliefs import size_of
 from memsvc.core.notes.dream import decline, promote
 from memsvc.core.notes.gate import Candidate
+from memsvc.core.notes.remember import submit
 from memsvc.core.notes.saving import replaced_by, retire
 from memsvc.core.search.hits import Passage, hit_of
 from memsvc.errors import InputError, NotFoundError
@@ -77,6 +78,11 @@ class Owner:
     def promote(self, id: str) -> Remembered:
         with self._store.editing():
             return promote(self._store, self._entry(id), self._store.author(OWNER))
+
+    def correct(self, id: str, text: str) -> Remembered:
+        with self._store.editing():
+            kind = self._entry(id).entry.type
+            return submit(self._store, Candidate(text, kind, "owner", supersedes=id), self._store.author(OWNER))
 
     def decline(self, id: str) -> None:
         with self._store.editing():

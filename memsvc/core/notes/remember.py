@@ -1,26 +1,21 @@
 """A statement's way through the gate: to a note, to the review queue, or back with a reason."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
 from memsvc.api.results import UNTRUSTED, Reference, Remembered
 from memsvc.core.notes import review
 from memsvc.core.notes.gate import Candidate, is_belief, is_newer, judge, relatives
+from memsvc.core.notes.in_place import is_row
 from memsvc.core.notes.saving import replaced_by, retire, save
-from memsvc.errors import InputError, NotFoundError
+from memsvc.core.search.repeats import have_one_subject
+from memsvc.errors import NotFoundError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.records import Author
-from memsvc.text.budget import sentences
-from memsvc.text.terms import content_terms
 
 _REPORTED_CONFLICTS = 5
-
-_ITEM = re.compile(r"^\s*(?:[-*+•] |\d+(?:[.)] |、))")
-_REPEATED = 0.8  # The share of a part's terms that show it to be kept.
-_SHOWN_CHARS = 80
 
 
 def reference(found: Located) -> Reference:
@@ -41,8 +36,8 @@ def submit(store: Store, candidate: Candidate, author: Author) -> Remembered:
         raise NotFoundError(f"supersedes: {candidate.supersedes} was replaced by {successor}; give that id instead")
     old = replaced_by(store, candidate)
     replaced = {found.entry.id for found in old}
-    warning = other_facts_warning(old[0], candidate.text) if old else ""
-    verdict = judge(store, candidate)
+    # A row or a piece of code is no sentence, and neither is its correction.
+    verdict = judge(store, candidate, is_prose=not (old and (old[0].entry.is_code or is_row(old[0].entry))))
     conflicts = [reference(found) for found in verdict.conflicts if found.entry.id not in replaced]
     conflicts = conflicts[:_REPORTED_CONFLICTS]
     if verdict.status == "rejected":
@@ -52,8 +47,7 @@ def submit(store: Store, candidate: Candidate, author: Author) -> Remembered:
     if verdict.status == "review":
         item_id = review.enqueue(store, candidate, verdict.reason, author)
         return Remembered("review", item_id, None, verdict.reason, conflicts)
-    saved = _saved(store, candidate, verdict.same, conflicts, author)
-    return replace(saved, reason="; ".join(filter(None, (saved.reason, warning))) or None)
+    return _saved(store, candidate, verdict.same, conflicts, author)
 
 
 def accept(store: Store, id: str, author: Author) -> Remembered:
@@ -103,6 +97,8 @@ def _successor(store: Store, entry_id: str) -> str | None:
 
 def _can_stand_for(twin: Located, candidate: Candidate, replaced: list[Located]) -> bool:
     """Whether a note that has a correction's words already can take the old entries' place."""
+    if not all(have_one_subject(twin.entry, old.entry) for old in replaced[:1]):
+        return False
     if is_belief(twin.path):
         return True
     return not candidate.durable and twin.entry.source not in UNTRUSTED and all(is_newer(twin, old) for old in replaced)
@@ -129,27 +125,3 @@ def _saved(
     notes = (f"it replaces {candidate.supersedes}" if replaced else "", written.note, hint)
     said = "; ".join(filter(None, notes)) or None
     return Remembered("saved", written.id, written.path, said, conflicts, list(map(reference, replaced)))
-
-
-def other_facts_warning(old: Located, correction: str) -> str:
-    """What else goes with the entry. A correction of one item of a nested list is refused."""
-    new, lines = content_terms(correction), old.entry.snippet.split("\n")
-    parts = [
-        (number, part.strip(), len(terms & new) / len(terms))
-        for number, line in enumerate(lines)
-        for part in sentences(_ITEM.sub("", line))
-        if len(terms := content_terms(part)) >= 2
-    ]
-    corrected = max((part for part in parts if part[2] < 1), key=lambda part: part[2], default=None)
-    others = [part for part in parts if part is not corrected and part[2] < _REPEATED]
-    if corrected is None or not others:
-        return ""
-    # The line above the items is their subject, and no fact of its own.
-    is_one_item = corrected[0] and _ITEM.match(lines[corrected[0]])
-    if is_one_item and (siblings := [text for number, text, _ in others if number not in (0, corrected[0])]):
-        raise InputError(
-            "supersedes",
-            f"that entry also says {siblings[0][:_SHOWN_CHARS]!r}, which would be lost; give a text that keeps "
-            f"its other items, or edit {old.path} at line {old.entry.start_line + corrected[0]}",
-        )
-    return f"that entry also said {others[0][1][:_SHOWN_CHARS]!r}, so save again whatever of it still holds"

@@ -1,8 +1,7 @@
 """Writing what the gate has let through."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
@@ -11,13 +10,15 @@ from memsvc.api.results import Outcome, SavedNote
 from memsvc.core.notes import review
 from memsvc.core.notes.beliefs import add_belief
 from memsvc.core.notes.gate import Candidate, is_belief, judge, relatives
+from memsvc.core.notes.in_place import Corrected, correct, other_facts_warning
 from memsvc.core.search.repeats import have_one_subject
-from memsvc.errors import ForbiddenError, NotFoundError
+from memsvc.errors import ForbiddenError, NotFoundError, StorageError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
-from memsvc.store.workspace.bullets import bullet, inline, log_addition, with_belief
+from memsvc.store.workspace.bullets import annotation, bullet, inline, log_addition
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.layout import BELIEF_FILES, MEMORY, OVERFLOW, is_journal
+from memsvc.store.workspace.provenance import is_label, is_owners
 from memsvc.store.workspace.records import Author, Record, new_id
 from memsvc.store.workspace.writer import EncodingError
 from memsvc.store.write_ahead import write_ahead
@@ -52,11 +53,19 @@ class _Note:
         entry = replace(store.entries_of(path, [line])[0], start_line=_AFTER_EVERY_LINE + order)
         return cls(candidate, author, line, Located(path, entry))
 
-    def link(self, kind: str, turns: Sequence[str] = ()) -> Record:
+    def link(self, store: Store) -> Record:
         """For the ledger, which holds no text."""
-        entry, origins = self.place.entry, list(self.candidate.origins) or None
-        fields = {"entry": entry.id, "origins": origins, "turns": list(turns) or None, "hash": fingerprint(entry.body)}
-        return self.author.record(kind, **fields, path=self.place.path)
+        entry, origins = self.place.entry, list(self.candidate.origins)
+        is_promoted = bool(origins) and is_belief(self.place.path)
+        return self.author.record(
+            "promoted" if is_promoted else "saved",
+            entry=entry.id,
+            origins=origins or None,
+            turns=(is_promoted and _turns_behind(store, store.reader.with_ids(origins))) or None,
+            hash=fingerprint(entry.body),
+            path=self.place.path,
+            source="owner" if self.candidate.source == "owner" else None,
+        )
 
     def journal_record(self, link: Record, path: str) -> Record:
         said = {"text": self.place.entry.body, "type": self.candidate.type, "source": self.candidate.source}
@@ -65,23 +74,26 @@ class _Note:
 
 def save(store: Store, candidate: Candidate, author: Author) -> Written:
     replaced = replaced_by(store, candidate)
-    beliefs = [found for found in replaced if is_belief(found.path)]
-    note = _Note.of(store, candidate, author, MEMORY if beliefs or candidate.durable else log_path(author))
-    entry_id, is_lasting = note.place.entry.id, note.place.path == MEMORY
-    turns = _turns_behind(store, store.reader.with_ids(candidate.origins)) if is_lasting else []
-    link = note.link("promoted" if is_lasting and candidate.origins else "saved", turns)
+    if spot := _place_of_correction(replaced, candidate):
+        return _save_in_place(store, candidate, replaced, spot, author)
+    if replaced:
+        candidate = replace(candidate, text=_with_subject(candidate.text, replaced[0]))
+    note = _Note.of(store, candidate, author, MEMORY if candidate.durable else log_path(author))
+    entry_id, link = note.place.entry.id, note.link(store)
     changes = [_change(store, replaced, entry_id, author)] if replaced else []
-    records = [link, *changes] if is_lasting else changes
-    with write_ahead(store, entry_id, records, [old.entry.id for old in beliefs], author) if records else nullcontext():
-        if is_lasting:
-            path, remark = _write_belief(store, note.line, candidate, beliefs, author)
+    records = [link, *changes] if candidate.durable else changes
+    with write_ahead(store, entry_id, records, [], author) if records else nullcontext():
+        if candidate.durable:
+            path, remark = add_belief(store, note.line, candidate.type, author)
             store.ledger.add(link | {"path": path})
             store.journal.add([note.journal_record(link, path)])
         else:
             path, remark = _write_log(store, [note]), ""
         store.ledger.add(*changes)
         store.journal.add(changes)
-    return Written(entry_id, path, inline(candidate.text), remark)
+    _mark_outdated(store, replaced, entry_id)
+    warning = other_facts_warning(replaced[0].entry.snippet, candidate.text) if replaced else ""
+    return Written(entry_id, path, inline(candidate.text), remark or warning)
 
 
 def retire(store: Store, replaced: list[Located], successor: str, author: Author) -> None:
@@ -93,6 +105,64 @@ def retire(store: Store, replaced: list[Located], successor: str, author: Author
         _remove(store, beliefs)
         store.ledger.add(change)
         store.journal.add([change])
+    _mark_outdated(store, replaced, successor)
+
+
+def _place_of_correction(replaced: list[Located], candidate: Candidate) -> Located | None:
+    """A belief among them, or else the entry that was named. Turns, tasks and extra paths are not rewritten."""
+    logs = (found for found in replaced[:1] if found.path.startswith("memory/") and not candidate.durable)
+    return next((found for found in replaced if is_belief(found.path)), next(logs, None))
+
+
+def _save_in_place(
+    store: Store, candidate: Candidate, replaced: list[Located], spot: Located, author: Author
+) -> Written:
+    path, kind = spot.path, spot.entry.type if candidate.type == "fact" else candidate.type
+    # A line of the owner's own files is the owner's by having no annotation.
+    is_plain = candidate.source == "owner" and is_owners(path)
+    mark = "" if is_plain else annotation(new_id(), kind, "user" if candidate.source == "owner" else candidate.source)
+
+    def corrected(lines: list[str]) -> Corrected:
+        parse = partial(store.entries_of, path)
+        for old in parse(lines):
+            if old.id == spot.entry.id:
+                return correct(lines, old, candidate.text, mark, parse)
+        raise NotFoundError(f"supersedes: {path} has just been edited; search again, and give the entry's new id")
+
+    planned = corrected(store.lines_of(path))
+    note = _Note(replace(candidate, type=kind), author, "", Located(path, planned.entry))
+    link, change = note.link(store), _change(store, replaced, planned.entry.id, author)
+    copies = [found for found in replaced if is_belief(found.path) and found is not spot]
+    _keep_words(store, [spot, *copies], author)
+    with write_ahead(store, planned.entry.id, [link, change], [old.entry.id for old in copies], author):
+        store.writer.rewrite(path, lambda lines: corrected(lines).lines)
+        _remove(store, copies)
+        store.ledger.add(link, change)
+        store.journal.add([note.journal_record(link, path), change])
+    _mark_outdated(store, replaced, planned.entry.id)
+    return Written(planned.entry.id, path, planned.entry.body, other_facts_warning(planned.dropped, candidate.text))
+
+
+def _with_subject(text: str, old: Located) -> str:
+    """For a correction that cannot stand under the old entry's heading."""
+    subject = old.entry.context.rpartition(" > ")[2].rstrip(":： ")
+    is_said = is_journal(old.path) or is_label(subject) or content_terms(subject) & content_terms(text)
+    return text if is_said or old.path.startswith("tasks/") else f"{subject}: {text}"
+
+
+def _mark_outdated(store: Store, replaced: list[Located], successor: str) -> None:
+    """Retired lines stay in their logs, where a person or a host's own file tool may read them."""
+
+    def marked(path: str, lines: list[str]) -> list[str]:
+        for entry in store.entries_of(path, lines):
+            if entry.id in ids and "<!-- outdated:" not in lines[entry.start_line - 1]:
+                lines[entry.start_line - 1] += f" <!-- outdated: replaced by {successor} -->"
+        return lines
+
+    ids = {found.entry.id for found in replaced} - {successor}
+    for path in {found.path for found in replaced if found.path.startswith("memory/")}:
+        with suppress(StorageError):  # The ledger has retired them, whatever the file says.
+            store.writer.rewrite(path, partial(marked, path))
 
 
 def log_path(author: Author) -> str:
@@ -110,7 +180,7 @@ def _write_log(store: Store, notes: list[_Note]) -> str:
         return grown[len(lines) :]
 
     # The ledger is first: a second try would find the notes to be duplicates, and never link them to their turns.
-    path, links = notes[0].place.path, [note.link("saved") for note in notes]
+    path, links = notes[0].place.path, [note.link(store) for note in notes]
     store.ledger.add(*links)
     try:
         store.writer.append(path, addition)
@@ -157,17 +227,6 @@ def _keep_words(store: Store, beliefs: list[Located], author: Author) -> None:
     )
 
 
-def _write_belief(
-    store: Store, line: str, candidate: Candidate, beliefs: list[Located], author: Author
-) -> tuple[str, str]:
-    """The path that the line went to, and what had to give way for it."""
-    if beliefs:
-        _keep_words(store, beliefs, author)
-        _replace_beliefs(store, beliefs, line, candidate)
-        return beliefs[0].path, ""
-    return add_belief(store, line, candidate.type, author)
-
-
 def _change(store: Store, replaced: list[Located], successor: str, author: Author) -> Record:
     retired = [*dict.fromkeys(found.entry.id for found in replaced), *_turns_behind(store, replaced)]
     return author.record("superseded", entry=replaced[0].entry.id, by=successor, retired=retired)
@@ -177,20 +236,6 @@ def _remove(store: Store, beliefs: list[Located]) -> None:
     ids = {found.entry.id for found in beliefs}
     for path in {found.path for found in beliefs}:
         store.writer.rewrite(path, partial(store.without, path, ids=ids))
-
-
-def _replace_beliefs(store: Store, beliefs: list[Located], line: str, candidate: Candidate) -> None:
-    """The new line takes the place of the first, under its heading, and the others go."""
-    first, ids = beliefs[0], {found.entry.id for found in beliefs}
-
-    def replacing(lines: list[str]) -> list[str]:
-        old = next((entry for entry in store.entries_of(first.path, lines) if entry.id == first.entry.id), None)
-        if old is None or old.snippet.startswith("|"):
-            return with_belief(store.without(first.path, lines, ids), line, candidate.type)
-        return store.without(first.path, [*lines[: old.start_line - 1], line, *lines[old.end_line :]], ids)
-
-    store.writer.rewrite(first.path, replacing)
-    _remove(store, [found for found in beliefs if found.path != first.path])
 
 
 class Batch:

@@ -155,6 +155,8 @@ class _Reply:
             self._wordings.setdefault(comparable_text(entry), []).append((number, entry))
             if is_journal(passage.path):
                 self._turns[entry.id] = number
+                if successor := history.successors.get(entry.id):
+                    replaced[entry.id] = successor
             for turn in history.origins(entry.id)[:1]:
                 self._notes[turn] = (number, entry)
             for _, correction in self._evidence.outdating(position, entry)[:1]:

@@ -40,18 +40,24 @@ def _entry_states(view: IndexView, table: Table, history: History, lines: list[L
     if not (history.records or added):
         return EntryStates(table)
     promotions = [str(record.get("entry")) for record in history.promotions()]
+    corrections = set(history.successors.values())
     beliefs = [table.place(position) for path in BELIEF_FILES for position in table.in_file(path)]
-    places = list(dict.fromkeys([*beliefs, *view.places_of(promotions)]))
+    places = list(dict.fromkeys([*beliefs, *view.places_of([*promotions, *corrections])]))
     source, stated = table.source.copy(), table.stated.copy()
     intact, edited = set(), set()
     for place, entry in zip(places, view.entries(places), strict=True):
         written = history.written.get(entry.id)
-        if entry.day is None and (day := added.get(entry.id) or (written and find_date(written["time"][:10]))):
+        # A correction keeps the day of the line that it replaced, but tells how things stood when it was made.
+        if (entry.day is None or entry.id in corrections) and (
+            day := added.get(entry.id) or (written and find_date(written["time"][:10]))
+        ):
             stated[table.position(*place)] = day.toordinal()
         if written is None:
             continue
         if written.get("hash") == fingerprint(entry.body):
             intact.add(entry.id)
+            if written.get("source") == "owner":
+                source[table.position(*place)] = SOURCES.index("owner")
         elif place[0] in BELIEF_FILES:
             edited.add(entry.id)
             source[table.position(*place)] = SOURCES.index("owner")

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from memsvc.api.results import SOURCES, TYPES, EntryType, Source
 
 INFERRED = " (from the conversation)"  # after the label of a snapshot's line that a flush has guessed
-_COMMENT = re.compile(r"<!--\s*(m|steps?|trigger|importance|project|openclaw[\w-]*):((?:(?!<!--|-->).){0,1000})-->")
+_COMMENT = re.compile(
+    r"<!--\s*(m|outdated|steps?|trigger|importance|project|openclaw[\w-]*):((?:(?!<!--|-->).){0,1000})-->"
+)
 _PROMOTION_SCORES = re.compile(r"\[score=[\d.]+ [^\[\]\n]{0,300}source=[^\[\]\n]{1,300}\]")
 _DREAM_BLOCK = re.compile(r"<!--\s*openclaw:dreaming:\w+:(start|end)\s*-->")
 _DREAM_TITLE = re.compile(r"#+ (?:(?:Light|REM|Deep) Sleep|Dream(?:ing|s| Diary))\b")
@@ -42,6 +44,11 @@ def without_annotations(line: str) -> str:
     if "<!--" not in line and "[score=" not in line:
         return line
     return _PROMOTION_SCORES.sub("", _COMMENT.sub("", line)).rstrip()
+
+
+def other_annotations(line: str) -> str:
+    """The line without the comment that gives its id, type and source."""
+    return _COMMENT.sub(lambda comment: "" if comment[1] == "m" else comment[0], line).rstrip()
 
 
 def is_promotion_marker(line: str) -> bool:

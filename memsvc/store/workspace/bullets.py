@@ -20,9 +20,14 @@ _ITEM = re.compile(r"[-*+] ")
 _OWN_HEADING = re.compile(r"## \d\d:\d\d")
 
 
+def without_comments(text: str) -> str:
+    """With the marks escaped that would open an annotation."""
+    return text.replace("<!--", "<\\!--").replace("-->", "--\\>").replace("[score=", "[score\\=")
+
+
 def inline(text: str) -> str:
     """Text as one line that cannot open a heading, a fence or a comment."""
-    line = " ".join(text.split()).replace("<!--", "<\\!--").replace("-->", "--\\>").replace("[score=", "[score\\=")
+    line = without_comments(" ".join(text.split()))
     return f"\\{line}" if _OPENS_A_BLOCK.match(line) else line
 
 
@@ -33,7 +38,11 @@ def unescaped(line: str) -> str:
 
 
 def bullet(text: str, entry_id: str, kind: EntryType, source: Source) -> str:
-    return f"- {inline(text)} <!-- m:{entry_id} {kind} {source} -->"
+    return f"- {inline(text)} {annotation(entry_id, kind, source)}"
+
+
+def annotation(entry_id: str, kind: EntryType, source: Source) -> str:
+    return f"<!-- m:{entry_id} {kind} {source} -->"
 
 
 def log_addition(lines: list[str], bullets: list[str], time: datetime) -> list[str]:

@@ -143,7 +143,7 @@ class _NoteReader:
     def _introduction(self, block: Block) -> str:
         """A line such as `**Otto**` or `For Otto:` names the subject of the list, table or code below it."""
         line = self._lines[block.stop - 1].strip()
-        return _plain(line) if len(line) <= _TITLE_CHARS and _INTRODUCTION.fullmatch(line) else ""
+        return _plain(line) if is_introduction(line) else ""
 
     def _file_section(self, declared: dict[str, str]) -> _Section:
         name = self._path.rpartition("/")[2]
@@ -243,6 +243,10 @@ class _NoteReader:
         return gap if len(gap) <= _GAP_CHARS else ""
 
 
+def is_introduction(line: str) -> bool:
+    return len(line) <= _TITLE_CHARS and bool(_INTRODUCTION.fullmatch(line))
+
+
 def _visible(lines: list[str]) -> list[str]:
     return [with_plain_spaces(_INVISIBLE.sub("", line)) for line in lines]
 
@@ -264,13 +268,13 @@ def _body(lines: list[str], block: Block) -> str:
     return "\n".join(plain for line in lines if (plain := _plain(line)))
 
 
-def _cells(line: str) -> list[str]:
+def cells_of(line: str) -> list[str]:
     return [cell.replace("**", "").strip() for cell in _CELL_GAP.split(line.strip().removeprefix("|"))]
 
 
-_labels = lru_cache(maxsize=1)(_cells)
+_labels = lru_cache(maxsize=1)(cells_of)
 
 
 def _labelled_cells(header: str, row: str) -> str:
-    pairs = zip(chain(_labels(header), repeat("")), _cells(row), strict=False)
+    pairs = zip(chain(_labels(header), repeat("")), cells_of(row), strict=False)
     return "; ".join(f"{label[:_TITLE_CHARS]}: {cell}" if label else cell for label, cell in pairs if cell)

@@ -21,6 +21,7 @@ class History:
     records: list[Record] = field(default_factory=list)
     written: dict[str, Record] = field(default_factory=dict)  # by entry id: how memsvc saved or promoted it
     retired: set[str] = field(default_factory=set)
+    successors: dict[str, str] = field(default_factory=dict)  # by a retired entry or its turn, what replaced it
     withdrawn: set[str] = field(default_factory=set)  # notes that were taken again; their turns still stand
     refused: set[str] = field(default_factory=set)  # hashes of what the owner rejected
     forgotten: list[Record] = field(default_factory=list)
@@ -31,7 +32,9 @@ class History:
             case "saved" | "promoted":
                 self.written[str(record.get("entry"))] = record
             case "superseded":
-                self.retired.update(record.get("retired", ()))
+                self.retired.update(retired := record.get("retired", ()))
+                turns = (turn for key in retired for turn in self.origins(key)[:1])
+                self.successors |= dict.fromkeys([*retired, *turns], str(record.get("by")))
             case "withdrawn":
                 self.withdrawn.update(record.get("entries", ()))
             case "rejected":
