@@ -1,7 +1,7 @@
 import pytest
 from support import snippets
 
-from memsvc.errors import ForbiddenError, InputError, NotFoundError
+from memsvc.errors import ForbiddenError, NotFoundError
 
 OLD, NEW = "The Atlas service runs on port 81.", "The Atlas service runs on port 92."
 in_log_and_beliefs = pytest.mark.parametrize("durable", [False, True])
@@ -69,15 +69,14 @@ TEAM = "- Team\n  - Ines owns billing\n  - Otto owns search\n  - Mira owns deplo
 def test_a_correction_of_one_item_does_not_take_its_siblings(workspace, memory, path):
     workspace.write(path, TEAM)
     entry = memory.search("who owns billing").results[0].id
-    with pytest.raises(InputError, match=f"Otto owns search.* {path} at line 2"):
-        memory.remember("Pavel owns billing", supersedes=entry)
-    assert snippets(memory.search("Mira")) == [TEAM.strip()]
-    whole = "Team: Pavel owns billing, Otto owns search and Mira owns deploys"
+    entry = memory.remember("Pavel owns billing", supersedes=entry).id
+    assert snippets(memory.search("Mira")) == [TEAM.strip().replace("Ines", "Pavel")]
+    whole = "Team: Rosa owns billing, Otto owns search and Mira owns deploys"
     assert memory.remember(whole, supersedes=entry).reason == f"it replaces {entry}"
     assert snippets(memory.search("Mira")) == [f"- {whole}"]
 
 
-@pytest.mark.parametrize("gap", [" ", "\n", "\n  - "])
+@pytest.mark.parametrize("gap", [" ", "\n"])
 def test_a_correction_says_what_else_went_with_the_entry(workspace, memory, gap):
     workspace.write("MEMORY.md", f"- {OLD}{gap}Otto holds the pager.\n")
     result = memory.remember(NEW, supersedes=memory.search("Atlas").results[0].id)
