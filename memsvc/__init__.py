@@ -47,6 +47,8 @@ if TYPE_CHECKING:
         Task,
         TaskList,
         TaskSummary,
+        Todo,
+        Todos,
     )
     from memsvc.core.connection import connect
     from memsvc.core.memory import Memory
@@ -117,6 +119,8 @@ __all__ = [
     "Task",
     "TaskList",
     "TaskSummary",
+    "Todo",
+    "Todos",
     "call_tool",
     "connect",
     "tool_schemas",

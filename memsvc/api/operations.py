@@ -131,15 +131,25 @@ class Operations(Sender):
         text: Annotated[str | None, text(2000), "Literal, as whole words, in any case"] = None,
         dry_run: Switch = False,
         force: Annotated[Switch, "Needed above 20 entries"] = False,
+        preview: Annotated[Name | None, "As a dry run gave it. Refused if the places have changed since"] = None,
+        only: Annotated[Sequence[str] | None, texts(10_000), "Of the places listed: ids, paths or PATH:LINE"] = None,
         agent: Agent = None,
     ) -> results.Forgotten:
         """Remove an entry, or every entry with these words, for good, and say where the words remain."""
+
+    @operation("POST /pin", writes=True)
+    def pin(self, id: Name, *, pinned: Switch = True, agent: Agent = None) -> results.Reference:
+        """Put an entry first in every bootstrap, or with `pinned` off, stop doing so."""
+
+    @operation("GET /todos", writes=False)
+    def todos(self, *, limit: Annotated[int, count(10_000)] = 50) -> results.Todos:
+        """The open to-dos in ordinary notes, the latest first."""
 
     @operation("GET /why/{id}", writes=False)
     def why(self, id: Name) -> results.Story:
         """An entry's origin, in the original words, and every change to it."""
 
-    @operation("POST /dream", writes=("apply",))
+    @operation("POST /dream", writes=("apply",), is_slow=True)
     def dream(self, *, apply: Switch = False, agent: Agent = None) -> results.Dream:
         """The log entries that keep being recalled. With `apply` they are promoted to MEMORY.md."""
 
@@ -149,7 +159,7 @@ class Operations(Sender):
     ) -> results.Archived:
         """Move daily logs older than `days` to memory/archive/."""
 
-    @operation("GET /check", writes=False)
+    @operation("GET /check", writes=False, is_slow=True)
     def check(self) -> results.Checked:
         """Conflicts, duplicates, secrets and files too large for their host."""
 
@@ -344,8 +354,13 @@ class LocksOperations(Sender):
         """Record the end. With `run`, it is refused if someone has taken the lock over since."""
 
     @operation("POST /locks/{name:path}/release", writes=True)
-    def release(self, name: Name, *, agent: Agent = None) -> results.Lock:
-        """Remove a lock in any state, so that the work may run again."""
+    def release(
+        self, name: Name, *, run: Annotated[Words | None, "As the list gave it"] = None, agent: Agent = None
+    ) -> results.Lock:
+        """Remove a lock in any state, so that the work may run again.
+
+        With `run`, it is refused if someone has taken the lock since.
+        """
 
 
 class OwnerOperations(Sender):

@@ -127,6 +127,7 @@ class Remembered:
     reason: str | None
     conflicts: list[Reference]
     replaced: list[Reference] = field(default_factory=list)  # the entries that it superseded, where they stood
+    similar: list[Reference] = field(default_factory=list)  # the nearest notes, one of which it may be meant to replace
 
 
 @dataclass(frozen=True)
@@ -175,6 +176,9 @@ class ReviewItem:
     durable: bool
     supersedes: str | None
     reason: str
+    session: str | None = None
+    conflicts: list[Reference] = field(default_factory=list)  # the notes that it contradicts or would replace
+    diff: str | None = None  # for a change to MEMORY.md that `dream` proposes
 
 
 @dataclass(frozen=True)
@@ -194,6 +198,23 @@ class Forgotten:
     removed: list[Reference]
     remaining: list[Remnant]
     dry_run: bool
+    preview: str | None = None  # stands for exactly these places
+
+
+@dataclass(frozen=True)
+class Todo:
+    id: str
+    path: str
+    line: int
+    text: str
+    heading: str
+    date: str | None
+
+
+@dataclass(frozen=True)
+class Todos:
+    items: list[Todo]
+    total: int
 
 
 @dataclass(frozen=True)
@@ -252,6 +273,8 @@ class Promotion:
 class Dream:
     promoted: list[Promotion]
     candidates: list[Promotion]
+    proposals: list[ReviewItem] = field(default_factory=list)  # a language model's changes to MEMORY.md
+    degraded: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -268,7 +291,7 @@ class Archived:
 
 @dataclass(frozen=True)
 class Concern:
-    kind: Literal["conflict", "duplicate", "secret", "size"]
+    kind: Literal["conflict", "duplicate", "secret", "size", "merge"]
     path: str
     line: int
     text: str
@@ -280,6 +303,7 @@ class Concern:
 @dataclass(frozen=True)
 class Checked:
     concerns: list[Concern]
+    degraded: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,12 @@ from memsvc.cli.options import AfterDashes, Workspace
 _PANELS = {
     "Set up and run": dict.fromkeys(("init", "serve", "reindex", "status"), "service") | {"token": "tokens"},
     "Connect an agent": {"install": "installing", "uninstall": "installing", "mcp": "hosts", "hook": "hosts"},
-    "Read": {"search": "search", "get": "search", "why": "upkeep"},
+    "Read": {"search": "search", "get": "search", "why": "upkeep", "todos": "context"},
     "Write": dict.fromkeys(("remember", "flush", "review", "notes"), "notes"),
     "Go on with work": dict.fromkeys(("bootstrap", "context", "compact", "snapshot"), "context")
     | {"once": "tasks", "locks": "tasks", "task": "tasks"},
-    "Look after": dict.fromkeys(("forget", "dream", "archive", "check"), "upkeep") | {"eval": "eval"},
+    "Look after": dict.fromkeys(("dream", "archive", "check"), "upkeep")
+    | {"forget": "forget", "pin": "context", "eval": "eval"},
 }
 _NAMED_OTHERWISE = {"context": "turn_context", "eval": "evaluate", "task": "app", "token": "app", "notes": "app"}
 

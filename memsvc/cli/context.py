@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from memsvc.api.results import Snapshot
+from memsvc.api.results import Snapshot, Todos
 from memsvc.cli.notes import transcript_in
 from memsvc.cli.options import Agent, Json, Workspace, opened
-from memsvc.cli.output import printable, show
+from memsvc.cli.output import dim, place_of, printable, show
 
 MaxTokens = Annotated[int, typer.Option(help="The budget.")]
 TaskName = Annotated[str | None, typer.Option("--task", help="Default: the agent's own, else the latest.")]
@@ -33,6 +33,32 @@ def bootstrap(
             agent=agent, max_tokens=max_tokens, task=task, plan_mode=plan_mode, agents_md=not no_agents_md
         )
     show(result, as_json, lambda block: [printable(block.text)])
+
+
+def pin(
+    context: typer.Context,
+    entry_id: Annotated[str, typer.Argument(metavar="ID", help="As a search shows it.")],
+    off: Annotated[bool, typer.Option("--off", help="Unpin it.")] = False,
+    agent: Agent = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Put an entry first in every bootstrap."""
+    with opened(context, workspace) as memory:
+        result = memory.pin(entry_id, pinned=not off, agent=agent)
+    done = "Unpinned" if off else "Pinned"
+    show(result, as_json, lambda line: [f"{done} {place_of(line.path, line.line)}", f"  {printable(line.text)}"])
+
+
+def todos(
+    context: typer.Context,
+    limit: Annotated[int, typer.Option(help="How many to list.")] = 50,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """List the open to-dos in your notes, the latest first."""
+    with opened(context, workspace) as memory:
+        show(memory.todos(limit=limit), as_json, _todo_lines)
 
 
 def turn_context(
@@ -93,6 +119,15 @@ def snapshot(
     with opened(context, workspace) as memory:
         state = memory.snapshot(agent=agent, task=task, action=action, result=result, next=next_step, questions=asked)
     show(state, as_json, _snapshot_lines)
+
+
+def _todo_lines(todos: Todos) -> Iterator[str]:
+    for todo in todos.items:
+        yield f"{place_of(todo.path, todo.line)}  {printable(todo.text)}  {dim(printable(todo.heading))}".rstrip()
+    if more := todos.total - len(todos.items):
+        yield f"{more} more; raise --limit to see them."
+    elif not todos.total:
+        yield "No open to-dos."
 
 
 def _snapshot_lines(state: Snapshot) -> Iterator[str]:

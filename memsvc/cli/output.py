@@ -60,3 +60,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Looking for changes", total=None)
         yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
+
+
+def place_of(path: str, line: int | None) -> str:
+    return strong(f"{path}:{line}" if line else path)

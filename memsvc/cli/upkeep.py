@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from memsvc.api.results import Archived, Checked, Dream, Forgotten, Story
+from memsvc.api.results import Archived, Checked, Dream, Story
 from memsvc.cli.options import Agent, DryRun, Json, Workspace, opened
-from memsvc.cli.output import dim, printable, show, strong
+from memsvc.cli.output import dim, place_of, printable, show
 
 
 def why(
@@ -19,21 +19,6 @@ def why(
     """Show where an entry came from, and every change to it."""
     with opened(context, workspace) as memory:
         show(memory.why(entry_id), as_json, _story_lines)
-
-
-def forget(
-    context: typer.Context,
-    entry_id: Annotated[str | None, typer.Option("--id", help="An entry, with its copies and origins.")] = None,
-    text: Annotated[str | None, typer.Option(help="Every entry with these words, in any case.")] = None,
-    dry_run: DryRun = False,
-    force: Annotated[bool, typer.Option("--force", help="Needed above 20 entries.")] = False,
-    agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
-) -> None:
-    """Remove a fact for good, and say where it remains."""
-    with opened(context, workspace) as memory:
-        show(memory.forget(id=entry_id, text=text, dry_run=dry_run, force=force, agent=agent), as_json, _forget_lines)
 
 
 def dream(
@@ -69,18 +54,14 @@ def check(context: typer.Context, workspace: Workspace = None, as_json: Json = F
     raise typer.Exit(1 if result.concerns else 0)
 
 
-def _place(path: str, line: int | None) -> str:
-    return strong(f"{path}:{line}" if line else path)
-
-
 def _story_lines(story: Story) -> Iterator[str]:
     facts = (story.id, story.state, story.type, story.source, f"recalls: {story.recalls}")
-    yield (f"{_place(story.path, story.line)}  " if story.path else "") + dim(" · ".join(filter(None, facts)))
+    yield (f"{place_of(story.path, story.line)}  " if story.path else "") + dim(" · ".join(filter(None, facts)))
     if story.text:
         yield f"  {printable(story.text)}"
     for origin in story.origins:
         said = " · ".join(filter(None, (origin.time, origin.role, origin.session)))
-        yield f"From {_place(origin.path, origin.line)}  {dim(said)}\n  {printable(origin.text)}"
+        yield f"From {place_of(origin.path, origin.line)}  {dim(said)}\n  {printable(origin.text)}"
     for change in story.changes:
         by = f" by {change.agent}" if change.agent else ""
         what = f"{change.kind}{by}: {change.detail}".removesuffix(": ")
@@ -91,21 +72,10 @@ def _story_lines(story: Story) -> Iterator[str]:
         yield "memsvc did not write this entry, and has not changed it."
 
 
-def _forget_lines(result: Forgotten) -> Iterator[str]:
-    yield f"{'Would remove' if result.dry_run else 'Removed'}: {len(result.removed)}"
-    yield from (
-        f"  {_place(place.path, place.line)} {printable(' '.join(place.text.split())[:160])}"
-        for place in result.removed
-    )
-    if result.remaining:
-        yield f"{'Would remain' if result.dry_run else 'Still there'}: {len(result.remaining)}"
-        yield from (f"  {_place(place.path, place.line)} {printable(place.reason)}" for place in result.remaining)
-
-
 def _dream_lines(result: Dream) -> Iterator[str]:
     for item in (*result.promoted, *result.candidates):
         verdict = f"promoted to {item.new_path}" if item.new_id else "ready" if item.eligible else "stays"
-        yield f"{_place(item.path, item.line)}  {verdict}  {dim(f'{item.score:.2f} · {item.reason}')}"
+        yield f"{place_of(item.path, item.line)}  {verdict}  {dim(f'{item.score:.2f} · {item.reason}')}"
         yield f"  {printable(item.text)}"
     if any(item.eligible for item in result.candidates):
         yield "Nothing was changed. Promote the ready ones with --apply."
@@ -120,7 +90,7 @@ def _archive_lines(result: Archived) -> Iterator[str]:
 
 def _check_lines(result: Checked) -> Iterator[str]:
     for concern in result.concerns:
-        yield f"{_place(concern.path, concern.line)}  {concern.kind}: {printable(concern.detail)}"
+        yield f"{place_of(concern.path, concern.line)}  {concern.kind}: {printable(concern.detail)}"
         yield from (f"  {printable(text)}" for text in (concern.text, concern.other and concern.other.text) if text)
     if not result.concerns:
         yield "No conflicts, duplicates, secrets or oversized files."

@@ -3,18 +3,16 @@
 import os
 import threading
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from memsvc.api.declaration import OPERATIONS, Caller, Operation
 from memsvc.api.operations import Operations, OwnerOperations
-from memsvc.api.results import Bootstrap, Compacted, Forgotten, ReindexResult, Status
+from memsvc.api.results import Bootstrap, Compacted, Forgotten, ReindexResult
 from memsvc.config import find_workspace, load_settings
 from memsvc.core.capture.flush import flush
 from memsvc.core.capture.note_taking import NoteTaker
-from memsvc.core.capture.spool import Spool
 from memsvc.core.capture.spool_worker import SpoolWorker
 from memsvc.core.context.bootstrap import bootstrap
 from memsvc.core.context.relevance import Relevance
@@ -25,8 +23,11 @@ from memsvc.core.notes.check import check
 from memsvc.core.notes.dream import dream, dream_on_schedule
 from memsvc.core.notes.forget import forget
 from memsvc.core.notes.owner import Owner
+from memsvc.core.notes.pins import pin
+from memsvc.core.notes.todos import open_todos
 from memsvc.core.notes.why import why
 from memsvc.core.search.searcher import Searcher
+from memsvc.core.status import status
 from memsvc.core.tasks.locks import Locks
 from memsvc.core.tasks.snapshots import record_snapshot
 from memsvc.core.tasks.tasks import Tasks
@@ -35,7 +36,6 @@ from memsvc.models.embedder import Embedder
 from memsvc.models.language_model import LanguageModel
 from memsvc.store.index.sync import Progress
 from memsvc.store.store import open_store
-from memsvc.store.workspace.alerts import Alerts
 from memsvc.store.workspace.layout import read_excerpt
 from memsvc.store.workspace.records import Author
 
@@ -85,6 +85,8 @@ class Memory(Operations):
             "save_notes": notes.save,
             "redo_notes": notes.redo,
             "forget": self._forget,
+            "pin": partial(pin, store),
+            "todos": partial(open_todos, store),
             "why": partial(why, store),
             "dream": partial(dream, store),
             "archive": partial(archive_logs, store),
@@ -97,7 +99,7 @@ class Memory(Operations):
             "compact": self._compact,
             "snapshot": partial(record_snapshot, store),
             "reindex": self._reindex,
-            "status": self._status,
+            "status": partial(status, store),
             **{f"{group}.{method}": getattr(groups[group], method) for group, method in grouped},
         }
 
@@ -154,17 +156,6 @@ class Memory(Operations):
         result = self._store.indexer.reindex(force, progress)
         self._searcher.corrections.current()  # Judged now, for a hook that has no model.
         return result
-
-    def _status(self) -> Status:
-        store = self._store
-        state = store.indexer.status()
-        return replace(
-            state,
-            warnings=[*state.warnings, *Alerts(store).all()],
-            spooled=len(Spool(store).paths()),
-            last_flush=store.journal.last_flush(),
-            waiting_turns=len(store.journal.turns().waiting()),
-        )
 
 
 def run_operation(memory: Memory, caller: Caller, operation: Operation, given: dict[str, Any]) -> Any:

@@ -85,6 +85,8 @@ def walk(team, caller, entry, waiting, today):
         "beliefs": {"text": "- Mine\n", "base": ""},
         **dict.fromkeys(("promote", "decline"), {"id": entry}),  # noqa: RUF024 - never changed
         "settle": {"keep": entry, "drop": waiting},
+        "correct": {"id": entry, "text": "The deploy window is on Mondays."},
+        "pin": {"id": entry},
         "dismiss": {"first": entry, "second": waiting},
     }
     paths = ["MEMORY.md", "../ada/MEMORY.md", "memory/../../ada/MEMORY.md", str(team.root / "ada/MEMORY.md")]

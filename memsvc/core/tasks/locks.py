@@ -51,9 +51,11 @@ class Locks:
                 raise InputError("run", f"{name} has been taken over by another run; leave it to that one")
             return _lock(held) if held.get("state") == "done" else self._write(name, held | ending, author)
 
-    def release(self, name: str, author: Author) -> Lock:
+    def release(self, name: str, run: str | None, author: Author) -> Lock:
         with self._files.writer.locked():
             lock = _lock(self._existing(name))
+            if run is not None and lock.run != run:
+                raise InputError("run", f"{name} has been taken by another run since; look at it again first")
             self._files.writer.remove(_path(name))
             self._files.journal.add([author.record("lock", name=name, state="released")])
         return replace(lock, state="released")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from memsvc.api.results import SOURCES, TYPES, EntryType, Source
 
 INFERRED = " (from the conversation)"  # after the label of a snapshot's line that a flush has guessed
+PINNED = 10  # the importance of a line that comes first in every bootstrap
 _COMMENT = re.compile(
     r"<!--\s*(m|outdated|steps?|trigger|importance|project|openclaw[\w-]*):((?:(?!<!--|-->).){0,1000})-->"
 )
@@ -49,6 +50,11 @@ def without_annotations(line: str) -> str:
 def other_annotations(line: str) -> str:
     """The line without the comment that gives its id, type and source."""
     return _COMMENT.sub(lambda comment: "" if comment[1] == "m" else comment[0], line).rstrip()
+
+
+def with_importance(line: str, importance: int | None) -> str:
+    line = _COMMENT.sub(lambda comment: "" if comment[1] == "importance" else comment[0], line).rstrip()
+    return f"{line} <!-- importance: {importance} -->" if importance else line
 
 
 def is_promotion_marker(line: str) -> bool:

@@ -219,6 +219,7 @@ class _NoteReader:
         with_blobs = body if self._readable is self._lines else _body(self._lines[start:stop], block)
         identity = marks.id or fingerprint(with_blobs, heading, section.day)
         self._occurrences[identity] += 1
+        has_checkbox = block.kind == "item" and any(map(provenance.is_checkbox, lines))
         occurrence = self._occurrences[identity]
         entry = Entry(
             id=identity if occurrence == 1 else fingerprint(identity, occurrence),
@@ -229,7 +230,7 @@ class _NoteReader:
             context=" > ".join(part for part in (section.subject, *topics, lead, marks.triggers) if part),
             body=body,
             day=self._own_day(block) or section.day,
-            type=marks.type or whole.type or ("task" if provenance.is_checkbox(lines[0]) else section.type),
+            type=marks.type or whole.type or ("task" if has_checkbox else section.type),
             source=provenance.source_of(self._path, heading, claimed),
             section=section.line,
             importance=marks.importance or (0 if _METADATA.search(body) else 5),
