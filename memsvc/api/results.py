@@ -411,6 +411,7 @@ class Omission:
     section: str
     count: int
     how: str  # to get it
+    headings: list[str] = field(default_factory=list, hash=False)  # under which beliefs were left out
 
 
 @dataclass(frozen=True)

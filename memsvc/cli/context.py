@@ -123,7 +123,8 @@ def snapshot(
 
 def _todo_lines(todos: Todos) -> Iterator[str]:
     for todo in todos.items:
-        yield f"{place_of(todo.path, todo.line)}  {printable(todo.text)}  {dim(printable(todo.heading))}".rstrip()
+        subject = f"  {dim(printable(todo.heading))}" if todo.heading else ""
+        yield f"{place_of(todo.path, todo.line)}  {printable(todo.text)}{subject}"
     if more := todos.total - len(todos.items):
         yield f"{more} more; raise --limit to see them."
     elif not todos.total:

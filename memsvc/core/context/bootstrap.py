@@ -4,16 +4,20 @@ import re
 import secrets
 from contextlib import suppress
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from memsvc.api.results import Bootstrap
 from memsvc.core.context.display import shown
 from memsvc.core.context.packing import Item, Section, pack
 from memsvc.core.context.plan_sections import PLAN_RULES, current_task, history_sections, plan_section
+from memsvc.core.context.worth import is_blank, is_rule, routine_ids, worths
 from memsvc.core.tasks.locks import Locks
 from memsvc.core.tasks.reading import open_names
 from memsvc.core.tasks.snapshots import read_snapshot, snapshot_lines, snapshot_path
 from memsvc.errors import StorageError
+from memsvc.store.recalls import Recalls
+from memsvc.store.workspace.annotations import PINNED
 from memsvc.store.workspace.entries import Entry, fingerprint
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.layout import BELIEF_FILES, OVERFLOW
@@ -21,7 +25,6 @@ from memsvc.text.budget import count_tokens
 from memsvc.text.dates import AmbiguousDateError, find_date
 from memsvc.text.phrases import without_speaker
 
-_NEWEST_BELIEFS = 5
 _LOG_LINES = 12
 _LOG_FILES = 4
 # The first heading of a file of beliefs only says that it is one.
@@ -43,17 +46,21 @@ def bootstrap(
     plan = current_task(files, agent, task, read.problems)
     others = [f"- {name}" for name in open_names(files) if not plan or name != plan.name]
     logs = read.logs()
+    believed = read.by_worth(*reversed(BELIEF_FILES), OVERFLOW) if beliefs else []
+    contracts = [item for item, _ in _items(read.entries(*files.layout.notes_under("contracts")))]
+    pinned = [item for item, entry in believed if entry.importance == PINNED]
+    unpinned = [item for item, entry in believed if entry.importance != PINNED]
+    instructions = [item for item, _ in read.by_worth("AGENTS.md")] if agents_md else []
     sections = [
-        Section(
-            "Contracts", _items(read.entries(*files.layout.notes_under("contracts"))), 0.6, "memory_get contracts/"
-        ),
+        Section("Contracts", contracts, 0.6, "memory_get contracts/"),
+        Section("Pinned", pinned, 0.4, "memory_get MEMORY.md"),
         read.snapshot(agent),
         *([plan_section(plan, whole=True)] if plan else []),
         read.locks(),
         *([PLAN_RULES] if plan_mode else []),
         *(history_sections(plan) if plan else []),
-        *([read.beliefs()] if beliefs else []),
-        Section("AGENTS.md", _items(read.entries("AGENTS.md") if agents_md else []), 0.15, "read that file"),
+        Section("Beliefs", unpinned, 0.3, "memory_get MEMORY.md, or memory_search", lists_groups=True),
+        Section("AGENTS.md", instructions, 0.15, "read that file"),
         Section("Other open tasks", [Item(line) for line in others], 0.03, "memsvc task show"),
         logs,
     ]
@@ -63,11 +70,23 @@ def bootstrap(
     return Bootstrap(packed.text, count_tokens(packed.text), packed.omitted, time, nonce)
 
 
-def _items(entries: list[Entry]) -> list[Item]:
-    return [
-        Item(shown(entry.snippet, entry.source), order, _FILE_TITLE.sub("", entry.heading))
-        for order, entry in enumerate(entries)
-    ]
+def _items(entries: list[Entry]) -> list[tuple[Item, Entry]]:
+    """A subject line such as `**Otto**` goes into the group of the lines below it, so that they never lose it."""
+    subjects = [set(entry.context.split(" > ")) - {""} for entry in entries]
+    items, lead = [], ""
+    for order, entry in enumerate(entries):
+        group = _FILE_TITLE.sub("", entry.heading)
+        if lead in subjects[order] and lead not in group:
+            titles, bar, header = f" > {group}".partition(" > |")
+            group = f"{titles.rstrip(' >')} > {lead}{bar}{header}".removeprefix(" > ")
+        last = entry.body.rpartition("\n")[2]
+        if order + 1 < len(entries) and last in subjects[order + 1] - subjects[order]:
+            lead = last
+            if lead == entry.body and not is_rule(entry) and entry.importance != PINNED:
+                continue
+        if not is_blank(entry):
+            items.append((Item(shown(entry.snippet, entry.source), order, group), entry))
+    return items
 
 
 class _Reading:
@@ -95,11 +114,18 @@ class _Reading:
         lines = []
         try:
             snapshot = read_snapshot(self._files, agent)
+            # A correction leaves no old words to compare with, so any that touches a conversation counts.
+            history = self._files.ledger.history()
+            is_outdone = any(
+                record["time"] >= (snapshot.time or "") and history.origins(str(record.get("entry")))
+                for record in history.records
+                if record["kind"] == "superseded"
+            )
             stale: dict[str, Any] = {
                 name: None
                 for name in snapshot.inferred
                 if isinstance(text := getattr(snapshot, name, None), str)
-                and any(old in text for old in self._corrected)
+                and (is_outdone or any(old in text for old in self._corrected))
             }
             lines = list(snapshot_lines(replace(snapshot, **stale)))
             lines += [f"- Updated: {snapshot.time}"] if lines and snapshot.time else []
@@ -121,14 +147,18 @@ class _Reading:
         ]
         return Section("Open locks", items, 0.1, "memsvc locks")
 
-    def beliefs(self) -> Section:
-        """In the owner's order, but the newest of memsvc's lines must not be the ones that never fit."""
-        entries = self.entries(*reversed(BELIEF_FILES), OVERFLOW)
-        ids = {entry.id for entry in entries}
-        newest = [key for key in self._files.ledger.history().written if key in ids][-_NEWEST_BELIEFS:]
-        rank = {key: number for number, key in enumerate(newest, 1)}
-        items = sorted(_items(entries), key=lambda item: -rank.get(entries[item.order].id, 0))
-        return Section("Beliefs", items, 0.3, "memory_get MEMORY.md, or memory_search")
+    def by_worth(self, *paths: str) -> list[tuple[Item, Entry]]:
+        items = _items(self.entries(*paths))
+        if not items:
+            return []
+        recalls = {key: tally.times for key, tally in Recalls(self._files.settings).tallies().items()}
+        written = self._files.ledger.history().written
+        added = {line.id: date.fromtimestamp(line.added) for line in self._files.trace.lines if line.added}
+        added |= {
+            one.id: day for _, one in items if one.id in written and (day := find_date(written[one.id]["time"][:10]))
+        }
+        worth = worths([entry for _, entry in items], recalls, added, self._files.settings.local().date())
+        return [items[number] for number in sorted(range(len(items)), key=lambda number: -worth[number])]
 
     def logs(self) -> Section:
         history = self._files.ledger.history()
@@ -144,13 +174,12 @@ class _Reading:
         for _, path in sorted(dated, reverse=True)[:_LOG_FILES]:
             if len(entries) < _LOG_LINES:
                 entries[:0] = [entry for entry in self.entries(path) if entry.importance and entry.id not in said]
+                routine = routine_ids(self.entries(*(name for _, name in dated if name in self._entries)))
+                entries = [entry for entry in entries if entry.id not in routine]
                 self._corrected += [without_speaker(entry.body) for entry in self.entries(path) if entry.id in retired]
         newest, edits = entries[-_LOG_LINES:], self._files.trace.edits()
         # A line that merely differs from a belief stays, with its date: either of the two may be the stale one.
         entries = [entry for entry in newest if not any(edit.outdates(entry) for edit in edits)]
         self._corrected += [without_speaker(entry.body) for entry in newest if entry not in entries]
-        items = [
-            replace(item, group=f"{entry.day} {entry.context}".strip())
-            for item, entry in zip(_items(entries), entries, strict=True)
-        ]
+        items = [replace(item, group=f"{entry.day} {entry.context}".strip()) for item, entry in _items(entries)]
         return Section("Newest log lines", items[::-1], 0.1, "memory_search")

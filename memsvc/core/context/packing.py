@@ -27,6 +27,7 @@ class Section:
     share: float  # of the budget, before any section gets more
     how: str  # to get what is left out
     is_ranked: bool = False  # so that an item is cut rather than passed over for the next
+    lists_groups: bool = False  # of the items that are left out
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,32 @@ def pack(
                 break
             short |= now
         notice = _notice(omitted, is_detailed)
+        if is_detailed and any(section.lists_groups and section.title in short for section in sections):
+            chosen, omitted, notice = _with_groups_listed(sections, room - _cost(_notice(everything, True)), room // 10)
     body = [line for section, items in zip(sections, chosen, strict=True) for line in _rendered(section, items)]
     text = "\n".join(filter(None, (tags[0], preface, *body, notice, tags[1]))) if preface or sections else ""
     return Packed(text, omitted) if count_tokens(text) <= budget else Packed("", _omitted(sections, [{}] * len(chosen)))
+
+
+def _with_groups_listed(
+    sections: Sequence[Section], room: int, most: int
+) -> tuple[list[dict[int, str]], list[Omission], str]:
+    """The list takes at most `most` of the room, and no more than all the groups' names would."""
+    wanted = _cost(_groups_line(_omitted(sections, [{} for _ in sections]), most))
+    chosen = _choose(sections, room - wanted)
+    omitted = _omitted(sections, chosen)
+    return chosen, omitted, "\n".join(filter(None, (_notice(omitted, True), _groups_line(omitted, wanted))))
+
+
+def _groups_line(omitted: Sequence[Omission], most: int) -> str:
+    names = list(dict.fromkeys(name.rpartition(" > ")[2] for one in omitted for name in one.headings))
+    line = ""
+    for count in range(1, len(names) + 1):
+        more = f"; {len(names) - count} more" if count < len(names) else ""
+        if _cost(longer := _escaped(f"Headings with more: {'; '.join(names[:count])}{more}.")) > most:
+            break
+        line = longer
+    return line
 
 
 def _choose(sections: Sequence[Section], room: int) -> list[dict[int, str]]:
@@ -75,7 +99,7 @@ def _choose(sections: Sequence[Section], room: int) -> list[dict[int, str]]:
                     continue
                 labels = (0 if taken else _cost(f"## {section.title}")) + _cost(_label(item, groups))
                 for text, spare in [(item.text, item.spare)] if is_first_round else _forms(item):
-                    if (cost := labels + _cost(_inert(text))) + spare <= allowed:
+                    if (cost := labels + _cost(_escaped(text))) + spare <= allowed:
                         taken[index], allowed, left = text, allowed - cost, left - cost
                         groups.add(item.group)
                         break
@@ -94,15 +118,15 @@ def _rendered(section: Section, taken: dict[int, str]) -> list[str]:
     by_group: dict[str, list[str]] = {"": []}
     for index in sorted(taken, key=lambda index: section.items[index].order):
         item = section.items[index]
-        by_group.setdefault(item.group, [_label(item, set())]).append(_inert(taken[index]))
+        by_group.setdefault(item.group, [_label(item, set())]).append(_escaped(taken[index]))
     return [f"## {section.title}", *(line for lines in by_group.values() for line in lines)] if taken else []
 
 
 def _label(item: Item, shown: set[str]) -> str:
-    return f"### {_inert(item.group)}" if item.group and item.group not in shown else ""
+    return f"### {_escaped(item.group)}" if item.group and item.group not in shown else ""
 
 
-def _inert(text: str) -> str:
+def _escaped(text: str) -> str:
     """No note may close the block that it stands in, or open a section of it."""
     return re.sub(r"(?m)^(?=##)", r"\\", _OWN_TAG.sub("‹", text))
 
@@ -113,10 +137,21 @@ def _cost(line: str) -> int:
 
 def _omitted(sections: Sequence[Section], chosen: Sequence[dict[int, str]]) -> list[Omission]:
     return [
-        Omission(section.title, len(section.items) - len(taken), section.how)
+        Omission(section.title, len(section.items) - len(taken), section.how, _groups_left(section, taken))
         for section, taken in zip(sections, chosen, strict=True)
         if len(taken) < len(section.items)
     ]
+
+
+def _groups_left(section: Section, taken: dict[int, str]) -> list[str]:
+    """Those of which nothing is shown come first. A table's header is no part of a name."""
+    if not section.lists_groups:
+        return []
+    shown = {section.items[index].group for index in taken}
+    left = sorted(
+        (item.group for index, item in enumerate(section.items) if index not in taken), key=shown.__contains__
+    )
+    return list(dict.fromkeys(filter(None, (f" > {group}".partition(" > |")[0][3:] for group in left))))
 
 
 def _notice(omitted: Sequence[Omission], is_detailed: bool) -> str:

@@ -88,3 +88,68 @@ def test_it_imports_without_the_heavy_libraries():
 def test_the_command_prints_the_block(workspace):
     workspace.write("contracts/git.md", "- 不要推送到主分支。\n")
     assert "- 不要推送到主分支。" in json.loads(workspace.run("bootstrap", "--json").stdout)["text"]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "## Rules\n- Refunds go through Ines.",
+        "## Shop\n- Never restart the till at noon.",
+        "## 备注\n- 周五不要上线。",
+        "## 铁律\n- 退款先问老王。",
+    ],
+)
+@pytest.mark.parametrize("path", ["MEMORY.md", "USER.md", "AGENTS.md"])
+def test_a_rule_is_loaded_from_the_end_of_a_full_file(workspace, memory, path, rule):
+    for name in ("MEMORY.md", "USER.md", "AGENTS.md"):
+        workspace.write(name, f"## Services of {name}\n{filler(200)}" + f"\n{rule}\n" * (name == path))
+    assert rule.split("\n")[1] in memory.bootstrap(max_tokens=600).text
+
+
+def test_no_section_takes_the_whole_budget_and_what_is_left_out_is_named(workspace, memory):
+    workspace.write("USER.md", f"## Trails\n{filler(200)}")
+    workspace.write(
+        "MEMORY.md", "## Boiler\n- The reset valve is red.\n\n## Script\n```\n" + "run it\n" * 140 + "```\n"
+    )
+    block = memory.bootstrap(max_tokens=250)
+    assert "The reset valve is red" in block.text
+    assert "Headings with more: Script; Trails." in block.text
+    assert block.omitted[0].headings == ["Script", "Trails"]
+
+
+def test_a_line_that_is_recalled_is_loaded(workspace, memory):
+    workspace.write(
+        "MEMORY.md", f"{filler(200)}- The spare key is with the florist on the corner of the market square.\n"
+    )
+    assert "florist" not in memory.bootstrap(max_tokens=400).text
+    for question in ("spare key", "who has the spare key", "florist key"):
+        memory.search(question)
+    assert "florist" in memory.bootstrap(max_tokens=400).text
+
+
+def test_blank_fields_and_heartbeats_are_left_out(workspace, memory):
+    fields = "- **Name:** Ines\n- **Pronouns:** _(optional)_\n- **Timezone:**\n- 称呼：\n- **Backups:** ✅\n"
+    workspace.write("USER.md", f"{fields}\n_(What do they care about?)_\n")
+    beats = "".join(f"## Heartbeat {hour:02}:00\n- Relay up, queue depth {hour}\n\n" for hour in range(20))
+    workspace.write("memory/2026-03-02.md", f"## Shop\n- The till was replaced.\n\n{beats}")
+    lines = [line for line in memory.bootstrap().text.splitlines() if not line.startswith(("#", "<", "Saved"))]
+    assert lines == ["- **Name:** Ines", "- **Backups:** ✅", "- The till was replaced."]
+
+
+def test_a_line_keeps_its_subject_line_whatever_is_left_out(workspace, memory):
+    workspace.write("MEMORY.md", f"## People\nFor Otto:\n{filler(99)}\n**Mia**\n- Must not eat nuts.\n")
+    assert "### People > Mia\n- Must not eat nuts." in memory.bootstrap(max_tokens=300).text
+
+
+@pytest.mark.parametrize("path", ["MEMORY.md", "memory/2026-01-05.md"])
+def test_a_pinned_line_comes_before_the_rules_until_it_is_unpinned(workspace, memory, path):
+    rules = "".join(f"- Never stop service number {n} by hand.\n" for n in range(99))
+    workspace.write("USER.md", f"## Rules\n{rules}")
+    workspace.write(path, "## Facts\n- The spare key is with the florist.\n")
+    workspace.write("memory/2026-03-02.md", filler(20))
+    found = memory.search("spare key", count_recalls=False).results[0].id
+    pinned = memory.pin(found)
+    assert memory.pin(found) == pinned
+    assert "The spare key" in memory.bootstrap(max_tokens=300).text.partition("## Beliefs")[0]
+    memory.pin(found, pinned=False)
+    assert "The spare key" not in memory.bootstrap(max_tokens=300).text
