@@ -22,7 +22,7 @@ def init(
     folder: Annotated[str | None, typer.Argument(help="Default: the current folder.")] = None,
     workspace: Workspace = None,
 ) -> None:
-    """Make a workspace. Files that exist are left as they are."""
+    """Make a workspace. Notes that exist are left as they are, and git is told how to merge them."""
     named = folder or chosen_workspace(context, workspace) or os.environ.get("MEMSVC_WORKSPACE") or "."
     root = Path(named).expanduser().resolve()
     created = create_workspace(root)
@@ -87,7 +87,9 @@ def _reindex_lines(result: ReindexResult) -> Iterator[str]:
 def _status_lines(state: Status) -> Iterator[str]:
     yield f"Workspace  {state.workspace}"
     yield f"Server     {'running' if state.watching else 'not running'}"
-    yield f"Index      {state.entries:,} entries in {state.files:,} files, {'' if state.ready else 'not '}up to date"
+    is_doubtful = not state.ready and any(reason.startswith("state/") for reason in state.degraded)
+    condition = "up to date" if state.ready else "not ready; see the warnings" if is_doubtful else "not up to date"
+    yield f"Index      {state.entries:,} entries in {state.files:,} files, {condition}"
     yield f"Vectors    {state.vector_backend}" + (f", {state.pending_vectors:,} to go" if state.pending_vectors else "")
     yield f"Model      {state.model}"
     yield f"Last flush {state.last_flush or 'none'}" + (f"; {state.spooled:,} waiting" if state.spooled else "")

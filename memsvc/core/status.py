@@ -1,19 +1,81 @@
 """The state of a workspace, with everything that has gone wrong in it."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
-from memsvc.api.results import Status
+from memsvc.api.results import FileProblem, Status
 from memsvc.core.capture.spool import Spool
+from memsvc.errors import StorageError
 from memsvc.store.store import Store
 from memsvc.store.workspace.alerts import Alerts
+from memsvc.store.workspace.edits import TRACE, GitHead
+from memsvc.store.workspace.journal import Turns
+from memsvc.store.workspace.layout import MEMORY
+from memsvc.store.workspace.ledger import LEDGER
+from memsvc.store.workspace.merges import (
+    ATTRIBUTES,
+    CONFLICT,
+    UNDONE,
+    conflicts_in,
+    merges_itself,
+    state_files,
+    undone_lines,
+)
+from memsvc.store.workspace.records import damaged_lines
+
+_LISTED_LINES = 5
+_REPAIR = "restore it from git or a backup, or delete it"
+_RETURNED = (
+    "was corrected or forgotten, and a git merge seems to have brought it back, so it is left out of searches and the"
+    " bootstrap; delete it, or reword it if it holds again"
+)
+_UNMERGED = "git will report conflicts when two machines write here; `memsvc init` adds the rules that merge them"
 
 
 def status(store: Store) -> Status:
-    state = store.indexer.status()
+    state, doubts, turns = store.indexer.status(), list(_in_ledger(store)), Turns()
+    with suppress(StorageError):  # The index has a warning for the file.
+        turns = store.journal.turns()
     return replace(
         state,
-        warnings=[*state.warnings, *Alerts(store).all()],
+        ready=state.ready and not doubts,
+        degraded=[*state.degraded, *(f"{doubt.path}: {doubt.reason}" for doubt in doubts[:1])],
+        warnings=[*doubts, *state.warnings, *_in_state(store), *_in_git(store), *Alerts(store).all()],
         spooled=len(Spool(store).paths()),
-        last_flush=store.journal.last_flush(),
-        waiting_turns=len(store.journal.turns().waiting()),
+        last_flush=turns.last_flush,
+        waiting_turns=len(turns.waiting()),
     )
+
+
+def _in_ledger(store: Store) -> Iterator[FileProblem]:
+    risk = "so corrected or forgotten lines may come back"
+    try:
+        for line in store.ledger.damaged()[:_LISTED_LINES]:
+            yield FileProblem(LEDGER, f"line {line} is damaged, {risk}; {_REPAIR}")
+    except StorageError as error:
+        yield FileProblem(LEDGER, str(error).removeprefix(f"{LEDGER} "))
+
+
+def _in_state(store: Store) -> Iterator[FileProblem]:
+    for path in state_files(store.layout):
+        try:
+            lines = store.lines_of(path)
+            yield from (FileProblem(path, f"line {one.markers[0] + 1} {CONFLICT}") for one in conflicts_in(lines))
+            if path != LEDGER and path.endswith(".jsonl"):
+                for line in damaged_lines(path, lines)[:_LISTED_LINES]:
+                    yield FileProblem(path, f"line {line} is damaged, and what it held is passed over; {_REPAIR}")
+        except StorageError as error:
+            if path != LEDGER:
+                yield FileProblem(path, str(error).removeprefix(path).lstrip(": "))
+    if problem := store.trace.problem:
+        yield FileProblem(TRACE, problem)
+
+
+def _in_git(store: Store) -> Iterator[FileProblem]:
+    if (head := GitHead(store.layout.root)).file and not merges_itself(store.layout.root):
+        yield FileProblem(ATTRIBUTES, _UNMERGED)
+    places = dict.fromkeys(((MEMORY, line) for line in undone_lines(store.layout)), UNDONE) if head.has_merged() else {}
+    with suppress(StorageError):  # The ledger has its own warning.
+        places |= {(path, entry.start_line): _RETURNED for path, entry in store.returned()}
+    yield from (FileProblem(path, f"line {line} {why}") for (path, line), why in places.items())

@@ -33,6 +33,12 @@ class HostEvent:
         self._may_start = may_start
         self._server: str | None = None
 
+    @property
+    def flushed_conversation(self) -> str | None:
+        """What tells this conversation from others, if the event is to save it."""
+        is_flush = self._action in ("flush", "flush_later", "flush_at_end")
+        return str(self._event.get("session_id") or self._event.get("transcript_path"))[:200] if is_flush else None
+
     def answer(self) -> str:
         """The context to add, if any."""
         match self._action:

@@ -40,6 +40,8 @@ class _Call:
     def __init__(self) -> None:
         self._settings: Settings | None = None
         self._topic = "hook"
+        self._conversation: str | None = None
+        self._is_answered = False
 
     def answer(self, arguments: list[str]) -> None:
         problem = None
@@ -52,7 +54,9 @@ class _Call:
 
             host = HOSTS.get(options.host, HOSTS[DEFAULT_HOST])
             handling = HostEvent(self._settings, host, options.agent or host.name, event, not options.no_server)
-            if text := handling.answer():
+            self._conversation = handling.flushed_conversation
+            text, self._is_answered = handling.answer(), True
+            if text:
                 output = {"hookEventName": event["hook_event_name"], "additionalContext": text}
                 print(json.dumps({"hookSpecificOutput": output}), flush=True)
             handling.conclude()
@@ -72,7 +76,12 @@ class _Call:
 
                 alerts = Alerts(open_files(self._settings))
                 alerts.set("hook", "hook", None)
-                alerts.set(self._topic, self._topic, problem)
+                # That a conversation was not saved stays true when another one is.
+                is_lost = bool(self._conversation) and not self._is_answered
+                alerts.set(self._topic, self._topic, None if is_lost else problem)
+                if self._conversation:
+                    subject = f"{self._topic} of {self._conversation}"
+                    alerts.set(f"conversation {self._conversation}", subject, problem if is_lost else None)
 
 
 def _options(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:

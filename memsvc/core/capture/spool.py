@@ -1,6 +1,7 @@
 """state/spool/: conversations that a hook has left for the server to flush."""
 
 import hashlib
+import os
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -36,7 +37,8 @@ class Spool:
         if transcript or messages:
             name = f"later-{_key(transcript or messages[0])}" if later else f"now-{new_id()}"
             source = {"transcript": transcript and str(transcript), "messages": messages or None}
-            record = author.record("flush", **source, home=self._home(), defer=defer or None)
+            origin = {"root": str(self._files.layout.root), "machine": _machine(transcript)} if transcript else {}
+            record = author.record("flush", **source, **origin, home=self._home(), defer=defer or None)
             self._files.writer.put_unlocked(f"{SPOOL}/{session}-{name}.jsonl", to_line(record))
         elif not later and any(path.startswith(f"{SPOOL}/{session}-") for path in self.paths()):
             self._files.writer.put_unlocked(f"{SPOOL}/{session}-now-{new_id()}.jsonl", to_line(author.record("flush")))
@@ -55,9 +57,14 @@ class Spool:
         lines = self._files.layout.absolute(path).read_text("utf-8", "replace").split("\n")
         return next(read_records(path, lines), None)
 
-    def is_own(self, job: Record) -> bool:
-        """A job that came with a clone must not name a file to be read."""
-        return job.get("home") == self._home()
+    def is_own(self, path: str, job: Record) -> bool:
+        """A job that came with a clone must not name a file to be read. One that has moved with its workspace may."""
+        if job.get("home") == self._home():
+            return True
+        if not job.get("machine") or job["machine"] != _machine(Path(job["transcript"])):
+            return False
+        before = os.path.realpath(f"{job.get('root')}/{path}")
+        return not os.path.lexists(before) or before == str(self._files.layout.absolute(path))
 
     def _home(self) -> str:
         return _key((str(self._files.layout.root), self._files.layout.root.stat().st_ino))
@@ -68,6 +75,14 @@ class Spool:
             if not file.is_symlink() and (stamp := self._files.layout.stamp(path := f"{SPOOL}/{file.name}")):
                 jobs.append((modified_ns(stamp) / 1e9, path))
         return sorted(jobs)
+
+
+def _machine(transcript: Path) -> str | None:
+    """Something that only the machine with this transcript knows."""
+    try:
+        return _key((str(transcript), transcript.parent.stat().st_ino))
+    except (OSError, ValueError):
+        return None
 
 
 def _key(value: object) -> str:

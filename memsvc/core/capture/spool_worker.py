@@ -65,10 +65,14 @@ class SpoolWorker:
     def _work_on(self, path: str) -> None:
         posted, job = self._files.layout.stamp(path), self._spool.read(path) or {}
         is_lagging = False
+        if not job:
+            self._alerts.set(
+                path, path, "was damaged, so a conversation was not flushed; use `memsvc flush` on its file"
+            )
         if transcript := job.get("transcript"):
             is_lagging = 0 <= time.time() - self._files.layout.absolute(path).stat().st_mtime < _LAG_SECONDS
             if self._flushed.get(path) != (state := (posted, _stamp(Path(transcript)))):
-                self._flush_transcript(job, Path(transcript))
+                self._flush_transcript(path, job, Path(transcript))
                 self._flushed[path] = state
         elif job.get("messages"):
             self._flush_job(job, "unnamed", job["messages"])
@@ -81,10 +85,10 @@ class SpoolWorker:
         defer = self._has_model or bool(job.get("defer"))
         self._flush(job.get("session") or session, messages, agent=job.get("agent"), defer=defer)
 
-    def _flush_transcript(self, job: Record, file: Path) -> None:
-        topic = f"transcript of {job.get('agent')}"
+    def _flush_transcript(self, path: str, job: Record, file: Path) -> None:
+        topic = f"transcript {file}"
         try:
-            if not self._spool.is_own(job):
+            if not self._spool.is_own(path, job):
                 raise InputError("transcript", "was spooled in another copy of this workspace; use `memsvc flush`")
             transcript = read_transcript(file)
         except (InputError, NotFoundError) as error:

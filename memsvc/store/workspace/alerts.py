@@ -3,7 +3,9 @@
 import hashlib
 
 from memsvc.api.results import FileProblem
+from memsvc.errors import StorageError
 from memsvc.store.workspace.files import Files
+from memsvc.store.workspace.layout import modified_ns
 from memsvc.store.workspace.records import from_line, to_line
 from memsvc.text.secrets import mask_secrets
 
@@ -25,9 +27,20 @@ class Alerts:
             self._files.writer.remove_unlocked(path)
 
     def all(self) -> list[FileProblem]:
-        problems = []
-        for file in sorted(self._files.layout.absolute(_FOLDER).glob("*.jsonl"))[:_KEPT]:
-            lines = self._files.lines_of(f"{_FOLDER}/{file.name}")
-            if lines and (record := from_line(lines[0])):
-                problems.append(FileProblem(str(record.get("path")), f"{record.get('text')} ({record['time']})"))
-        return problems
+        """The newest first."""
+        layout = self._files.layout
+        paths = [f"{_FOLDER}/{file.name}" for file in layout.absolute(_FOLDER).glob("*.jsonl")]
+        paths.sort(key=lambda path: -modified_ns(layout.stamp(path) or "0:0"))
+        more = [FileProblem(_FOLDER, f"holds {len(paths) - _KEPT} older alerts")] if len(paths) > _KEPT else []
+        return [problem for path in paths[:_KEPT] if (problem := self._read(path))] + more
+
+    def _read(self, path: str) -> FileProblem | None:
+        try:
+            lines = self._files.lines_of(path)
+        except StorageError:
+            lines = [""]
+        if record := from_line("".join(lines[:1])):
+            return FileProblem(
+                str(record.get("path")), f"{record.get('text')} ({record['time']}; to dismiss, delete {path})"
+            )
+        return FileProblem(path, "is an alert that cannot be read; delete it") if lines else None

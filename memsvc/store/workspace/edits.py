@@ -29,7 +29,9 @@ from memsvc.store.workspace.edit_pairs import (
 )
 from memsvc.store.workspace.entries import parse_note
 from memsvc.store.workspace.layout import BELIEF_FILES, Layout, is_settled, modified_ns, stamp_of
+from memsvc.store.workspace.merges import conflicts_in
 from memsvc.store.workspace.writer import EDITS, Writer
+from memsvc.text.encoding import split_lines
 from memsvc.text.secrets import mask_secrets
 
 TRACE = f"{EDITS}/trace.json"
@@ -68,6 +70,16 @@ class EditTrace:
     def is_stored(self) -> bool:
         """Whether the file holds just what this object does."""
         return bool(self._stored) and self._branches == self._stored
+
+    @property
+    def problem(self) -> str | None:
+        with self._lock:
+            self.notice()
+            if self._is_newer:
+                return "was written by a newer memsvc, so your edits correct no log; upgrade this one"
+            if self._stored_stamp and not self._stored:
+                return "is damaged or cannot be read, so earlier edits no longer correct the logs; delete it"
+            return None
 
     @property
     def lines(self) -> list[Line]:
@@ -170,6 +182,7 @@ class EditTrace:
         elif (found := self._lines_in(texts)) or self._branches:
             last = next(reversed(self._branches), None)
             by_hand &= branch in self._branches or (last is not None and head.changed_no_file(last, branch))
+            by_hand &= not any(conflicts_in(split_lines(text)) for text in texts.values())
             known = self._branches.get(branch, self._current())
             saved = max((modified_ns(stamp) / 1e9 for stamp in stamps[1:3] if stamp), default=time.time())
             lines = followed(known, found, min(saved, time.time()), self._settings.local().date(), by_hand=by_hand)
@@ -257,6 +270,15 @@ class GitHead:
             if self.file:
                 return Path(self.file).read_text("utf-8", "replace").strip().removeprefix("ref: refs/heads/")
         return ""
+
+    def has_merged(self) -> bool:
+        """Whether this repository may hold another's lines, by a merge, a rebase or a clone."""
+        if self._folder is None:
+            return False
+        with suppress(OSError), (self._folder / "logs/HEAD").open("rb") as log:
+            if b"\tclone: " in log.readline(_REFLOG_BYTES):
+                return True
+        return (self._folder / "ORIG_HEAD").exists()
 
     def is_moving(self) -> bool:
         """Whether git is at work. A checkout changes the files first and the branch's name last."""

@@ -20,6 +20,7 @@ from memsvc.store.workspace.annotations import (
     without_dream_blocks,
 )
 from memsvc.store.workspace.blocks import Block, find_blocks, front_matter
+from memsvc.store.workspace.merges import CONFLICT, conflicts_in, without_conflicts
 from memsvc.text.blobs import without_blobs
 from memsvc.text.budget import count_tokens
 from memsvc.text.dates import AmbiguousDateError, find_date, leading_date, without_timestamps
@@ -96,14 +97,15 @@ class _NoteReader:
     def __init__(self, path: str, text: str, settings: Settings) -> None:
         self._path = path
         self._settings = settings
-        lines = split_lines(text)
+        self._conflicts = conflicts_in(lines := split_lines(text))
+        lines = without_conflicts(lines) if self._conflicts else lines
         self._raw = lines if settings.index_dreaming else without_dream_blocks(lines)
         written = [without_annotations(line) for line in self._raw]
         self._shown = without_blobs("\n".join(written)).split("\n")
         # Blocks and ids come from the lines with their blobs, and bodies from those without.
         self._lines = _visible(written)
         self._readable = self._lines if self._shown == written else _visible(self._shown)
-        self._note = Note()
+        self._note = Note(warnings=[f"line {conflict.markers[0] + 1} {CONFLICT}" for conflict in self._conflicts])
         self._occurrences: Counter[str] = Counter()
 
     def read(self) -> Note:
@@ -113,8 +115,16 @@ class _NoteReader:
             # Other keys are kept too: text between two rules can look like front matter.
             if not re.match(r"\s*(?:name|title|type|date|created|modified|node_type|originS\w+):", self._lines[number]):
                 self._add(Block("paragraph", number, number + 1), sections[0])
-        introduction, introduced = "", None
-        for block in find_blocks([""] * skip + self._lines[skip:]):
+        introduction = ""
+        introduced: str | None = None
+        # Each side of a conflict goes on from what stood above it, and not from the other side.
+        turns = [(line, n > 0) for one in reversed(self._conflicts) for n, line in [*enumerate(one.markers[:-1])][::-1]]
+        above = (list(sections), introduction, introduced)
+        for block in find_blocks([""] * skip + self._with_tables_joined()[skip:]):
+            while turns and turns[-1][0] < block.start:
+                if turns.pop()[1]:
+                    sections, introduction, introduced = list(above[0]), above[1], above[2]
+                above = (list(sections), introduction, introduced)
             if block.kind == "heading":
                 self._close(sections, block.level)
                 sections.append(self._subsection(sections[-1], block))
@@ -129,6 +139,16 @@ class _NoteReader:
                 self._add(block, sections[-1], introduction if block.kind == introduced else "")
         self._close(sections, 1)
         return self._note
+
+    def _with_tables_joined(self) -> list[str]:
+        """The blank line that is left of a marker would end a table, so there it is an empty row."""
+        lines = list(self._lines)
+        for conflict in self._conflicts:
+            for number in sorted((*conflict.markers, *conflict.base)):
+                lines[number] = "| |" if number and lines[number - 1].startswith("|") else ""
+            if not lines[min(conflict.markers[-1] + 1, len(lines) - 1)].startswith("|"):
+                lines[conflict.markers[-1]] = ""
+        return lines
 
     def _close(self, sections: list[_Section], level: int) -> None:
         """A heading with nothing under it may be the note itself, unless it is a label such as "Decisions"."""

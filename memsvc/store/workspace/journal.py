@@ -10,7 +10,17 @@ from memsvc.api.results import SOURCES
 from memsvc.errors import StorageError
 from memsvc.store.workspace.entries import Entry, Note
 from memsvc.store.workspace.layout import JOURNAL, Layout, is_journal
-from memsvc.store.workspace.records import FORMAT, Author, Record, as_written, from_line, read_records, to_line
+from memsvc.store.workspace.merges import CONFLICT
+from memsvc.store.workspace.records import (
+    FORMAT,
+    Author,
+    Record,
+    as_written,
+    from_line,
+    is_git_marker,
+    read_records,
+    to_line,
+)
 from memsvc.store.workspace.writer import Writer
 from memsvc.text.blobs import without_blobs
 from memsvc.text.dates import find_date
@@ -31,6 +41,7 @@ class Turns:
 
     sessions: dict[str, str | None] = field(default_factory=dict)
     marks: dict[str, str] = field(default_factory=dict)  # by whom each turn's notes were last taken
+    last_flush: str | None = None  # when it ended
 
     def waits(self, turn_id: str) -> bool:
         return self.marks.get(turn_id, REOPENED) == REOPENED
@@ -73,6 +84,7 @@ class Journal:
                 for _, turns in known.values():
                     self._turns.sessions |= turns.sessions
                     self._turns.marks |= turns.marks
+                    self._turns.last_flush = turns.last_flush or self._turns.last_flush
             return self._turns
 
     def turn_ids(self) -> tuple[set[str], set[str]]:
@@ -87,15 +99,6 @@ class Journal:
         records = (record for path in paths for record in read_records(path, split_lines(self._text(path))))
         own = (record for record in records if record["kind"] in TURN_KINDS and record.get("session") == session)
         return list({record["id"]: record for record in own}.values())
-
-    def last_flush(self) -> str | None:
-        """When the latest flush ended, if that was within the last few files."""
-        for path in self.paths()[:-8:-1]:
-            text = self._text(path)
-            if (place := text.rfind('"kind":"flushed"')) >= 0:
-                line = text[text.rfind("\n", 0, place) + 1 :].partition("\n")[0]
-                return str(record["time"]) if (record := from_line(line)) else None
-        return None
 
     def naming(self, ids: Collection[str]) -> Iterator[tuple[str, int, Record]]:
         """The path, line and record of every line that has one of these ids as a value."""
@@ -118,6 +121,8 @@ class Journal:
                 turns.sessions[record["id"]] = record.get("session")
             elif record["kind"] in ("flushed", REOPENED):
                 turns.marks |= dict.fromkeys(record.get("turns", ()), record.get("by", OLD_RULES))
+                if record["kind"] == "flushed":  # After a merge the latest need not be the last.
+                    turns.last_flush = max(turns.last_flush or "", record["time"])
         return stamp, turns
 
     def _text(self, path: str) -> str:
@@ -143,7 +148,9 @@ def parse_journal(path: str, text: str) -> Note:
     session, section = None, 1
     for number, line in enumerate(split_lines(text), start=1):
         record = as_written(line)
-        if record is None or record["v"] > FORMAT:
+        if is_git_marker(line):
+            note.warnings += [f"line {number} {CONFLICT}"] if line.startswith("<") else []
+        elif record is None or record["v"] > FORMAT:
             why = "was written by a newer memsvc; upgrade" if record else "is not a whole record, and is passed over"
             note.warnings += [f"line {number} {why}"] if line.strip() else []
         elif record["kind"] in TURN_KINDS and (said := turn_text(record)).strip():

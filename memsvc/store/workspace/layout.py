@@ -92,6 +92,12 @@ class Layout:
     def is_note(self, path: str) -> bool:
         return _is_indexed(path) and self.covers(path)
 
+    def require_read(self, path: str) -> None:
+        """Before a note is saved there."""
+        if self._is_excluded(path):
+            advice = "remove the pattern that matches it from `exclude` in the settings"
+            raise StorageError(f"nothing was saved, since {path} is excluded and no search would find it; {advice}")
+
     def scan(self) -> Listing:
         listing = Listing()
         for top in self.tops:

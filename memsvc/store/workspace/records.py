@@ -61,6 +61,16 @@ def read_records(path: str, lines: Iterable[str]) -> Iterator[Record]:
             yield record
 
 
+def damaged_lines(path: str, lines: list[str]) -> list[int]:
+    """The lines, from 1, that are no record or have lost a field. Git's conflict markers hide no record."""
+    written = ((number, line) for number, line in enumerate(lines, 1) if line.strip() and not is_git_marker(line))
+    return [number for number, line in written if list(read_records(path, [line])) != [as_written(line)]]
+
+
+def is_git_marker(line: str) -> bool:
+    return line.startswith(("<<<<<<<", "|||||||", "=======", ">>>>>>>"))
+
+
 def _is_record(value: Any) -> bool:
     has_head = isinstance(value, dict) and all(_is_text(value.get(key)) for key in ("id", "kind", "time"))
     return has_head and isinstance(value.get("v"), int)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from memsvc.config import SETTINGS_FILE
 from memsvc.errors import StorageError
+from memsvc.store.workspace.merges import ATTRIBUTES, add_merge_rules
 
 _FILES = {
     "MEMORY.md": "# Memory\n\n## Preferences\n\n## Facts\n\n## Decisions\n",
@@ -12,7 +13,7 @@ _FILES = {
 
 
 def create_workspace(root: Path) -> list[str]:
-    """Add what is missing, change nothing that exists, and return what was added."""
+    """Add what is missing, change no line that exists, and return what was added."""
     created = []
     try:
         if not (root / "memory").exists():
@@ -23,6 +24,8 @@ def create_workspace(root: Path) -> list[str]:
                 with (root / name).open("x", encoding="utf-8") as file:
                     file.write(text)
                 created.append(name)
+        if add_merge_rules(root):
+            created.append(f"merge rules in {ATTRIBUTES}")
     except OSError as error:
         raise StorageError(f"cannot make a workspace in {root}: {error.strerror}; choose a writable folder") from error
     return created

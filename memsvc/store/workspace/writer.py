@@ -10,6 +10,7 @@ from pathlib import Path
 from memsvc.config import Settings
 from memsvc.errors import StorageError
 from memsvc.store.workspace.atomic import append_bytes, first_and_last, put_file, read_bytes, rewrite_file, sync_folder
+from memsvc.store.workspace.layout import MAX_FILE_BYTES, MAX_FILE_LINES
 from memsvc.text.encoding import Decoded, UndecodableError, decode, split_lines
 
 EDITS = "state/edits"
@@ -28,6 +29,10 @@ SharedLock = Callable[[], AbstractContextManager[object]]
 
 class EncodingError(StorageError):
     """The file's own encoding is unknown, or cannot hold the new text."""
+
+
+class FullError(StorageError):
+    """The file would be too large to be read."""
 
 
 class Writer:
@@ -71,10 +76,11 @@ class Writer:
         with self.locked(), self._translated(path):
             file = self._prepared(path)
             old = self._decoded(path, data := read_bytes(file))
-            if added := addition(split_lines(old.text)):
+            if added := addition(lines := split_lines(old.text)):
                 end = _line_end(old.text)
                 gap = end if old.text and not old.text.endswith(("\n", "\r")) else ""
                 tail = _encoded(path, gap + "".join(line + end for line in added), old)
+                _check_size(path, len(data) + len(tail), len(lines) + len(added))
                 self._check_readable(path, data + tail, old)
                 append_bytes(file, tail)
 
@@ -188,6 +194,8 @@ class Writer:
         end = _line_end(text)
         own_end = dict(zip(lines, _LINE_END.findall(text), strict=False))
         new = old.mark + _encoded(path, "".join(line + ((line and own_end.get(line)) or end) for line in edited), old)
+        if len(edited) > len(lines):
+            _check_size(path, len(new), len(edited))
         if not new.isascii():
             self._check_readable(path, new, old)
         return new
@@ -200,6 +208,12 @@ class Writer:
             if decode(data, self._fallback).encoding == old.encoding:
                 return
         raise EncodingError(f"{path} is in {old.encoding}, which this text would make unreadable; save it as UTF-8")
+
+
+def _check_size(path: str, size: int, lines: int) -> None:
+    if not path.endswith(".jsonl") and (size > MAX_FILE_BYTES or lines >= MAX_FILE_LINES):
+        limit = f"{MAX_FILE_BYTES >> 20} MiB" if size > MAX_FILE_BYTES else f"{MAX_FILE_LINES:,} lines"
+        raise FullError(f"nothing was saved, since {path} would be past {limit} and no longer be read; split it")
 
 
 def _lenient(like: Decoded) -> str:
