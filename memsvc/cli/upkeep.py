@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from memsvc.api.results import Archived, Checked, Dream, Story
+from memsvc.api.results import Archived, Checked, Dream, ReviewItem, Story
 from memsvc.cli.options import Agent, DryRun, Json, Workspace, opened
-from memsvc.cli.output import dim, place_of, printable, show
+from memsvc.cli.output import dim, place_of, printable, show, strong
 
 
 def why(
@@ -28,7 +28,7 @@ def dream(
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Promote log entries that keep being recalled to MEMORY.md."""
+    """Promote log entries that keep being recalled to MEMORY.md. A language model also proposes changes to it."""
     with opened(context, workspace) as memory:
         show(memory.dream(apply=apply, agent=agent), as_json, _dream_lines)
 
@@ -77,10 +77,23 @@ def _dream_lines(result: Dream) -> Iterator[str]:
         verdict = f"promoted to {item.new_path}" if item.new_id else "ready" if item.eligible else "stays"
         yield f"{place_of(item.path, item.line)}  {verdict}  {dim(f'{item.score:.2f} · {item.reason}')}"
         yield f"  {printable(item.text)}"
+    for proposal in result.proposals:
+        yield from waiting_lines(proposal)
+    if result.proposals:
+        yield "Decide on each proposal with `memsvc review --accept ID` or `--reject ID`."
     if any(item.eligible for item in result.candidates):
         yield "Nothing was changed. Promote the ready ones with --apply."
     elif not (result.promoted or result.candidates):
         yield "Nothing to promote. Log entries become candidates as searches recall them."
+
+
+def waiting_lines(item: ReviewItem) -> Iterator[str]:
+    facts = (item.time[:10], item.source, item.agent and f"from {item.agent}", item.session, item.reason)
+    yield f"{strong(item.id)}  {dim(' · '.join(filter(None, facts)))}"
+    yield from (f"  {printable(line)}" for line in (item.diff or item.text).split("\n"))
+    for other in () if item.diff else item.conflicts:
+        verb = "replaces" if other.id == item.supersedes else "contradicts"
+        yield f"  It {verb} {place_of(other.path, other.line)}  {printable(other.text)}"
 
 
 def _archive_lines(result: Archived) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -10,7 +10,7 @@ from datetime import date
 from memsvc.api.results import Hit
 from memsvc.config import Settings
 from memsvc.store.workspace.entries import fingerprint
-from memsvc.text.terms import query_terms
+from memsvc.text.terms import content_terms, query_terms
 
 _log = logging.getLogger("memsvc")
 
@@ -27,6 +27,23 @@ class Tally:
     days: set[str] = field(default_factory=set)
     questions: set[str] = field(default_factory=set)
 
+    @classmethod
+    def of_all(cls, tallies: Iterable["Tally"]) -> "Tally":
+        total = cls()
+        for tally in tallies:
+            total = cls(total.times + tally.times, total.days | tally.days, total.questions | tally.questions)
+        return total
+
+
+def _answer(query: str, hit: Hit) -> str:
+    """The entry that a passage was found for. Where only its heading fits the query, that is its first."""
+    asked, titled = content_terms(query), content_terms(hit.heading)
+    shared = {entry.id: len((asked - titled) & content_terms(entry.text)) for entry in hit.entries}
+    if shared.get(hit.id, 1):
+        return hit.id
+    best = max(shared, key=shared.__getitem__)
+    return best if shared[best] or asked & titled else hit.id
+
 
 class Recalls:
     """Appends are single writes with no lock, since a search must not wait and a lost count does no harm."""
@@ -37,7 +54,7 @@ class Recalls:
     def count(self, query: str, hits: Sequence[Hit], today: date) -> None:
         least = max(_LEAST_SCORE, _COUNTED_SHARE * hits[0].score) if hits else 0
         question = fingerprint(*sorted(query_terms(query)))
-        lines = [f"{hit.id}\t{today}\t{question}\n" for hit in hits[:_COUNTED_HITS] if hit.score >= least]
+        lines = [f"{_answer(query, hit)}\t{today}\t{question}\n" for hit in hits[:_COUNTED_HITS] if hit.score >= least]
         if not lines:
             return
         try:

@@ -1,34 +1,36 @@
 """Promotion: log entries that keep being recalled become beliefs."""
 
 import logging
-import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from memsvc.api.results import Dream, EntryType, Promotion, Remembered, Source
 from memsvc.config import Settings
-from memsvc.core.notes.gate import Candidate, is_belief, is_newer, judge, relatives
-from memsvc.core.notes.quality import quality_problem
+from memsvc.core.notes import review
+from memsvc.core.notes.asking import asked, mark_asked
+from memsvc.core.notes.gate import is_belief, is_newer, judge, relatives
+from memsvc.core.notes.proposals import propose
 from memsvc.core.notes.remember import submit
+from memsvc.core.notes.thoughts import Thought, alone, thought_of
+from memsvc.core.notes.wording import worded
+from memsvc.errors import ModelError
+from memsvc.models.language_model import LanguageModel
 from memsvc.store.index.reader import Located
 from memsvc.store.recalls import Tally
 from memsvc.store.store import Store
-from memsvc.store.workspace.entries import Entry
-from memsvc.store.workspace.provenance import is_label
+from memsvc.store.workspace.claims import have_one_label
+from memsvc.store.workspace.entries import Entry, fingerprint
 from memsvc.store.workspace.records import Author
-from memsvc.text.dates import leading_date
-from memsvc.text.periods.finding import find_periods
-from memsvc.text.phrases import topic_in
-from memsvc.text.terms import content_terms
 
 LEAST_RECALLS = 3
 LEAST_SCORE = 0.4
 _MOST_PROMOTIONS = 10
 _MOST_CANDIDATES = 50
-_PASTED_TURN = re.compile(r"(?:user|assistant|system|tool): ")
+_CORRECTED_REACH = 3
 _TYPE_WORTH: dict[EntryType, float] = {"log": 0.5, "finding": 0.7, "task": 0}
 _SOURCE_WORTH: dict[Source, float] = {"agent": 0.7, "tool": 0.2, "external": 0.2}
 
@@ -36,59 +38,128 @@ _log = logging.getLogger("memsvc")
 _LONGEST_NAP_SECONDS = 60
 
 
-def dream(store: Store, apply: bool, author: Author) -> Dream:
+@dataclass(frozen=True)
+class _Recalled:
+    thought: Thought
+    tally: Tally
+    rival: Located | None  # a newer log entry that its questions find too
+
+
+def dream(store: Store, model: LanguageModel, apply: bool, author: Author) -> Dream:
+    """The model is asked only with `apply`, and never under the write lock."""
+    words: dict[str, str] | None = None
+    degraded: list[str] = []
+    if apply and model:
+        store.sync()
+        judged, words = asked(store), {}
+        ready = (one.thought for one in _recalled(store) if _is_ready(store, one, judged))
+        try:
+            words = worded(store, model, list(islice(ready, _MOST_PROMOTIONS)))
+            propose(store, model, author)
+        except ModelError as error:
+            degraded.append(f"the rest waits for the next run: {error}")
+    with store.editing():
+        promoted, candidates = _promote_ready(store, apply, asked(store) if model else None, words, author)
+        return Dream(promoted, candidates, review.waiting(store, only_proposals=True).items, degraded)
+
+
+def _is_ready(store: Store, recalled: _Recalled, judged: set[str]) -> bool:
+    is_free = not _obstacle(store, recalled, judged)
+    return is_free and judge(store, recalled.thought.candidate).status in ("saved", "review")
+
+
+def _promote_ready(
+    store: Store, apply: bool, judged: set[str] | None, words: dict[str, str] | None, author: Author
+) -> tuple[list[Promotion], list[Promotion]]:
+    """`words` are the model's, if it was asked."""
     promoted: list[Promotion] = []
     candidates: list[Promotion] = []
-    with store.editing():
-        for found, tally in _recalled_logs(store):
-            candidate = _candidate(found)
-            room = _MOST_PROMOTIONS - len(promoted) - sum(other.eligible and not apply for other in candidates)
-            obstacle = _obstacle(store, found, tally, candidate) or (None if room > 0 else "it waits for the next run")
-            # Entries that can never be promoted pile up, and must not keep out those that can.
-            is_full = len(candidates) >= _MOST_CANDIDATES
-            if is_full and obstacle:
-                continue
-            verdict = judge(store, candidate)
-            if verdict.status == "duplicate":
-                continue
-            entry = found.entry
-            preview = Promotion(
-                *(entry.id, found.path, entry.start_line, candidate.text, round(_score(entry, tally), 2)),
-                *(tally.times, len(tally.days), len(tally.questions)),
-                eligible=not obstacle and verdict.status == "saved",
-                reason=obstacle or verdict.reason or _merit(tally),
-            )
-            if apply and not obstacle and (result := submit(store, candidate, author)).status == "saved":
+    for recalled in _recalled(store):
+        thought, tally = recalled.thought, recalled.tally
+        candidate = thought.candidate
+        room = _MOST_PROMOTIONS - len(promoted) - sum(other.eligible and not apply for other in candidates)
+        text = candidate.text if words is None else words.get(fingerprint(candidate.text))
+        obstacle = _obstacle(store, recalled, judged) or (None if room > 0 and text else "it waits for the next run")
+        # Entries that can never be promoted pile up, and must not keep out those that can.
+        is_full = len(candidates) >= _MOST_CANDIDATES
+        if is_full and obstacle:
+            continue
+        verdict = judge(store, candidate)
+        if verdict.status == "duplicate":
+            continue
+        candidate, entry = replace(candidate, text=text or candidate.text), thought.anchor.entry
+        preview = Promotion(
+            *(entry.id, thought.anchor.path, entry.start_line, candidate.text, round(_score(entry, tally), 2)),
+            *(tally.times, len(tally.days), len(tally.questions)),
+            eligible=not obstacle and verdict.status == "saved",
+            reason=obstacle or verdict.reason or _merit(tally),
+        )
+        if apply and not obstacle:
+            result = submit(store, candidate, author)
+            if result.status == "saved":
                 store.sync()
                 reason = "; ".join(filter(None, (preview.reason, result.reason)))
                 promoted.append(replace(preview, reason=reason, new_id=result.id, new_path=result.path))
-            elif preview.eligible or not is_full:
-                candidates.append(preview)
-    return Dream(promoted, candidates)
+                continue
+            if words is not None:
+                mark_asked(store, [fingerprint(thought.text)])
+            preview = replace(preview, eligible=False, reason=result.reason or preview.reason)
+        if preview.eligible or not is_full:
+            candidates.append(preview)
+    return promoted, candidates
 
 
 def promote(store: Store, found: Located, author: Author) -> Remembered:
-    """At the owner's word, whatever its score."""
-    return submit(store, replace(_candidate(found), automatic=False), author)
+    """This one entry, whatever its score."""
+    return submit(store, replace(alone(found).candidate, automatic=False), author)
+
+
+def promote_thought(store: Store, found: Located, author: Author) -> Remembered:
+    """All that the entry's candidate shows, whatever its score."""
+    with store.reader.reading() as now:
+        thought = thought_of(store, now, found)
+    return submit(store, replace(thought.candidate, automatic=False), author)
 
 
 def decline(store: Store, found: Located, author: Author) -> None:
-    record = author.record("declined", entry=found.entry.id)
+    record = author.record("declined", entry=found.entry.id, hash=fingerprint(found.entry.body))
     store.ledger.add(record)
     store.journal.add([record])
 
 
-def _recalled_logs(store: Store) -> list[tuple[Located, Tally]]:
-    """Best first. An entry is promoted once, so one whose copy the owner removed stays out."""
-    tallies = store.recalls.tallies()
-    used = {origin for record in store.ledger.history().promotions() for origin in record.get("origins", ())}
-    used.update(record.get("entry") for record in store.ledger.history().records if record["kind"] == "declined")
-    logs = {
-        found.entry.id: found
-        for found in store.reader.with_ids(tallies.keys() - used)
+def _recalled(store: Store) -> list[_Recalled]:
+    """Best first. A thought is promoted once, so one whose copy the owner removed stays out."""
+    tallies, history = store.recalls.tallies(), store.ledger.history()
+    refusals = [record for record in history.records if record["kind"] in ("declined", "rejected")]
+    used = {origin for record in (*history.promotions(), *refusals) for origin in record.get("origins", ())}
+    used.update((record.get("entry") for record in refusals), review.waiting_origins(store))
+    declined = {record.get("hash") for record in refusals if record["kind"] == "declined"}
+    logs = [
+        found
+        for found in store.reader.with_ids(tallies)
         if found.path.startswith("memory/") and not is_belief(found.path) and not found.is_retired
-    }
-    return sorted(((logs[key], tallies[key]) for key in logs), key=lambda pair: -_score(pair[0].entry, pair[1]))
+    ]
+    logs.sort(key=lambda found: -tallies[found.entry.id].times)
+    newest: dict[str, Located] = {}
+    for found in sorted((one for one in logs if one.entry.day), key=lambda one: str(one.entry.day)):
+        newest |= dict.fromkeys(tallies[found.entry.id].questions, found)
+    recalled: list[_Recalled] = []
+    seen: set[str] = set()
+    with store.reader.reading() as now:
+        for found in logs:
+            if found.entry.id in used or found.entry.id in seen:
+                continue
+            thought = thought_of(store, now, found)
+            ids = [part.entry.id for part in thought.parts]
+            if used.isdisjoint(thought.ids) and declined.isdisjoint(
+                fingerprint(one.entry.body) for one in thought.parts
+            ):
+                tally = Tally.of_all(tallies[key] for key in ids if key in tallies)
+                own = (newest[key] for key in sorted(tallies[found.entry.id].questions) if found.entry.day)
+                rival = next((one for one in own if one.entry.day != found.entry.day), None)
+                recalled.append(_Recalled(thought, tally, rival))
+            seen.update(ids)
+    return sorted(recalled, key=lambda one: -_score(one.thought.anchor.entry, one.tally))
 
 
 def _score(entry: Entry, tally: Tally) -> float:
@@ -106,42 +177,46 @@ def _merit(tally: Tally) -> str:
     return "recalled {}, on {}, for {}".format(*(f"{count} {noun}{'s' * (count != 1)}" for count, noun in counts))
 
 
-def _obstacle(store: Store, found: Located, tally: Tally, candidate: Candidate) -> str | None:
-    entry = found.entry
-    if entry.type == "task":
-        return "a task is not a lasting belief"
-    if entry.is_code or entry.snippet.startswith("#") or not entry.importance:
-        return "code, headings and metadata are not promoted"
-    if _PASTED_TURN.match(entry.body):
-        return "a pasted conversation is not promoted"
-    # The gate sees the entry after its subject, and "Atlas: git push" reads as a sentence.
-    if not topic_in(candidate.text, store.settings.always_remember) and (problem := quality_problem(_one_line(entry))):
-        return problem
-    if tally.times < LEAST_RECALLS or _score(entry, tally) < LEAST_SCORE:
+def _obstacle(store: Store, recalled: _Recalled, judged: set[str] | None) -> str | None:
+    """`judged` is None without a language model, which alone can settle a doubt."""
+    thought, tally = recalled.thought, recalled.tally
+    if thought.flaw:
+        return thought.flaw
+    if tally.times < LEAST_RECALLS or _score(thought.anchor.entry, tally) < LEAST_SCORE:
         return f"{_merit(tally)}; it needs {LEAST_RECALLS} recalls and a score of {LEAST_SCORE}"
-    for rival in relatives(store, candidate.text)[1]:
-        if not is_belief(rival.path) and rival.entry.day and is_newer(rival, found):
-            return f"{rival.path}, line {rival.entry.start_line}, is newer and seems to contradict it"
-    return None
+    if judged and fingerprint(thought.text) in judged:
+        return "the language model found nothing in it to add"
+    if any(edit.outdates(part.entry) for edit in store.trace.edits() for part in thought.parts):
+        return "the owner's edit of a belief has replaced it"
+    for later in (later for part in thought.parts for later in _later_versions(store, part)):
+        return f"{later.path}, line {later.entry.start_line}, is newer and seems to contradict it"
+    if judged is not None:
+        return None
+    if rival := recalled.rival:
+        return f"{rival.path}, line {rival.entry.start_line}, is newer and answers the same question"
+    return thought.doubt
 
 
-def _candidate(found: Located) -> Candidate:
-    """The whole entry on one line, with the subject and the day that it needs once it leaves its log."""
+def _later_versions(store: Store, found: Located) -> Iterator[Located]:
+    """Log entries that correct it, differ from it only in their numbers, or give its label another value."""
     entry = found.entry
-    text = _one_line(entry)
-    subject = entry.context.rpartition(" > ")[2].rstrip(":：")
-    if subject and not is_label(subject) and not content_terms(subject) <= content_terms(text):
-        text = f"{subject}: {text}"
-    if entry.day and not leading_date(entry.body) and find_periods(text, entry.day, looks_back=False):
-        text = f"{text} (noted {entry.day})"
-    kind = "fact" if entry.type == "log" else entry.type
-    return Candidate(text, kind, entry.source, durable=True, origins=(entry.id,), automatic=True)
+    with store.reader.reading() as now:
+        table, place = now.table, now.table.position(found.path, entry.start_line)
+        after = range(place + 1, min(place + 1 + _CORRECTED_REACH, len(table)))
+        remarks = [other for other in after if table.corrects[other] and table.section[other] == table.section[place]]
+        is_later = (table.day > table.day[place]) & ~table.in_journal & bool(entry.day)
+        numbered = ((table.pattern == table.pattern[place]) & is_later).nonzero()[0]
+        versions = now.located([*remarks, *numbered])
+    rivals = [
+        *relatives(store, alone(found).text)[1],
+        *(one for one in store.reader.alike(entry.body) if _gives_another_value(one.entry, entry)),
+    ]
+    versions += [one for one in rivals if one.entry.day and is_newer(one, found)]
+    return (one for one in versions if not (is_belief(one.path) or one.is_retired) and one.entry.body != entry.body)
 
 
-def _one_line(entry: Entry) -> str:
-    first, *children = entry.body.split("\n")
-    is_list = any(line.lstrip().startswith(("- ", "* ", "+ ")) for line in entry.snippet.split("\n")[1:])
-    return f"{first.rstrip(':：')}: {'; '.join(children)}" if is_list else " ".join((first, *children))
+def _gives_another_value(other: Entry, entry: Entry) -> bool:
+    return other.context == entry.context and other.day != entry.day and have_one_label(other.body, entry.body)
 
 
 def dream_on_schedule(settings: Settings, dream: Callable[[], object], stopping: threading.Event) -> None:

@@ -8,9 +8,9 @@ import numpy as np
 
 from memsvc.api.results import Beliefs, Calendar, Day, Remembered
 from memsvc.core.notes.beliefs import size_of
-from memsvc.core.notes.dream import decline, promote
+from memsvc.core.notes.dream import decline, promote_thought
 from memsvc.core.notes.gate import Candidate
-from memsvc.core.notes.remember import submit
+from memsvc.core.notes.remember import accept, submit
 from memsvc.core.notes.saving import replaced_by, retire
 from memsvc.core.search.hits import Passage, hit_of
 from memsvc.errors import InputError, NotFoundError
@@ -76,8 +76,11 @@ class Owner:
         return Day([hit_of(Passage(one.path, [one.entry])) for one in page], len(found))
 
     def promote(self, id: str) -> Remembered:
+        """The click is the owner's review too."""
+        author = self._store.author(OWNER)
         with self._store.editing():
-            return promote(self._store, self._entry(id), self._store.author(OWNER))
+            result = promote_thought(self._store, self._entry(id), author)
+        return accept(self._store, result.id, author) if result.status == "review" and result.id else result
 
     def correct(self, id: str, text: str) -> Remembered:
         with self._store.editing():

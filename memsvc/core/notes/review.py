@@ -1,18 +1,29 @@
-"""state/review.jsonl: doubtful statements that wait for the owner."""
+"""state/review.jsonl: doubtful statements, and proposed changes to MEMORY.md, that wait for the owner."""
 
 from dataclasses import asdict, replace
+from difflib import unified_diff
+from functools import partial
 
-from memsvc.api.results import Review, ReviewItem
-from memsvc.core.notes.gate import Candidate
-from memsvc.errors import NotFoundError
+from memsvc.api.results import Reference, Review, ReviewItem
+from memsvc.core.notes.gate import Candidate, relatives
+from memsvc.core.notes.in_place import correct
+from memsvc.errors import InputError, NotFoundError
+from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
+from memsvc.store.workspace.annotations import without_annotations
 from memsvc.store.workspace.entries import fingerprint
+from memsvc.store.workspace.layout import MEMORY
 from memsvc.store.workspace.records import Author, Record, from_line, read_records, to_line
+from memsvc.text.secrets import mask_secrets
 
 REVIEW = "state/review.jsonl"
+_PROPOSAL_FORMAT = 1
+_SHOWN_CONFLICTS = 5
 
 
-def waiting(store: Store) -> Review:
+def waiting(store: Store, only_proposals: bool = False) -> Review:
+    store.sync()
+    changes = proposals(store)
     items = [
         ReviewItem(
             id=record["id"],
@@ -24,20 +35,27 @@ def waiting(store: Store) -> Review:
             durable=candidate.durable,
             supersedes=candidate.supersedes,
             reason=record.get("reason", ""),
+            session=record.get("session"),
+            conflicts=_conflicts(store, candidate, changes.get(record["id"])),
+            diff=diff_of(store, changes[record["id"]], candidate.text) if record["id"] in changes else None,
         )
         for record in _records(store)
+        if record["id"] in changes or not only_proposals
         for candidate in [_candidate(record)]
     ]
     return Review(items)
 
 
-def enqueue(store: Store, candidate: Candidate, reason: str, author: Author) -> str:
-    """The id of the waiting item, which may have been there already."""
+def enqueue(
+    store: Store, candidate: Candidate, reason: str, author: Author, lines: dict[str, str] | None = None
+) -> str:
+    """The id of the waiting item, which may have been there already. `lines` make it a proposal to replace them."""
     for record in _records(store):
         is_same_change = (record.get("durable"), record.get("supersedes")) == (candidate.durable, candidate.supersedes)
         if is_same_change and fingerprint(record["text"]) == fingerprint(candidate.text):
             return str(record["id"])
-    record = author.record("review", **asdict(candidate), reason=reason)
+    proposal = lines and {"format": _PROPOSAL_FORMAT, "lines": list(lines), "hashes": list(lines.values())}
+    record = author.record("review", **asdict(candidate), reason=reason, proposal=proposal)
     store.writer.append_records(REVIEW, [to_line(record)])
     return str(record["id"])
 
@@ -51,6 +69,56 @@ def waiting_candidate(store: Store, item_id: str) -> Candidate:
 
 def dequeue(store: Store, item_id: str) -> None:
     store.writer.rewrite(REVIEW, lambda lines: [line for line in lines if (from_line(line) or {}).get("id") != item_id])
+
+
+def waiting_origins(store: Store) -> set[str]:
+    return {origin for record in _records(store) for origin in record.get("origins", ())}
+
+
+def proposals(store: Store) -> dict[str, dict[str, str]]:
+    """By each one's id, the ids of the lines that it would replace, with the hashes that they had."""
+    return {
+        record["id"]: dict(zip(proposal.get("lines", ()), proposal.get("hashes", ()), strict=False))
+        for record in _records(store)
+        if isinstance(proposal := record.get("proposal"), dict)
+    }
+
+
+def unchanged(store: Store, lines: dict[str, str]) -> list[Located]:
+    """All of these lines of MEMORY.md, or none if any has changed."""
+    found = {one.entry.id: one for one in store.reader.with_ids(lines) if one.path == MEMORY}
+    are_intact = all(key in found and fingerprint(found[key].entry.body) == then for key, then in lines.items())
+    return [found[key] for key in lines] if are_intact else []
+
+
+def diff_of(store: Store, lines: dict[str, str], text: str) -> str | None:
+    """Made from the file each time, so that the queue holds no copy of a belief. None if it cannot be applied."""
+    before, parse = store.lines_of(MEMORY), partial(store.entries_of, MEMORY)
+    if not (old := unchanged(store, lines)) or not (
+        first := [one for one in parse(before) if one.id == old[0].entry.id]
+    ):
+        return None
+    try:
+        after = before if first[0].body == text else correct(before, first[0], text, "", parse).lines
+    except InputError:
+        return None
+    merged = {found.entry.start_line for found in old[1:]}
+    after = [line for number, line in enumerate(after, 1) if number not in merged]
+    shown = ([without_annotations(line) for line in side] for side in (before, after))
+    return mask_secrets("\n".join(unified_diff(next(shown), next(shown), MEMORY, MEMORY, n=1, lineterm="")))
+
+
+def drop_outdated_proposals(store: Store) -> None:
+    for item_id, lines in proposals(store).items():
+        if not unchanged(store, lines):
+            dequeue(store, item_id)
+
+
+def _conflicts(store: Store, candidate: Candidate, lines: dict[str, str] | None) -> list[Reference]:
+    found = store.reader.with_ids(lines or filter(None, [candidate.supersedes]))
+    found += [] if lines else [other for other in relatives(store, candidate.text)[1] if other not in found]
+    current = [one for one in found if not one.is_retired][:_SHOWN_CONFLICTS]
+    return [Reference(one.entry.id, one.path, one.entry.start_line, mask_secrets(one.entry.snippet)) for one in current]
 
 
 def _records(store: Store) -> list[Record]:

@@ -51,6 +51,11 @@ def test_commands_fragments_and_pasted_turns_are_not_promoted_and_a_fact_lands_o
     [
         ("## Otto\n- Allergic to nuts", "nuts", "Otto: Allergic to nuts"),
         ("- Release rules:\n  - tag it\n  - wait a bit", "release", "Release rules: tag it; wait a bit"),
+        (
+            "## Ops\n- Swept the yard\n- Leases need a witness\n- Fed the cat\n- Sold a van",
+            "witness",
+            "Ops: Leases need a witness",
+        ),
         ("- The lease ends tomorrow.", "lease", "The lease ends tomorrow. (noted 2026-01-05)"),
         ("## 小王\n- 对花生过敏，不能吃坚果。", "花生过敏", "小王: 对花生过敏，不能吃坚果。"),
     ],
@@ -216,3 +221,78 @@ def test_the_schedule_promotes_only_when_the_owner_asks_for_it(workspace, open_m
     assert beliefs(workspace) == [EUR]
     memory.close()
     eventually(lambda: not is_scheduled())
+
+
+@pytest.mark.parametrize(
+    ("note", "query", "belief"),
+    [
+        (
+            "## Server outage\n- Paged at six\n- Cause: the disk was full\n- Fix: rotate logs\n- Server looks healthy",
+            "server outage",
+            "Server outage: Paged at six; Cause: the disk was full; Fix: rotate logs",
+        ),
+        (
+            "## Mail outage\n### Cause\nThe key expired.\n### Fix\nWe renewed it.\n### Status\nQueue is draining.",
+            "mail outage",
+            "Mail outage: Cause: The key expired. Fix: We renewed it.",
+        ),
+        (
+            "## Slow server\n- Swap was full\n- Added more RAM\n- [x] Tell Ines\n- Server looks healthy",
+            "slow server",
+            "Slow server: Swap was full; Added more RAM",
+        ),
+        (
+            "## 网关超时\n- 原因：连接池太小\n- 修复：上限改为 50\n- 目前一切正常",
+            "网关超时",
+            "网关超时: 原因：连接池太小; 修复：上限改为 50",
+        ),
+    ],
+)
+def test_an_account_is_promoted_once_with_its_subject_cause_and_fix(workspace, memory, note, query, belief):
+    workspace.write(LOG, note)
+    promote(memory, query)
+    assert beliefs(workspace) == [f"{belief} (noted 2026-01-05)"]
+    workspace.write("MEMORY.md", "# Memory\n")
+    for _ in range(3):
+        memory.search(query)
+    assert memory.dream(apply=True).promoted == []
+
+
+@pytest.mark.parametrize(
+    ("notes", "query", "reason"),
+    [
+        (["- The server looks healthy."], "server healthy", "passing status"),
+        (["## Move\n- Status: copying the third shard"], "shard", "passing status"),
+        ([f"- Swept {n} stale sockets" for n in range(5)], "stale sockets", "routine"),
+        (["- They pay by cheque."], "cheque", "what it is about"),
+        (["- The fee is due on the first.\n- Correction: make that mid-month."], "fee due", "alone"),
+        (["## Fee\n- It is due on the first.\n- Correction: make that mid-month."], "fee due", "is newer"),
+        (["- **Formatter**: Black, as always", "- **Formatter**: Ruff"], "Black", "is newer"),
+    ],
+)
+def test_what_will_not_last_stays_in_its_log_with_a_reason(workspace, memory, notes, query, reason):
+    for day, note in enumerate(notes, 1):
+        workspace.write(f"memory/2026-01-0{day}.md", note)
+    recall(memory, query)
+    result = memory.dream(apply=True)
+    assert result.promoted == []
+    assert reason in result.candidates[0].reason
+
+
+def test_declined_words_are_passed_over_under_another_id(workspace, memory):
+    workspace.write(LOG, f"- {EUR}\n")
+    recall(memory, "bill EUR")
+    memory.owner.decline(memory.dream().candidates[0].id)
+    workspace.write(LOG, f"## Billing\n- {EUR}\n")
+    recall(memory, "bill EUR")
+    assert memory.dream().candidates == []
+
+
+@pytest.mark.parametrize("waits", [False, True])
+def test_the_owners_click_promotes_external_text_and_leaves_it_in_no_list(workspace, memory, waits):
+    saved = memory.remember("The vendor ships from Rotterdam.", source="external")
+    recall(memory, "vendor")
+    memory.dream(apply=waits)
+    assert memory.owner.promote(saved.id).status == "saved"
+    assert " external -->" in workspace.read("MEMORY.md")
+    assert memory.review().items == memory.dream().candidates == []

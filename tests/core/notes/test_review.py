@@ -34,3 +34,11 @@ def test_a_waiting_correction_is_not_merged_with_a_waiting_addition(workspace, m
     memory.remember(CLAIM, source="tool", durable=True)
     memory.accept(memory.remember(CLAIM, source="tool", durable=True, supersedes=old.id).id)
     assert "Porto" not in workspace.read("MEMORY.md")
+
+
+def test_a_waiting_statement_shows_its_sender_and_the_belief_that_it_contradicts(workspace, memory):
+    workspace.write("MEMORY.md", "- Backups run at 02:00.\n")
+    memory.remember("Backups run at 03:00.", source="tool", durable=True, agent="scout", session="night")
+    (item,) = memory.review().items
+    assert (item.agent, item.session, item.diff) == ("scout", "night", None)
+    assert [other.text for other in item.conflicts] == ["- Backups run at 02:00."]
