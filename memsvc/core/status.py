@@ -75,7 +75,8 @@ def _in_state(store: Store) -> Iterator[FileProblem]:
 def _in_git(store: Store) -> Iterator[FileProblem]:
     if (head := GitHead(store.layout.root)).file and not merges_itself(store.layout.root):
         yield FileProblem(ATTRIBUTES, _UNMERGED)
-    places = dict.fromkeys(((MEMORY, line) for line in undone_lines(store.layout)), UNDONE) if head.has_merged() else {}
+    undone = undone_lines(store.layout, head.stamp()) if head.has_merged() else []
+    places = {(MEMORY, line): UNDONE for line in undone}
     with suppress(StorageError):  # The ledger has its own warning.
         places |= {(path, entry.start_line): _RETURNED for path, entry in store.returned()}
     yield from (FileProblem(path, f"line {line} {why}") for (path, line), why in places.items())

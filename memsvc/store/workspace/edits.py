@@ -280,6 +280,12 @@ class GitHead:
                 return True
         return (self._folder / "ORIG_HEAD").exists()
 
+    def stamp(self) -> str | None:
+        """Changes with each commit, merge or checkout."""
+        with suppress(OSError):
+            return stamp_of((self._folder / "logs/HEAD").stat()) if self._folder else None
+        return None
+
     def is_moving(self) -> bool:
         """Whether git is at work. A checkout changes the files first and the branch's name last."""
         for name in ("index.lock", "HEAD.lock"):

@@ -86,7 +86,7 @@ def markers_in(layout: Layout) -> Iterator[tuple[str, int]]:
                 yield from ((path, conflict.markers[0] + 1) for conflict in conflicts_in(split_lines(text)))
 
 
-def undone_lines(layout: Layout) -> list[int]:
+def undone_lines(layout: Layout, history_stamp: str | None) -> list[int]:
     """The lines of MEMORY.md, from 1, that stand although the last commit to touch them removed them.
 
     Git's union keeps a removed line if the other side wrote right beside it, and no ledger knows of a person's edit.
@@ -95,13 +95,13 @@ def undone_lines(layout: Layout) -> list[int]:
         lines = split_lines(layout.read(MEMORY).text)
     except (FileNotFoundError, StorageError):
         return []
-    removed = _last_removed(layout.root, layout.stamp(MEMORY))
+    removed = _last_removed(layout.root, (layout.stamp(MEMORY), history_stamp))
     is_said = (any(map(str.isalnum, line)) and not line.startswith("#") and line in removed for line in lines)
     return [number for number, is_back in enumerate(is_said, start=1) if is_back]
 
 
 @lru_cache(maxsize=32)
-def _last_removed(root: Path, _stamp: str | None) -> set[str]:
+def _last_removed(root: Path, _stamps: object) -> set[str]:
     # The options keep git from running any program that the repository's own config names.
     git, plain = ["git", "-c", "core.fsmonitor=false"], ["--no-textconv", "--no-ext-diff", "--no-color"]
     log = [
