@@ -10,6 +10,7 @@ import typer
 from memsvc.api.results import Flushed, NotePrompt, Redone, Remembered, Review
 from memsvc.cli.options import Agent, Json, Workspace, opened
 from memsvc.cli.output import dim, printable, show, strong, warn
+from memsvc.cli.upkeep import waiting_lines
 from memsvc.errors import InputError
 
 if TYPE_CHECKING:
@@ -104,8 +105,7 @@ def flush_lines(result: Flushed) -> Iterator[str]:
 
 def _review_lines(queue: Review) -> Iterator[str]:
     for item in queue.items:
-        yield f"{strong(item.id)}  {dim(f'{item.time[:10]} · {item.source} · {item.reason}')}"
-        yield f"  {printable(item.text)}"
+        yield from waiting_lines(item)
     yield "Decide with --accept ID or --reject ID." if queue.items else "Nothing waits for review."
 
 

@@ -17,7 +17,7 @@ from memsvc.core.capture.spool_worker import SpoolWorker
 from memsvc.core.context.bootstrap import bootstrap
 from memsvc.core.context.relevance import Relevance
 from memsvc.core.context.turn import turn_context
-from memsvc.core.notes import remember, review
+from memsvc.core.notes import proposals, remember, review
 from memsvc.core.notes.archive import archive_logs
 from memsvc.core.notes.check import check
 from memsvc.core.notes.dream import dream, dream_on_schedule
@@ -88,11 +88,11 @@ class Memory(Operations):
             "pin": partial(pin, store),
             "todos": partial(open_todos, store),
             "why": partial(why, store),
-            "dream": partial(dream, store),
+            "dream": partial(dream, store, self._llm),
             "archive": partial(archive_logs, store),
             "check": partial(check, store),
             "review": partial(review.waiting, store),
-            "accept": partial(remember.accept, store),
+            "accept": partial(proposals.accept, store),
             "reject": partial(remember.reject, store),
             "bootstrap": self._bootstrap,
             "context": partial(turn_context, store, self._relevance, self.search),

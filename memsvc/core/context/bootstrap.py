@@ -104,7 +104,11 @@ class _Reading:
                 self._entries[path] = []
                 try:
                     if path == "AGENTS.md" or self._files.layout.covers(path):
-                        self._entries[path] = self._files.entries_of(path, self._files.lines_of(path))
+                        found = self._files.entries_of(path, self._files.lines_of(path))
+                        back = {entry.id for _, entry in self._files.ledger.returned([(path, one) for one in found])}
+                        # A retired line of a log is left out later, once its words have been noted.
+                        back -= self._files.ledger.history().retired if path not in (*BELIEF_FILES, OVERFLOW) else set()
+                        self._entries[path] = [entry for entry in found if entry.id not in back]
                 except StorageError as error:
                     self.problems.append(str(error))
         return [entry for path in paths for entry in self._entries[path]]

@@ -63,4 +63,5 @@ def _stands_alone(entry: Entry) -> bool:
 
 
 def _add_to_overflow(store: Store, line: str, kind: EntryType) -> None:
+    store.layout.require_read(OVERFLOW)
     store.writer.rewrite(OVERFLOW, lambda lines: lines if line in lines else with_belief(lines, line, kind))

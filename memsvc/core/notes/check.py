@@ -16,6 +16,7 @@ from memsvc.errors import StorageError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
 from memsvc.store.workspace.layout import MEMORY
+from memsvc.store.workspace.merges import CONFLICT, markers_in
 from memsvc.store.workspace.provenance import is_label
 from memsvc.text.encoding import split_lines
 from memsvc.text.secrets import find_secrets, mask_secrets
@@ -37,6 +38,7 @@ def check(store: Store) -> Checked:
     dismissed = {frozenset(record.get("pair", ())) for record in records if record["kind"] == "dismissed"}
     pairs = [one for one in _pairs(store) if frozenset((one.id, one.other and one.other.id)) not in dismissed]
     concerns = [*pairs, *_in_files(store)]
+    concerns += [Concern("merge", path, line, "", CONFLICT, None) for path, line in markers_in(store.layout)]
     return Checked(sorted(concerns, key=lambda concern: (concern.path, concern.line)))
 
 

@@ -18,9 +18,9 @@ from memsvc.store.store import Store
 from memsvc.store.workspace.bullets import annotation, bullet, inline, log_addition
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.layout import BELIEF_FILES, MEMORY, OVERFLOW, is_journal
+from memsvc.store.workspace.logs import append_to_log
 from memsvc.store.workspace.provenance import is_label, is_owners
 from memsvc.store.workspace.records import Author, Record, new_id
-from memsvc.store.workspace.writer import EncodingError
 from memsvc.store.write_ahead import write_ahead
 from memsvc.text.secrets import mask_secrets
 from memsvc.text.terms import content_terms
@@ -49,6 +49,7 @@ class _Note:
 
     @classmethod
     def of(cls, store: Store, candidate: Candidate, author: Author, path: str, order: int = 0) -> "_Note":
+        store.layout.require_read(path)
         line = bullet(candidate.text, new_id(), candidate.type, candidate.source)
         entry = replace(store.entries_of(path, [line])[0], start_line=_AFTER_EVERY_LINE + order)
         return cls(candidate, author, line, Located(path, entry))
@@ -182,11 +183,7 @@ def _write_log(store: Store, notes: list[_Note]) -> str:
     # The ledger is first: a second try would find the notes to be duplicates, and never link them to their turns.
     path, links = notes[0].place.path, [note.link(store) for note in notes]
     store.ledger.add(*links)
-    try:
-        store.writer.append(path, addition)
-    except EncodingError:  # The day's log cannot hold these letters, so it gets a sibling in UTF-8.
-        path = f"{path.removesuffix('.md')}-utf8.md"
-        store.writer.append(path, addition)
+    path = append_to_log(store, path, addition)
     store.journal.add([note.journal_record(link, path) for note, link in zip(notes, links, strict=True)])
     return path
 

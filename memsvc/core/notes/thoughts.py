@@ -8,7 +8,7 @@ from memsvc.api.results import SOURCES
 from memsvc.core.notes.gate import Candidate
 from memsvc.core.notes.quality import quality_problem
 from memsvc.core.search.selection import ROUTINE
-from memsvc.store.index.passages import _has_subject
+from memsvc.store.index.passages import has_subject
 from memsvc.store.index.reader import Located, Reading
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import Entry
@@ -175,7 +175,7 @@ def _title(entry: Entry) -> str:
 def _subjects(entry: Entry) -> list[str]:
     """The nearest two headings that say what it is about."""
     titles = (title.rstrip(":：") for title in entry.context.split(" > "))
-    return [title for title in titles if _has_subject(title) and not _LASTING.fullmatch(title)][-2:]
+    return [title for title in titles if has_subject(title) and not _LASTING.fullmatch(title)][-2:]
 
 
 def _one_line(entry: Entry) -> str:

@@ -13,6 +13,7 @@ from memsvc.store.workspace.annotations import read_annotations, without_annotat
 from memsvc.store.workspace.blocks import fenced_ranges, find_blocks, front_matter
 from memsvc.store.workspace.bullets import bullet, inline, unescaped
 from memsvc.store.workspace.entries import Entry, fingerprint
+from memsvc.store.workspace.merges import without_conflicts
 from memsvc.text.encoding import with_plain_spaces
 
 PLAN, TODO, FINDINGS = "PLAN.md", "TODO.md", "FINDINGS.md"
@@ -65,7 +66,7 @@ class Item:
 def items_of(lines: list[str], entries: Callable[[], Sequence[Entry]]) -> Iterator[Item]:
     """Whole blocks, however long, with the ids that a search gives them. Only hand-written ones need `entries`."""
     ids = cache(lambda: {entry.start_line: entry.id for entry in entries()})
-    lines = [with_plain_spaces(line).rstrip() for line in lines]
+    lines = [with_plain_spaces(line).rstrip() for line in without_conflicts(lines)]
     skip = front_matter(lines)[1]
     code = {index for start, stop in fenced_ranges(lines) for index in range(start, stop)}
     starts = [index for index in range(skip, len(lines)) if _OWN_HEADING.match(lines[index]) and index not in code]

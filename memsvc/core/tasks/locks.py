@@ -75,7 +75,9 @@ class Locks:
             return None
         # A file that cannot be understood may stand for work that was begun.
         damaged = {"id": "", "time": "", "name": path.rpartition("/")[2].removesuffix(".jsonl")}
-        return next(read_records(path, lines), damaged)
+        # A merge may leave a line from each machine. Work that either has done stays done.
+        records = read_records(path, lines)
+        return max(records, key=lambda record: (record.get("state") == "done", record["time"]), default=damaged)
 
     def _write(self, name: str, record: Record, author: Author) -> Lock:
         self._files.writer.rewrite(_path(name), lambda _: [to_line(record)])

@@ -128,7 +128,10 @@ def _parsed(agent: str | None, lines: list[str]) -> Snapshot:
         raise StorageError(f"{snapshot_path(agent)} was written by a newer memsvc; upgrade this one")
     values: dict[str, Any] = {"questions": []}
     inferred: dict[str, None] = {}
-    for match in filter(None, map(_LINE.match, map(with_plain_spaces, lines))):
+    matches = list(filter(None, map(_LINE.match, map(with_plain_spaces, lines))))
+    # A merge may leave a field from each machine. The last one counts, so the later snapshot is read last.
+    times = [match[3].strip() for match in matches if match[1].lower() == "updated"]
+    for match in matches[::-1] if times[:1] > times[-1:] else matches:
         key = {"updated": "time", "question": "questions"}.get(match[1].lower(), match[1].lower())
         if text := unescaped(match[3].strip()):
             values[key] = [*values[key], text] if key == "questions" else text

@@ -76,12 +76,12 @@ def _tie(before: Entry, entry: Entry, has_long_items: bool) -> _Tie:
     if entry.snippet.startswith("|") and before.snippet.startswith("|"):
         return _Tie.LIST
     is_next_item = bool(_ITEM.match(before.snippet) and _ITEM.match(entry.snippet))
-    if not _has_subject(entry.context) or (is_next_item and has_long_items):
+    if not has_subject(entry.context) or (is_next_item and has_long_items):
         return _Tie.NONE
     return _Tie.LIST if is_next_item and not entry.gap else _Tie.BLOCK
 
 
-def _has_subject(context: str) -> bool:
+def has_subject(context: str) -> bool:
     """A heading such as "Decisions" has the subject of the heading above it, and "Misc" has none."""
     nearest = context.rpartition(" > ")[2]
     return not is_label(context) and not (_MISCELLANY.search(nearest) and is_label(_MISCELLANY.sub("", nearest)))
@@ -90,7 +90,7 @@ def _has_subject(context: str) -> bool:
 def _is_next_part(before: Entry, entry: Entry) -> bool:
     """Whether the entry opens a subsection such as "Fix", under the same subject as the entry before."""
     parent, _, title = entry.heading.partition(" > |")[0].rpartition(" > ")
-    is_same_subject = f"{before.heading} > ".startswith(f"{parent} > ") and _has_subject(entry.context)
+    is_same_subject = f"{before.heading} > ".startswith(f"{parent} > ") and has_subject(entry.context)
     sibling = before.heading.removeprefix(parent).removeprefix(" > ").partition(" > ")[0]
     # In a log, a subject's subsections tell of one event. Elsewhere each may be a subject of its own.
     is_in_log = entry.day is not None and "###" in entry.gap and not is_label(without_timestamps(parent))

@@ -35,17 +35,19 @@ class EntryStates:
     retired_set: frozenset[int] = frozenset()
 
 
-def _entry_states(view: IndexView, table: Table, history: History, lines: list[Line]) -> EntryStates:
+def _entry_states(view: IndexView, table: Table, ledger: Ledger, lines: list[Line]) -> EntryStates:
+    history = ledger.history()
     added = {line.id: date.fromtimestamp(line.added) for line in lines if line.added and not line.removed}
     if not (history.records or added):
         return EntryStates(table)
     promotions = [str(record.get("entry")) for record in history.promotions()]
     corrections = set(history.successors.values())
     beliefs = [table.place(position) for path in BELIEF_FILES for position in table.in_file(path)]
-    places = list(dict.fromkeys([*beliefs, *view.places_of([*promotions, *corrections])]))
+    places = list(dict.fromkeys([*beliefs, *view.places_of([*promotions, *corrections, *history.suspects()])]))
     source, stated = table.source.copy(), table.stated.copy()
     intact, edited = set(), set()
-    for place, entry in zip(places, view.entries(places), strict=True):
+    found = list(zip(places, view.entries(places), strict=True))
+    for place, entry in found:
         written = history.written.get(entry.id)
         # A correction keeps the day of the line that it replaced, but tells how things stood when it was made.
         if (entry.day is None or entry.id in corrections) and (
@@ -64,6 +66,8 @@ def _entry_states(view: IndexView, table: Table, history: History, lines: list[L
     retired = history.all_retired(intact - edited)
     # The owner may write a retired line again, and it then has its old id.
     positions = [table.position(*place) for place in view.places_of(list(retired)) if not is_owners(place[0])]
+    returned = ledger.returned([(place[0], entry) for place, entry in found])
+    positions = sorted({*positions, *(table.position(path, entry.start_line) for path, entry in returned)})
     return EntryStates(replace(table, source=source, stated=stated), np.array(positions, np.intp), frozenset(positions))
 
 
@@ -153,7 +157,8 @@ class Reader:
             self._catalog.renew(view, version)
             state = (version.instance, version.files, len(history.records), history.records[-1:], lines)
             if state != self._states_for:
-                self._states, self._states_for = _entry_states(view, self._catalog.table, history, lines), state
+                self._states = _entry_states(view, self._catalog.table, self._ledger, lines)
+                self._states_for = state
             yield Reading(view, version, self._states, history, self._catalog)
 
     def with_ids(self, ids: Iterable[str]) -> list[Located]:
