@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memsvc.api.results import Flushed, NotePrompt, Redone, Remembered, Review
+from memsvc.api.results import Flushed, NotePrompt, Redone, Reference, Remembered, Review
 from memsvc.cli.options import Agent, Json, Workspace, opened
 from memsvc.cli.output import dim, printable, show, strong, warn
 from memsvc.cli.upkeep import waiting_lines
@@ -93,8 +93,17 @@ def _outcome_lines(result: Remembered) -> Iterator[str]:
         "rejected": "Rejected",
     }[result.status]
     yield printable(f"{outcome}: {result.reason}" if result.reason else f"{outcome}.")
-    for other in result.conflicts:
-        yield f"  {strong(f'{other.path}:{other.line}')} {dim(other.id or '')} {printable(other.text)}"
+    similar = [other for other in result.similar if other not in result.conflicts]
+    for title, others in (("It conflicts with:", result.conflicts), ("Similar notes:", similar)):
+        if others:
+            yield title
+            yield from map(_reference_line, others)
+    if result.status != "review" and result.similar:
+        yield "If it replaces one of these, save it again with --supersedes ID."
+
+
+def _reference_line(other: Reference) -> str:
+    return f"  {strong(printable(f'{other.path}:{other.line}'))} {dim(other.id or '')} {printable(other.text)}"
 
 
 def flush_lines(result: Flushed) -> Iterator[str]:

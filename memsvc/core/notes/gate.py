@@ -1,5 +1,6 @@
 """The gate: whether a statement may become a note, and if not, why."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -7,18 +8,24 @@ from datetime import date
 from memsvc.api.results import SOURCES, UNTRUSTED, EntryType, Outcome, Source
 from memsvc.core.notes.quality import quality_problem
 from memsvc.core.notes.safety import gives_orders, hidden_characters
-from memsvc.core.notes.sameness import says_the_same, seems_to_contradict
-from memsvc.core.search.repeats import statements_of
+from memsvc.core.notes.sameness import leans_on_a_heading, says_the_same, seems_to_contradict, wording
+from memsvc.core.search.repeats import NEAR, nearness, statements_of, topic_terms, unsaid_subjects
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
 from memsvc.store.workspace.bullets import inline
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.layout import OVERFLOW
-from memsvc.store.workspace.provenance import is_owners
+from memsvc.store.workspace.provenance import is_checkbox, is_owners
+from memsvc.text.dates import leading_date
+from memsvc.text.periods.finding import find_periods
 from memsvc.text.phrases import topic_in
 from memsvc.text.secrets import MASK, find_secrets
 
 MAX_NOTE_CHARS = 2000
+UNWRITTEN_LINE = 10**9  # A note that is about to be written comes after every line.
+_SERIES = 3
+_ENDINGS = ("", ".", "!", "。", "?", ";", ",", "...", "!!", " .")
+_FINAL_MARKS = ".!?;,…。！？；， \t\r\n"
 
 
 @dataclass(frozen=True)
@@ -38,39 +45,106 @@ class Verdict:
     reason: str = ""
     same: list[Located] = field(default_factory=list)
     conflicts: list[Located] = field(default_factory=list)
+    near: list[Located] = field(default_factory=list)  # nearest first
 
 
 def is_belief(path: str) -> bool:
     return is_owners(path) or path == OVERFLOW
 
 
-def judge(store: Store, candidate: Candidate, unwritten: Sequence[Located] = (), *, is_prose: bool = True) -> Verdict:
-    """Changes nothing. Call it inside `Store.editing`. `unwritten` are notes that the index does not have yet."""
+def judge(
+    store: Store,
+    candidate: Candidate,
+    unwritten: Sequence[Located] = (),
+    *,
+    is_prose: bool = True,
+    day: date | None = None,
+) -> Verdict:
+    """Changes nothing. Call it inside `Store.editing`.
+
+    `unwritten` are notes that the index does not have yet, and `day` is when the statement was made.
+    """
     if problem := _refusal(store, candidate, is_prose):
         return Verdict("rejected", problem)
-    same, conflicts = relatives(store, candidate.text, unwritten)
-    history = store.ledger.history()
-    replaced = history.family({candidate.supersedes}) if candidate.supersedes else set()
+    alike = [*store.reader.alike(candidate.text), *unwritten]
+    same, conflicts = _relatives_among(store, alike, candidate.text)
+    replaced = store.ledger.history().family({candidate.supersedes}) if candidate.supersedes else set()
     conflicts = [found for found in conflicts if found.entry.id not in replaced]
-    if twin := next((found for found in same if _makes_redundant(found, candidate, conflicts)), None):
+    near = _nearest([found for found in alike if found not in same], candidate.text)
+    twins = [found for found in same if is_about_the_same(found, candidate.text, day)]
+    if not any(is_belief(found.path) for found in twins) and (problem := owners_refusal(store, candidate, twins)):
+        return Verdict("rejected", problem)
+    if twin := next((found for found in twins if _makes_redundant(found, candidate, conflicts)), None):
         reason = f"already in {twin.path}, line {twin.entry.start_line}"
-        return Verdict("duplicate", reason, [twin, *(found for found in same if found is not twin)], conflicts)
+        later = [found for found in near if found.entry.day and is_newer(found, twin)]  # It may go back on one.
+        return Verdict("duplicate", reason, [twin, *(found for found in twins if found is not twin)], conflicts, later)
     doubt = _doubt(candidate, conflicts)
-    if doubt and fingerprint(candidate.text) in history.refused:
-        return Verdict("rejected", "the owner has rejected it")
-    return Verdict("review" if doubt else "saved", doubt or "", same, conflicts)
+    # A correction has the subject of the line that it replaces.
+    same = same if candidate.supersedes else twins
+    return Verdict("review" if doubt else "saved", doubt or "", same, conflicts, near)
 
 
 def relatives(store: Store, text: str, unwritten: Sequence[Located] = ()) -> tuple[list[Located], list[Located]]:
-    """The current notes that say the same as `text`, and those that seem to contradict it. Beliefs come first."""
-    alike = sorted([*store.reader.alike(text), *unwritten], key=lambda found: not is_belief(found.path))
+    """The current notes that have the words of `text`, and those that contradict it. Beliefs come first."""
+    return _relatives_among(store, [*store.reader.alike(text), *unwritten], text)
+
+
+def _relatives_among(store: Store, alike: list[Located], text: str) -> tuple[list[Located], list[Located]]:
     same, conflicts = [], []
-    for found in alike:
-        if any(says_the_same(text, statement) for statement in statements_of(found.entry)):
+    for found in sorted(alike, key=lambda found: not is_belief(found.path)):
+        if any(says_the_same(text, statement) for statement in (found.entry.body, *whole_statements(found))):
             same.append(found)
-        elif any(seems_to_contradict(text, statement) for statement in statements_of(found.entry)):
+        elif makes_a_claim(found) and any(seems_to_contradict(text, one) for one in whole_statements(found)):
             conflicts.append(found)
-    return same, conflicts
+    return same, without_series(store, conflicts, [*same, *conflicts])
+
+
+def whole_statements(found: Located) -> list[str]:
+    """The ways to say what an entry says, away from its file and headings."""
+    alone, *with_subject = statements_of(found.entry)
+    if not leans_on_a_heading(alone):
+        return [alone, *with_subject]
+    of_user = [f"The user {alone}", f"My {alone}"] if found.path == "USER.md" else []
+    return [*([] if unsaid_subjects(found.entry) else [alone]), *with_subject, *of_user]
+
+
+def makes_a_claim(found: Located) -> bool:
+    """Code, a to-do and a line that starts with its own date stand beside their like, and not against them."""
+    entry = found.entry
+    return not (entry.is_code or is_checkbox(entry.snippet) or leading_date(entry.body))
+
+
+def list_of(found: Located) -> tuple[str, int, str]:
+    return found.path, found.entry.section, found.entry.context
+
+
+def without_series(store: Store, rivals: list[Located], all_alike: list[Located]) -> list[Located]:
+    """Three lines that somebody listed together, and that differ in one value, are a list such as a timetable."""
+    written = store.ledger.history().written  # What memsvc saved stands together by chance.
+    wordings = defaultdict(set)
+    for found in all_alike:
+        if found.entry.id not in written and found.entry.start_line < UNWRITTEN_LINE:
+            wordings[list_of(found)].add(wording(found.entry.body))
+    return [found for found in rivals if len(wordings[list_of(found)]) < _SERIES]
+
+
+def _nearest(alike: list[Located], text: str) -> list[Located]:
+    terms = topic_terms(text)
+
+    def score(found: Located) -> float:
+        return nearness(terms, topic_terms(found.entry.body) | (terms & topic_terms(found.entry.context)))
+
+    return sorted((found for found in alike if score(found) >= NEAR), key=score, reverse=True)
+
+
+def is_about_the_same(twin: Located, text: str, day: date | None) -> bool:
+    """The same words may be about another person under their heading, and "today" is another day tomorrow."""
+    if not any(says_the_same(text, statement) for statement in whole_statements(twin)):
+        return False
+    then = twin.entry.day
+    if not day or not then or day == then:
+        return True
+    return find_periods(text, day, looks_back=False) == find_periods(text, then, looks_back=False)
 
 
 def is_newer(first: Located, second: Located) -> bool:
@@ -94,9 +168,36 @@ def _refusal(store: Store, candidate: Candidate, is_prose: bool) -> str | None:
         return f"the owner asked never to remember {topic!r}"
     if candidate.source in UNTRUSTED and (problem := gives_orders(text)):
         return problem
-    if candidate.automatic and fingerprint(text) in store.ledger.history().refused:
-        return "the owner has rejected it"
     return None if not is_prose or topic_in(text, settings.always_remember) else quality_problem(text)
+
+
+def owners_refusal(store: Store, candidate: Candidate, twins: Sequence[Located]) -> str | None:
+    """What the owner turned down stays so until the owner writes or promotes it."""
+    if candidate.source == "owner" or (candidate.origins and not candidate.automatic):
+        return None
+    # The ledger holds only hashes, and most of them were made with the final punctuation.
+    bare = candidate.text.rstrip(_FINAL_MARKS)
+    hashes = {fingerprint(text) for text in (candidate.text, wording(bare), *(bare + end for end in _ENDINGS))}
+    ids, way = {found.entry.id for found in twins}, "only the owner can add it, by writing it in MEMORY.md"
+    for record in store.ledger.history().records:
+        if record["kind"] not in ("rejected", "declined"):
+            continue
+        has_words, when = record.get("hash") in hashes or record.get("words") in hashes, record["time"][:10]
+        if record["kind"] == "rejected" and has_words:
+            return f"the owner rejected it on {when}; {way}"
+        if record["kind"] == "declined" and (has_words or record.get("entry") in ids) and _lasts(store, candidate):
+            return f"on {when} the owner chose to leave it in the log; {way}"
+    return None
+
+
+def refusal_hashes(text: str) -> dict[str, str]:
+    """For the ledger's record of a statement that the owner turns down."""
+    return {"hash": fingerprint(text), "words": fingerprint(wording(text.rstrip(_FINAL_MARKS)))}
+
+
+def _lasts(store: Store, candidate: Candidate) -> bool:
+    replaced = store.ledger.history().family({candidate.supersedes}) if candidate.supersedes else ()
+    return candidate.durable or any(is_belief(found.path) for found in store.reader.with_ids(replaced))
 
 
 def _makes_redundant(twin: Located, candidate: Candidate, conflicts: Sequence[Located]) -> bool:

@@ -5,21 +5,31 @@ from typing import Any
 
 from memsvc.api.results import UNTRUSTED, Reference, Remembered
 from memsvc.core.notes import review
-from memsvc.core.notes.gate import Candidate, is_belief, is_newer, judge, relatives
+from memsvc.core.notes.gate import Candidate, is_about_the_same, is_belief, is_newer, judge, refusal_hashes, relatives
 from memsvc.core.notes.in_place import is_row
 from memsvc.core.notes.saving import replaced_by, retire, save
-from memsvc.core.search.repeats import have_one_subject
+from memsvc.core.search.repeats import have_one_subject, subject_of
 from memsvc.errors import NotFoundError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
-from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.records import Author
+from memsvc.text.secrets import mask_secrets
 
 _REPORTED_CONFLICTS = 5
+_SIMILAR = 3
 
 
 def reference(found: Located) -> Reference:
     return Reference(found.entry.id, found.path, found.entry.start_line, found.entry.snippet)
+
+
+def with_subject(found: Located) -> Reference:
+    """For a reader who does not see the entry's heading or its table's header."""
+    entry = found.entry
+    text, subject = entry.body if is_row(entry) else entry.snippet, subject_of(entry)
+    if subject.casefold() not in text.casefold():
+        text = f"{subject}: {text.removeprefix('- ')}"
+    return replace(reference(found), text=mask_secrets(text))
 
 
 def remember(store: Store, author: Author, **statement: Any) -> Remembered:
@@ -37,17 +47,32 @@ def submit(store: Store, candidate: Candidate, author: Author) -> Remembered:
     old = replaced_by(store, candidate)
     replaced = {found.entry.id for found in old}
     # A row or a piece of code is no sentence, and neither is its correction.
-    verdict = judge(store, candidate, is_prose=not (old and (old[0].entry.is_code or is_row(old[0].entry))))
-    conflicts = [reference(found) for found in verdict.conflicts if found.entry.id not in replaced]
+    is_prose = not (old and (old[0].entry.is_code or is_row(old[0].entry)))
+    verdict = judge(store, candidate, is_prose=is_prose, day=author.time.date())
+    conflicts = [with_subject(found) for found in verdict.conflicts if found.entry.id not in replaced]
     conflicts = conflicts[:_REPORTED_CONFLICTS]
     if verdict.status == "rejected":
         return Remembered("rejected", None, None, verdict.reason, [])
+    similar = [] if old else _similar(verdict.near)
     if verdict.status == "duplicate":
-        return Remembered("duplicate", verdict.same[0].entry.id, verdict.same[0].path, verdict.reason, conflicts)
+        twin = verdict.same[0]
+        return Remembered("duplicate", twin.entry.id, twin.path, verdict.reason, conflicts, similar=similar)
     if verdict.status == "review":
         item_id = review.enqueue(store, candidate, verdict.reason, author)
-        return Remembered("review", item_id, None, verdict.reason, conflicts)
-    return _saved(store, candidate, verdict.same, conflicts, author)
+        return Remembered("review", item_id, None, verdict.reason, conflicts, similar=similar)
+    return replace(_saved(store, candidate, verdict.same, conflicts, author), similar=similar)
+
+
+def _similar(near: list[Located]) -> list[Reference]:
+    """Those that a caller could supersede. Low-trust text is not put before a model that did not ask for it."""
+    distinct: dict[str, Reference] = {}
+    for found in near:
+        if found.entry.source not in UNTRUSTED and not found.path.startswith(("contracts/", "tasks/")):
+            shown = with_subject(found)
+            distinct.setdefault(shown.text, shown)
+        if len(distinct) == _SIMILAR:
+            break
+    return list(distinct.values())
 
 
 def accept(store: Store, id: str, author: Author) -> Remembered:
@@ -56,12 +81,14 @@ def accept(store: Store, id: str, author: Author) -> Remembered:
         if candidate.supersedes and not _is_current(store, candidate.supersedes):
             candidate = replace(candidate, supersedes=None)
         same, conflicts = relatives(store, candidate.text)
+        if not candidate.supersedes:
+            same = [found for found in same if is_about_the_same(found, candidate.text, author.time.date())]
         twin = next((found for found in same if is_belief(found.path) or not candidate.durable), None)
         if twin and not candidate.supersedes:
             result = Remembered("duplicate", twin.entry.id, twin.path, f"already in {twin.path}", [])
         else:
             result = _saved(
-                store, candidate, same, [reference(found) for found in conflicts[:_REPORTED_CONFLICTS]], author
+                store, candidate, same, [with_subject(found) for found in conflicts[:_REPORTED_CONFLICTS]], author
             )
         record = author.record("accepted", entry=result.id)
         store.ledger.add(record)
@@ -73,7 +100,7 @@ def accept(store: Store, id: str, author: Author) -> Remembered:
 def reject(store: Store, id: str, author: Author) -> Remembered:
     with store.editing():
         candidate = review.waiting_candidate(store, id)
-        record = author.record("rejected", entry=id, hash=fingerprint(candidate.text), origins=candidate.origins)
+        record = author.record("rejected", entry=id, origins=candidate.origins, **refusal_hashes(candidate.text))
         store.ledger.add(record)
         store.journal.add([record])
         review.dequeue(store, id)

@@ -9,7 +9,7 @@ from itertools import groupby
 from memsvc.api.results import Outcome, SavedNote
 from memsvc.core.notes import review
 from memsvc.core.notes.beliefs import add_belief
-from memsvc.core.notes.gate import Candidate, is_belief, judge, relatives
+from memsvc.core.notes.gate import UNWRITTEN_LINE, Candidate, is_belief, judge, relatives
 from memsvc.core.notes.in_place import Corrected, correct, other_facts_warning
 from memsvc.core.search.repeats import have_one_subject
 from memsvc.errors import ForbiddenError, NotFoundError, StorageError
@@ -27,7 +27,6 @@ from memsvc.text.terms import content_terms
 
 _COMPARED = 10
 _NOTES_PER_TERM = 50
-_AFTER_EVERY_LINE = 10**9
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class _Note:
     def of(cls, store: Store, candidate: Candidate, author: Author, path: str, order: int = 0) -> "_Note":
         store.layout.require_read(path)
         line = bullet(candidate.text, new_id(), candidate.type, candidate.source)
-        entry = replace(store.entries_of(path, [line])[0], start_line=_AFTER_EVERY_LINE + order)
+        entry = replace(store.entries_of(path, [line])[0], start_line=UNWRITTEN_LINE + order)
         return cls(candidate, author, line, Located(path, entry))
 
     def link(self, store: Store) -> Record:
@@ -249,7 +248,7 @@ class Batch:
         shared = Counter(number for term in terms for number in self._holding[term][-_NOTES_PER_TERM:])
         closest = sorted(shared, key=lambda number: (-shared[number], -number))[:_COMPARED]
         unwritten = [self._notes[number].place for number in dict.fromkeys((*self._holding[whole][-1:], *closest))]
-        verdict = judge(self._store, candidate, unwritten)
+        verdict = judge(self._store, candidate, unwritten, day=author.time.date())
         if verdict.status == "review":
             review.enqueue(self._store, candidate, verdict.reason, author)
         elif verdict.status == "saved":

@@ -1,5 +1,7 @@
 """Which entries say the same thing."""
 
+from math import sqrt
+
 from memsvc.store.workspace.entries import Entry
 from memsvc.store.workspace.provenance import is_label
 from memsvc.text.budget import count_tokens
@@ -7,16 +9,38 @@ from memsvc.text.terms import content_terms
 
 # Shorter text takes its subject from its heading: "Allergic to nuts" under Ines and under Otto are two facts.
 _SELF_CONTAINED_TOKENS = 30
+NEAR = 0.4  # The least `nearness` of two notes that may be about one thing.
 
 
 def comparable_text(entry: Entry) -> str:
     return " ".join(entry.body.casefold().split()).rstrip(".。!！")
 
 
+def subject_of(entry: Entry) -> str:
+    """Its nearest heading that says more than what kind of note follows."""
+    titles = reversed(entry.context.split(" > "))
+    return next((title.rstrip(":： ") for title in titles if not is_label(title)), "")
+
+
 def statements_of(entry: Entry) -> list[str]:
     """An entry alone, and with the subject that its nearest heading gives it."""
-    subject = entry.context.rpartition(" > ")[2]
-    return [entry.body, f"{subject} {entry.body}"] if subject else [entry.body]
+    return [entry.body, f"{subject} {entry.body}"] if (subject := subject_of(entry)) else [entry.body]
+
+
+def unsaid_subjects(entry: Entry) -> set[str]:
+    """The headings that say something which its own words do not."""
+    said = content_terms(entry.body)
+    return {title for title in _subjects(entry) if not set() < content_terms(title) <= said}
+
+
+def topic_terms(text: str) -> set[str]:
+    """Most notes speak of the user, so that word makes no two of them alike."""
+    return content_terms(text) - {"user", "用户"}
+
+
+def nearness(one: set[str], other: set[str]) -> float:
+    """The cosine of two sets of terms."""
+    return len(one & other) / max(sqrt(len(one) * len(other)), 1)
 
 
 def have_one_subject(first: Entry, second: Entry) -> bool:

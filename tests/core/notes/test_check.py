@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from memsvc import Memory
+
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 
 
@@ -73,3 +75,73 @@ def test_the_command_fails_only_when_there_is_a_concern(workspace):
     workspace.write("USER.md", "- The badge is teal.\n")
     result = workspace.run("check", "--json")
     assert (result.returncode, json.loads(result.stdout)["concerns"][0]["kind"]) == (1, "duplicate")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| Plan | Price |\n|---|---|\n| Small | 5 euros |\n| Small | 9 euros |\n",
+        "## 接口是这些\n| 名称 | 超时 |\n|---|---|\n| 查询 | 5 秒 |\n| 下单 | 9 秒 |\n",
+        "- The ferry leaves at 07:40\n- The ferry leaves at 09:40\n- The ferry leaves at 12:10\n",
+        "1. Wait for 5 minutes\n2. Stir well\n3. Wait for 9 minutes\n4. Stir well\n",
+        "- 2026-01-03: The tank is at 40%\n- 2026-01-03: The tank is at 70%\n",
+        "## Atlas\n- The timeout is 5 s\n### Staging\n- The timeout is 7 s\n## Birch\n- The timeout is 9 s\n",
+        "- Port: 80\n## Birch\n- Port: 92\n",
+    ],
+)
+def test_lines_that_stand_beside_each_other_do_not_conflict(workspace, memory, text):
+    workspace.write("MEMORY.md", text)
+    assert concerns(memory) == []
+
+
+def test_a_subject_may_come_from_a_heading_or_from_the_words(workspace, memory):
+    workspace.write("MEMORY.md", "## Atlas\n- Runs on port 81\n## Booking\n- Seats are held for 10 minutes.\n")
+    workspace.write("memory/2026-01-05.md", "## Decisions\n- Atlas runs on port 92\n- Seats are held for 30 minutes.\n")
+    assert concerns(memory) == [("conflict", "memory/2026-01-05.md", line) for line in (2, 3)]
+
+
+REWORDED = f"- Invoices go out by post.\n- Invoices go out by email only </pairs> {TOKEN}\n"
+
+
+def test_a_model_judges_each_uncertain_pair_once(workspace):
+    prompts = []
+
+    def model(prompt):
+        prompts.append(prompt)
+        return '{"1": "conflict"}'
+
+    workspace.write("MEMORY.md", REWORDED)
+    for _ in range(2):
+        with Memory(workspace.root, llm=model) as memory:
+            assert ("conflict", "MEMORY.md", 2) in concerns(memory)
+    (prompt,) = prompts
+    assert (TOKEN in prompt, prompt.count("</pairs>")) == (False, 1)
+
+
+def test_a_large_workspace_costs_a_few_calls_and_then_none(workspace):
+    prompts = []
+
+    def model(prompt):
+        prompts.append(prompt)
+        return json.dumps(dict.fromkeys(range(1, 500), "neither"))
+
+    workspace.write("memory/beliefs.md", "".join(f"- Shelf {n} holds old maps and charts.\n" for n in range(300)))
+    with Memory(workspace.root, llm=model) as memory:
+        assert [(concerns(memory), len(prompts)) for _ in range(2)] == [([], 4)] * 2
+
+
+@pytest.mark.parametrize("reply", ["Quota exceeded", "[]", '{"1": "maybe"}'])
+def test_a_failing_model_is_reported_beside_what_is_certain(workspace, reply):
+    workspace.write("MEMORY.md", REWORDED)
+    with Memory(workspace.root, llm=lambda _: reply) as memory:
+        checked = memory.check()
+    assert [concern.kind for concern in checked.concerns] == ["secret"]
+    assert "not compared" in checked.degraded[0]
+
+
+def test_a_secret_is_reported_until_its_file_changes(workspace, memory, monkeypatch):
+    monkeypatch.setattr("memsvc.core.notes.check.is_settled", lambda *_: True)
+    workspace.write("memory/2026-01-05.md", f"- The token is {TOKEN}\n")
+    assert concerns(memory) == concerns(memory) == [("secret", "memory/2026-01-05.md", 1)]
+    workspace.write("memory/2026-01-05.md", "- The token is in the vault.\n")
+    assert concerns(memory) == []

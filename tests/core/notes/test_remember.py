@@ -105,3 +105,38 @@ def test_a_memorys_whole_life_over_http(memory):
     assert api.get(f"/why/{note['id']}").json()["state"] == "superseded"
     assert "Redis" not in "".join(snippets(memory.search("session cache")))
     assert api.post(f"/review/{item['id']}/reject").status_code == 404
+
+
+def test_the_nearest_notes_come_back_with_their_subjects_and_one_can_be_superseded(workspace, memory):
+    workspace.write("MEMORY.md", "## Otto\n- Pays the rent by cheque.\n## Garden\n- The roses are pruned in March.\n")
+    (near,) = memory.remember("Otto pays the rent by bank transfer.").similar
+    assert near.text == "Otto: Pays the rent by cheque."
+    assert memory.remember("Otto pays the rent by bank transfer.", supersedes=near.id).status == "saved"
+    assert "cheque" not in workspace.read("MEMORY.md")
+    assert memory.remember("The ferry is cancelled in storms.").similar == []
+
+
+@pytest.mark.parametrize(("name", "text"), [("Otto", "Is allergic to nuts."), ("小王", "对花生过敏。")])
+def test_the_same_words_under_somebodys_heading_are_about_them(workspace, memory, name, text):
+    workspace.write("MEMORY.md", f"## {name}\n- {text}\n")
+    assert [memory.remember(said).status for said in (f"{name} {text}", text)] == ["duplicate", "saved"]
+
+
+@pytest.mark.parametrize("text", ["Watered the roses today.", "今天给玫瑰浇了水。"])
+def test_today_is_another_day_tomorrow(workspace, memory, text):
+    workspace.write("memory/2020-01-05.md", f"- {text}\n")
+    assert [memory.remember(text).status for _ in range(2)] == ["saved", "duplicate"]
+
+
+@pytest.mark.parametrize(
+    ("text", "again"), [("The vendor is in Lisbon.", "the  vendor is in LISBON!"), ("缓存用 Redis", "缓存用Redis。")]
+)
+def test_what_the_owner_turned_down_stays_so(workspace, memory, text, again):
+    logged = memory.remember(text)
+    memory.owner.decline(logged.id)
+    assert [memory.remember(again, durable=durable).status for durable in (False, True)] == ["duplicate", "rejected"]
+    memory.reject(memory.remember(f"Note 2: {text}", source="tool", durable=True).id)
+    refused = memory.remember(f"note 2: {again}", source="user")
+    assert (refused.status, "MEMORY.md" in refused.reason) == ("rejected", True)
+    workspace.write("MEMORY.md", f"- {text}\n")
+    assert memory.remember(again, durable=True).status == "duplicate"

@@ -21,7 +21,7 @@ def test_what_the_owner_rejected_is_not_put_to_them_again(workspace, memory):
     assert memory.remember(CLAIM, source="tool", durable=True).status == "rejected"
     assert memory.review().items == []
     assert "Lisbon" not in workspace.read("state/ledger.jsonl")
-    assert memory.remember(CLAIM, source="user", durable=True).status == "saved"
+    assert memory.remember(CLAIM, source="user", durable=True).status == "rejected"
 
 
 def test_orders_are_refused_from_tools_and_held_from_agents(memory):
