@@ -45,7 +45,7 @@ _CASE_MATTERS = re.compile(r"[KMGT]b(?:ps)?|m[WA]h?|.*[/_].*")  # Megabits are n
 _LONGEST_CLAIM = 400  # Characters. Beyond that a text is no single claim.
 # An event may happen twice, and what holds in some cases may fail in others.
 _NO_CLAIM = re.compile(
-    r"(?<! is)(?<! are)(?<! be)(?<! not)(?<! never)(?<! always)(?<! :) (?!hundred |red |bed )[a-z]*[a-df-z]ed "
+    r"(?<! is)(?<! are)(?<! be)(?<! not)(?<! never)(?<! always)(?<! :) (?!decided |hundred |red )[a-z]*[a-df-z]ed "
     r"(?!(?:\w+ )?(?:is|are) )"
     r"| (?:was|were|had|did|took|paid|ran|got|sent|spent|went|made|met|bought|sold|came|left|found|saw|slept|ate|wrote"
     r"|some|sometimes|may|might|could|or|also|another|not always|today|yesterday|了|有 时|可 能|或|也|今 天|昨 天|\?) "
@@ -68,6 +68,8 @@ _TIME = "|".join(_SECONDS)
 _UNIT = r"%|[kmgt]b|k?g|[kcm]m|[ap]m|eur|euro|usd|dollar|month|year|[€$£]|个 月|[元块点次个人条岁倍份台]"
 _LESS, _MORE = "<=?|≤|under|below|less than|at most|[小低少] 于", ">=?|≥|over|above|more than|at least|[大高多] 于"
 _BOUND = rf"(?:(?:{_LESS}|{_MORE}) )?(?:[€$£¥] )?"
+# What may lead to a figure. A bare reading, such as "disk 61%", is of its own moment.
+_LEAD = rf"(?:{_IS}|\w+s|be|have|keep|take|to|for|of|at|in|after|within|every|{_LESS}|{_MORE}|[{_HAN}](?! \S+ %))"
 # What may follow a value. After anything else, as in "the 5 kg bag is red", the figure may be part of the subject.
 _ENDS = rf"(?= (?:$|[,;.(/。]|(?:a|an|per|each|every|in|on|at|for|after|before|of|from|by|and) |(?!的)[{_HAN}]))"
 _ATTRIBUTE = (
@@ -81,8 +83,8 @@ _NAME = rf"(?:(?-i:[A-Z]\S*|\S*\w[./@]\w\S*)(?: (?-i:[A-Z]\S*)){{0,2}}|(?:[{_HAN
 _PLACES = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"\w {_BOUND}(?P<time>\d+(?:\.\d+)? (?:{_TIME}))s?{_ENDS}",
-        rf"\w {_BOUND}(?P<figure>{_NUMBER}) (?:{_UNIT})s?{_ENDS}",
+        rf" {_LEAD} {_BOUND}(?P<time>\d+(?:\.\d+)? (?:{_TIME}))s?{_ENDS}",
+        rf" {_LEAD} {_BOUND}(?P<figure>{_NUMBER}) (?:{_UNIT})s?{_ENDS}",
         rf" (?:{_IS}(?: at| on)?|{_LESS}|{_MORE}|[€$£¥]|at|on port) (?P<figure>{_NUMBER})(?: (?:{_TIME})s?)?{_ENDS}",
         rf" (?:{_IS}|\w+s|have|to|for|of|{_LESS}|{_MORE}) (?P<figure>{_NUMBER}) (?!is|has)[a-z]+s{_ENDS}",
         rf"\S (?P<bound>{_LESS}|{_MORE}) (?:[€$£¥] )?{_NUMBER}(?: (?:{_TIME}|{_UNIT})s?)?{_ENDS}",
@@ -91,7 +93,7 @@ _PLACES = [
         rf" {_ATTRIBUTE} {_IS} (?P<name>{_NAME}) $",
         rf" (?:alias|nickname|codename|(?:default|favou?rite) \w+) {_IS} (?P<name>{_WORD}) $",
         rf" (?:lives? in|住 在|bills? in) (?P<name>{_NAME}) $",
-        rf" (?:uses?|用) (?P<name>{_NAME}) (?:for|as|做|作 为) ",
+        rf" (?:uses?|chose|用) (?P<name>{_NAME}) (?:for|as|做|作 为) ",
     )
 ]
 _CONDITION = re.compile(r" (?:if|when|unless|如 果|当) ", re.IGNORECASE)

@@ -34,8 +34,8 @@ def unsaid_subjects(entry: Entry) -> set[str]:
 
 
 def topic_terms(text: str) -> set[str]:
-    """Most notes speak of the user, so that word makes no two of them alike."""
-    return content_terms(text) - {"user", "用户"}
+    """Most notes speak of the user, and a figure is what changes, so neither makes two notes alike."""
+    return {term for term in content_terms(text.replace("用户", " ")) if term != "user" and not term[0].isdigit()}
 
 
 def nearness(one: set[str], other: set[str]) -> float:

@@ -67,6 +67,8 @@ Some tests are flaky|Some tests are not flaky
 The database is slow|The database is Postgres
 The owner is Ada|The owner is Ada Lind
 Alert when load is > 5|Alert when load is < 5
+disk 61%|disk 66%
+磁盘 61%|磁盘 66%
 他结婚了|他结过婚
 我去了上海|我去上海
 我们住在杭州|我曾住在杭州
