@@ -62,9 +62,9 @@ def certain_pairs(store: Store, entries: list[Located]) -> Iterator[tuple[Kind, 
         values = [(value, found) for value, found in given if id(found) in single]
         for number, (value, found) in enumerate(values):
             for other_value, other in values[max(number - _COMPARED, 0) : number]:
-                pair, key = Pair(found, other), (id(found), wording(other.entry.body))
-                if key not in seen and are_rivals(value, other_value) and _is_conflict(pair):
-                    seen.add(key)
+                pair, told = Pair(found, other), (id(found), wording(other.entry.body))
+                if told not in seen and are_rivals(value, other_value) and _is_conflict(pair):
+                    seen.add(told)
                     yield "conflict", pair
 
 
