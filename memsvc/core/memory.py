@@ -90,7 +90,7 @@ class Memory(Operations):
             "why": partial(why, store),
             "dream": partial(dream, store, self._llm),
             "archive": partial(archive_logs, store),
-            "check": partial(check, store),
+            "check": partial(check, store, self._llm),
             "review": partial(review.waiting, store),
             "accept": partial(proposals.accept, store),
             "reject": partial(remember.reject, store),

@@ -139,7 +139,10 @@ class Remember(Tool):
         }[result.status]
         head = f"{outcome}: {result.reason}" if result.reason else outcome
         replaced = [f"Replaced {_place(place)}" for place in result.replaced[:_LISTED]]
-        return "\n".join([head, *replaced, *(f"Compare {_place(place)}" for place in result.conflicts)])
+        rivals = [f"Compare {_place(place)}" for place in result.conflicts]
+        similar = [f"Similar {_place(place)}" for place in result.similar if place not in result.conflicts]
+        advice = "If yours replaces one of these, call memory_remember again with its id as supersedes."
+        return "\n".join([head, *replaced, *rivals, *similar, *([advice] if rivals or similar else [])])
 
 
 class Forget(Tool):

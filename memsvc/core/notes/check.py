@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate
+from pathlib import Path
 
-from memsvc import __version__
 from memsvc.api.results import Checked, Concern
 from memsvc.core.notes.model_verdicts import judged_by
 from memsvc.core.notes.pairs import Kind, Pair, certain_pairs, checked_entries, uncertain_pairs
@@ -16,7 +16,7 @@ from memsvc.models.language_model import LanguageModel
 from memsvc.store.cached import read_cache, write_cache
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import fingerprint
-from memsvc.store.workspace.layout import BELIEF_FILES, MEMORY, is_settled
+from memsvc.store.workspace.layout import BELIEF_FILES, MEMORY, is_settled, stamp_of
 from memsvc.store.workspace.merges import CONFLICT, markers_in
 from memsvc.text.encoding import split_lines
 from memsvc.text.secrets import find_secrets, mask_secrets
@@ -57,10 +57,11 @@ def _concern(kind: Kind, pair: Pair, by: str) -> Concern:
 
 
 def _secrets(store: Store) -> Iterator[Concern]:
-    """The scan is slow and the journal is large, so a file is read again only when it or memsvc has changed."""
+    """The scan is slow and the journal is large, so a file is read again only when it or the scanner has changed."""
     known, scans, now = read_cache(store.settings, _SCANS), {}, time.time_ns()
+    scanner = stamp_of(Path(find_secrets.__code__.co_filename).stat())
     for path, stamp in store.layout.scan().stamps.items():
-        key = fingerprint(path.encode().hex(), stamp, __version__)
+        key = fingerprint(path.encode().hex(), stamp, scanner)
         if (found := known.get(key)) is None:
             try:
                 found = list(_secrets_in(store.layout.read(path).text))

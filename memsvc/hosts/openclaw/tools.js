@@ -46,7 +46,9 @@ export const TOOLS = {
 
   memory_remember: {
     label: "Memory Remember",
-    aboutReply: "Check the reply's status.",
+    aboutReply:
+      "Check the reply's status. If yours replaces a note in its conflicts or similar, " +
+      "call again with that note's id as supersedes.",
     run(ask, { text, type, source, durable, supersedes }, { agent, isIncognito }) {
       if (isIncognito) return this.refused("Nothing is saved from an incognito session.");
       const options = {
