@@ -12,7 +12,7 @@ from memsvc.api.results import Dream, EntryType, Promotion, Remembered, Source
 from memsvc.config import Settings
 from memsvc.core.notes import review
 from memsvc.core.notes.asking import asked, mark_asked
-from memsvc.core.notes.gate import is_belief, is_newer, judge, relatives
+from memsvc.core.notes.gate import is_belief, is_newer, judge, refusal_hashes, relatives
 from memsvc.core.notes.proposals import propose
 from memsvc.core.notes.remember import submit
 from memsvc.core.notes.thoughts import Thought, alone, thought_of
@@ -122,7 +122,7 @@ def promote_thought(store: Store, found: Located, author: Author) -> Remembered:
 
 
 def decline(store: Store, found: Located, author: Author) -> None:
-    record = author.record("declined", entry=found.entry.id, hash=fingerprint(found.entry.body))
+    record = author.record("declined", entry=found.entry.id, **refusal_hashes(found.entry.body))
     store.ledger.add(record)
     store.journal.add([record])
 
