@@ -1,6 +1,8 @@
 """The forget command."""
 
+import sys
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -16,21 +18,51 @@ def forget(
     text: Annotated[str | None, typer.Option(help="Every entry with these words, in any case.")] = None,
     dry_run: DryRun = False,
     force: Annotated[bool, typer.Option("--force", help="Needed above 20 entries.")] = False,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="PLACE", help="Only this id, path or PATH:LINE. May be repeated.")
+    ] = None,
+    preview: Annotated[
+        str | None, typer.Option(metavar="CODE", help="From a dry run. Refused if the places have changed since.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask, even on a terminal.")] = False,
     agent: Agent = None,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
     """Remove a fact for good, and say where it remains."""
     with opened(context, workspace) as memory:
-        show(memory.forget(id=entry_id, text=text, dry_run=dry_run, force=force, agent=agent), as_json, _forget_lines)
+        run = partial(memory.forget, id=entry_id, text=text, agent=agent)
+        if not (yes or dry_run or preview or as_json) and sys.stdin.isatty() and sys.stdout.isatty():
+            planned = run(dry_run=True, only=only or None)
+            if planned.removed:
+                show(planned, False, partial(_forget_lines, numbered=True))
+                only, preview, force = _ask(planned) or only, planned.preview, True
+        show(run(dry_run=dry_run, force=force, preview=preview, only=only or None), as_json, _forget_lines)
 
 
-def _forget_lines(result: Forgotten) -> Iterator[str]:
+def _ask(planned: Forgotten) -> list[str] | None:
+    """The places that were picked, or None for all of them."""
+    places = {str(number): f"{place.path}:{place.line}" for number, place in enumerate(planned.removed, start=1)}
+    while True:
+        answer = typer.prompt("Remove for good? Type y for all, n for none, or numbers such as 1 3", default="n")
+        words = answer.lower().replace(",", " ").split()
+        if words in (["y"], ["yes"]):
+            return None
+        if words in ([], ["n"], ["no"]):
+            typer.echo("Nothing was removed.")
+            raise typer.Exit(1)
+        if all(word in places for word in words):
+            return [places[word] for word in words]
+        typer.echo(f"The places are numbered from 1 to {len(places)}.")
+
+
+def _forget_lines(result: Forgotten, numbered: bool = False) -> Iterator[str]:
     yield f"{'Would remove' if result.dry_run else 'Removed'}: {len(result.removed)}"
-    yield from (
-        f"  {place_of(place.path, place.line)} {printable(' '.join(place.text.split())[:160])}"
-        for place in result.removed
-    )
+    for number, place in enumerate(result.removed, start=1):
+        words = printable(" ".join(place.text.split())[:160])
+        yield f"  {f'{number}. ' * numbered}{place_of(place.path, place.line)} {words}"
     if result.remaining:
         yield f"{'Would remain' if result.dry_run else 'Still there'}: {len(result.remaining)}"
         yield from (f"  {place_of(place.path, place.line)} {printable(place.reason)}" for place in result.remaining)
+    if result.dry_run and result.removed and not numbered:
+        yield f"To remove exactly these, run it again with --preview {result.preview} in place of --dry-run."

@@ -154,16 +154,22 @@ class Forget(Tool):
     id: str | None = None
     text: str | None = Field(None, description="Instead of id: every entry with these exact words")
     confirm: bool = False
+    preview: str | None = Field(None, description="With confirm: the code that the preview gave")
+    only: list[str] | None = Field(None, description="To remove only some: their ids or PATH#L3")
 
     def run(self, memory: Operations, agent: str | None) -> str:
         # There is no `force` here: removing very many entries is for the owner, at the command line.
-        result = memory.forget(id=self.id, text=self.text, dry_run=not self.confirm, agent=agent)
+        only = [_CITED.sub(r":\1", name) for name in self.only or ()] or None
+        result = memory.forget(
+            id=self.id, text=self.text, dry_run=not self.confirm, preview=self.preview or None, only=only, agent=agent
+        )
         remaining = [f"Remains in {place.path}: {place.reason}" for place in result.remaining[:_LISTED]]
         if self.confirm:  # Without their words, or the transcript would hold them once more.
             places = ", ".join(dict.fromkeys(_citation(place.path, place.line, place.line) for place in result.removed))
             return "\n".join([f"Removed {len(result.removed)} from {places or 'memory'}.", *remaining])
         head = f"Preview: {len(result.removed)} would be removed. Nothing has changed."
-        return "\n".join([head, *map(_place, result.removed[:_LISTED]), *remaining])
+        how = f'Once the user agrees, call again with confirm and preview="{result.preview}".'
+        return "\n".join([head, *map(_place, result.removed[:_LISTED]), *remaining, *[how] * bool(result.removed)])
 
 
 def _citation(path: str, start: int, end: int) -> str:

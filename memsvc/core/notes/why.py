@@ -5,6 +5,7 @@ from memsvc.errors import NotFoundError
 from memsvc.store.store import Store
 from memsvc.store.workspace.journal import TURN_KINDS, turn_text
 from memsvc.store.workspace.records import Record
+from memsvc.text.forgotten import is_all_forgotten
 
 
 def why(store: Store, id: str) -> Story:
@@ -18,11 +19,12 @@ def why(store: Store, id: str) -> Story:
     journaled = list(store.journal.naming([entry_id, *ancestors, *replaced]))
     words = {str(record.get("entry")): record["text"] for _, _, record in journaled if record.get("text")}
     words |= {old.entry.id: old.entry.body for old in store.reader.with_ids(replaced)}
-    own = [record for record in history.records if _concerns(record, entry_id)]
-    if found is None and not own:
+    own = [record for record in history.records if _concerns(record, entry_id) and not record.get("amended")]
+    is_blank = any(record["id"] == entry_id and is_all_forgotten(record.get("text", "")) for _, _, record in journaled)
+    if found is None and not own and not is_blank:
         raise NotFoundError(f"id: no entry has the id {entry_id[:40]}; give one that a search returned")
     changes = [_change(record, entry_id, words) for record in own]
-    state = _state(entry_id, own, found is not None, bool(found and found.is_retired))
+    state = "forgotten" if is_blank else _state(entry_id, own, found is not None, bool(found and found.is_retired))
     if edits := [edit for edit in reversed(store.trace.edits()) if edit.new.id == entry_id]:
         changes += [Change(edit.old.day, "edited", None, None, "it replaced a line", edit.old.body) for edit in edits]
     elif found and found.entry.source == "owner" and entry_id in history.written:

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 from memsvc.api.checks import checked_name
 from memsvc.config import Settings
@@ -12,6 +13,7 @@ from memsvc.store.workspace.journal import Journal
 from memsvc.store.workspace.layout import Layout
 from memsvc.store.workspace.ledger import Ledger
 from memsvc.store.workspace.records import Author
+from memsvc.store.workspace.removal import edited, removal, span_of
 from memsvc.store.workspace.writer import SharedLock, Writer
 from memsvc.text.encoding import split_lines
 
@@ -44,14 +46,10 @@ class Files:
         return parse_note(path, text, self.settings).entries
 
     def without(self, path: str, lines: list[str], ids: set[str]) -> list[str]:
-        """The lines of a file less the entries with these ids."""
-        gone = {
-            number
-            for entry in self.entries_of(path, lines)
-            if entry.id in ids
-            for number in range(entry.start_line, entry.end_line + 1)
-        }
-        return [line for number, line in enumerate(lines, start=1) if number not in gone]
+        """The lines of a file less the entries with these ids. Every other entry keeps its subject."""
+        parse = partial(self.entries_of, path)
+        spans = [span_of(entry, lines) for entry in parse(lines) if entry.id in ids]
+        return edited(lines, removal(lines, spans, parse))
 
 
 def open_files(settings: Settings, among_machines: SharedLock = nullcontext) -> Files:

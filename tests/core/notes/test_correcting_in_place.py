@@ -102,6 +102,9 @@ BLOCKS = [
     "**{0}**\n- Owns {1}",
     "A plain line on {0}.",
     "```\nrun {0}\n```",
+    "Two lines on {0}\nand then {1}.",
+    "| Tool | Shelf |\n|---|---|\n| {0} | top |",
+    "- 2026-04-09: met {0} <!-- m:{1} fact tool -->\n  - Brought {2}",
 ]
 
 
@@ -109,7 +112,9 @@ BLOCKS = [
 @given(st.lists(st.sampled_from(BLOCKS), min_size=2, max_size=7), st.sampled_from(["MEMORY.md", LOG]), st.data())
 def test_after_a_correction_or_a_forget_every_other_entry_is_as_it_was(blocks, path, data):
     names = iter(f"zu{first}{second}ko" for first in "bdfgklm" for second in "aeiou")
-    text = "\n\n".join(block.format(*(next(names) for _ in range(4))) for block in [*blocks, BLOCKS[2]])
+    text = data.draw(st.sampled_from(["\n\n", "\n"])).join(
+        block.format(*(next(names) for _ in range(4))) for block in [*blocks, BLOCKS[2]]
+    )
     with tempfile.TemporaryDirectory() as folder, Memory(folder, embedder=WordEmbedder()) as memory:
         Path(folder, "memory").mkdir()
         Path(folder, path).write_text(f"{text}\n")
@@ -120,10 +125,16 @@ def test_after_a_correction_or_a_forget_every_other_entry_is_as_it_was(blocks, p
         if action == "correct":
             line = next(line for line in old.snippet.split("\n") if word in line).replace(word, "xanthe")
             whole = old.snippet.replace(word, "xanthe") if "\n" in old.snippet else f"{line}"
-            done = memory.remember(whole if "**" not in whole else "Owner xanthe", source="user", supersedes=old.id)
-            assert done.status == "saved" or "heading" in done.reason
+            try:
+                done = memory.remember(whole if "**" not in whole else "Owner xanthe", source="user", supersedes=old.id)
+                assert done.status == "saved" or "heading" in done.reason
+            except InputError:  # Without blank lines one entry may hold several shapes, which one line cannot replace.
+                assert "\n\n" not in text
+                assert Path(folder, path).read_text() == f"{text}\n"
+                return
         else:
             memory.forget(**({"id": old.id} if action == "forget by id" else {"text": word}))
+            assert word not in Path(folder, path).read_text()
         after = {entry.snippet: entry for entry in entries(memory, path)}
     for other in before:
         if other is not old:
