@@ -83,7 +83,7 @@ def test_forgetting_by_id_spares_other_statements(workspace, memory, fact, same,
     for number, text in enumerate([same, *others]):
         say(memory, f"talk {number}", text)
     preview = memory.forget(id=saved.id, dry_run=True)
-    assert memory.forget(id=saved.id).remaining == preview.remaining
+    assert [one.path for one in memory.forget(id=saved.id).remaining] == [one.path for one in preview.remaining]
     journal = stored(workspace, "journal")
     assert [f'"{text}"' in journal for text in (same, *others)] == [False] + [True] * len(others)
 

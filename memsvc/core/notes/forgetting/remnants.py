@@ -62,7 +62,7 @@ def find_remnants(store: Store, target: Target, plans: Mapping[str, Scrubbed], d
             has_letters = True
             remnants += _in_text(path, text, target, reason, plans.get(path))
     # The index rightly holds what the files say, also where the letters are part of a longer word.
-    if not (remnants or plans or has_letters):
+    if not (remnants or dry_run or has_letters):
         for path in files_under(layout, [".memsvc"]):
             with suppress(OSError):
                 if _in_bytes(layout.absolute(path), target, _ENCODINGS[:1]):
