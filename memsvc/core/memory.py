@@ -22,6 +22,7 @@ from memsvc.core.notes.archive import archive_logs
 from memsvc.core.notes.check import check
 from memsvc.core.notes.dream import dream, dream_on_schedule
 from memsvc.core.notes.forget import forget
+from memsvc.core.notes.forgetting.pulled import apply_pulled_forgets
 from memsvc.core.notes.owner import Owner
 from memsvc.core.notes.pins import pin
 from memsvc.core.notes.todos import open_todos
@@ -164,4 +165,5 @@ def run_operation(memory: Memory, caller: Caller, operation: Operation, given: d
     if "agent" in arguments:
         agent, session = arguments.pop("agent") or caller.agent, arguments.pop("session", None)
         arguments["author"] = memory._store.author(agent, session)
+    memory._store.indexer.recovering(partial(apply_pulled_forgets, memory._store))
     return memory._store.indexer.recovering(partial(memory._handler_of[operation.name], **arguments))

@@ -16,7 +16,7 @@ NAMES = """
     Client Memory Embedder connect call_tool tool_schemas
     DateRange Excerpt FileProblem Hit HitEntry ReindexResult SearchResult Status
     Archived Change Checked Concern Dream Flushed Forgotten Move Origin Promotion Reference Remembered Remnant
-    Review ReviewItem SavedNote Story NotePrompt Redone
+    Review ReviewItem SavedNote Story NotePrompt Redone Todo Todos
     Bootstrap Compacted Context Omission Checkpoint Decision Finding
     Lock LockList Snapshot Step Task TaskList TaskSummary
 """
@@ -37,10 +37,12 @@ COMMANDS = {
     "notes redo": "--apply --defer --json",
     "review": "--accept --reject --agent --json",
     "why": "--json",
-    "forget": "--id --text --dry-run --force --agent --json",
+    "forget": "--id --text --dry-run --force --only --preview --yes --agent --json",
     "dream": "--apply --agent --json",
     "archive": "--days --dry-run --agent --json",
     "check": "--json",
+    "pin": "--off --agent --json",
+    "todos": "--limit --json",
     "bootstrap": "--max-tokens --task --plan-mode --no-agents-md --agent --json",
     "context": "--messages --max-tokens --window --used-tokens --task --plan-mode --agent --json",
     "compact": "--session --max-tokens --task --agent --json",
@@ -69,11 +71,12 @@ COMMANDS = {
 ROUTES = {
     "GET": """
         /get /status /health /ready /metrics /why/{id} /check /review /bootstrap /snapshot /tasks /tasks/{name} /locks
+        /todos
     """,
     "PUT": "/snapshot",
     "POST": """
         /search /reindex /remember /flush /forget /dream /archive /review/{id}/accept /review/{id}/reject
-        /notes /notes/take /notes/prompt /notes/redo
+        /notes /notes/take /notes/prompt /notes/redo /pin
         /context /compact /tasks /tasks/{name}/done /tasks/{name}/note /tasks/{name}/add /tasks/{name}/skip
         /tasks/{name}/split /tasks/{name}/decide /tasks/{name}/checkpoint /tasks/{name}/close
         /locks/{name}/acquire /locks/{name}/finish /locks/{name}/release

@@ -91,6 +91,10 @@ def still_standing(store: Store, points: Sequence[Point]) -> Iterator[Point]:
     """Without the sentences that are withheld, or that say what a retired note said."""
     history = store.ledger.history()
     retired = {found.entry.id: note_terms(found.entry.body) for found in store.reader.with_ids(history.retired)}
+    # A note that was corrected in its place has left its old words only in the journal.
+    for _, _, record in store.journal.naming(history.retired - retired.keys()):
+        if record["kind"] == "replacing" and record.get("entry") in history.retired:
+            retired.setdefault(record["entry"], note_terms(record.get("text", "")))
     copies = set(retired.values()) - {frozenset()}
     by_origin: dict[str | None, list[frozenset[str]]] = {}
     for key, terms in retired.items():

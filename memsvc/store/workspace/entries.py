@@ -25,6 +25,7 @@ from memsvc.text.blobs import without_blobs
 from memsvc.text.budget import count_tokens
 from memsvc.text.dates import AmbiguousDateError, find_date, leading_date, without_timestamps
 from memsvc.text.encoding import split_lines, with_plain_spaces
+from memsvc.text.forgotten import is_all_forgotten
 from memsvc.text.terms import content_terms
 
 # A larger block is divided between its lines. A single line is never divided.
@@ -227,6 +228,8 @@ class _NoteReader:
         lines = self._readable[start:stop]
         body = _body(lines, block)
         if not any(char.isalnum() for char in body) or _HEARTBEAT.fullmatch(body):
+            return
+        if is_all_forgotten(lines[0] if block.kind == "row" else body):
             return
         snippet = "\n".join(self._shown[start:stop])
         marks = read_annotations("\n".join(self._raw[start:stop]))

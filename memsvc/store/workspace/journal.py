@@ -25,6 +25,7 @@ from memsvc.store.workspace.writer import Writer
 from memsvc.text.blobs import without_blobs
 from memsvc.text.dates import find_date
 from memsvc.text.encoding import split_lines
+from memsvc.text.forgotten import is_all_forgotten
 
 TURN_KINDS = ("turn", "tool_call", "tool_result")
 # A busy day goes on in YYYY-MM-DD.2.jsonl, since each addition has its whole file indexed again.
@@ -154,6 +155,8 @@ def parse_journal(path: str, text: str) -> Note:
             why = "was written by a newer memsvc; upgrade" if record else "is not a whole record, and is passed over"
             note.warnings += [f"line {number} {why}"] if line.strip() else []
         elif record["kind"] in TURN_KINDS and (said := turn_text(record)).strip():
+            if is_all_forgotten(str(record.get("text"))):
+                continue
             if record.get("session") != session:
                 session, section = record.get("session"), number
             label = record.get("role") if record["kind"] == "turn" else record["kind"].replace("_", " ")
