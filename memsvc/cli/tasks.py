@@ -209,9 +209,11 @@ def _task_lines(task: Task) -> Iterator[str]:
     parents = {step.parent for step in task.steps}
     for step in task.steps:
         yield printable(step_line(step, step.number in parents))
-        if step.finding:
-            yield dim(f"      {' '.join(step.finding.split())[:200]}")
-    yield from (printable(f"Finding: {finding.text}") for finding in task.findings if finding.step is None)
+        yield from (
+            dim(f"      {' '.join(one.text.split())[:200]}") for one in task.findings if one.step == step.number
+        )
+    numbers = {step.number for step in task.steps}
+    yield from (printable(f"Finding: {finding.text}") for finding in task.findings if finding.step not in numbers)
     yield from (printable(f"Decision: {decision_line(decision)}") for decision in task.decisions)
     yield from (printable(f"Checkpoint: {last.verified} (how: {last.how})") for last in task.checkpoints[-1:])
     yield from (printable(f"Learning: {learning}") for learning in task.learnings)

@@ -1,10 +1,14 @@
 // Calls to the server, asking for its token when it wants one.
 
-import { h } from "./dom.js";
+import { h, sentence } from "./dom.js";
 
-let asking = null;
+// What the page calls the fields that the server names in a refusal.
+const LABELS = { query: "The search", since: "“From”", until: "“To”", text: "The text", day: "The day", id: "This entry" };
 
-export const get = (route, query = {}) => send("GET", `${route}?${new URLSearchParams(query)}`);
+export class NoAnswer extends Error {}
+export let asking = null;
+
+export const get = (route, query = {}, signal) => send("GET", `${route}?${new URLSearchParams(query)}`, undefined, signal);
 export const post = (route, body = {}, signal) => send("POST", route, body, signal);
 export const put = (route, body) => send("PUT", route, body);
 
@@ -13,31 +17,43 @@ async function send(method, route, body, signal) {
     const token = sessionStorage.getItem("token");
     const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
     const reply = await fetch(route, { method, headers, signal, body: JSON.stringify(body) }).catch((error) => {
-      if (signal?.aborted) throw error;
-      throw new Error("The server does not answer. Start it with memsvc serve, and try again.");
+      if (error.name === "AbortError") throw error;
+      throw new NoAnswer("The server does not answer. Start it with memsvc serve, and try again.");
     });
     if (reply.status === 401) {
       if (token === sessionStorage.getItem("token")) await (asking ??= askForToken(token !== null));
       continue;
     }
     const answer = await reply.json().catch(() => ({ detail: `The server answered ${reply.status}.` }));
-    if (!reply.ok) throw new Error(answer.detail);
+    if (!reply.ok) throw new Error(inOwnWords(answer.detail));
     return answer;
   }
 }
 
+/** A refusal reads "field: problem", where the problem is a whole clause or lacks only its subject. */
+function inOwnWords(detail) {
+  const [, field, problem] = /^(?:([a-z_]+): )?(.*)$/s.exec(detail);
+  if (!field) return problem;
+  const plain = field === "since" ? problem.replace("until", LABELS.until) : problem;
+  const lacksSubject = /^(\d|(is|was|has|holds|must|may|would|could|cannot) )/.test(problem);
+  return lacksSubject ? `${LABELS[field] ?? "That"} ${plain}` : sentence(plain);
+}
+
 function askForToken(wasWrong) {
   const input = h("input", { type: "password", id: "token", required: true, pattern: "[ -~]+", autocomplete: "off" });
+  // Someone who is in the middle of a sentence must not go on typing it into the token.
+  const isTyping = document.activeElement.matches("input, textarea");
   return new Promise((resolve) => {
     const submit = (event) => {
       event.preventDefault();
       sessionStorage.setItem("token", input.value.trim());
+      dialog.close();
       dialog.remove();
       asking = null;
       resolve();
     };
     const form = h("form.stack", { onsubmit: submit },
-      h("h2", "This memory needs a token"),
+      h("h2", isTyping && { tabindex: -1, autofocus: true }, "This memory needs a token"),
       h("p.muted", "It is kept until you close this tab."),
       wasWrong && h("p.notice.bad", { role: "alert" }, "The server did not accept that token."),
       h("label", "Token", input),

@@ -60,7 +60,9 @@ export async function beliefs(_, { reload }) {
   const saveButton = action("button.primary", "Save", save);
   editor.addEventListener("input", () => (conflict.querySelector("button") && fill(conflict), edited()));
   editor.addEventListener("keydown", (event) => {
-    if (event.key === "s" && (event.ctrlKey || event.metaKey)) event.preventDefault(), saveButton.click();
+    if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    if (!event.isComposing) saveButton.click();
   });
   edited();
   const discard = action("button", "Discard changes", () => {

@@ -28,6 +28,8 @@ export function count(number, noun, plural = `${noun}s`) {
   return `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
 }
 
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /** A time as the workspace's clock had it. */
 export function when(time) {
   return time ? time.slice(0, 16).replace("T", " ") : "";

@@ -1,28 +1,38 @@
 import { get } from "./api.js";
+import { conversation, isJournal } from "./conversation.js";
 import { count, h, link } from "./dom.js";
-import { title } from "./parts.js";
+import { outdated, title } from "./parts.js";
 
 const AROUND = 200;
+const OUTDATED = / ?<!--\s*outdated: replaced by (\S+?)\s*-->/;
 
-export async function file({ path = "", start, end, from }) {
+export async function file({ path = "", start, end, from, raw }) {
   const [first, last] = [Number(start), Number(end ?? start)];
   const top = Math.max(1, Number(from) || first - AROUND || 1);
   const excerpt = await get("get", { path, from: top, lines: 2 * AROUND });
-  const more = (label, line) => h("a.button", { href: link("file", { path, start, end, from: line }) }, label);
-  const rows = excerpt.text.split("\n").map((text, index) => {
+  const go = (label, change) => h("a.button", { href: link("file", { path, start, end, from, raw, ...change }) }, label);
+  const lines = excerpt.text.split("\n").map((text, index) => {
     const number = top + index;
-    return h(number >= first && number <= last ? "li.chosen" : "li", { "data-reveal": number === first },
-      h("span.number", { "aria-hidden": "true" }, number),
-      h("span", { dir: "auto" },
-        text.split(/(<!--.{0,200}?-->)/).map((piece, odd) => (odd % 2 ? h("span.muted", piece) : piece))));
+    return { number, text, isChosen: number >= first && number <= last, isFirst: number === first };
   });
+  const isTalk = isJournal(excerpt.path) && !raw;
   return [
     title(excerpt.path, count(excerpt.total_lines, "line")),
     h(".actions",
       h("button", { type: "button", onclick: () => history.back() }, "Back"),
       excerpt.path === "MEMORY.md" && h("a.button", { href: "#beliefs" }, "Edit"),
-      top > 1 && more("Earlier lines", Math.max(1, top - 2 * AROUND))),
-    h("ol.lines", rows),
-    excerpt.end_line < excerpt.total_lines && h(".actions", more("Later lines", excerpt.end_line + 1)),
+      isJournal(excerpt.path) && (raw ? go("Show as a conversation", { raw: "" }) : go("Show the file", { raw: "on" })),
+      top > 1 && go("Earlier lines", { from: Math.max(1, top - 2 * AROUND) })),
+    isTalk ? conversation(lines) : h("ol.lines", lines.map(row)),
+    excerpt.end_line < excerpt.total_lines && h(".actions", go("Later lines", { from: excerpt.end_line + 1 })),
   ];
+}
+
+function row({ number, text, isChosen, isFirst }) {
+  const successor = OUTDATED.exec(text)?.[1];
+  const pieces = text.replace(OUTDATED, "").split(/(<!--.{0,200}?-->)/)
+    .map((piece, odd) => (odd % 2 ? h("span.muted", piece) : piece));
+  return h(isChosen ? "li.chosen" : "li", { "data-reveal": isFirst },
+    h("span.number", { "aria-hidden": "true" }, number),
+    h("div", { dir: "auto" }, successor ? [h("s.muted", pieces), h(".meta", outdated(successor))] : pieces));
 }

@@ -1,26 +1,35 @@
 import { get, post } from "./api.js";
-import { h, when } from "./dom.js";
-import { action, empty, place, tag, title, toast, words } from "./parts.js";
+import { h, sentence, when } from "./dom.js";
+import { action, empty, notices, place, references, tag, title, toast, words } from "./parts.js";
 
 const LISTED = 30;
+const OUTCOMES = { duplicate: "Nothing new was saved", review: "It waits for you above", rejected: "Not saved" };
 
 export async function review(_, { reload }) {
   const [queue, dream, checked] = await Promise.all([get("review"), post("dream"), get("check")]);
   const replaced = new Map(await Promise.all(queue.items.slice(0, LISTED).filter((item) => item.supersedes)
     .map(async (item) => [item.id, await get(`why/${encodeURIComponent(item.supersedes)}`).catch(() => null)])));
   const decide = (selector, label, route, body, said) => action(selector, label, async () => {
-    const result = await post(route, body);
-    const isRefused = result?.status && result.status !== "saved" && !route.endsWith("reject");
-    toast(isRefused ? `Not saved: ${result.reason}` : said, isRefused);
-    await reload();
+    try {
+      const result = await post(route, body);
+      const outcome = !route.endsWith("reject") && OUTCOMES[result?.status];
+      toast(outcome ? `${outcome}: ${result.reason}` : said, outcome === OUTCOMES.rejected);
+    } finally {
+      await reload(); // After a refusal too, since that mostly means that the list is out of date.
+    }
   });
-  const waiting = (item) => h("li.card", words(item.text),
-    h(".meta", tag(item.source), h("span", when(item.time)),
-      h("span", item.durable ? "for MEMORY.md" : "for the daily log")),
-    replaced.get(item.id)?.text && [h("p.muted", "It would replace:"), words(replaced.get(item.id).text)],
-    h("p.muted", `Why it waits: ${item.reason}`),
-    h(".actions", decide("button.primary", "Accept", `review/${item.id}/accept`, { agent: "owner" }, "Accepted."),
-      decide("button", "Reject", `review/${item.id}/reject`, { agent: "owner" }, "Rejected.")));
+  const waiting = (item) => {
+    const old = [replaced.get(item.id)].filter((story) => story?.text && story.path);
+    const sender = [item.agent && `sent by ${item.agent}`, item.session && `in the conversation ${item.session}`];
+    return h("li.card", words(item.text),
+      h(".meta", tag(item.source), h("span", sentence(sender.filter(Boolean).join(" ") || "sender not named")),
+        h("span", when(item.time)), h("span", item.durable ? "for MEMORY.md" : "for the daily log")),
+      item.diff ? diff(item.diff) : [references("It would replace", old),
+        references("It conflicts with", item.conflicts.filter((note) => note.id !== old[0]?.id))],
+      h("p.muted", `Why it waits: ${item.reason}`),
+      h(".actions", decide("button.primary", "Accept", `review/${item.id}/accept`, { agent: "owner" }, "Accepted."),
+        decide("button", "Reject", `review/${item.id}/reject`, { agent: "owner" }, "Rejected.")));
+  };
   const candidate = (item) => h("li.card", h(".meta", place(item.path, item.line)), words(item.text),
     h(".meta", item.eligible && tag("ready", "current"), h("span", item.reason)),
     h(".actions",
@@ -36,16 +45,23 @@ export async function review(_, { reload }) {
         "owner/dismiss", { first: concern.id, second: concern.other.id }, "Both stay.")));
   };
   const other = (concern) => h("li.card", h(".meta", tag(concern.kind, "conflict"), place(concern.path, concern.line)),
-    h("p", `It ${concern.detail}.`));
+    h("p", `It ${concern.detail}.`), concern.kind === "merge" && h("pre", concern.text));
   const sections = [
     section("Waiting for you", queue.items, waiting),
     section("Conflicts and duplicates", checked.concerns.filter((concern) => concern.other), pair),
     section("Candidates for MEMORY.md", dream.candidates, candidate),
     section("To mend by hand", checked.concerns.filter((concern) => !concern.other), other),
   ].filter(Boolean);
-  return [title("Review", "What memsvc will not decide on its own."), sections.length ? sections
-    : empty("Nothing needs you",
+  return [title("Review", "What memsvc will not decide on its own."),
+    notices([...new Set([...checked.degraded, ...dream.degraded])]),
+    sections.length ? sections : empty("Nothing needs you",
       "Doubtful statements, conflicts and log lines that keep being recalled will appear here.")];
+}
+
+function diff(text) {
+  const lines = text.trimEnd().split("\n");
+  const hunks = lines.slice(Math.max(0, lines.findIndex((line) => line.startsWith("@@"))));
+  return h("pre.diff", hunks.map((line) => h({ "+": "ins", "-": "del" }[line[0]] ?? "span.muted", line)));
 }
 
 function section(heading, items, card) {

@@ -1,18 +1,19 @@
-import { post } from "./api.js";
+import { get, post } from "./api.js";
 import { count, fill, h, link, longDay } from "./dom.js";
-import { empty, hitCard, notices } from "./parts.js";
+import { hitCard } from "./hits.js";
+import { connecting, empty, notices } from "./parts.js";
+import { setAddress } from "./places.js";
 
 const TYPES = ["preference", "fact", "decision", "finding", "learning", "task", "log"];
 const SOURCES = ["owner", "user", "agent", "tool", "external"];
 const FILTERS = ["type", "source", "since", "until", "weak"];
 const PAUSE_MS = 160;
-const LARGEST_PARTS = 5;
 const UNSURE = "These are the closest matches, but they may well not answer the question.";
 const CJK = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}";
 const PLAIN_WORDS = new Set(`a an and are as at be by did do does for from had has have how i in is it me my of on or
   our that the this to was we were what when where which who why with you`.split(/\s+/));
 
-export async function search(parameters, { signal }) {
+export async function search(parameters, { signal, isReturn }) {
   const choice = (name, label, options) => h("label", label, h("select", { name },
     h("option", { value: "" }, "Any"),
     options.map((option) => h("option", { selected: option === parameters[name] }, option))));
@@ -29,17 +30,21 @@ export async function search(parameters, { signal }) {
         day("until", "To"),
         h("label.check", h("input", { type: "checkbox", name: "weak", checked: Boolean(parameters.weak) }),
           "Weak matches too"))));
-  let timer, asking;
+  let timer, asking, isComposing;
 
   async function run() {
     clearTimeout(timer);
     asking?.abort();
-    if (signal.aborted) return;
+    if (signal.aborted || isComposing) return;
     const own = (asking = new AbortController());
     const values = Object.fromEntries(new FormData(form));
-    history.replaceState(null, "", link("search", values));
-    if (!values.q.trim()) return fill(summary), fill(results, introduction());
+    setAddress(link("search", values));
     try {
+      if (!values.q.trim()) {
+        fill(summary), fill(results, introduction());
+        const state = await get("status", {}, own.signal);
+        return state.ready && !state.entries && fill(results, connecting(state.workspace));
+      }
       const found = await post("search", {
         query: values.q, limit: 20, explain: true, count_recalls: false, min_score: values.weak ? 0 : null,
         types: values.type || null, sources: values.source || null, since: values.since || null,
@@ -55,13 +60,13 @@ export async function search(parameters, { signal }) {
     }
   }
 
-  const soon = (event) => {
-    clearTimeout(timer);
-    if (!event.isComposing) timer = setTimeout(run, PAUSE_MS);
-  };
+  const soon = () => (clearTimeout(timer), (timer = setTimeout(run, PAUSE_MS)));
   form.addEventListener("input", soon);
-  form.addEventListener("compositionend", soon);
-  run();
+  // Until an input method has its characters chosen, the box holds only their spelling.
+  form.addEventListener("compositionstart", () => (isComposing = true));
+  form.addEventListener("compositionend", () => ((isComposing = false), soon()));
+  const first = run();
+  if (isReturn) await first; // The place to return to is among the results.
   return [h("h1.unseen", "Search"), form, summary, results];
 }
 
@@ -93,7 +98,7 @@ function patternOf(query) {
   return pieces.length ? new RegExp(`(${pieces.slice(0, 40).join("|")})`, "iu") : null;
 }
 
-/** The score with its largest parts, and the others on request. A digest of a day is not ranked, and has none. */
+/** The score, and on request its parts. A digest of a day is not ranked, and has none. */
 function scoreBars(hit, hits) {
   if (!hit.explain) return null;
   const largest = Math.max(...hits.flatMap((other) => Object.values(other.explain ?? {}).map(Math.abs)));
@@ -105,8 +110,7 @@ function scoreBars(hit, hits) {
       return h("div", h("dt", { title: name }, name.replaceAll("_", " ")),
         h("dd", `${points < 0 ? "−" : "+"}${Math.abs(points).toFixed(1)}`), h("dd.track", bar));
     });
-  const others = parts.splice(LARGEST_PARTS);
-  return h(".score", h("span.total", { title: "The chance that this holds the answer" }, hit.score.toFixed(2)),
-    h("div", h("dl", parts),
-      others.length > 0 && h("details", h("summary", count(others.length, "smaller part")), h("dl", others))));
+  return h("details.score",
+    h("summary", { title: "The chance that this holds the answer" }, "Score ", h("b", hit.score.toFixed(2))),
+    h("dl", parts));
 }

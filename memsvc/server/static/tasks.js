@@ -1,12 +1,14 @@
 import { get, post } from "./api.js";
 import { h, link, when } from "./dom.js";
-import { action, empty, meter, notices, tag, title, toast, words } from "./parts.js";
+import { action, empty, meter, notices, place, tag, title, toast, words } from "./parts.js";
 
 const SIGNS = { done: "✓", skipped: "–", pending: "", split: "" };
 
 export async function tasks({ name }, { reload }) {
   if (name) return details(await get(`tasks/${encodeURIComponent(name)}`));
-  const [listed, { locks }] = await Promise.all([get("tasks", { closed: true }), get("locks")]);
+  const [listed, { locks }, todos] = await Promise.all([
+    get("tasks", { closed: true }), get("locks"), get("todos", { limit: 200 }),
+  ]);
   const ordered = locks.toReversed().toSorted((one, other) => (one.state === "done") - (other.state === "done"));
   return [
     title("Tasks", "Long work that goes on across sessions."),
@@ -15,6 +17,11 @@ export async function tasks({ name }, { reload }) {
       : empty("No tasks yet", "An agent plans one with memory_task_new. You can too: ",
         h("code", "memsvc task new NAME --step TEXT")),
     locks.length > 0 && [h("h2", "Locks"), h("ul.cards", ordered.slice(0, 100).map((lock) => lockCard(lock, reload)))],
+    todos.total > 0 && [
+      h("h2", "To-dos in your notes ",
+        h("span.muted", todos.total > todos.items.length ? `${todos.items.length} of ${todos.total}` : todos.total)),
+      h("ul.card.plain", todos.items.map((todo) => h("li", words(todo.text),
+        h(".meta", place(todo.path, todo.line), h("span", todo.heading.replaceAll(" > ", " › "))))))],
   ];
 }
 
@@ -29,12 +36,19 @@ function summary(task) {
 function lockCard(lock, reload) {
   const release = action("button.push", "Release", async () => {
     if (!confirm(`Release ${lock.name}? Its work may then run again.`)) return;
-    await post(`locks/${encodeURIComponent(lock.name)}/release`, { agent: "owner" });
-    toast("Released.");
-    await reload();
+    try {
+      await post(`locks/${encodeURIComponent(lock.name)}/release`, { run: lock.run, agent: "owner" });
+      toast("Released.");
+    } finally {
+      await reload(); // After a refusal it shows who has the lock.
+    }
   });
   return h("li.card", h(".meta", h("span.name", lock.name), tag(lock.state),
     h("span", [when(lock.started), lock.owner, lock.result].filter(Boolean).join(" · ")), release));
+}
+
+function findings(all) {
+  return all.map((one) => [all.length > 1 && h(".meta", when(one.time)), words(one.text)]);
 }
 
 function details(task) {
@@ -46,7 +60,7 @@ function details(task) {
       one.state === "skipped" && tag("skipped"),
       one.state === "done" && !one.finding && !parents.has(one.number) &&
         tag("ticked by hand, no finding", "conflict")),
-    one.finding && words(one.finding)));
+    findings(task.findings.filter((finding) => finding.step === one.number))));
   const record = (item, text, ...more) => h("li.card", words(text),
     more.filter(Boolean).map((line) => h("p.muted", line)),
     h(".meta", h("span", when(item.time)), h("a.push", { href: link("entry", { id: item.id }) }, "Story")));
@@ -62,7 +76,8 @@ function details(task) {
     section("Decisions", task.decisions.toReversed().map((one) =>
       record(one, one.choice, one.reason && `Reason: ${one.reason}`,
         one.alternatives.length && `Instead of: ${one.alternatives.join("; ")}`))),
-    section("Other findings", task.findings.filter((one) => one.step === null).map((one) => record(one, one.text))),
+    section("Other findings", task.findings.filter((one) => !task.steps.some(({ number }) => number === one.step))
+      .map((one) => record(one, one.text))),
     section("Learnings", task.learnings.map((text) => h("li.card", words(text)))),
   ];
 }

@@ -1,6 +1,8 @@
 import { get } from "./api.js";
 import { count, fill, h, link, longDay } from "./dom.js";
-import { action, empty, hitCard, title } from "./parts.js";
+import { hitCard } from "./hits.js";
+import { action, empty, title } from "./parts.js";
+import { setAddress } from "./places.js";
 
 const WEEKDAYS = ["Mo", "Tu", "We", "Th", "Fr", "Sa", "Su"];
 
@@ -23,15 +25,17 @@ export async function timeline(parameters) {
     const page = await get("owner/day", { day, skip: list.children.length });
     list.append(...page.entries.map((hit) => hitCard(hit, { withDate: false })));
     fill(more, list.children.length < page.total && action("button", "Show more", showMore));
+    return page.entries.length > 0;
   }
 
   async function showMore() {
     const shown = list.children.length;
     await load();
+    if (list.isConnected) setAddress(link("timeline", { day, shown: list.children.length }));
     list.children[shown]?.querySelector("a").focus();
   }
 
-  await load();
+  while ((await load()) && list.children.length < Number(parameters.shown));
   return [heading, h(".timeline",
     h("section.card.calendar", { "aria-label": "Calendar" },
       h(".month", step("Earlier month", "‹", known.findLast((one) => one < month)),
