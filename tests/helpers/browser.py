@@ -62,6 +62,9 @@ class Tab:
         self.page.goto(f"{self.url}/#{view}")
         return self.page
 
+    def card(self, text):
+        return self.main.locator("li.card", has_text=text)
+
     def press(self, name, within=None):
         (within or self.page).get_by_role("button", name=name, exact=True).click()
 

@@ -80,3 +80,23 @@ def test_the_page_asks_for_the_token_until_it_is_right(tab, workspace):
     tab.open("beliefs").reload()
     expect(page.get_by_role("textbox")).to_have_value("- Likes tea\n")
     assert not any(tab.token in url for url in tab.requests)
+
+
+def test_a_query_is_never_typed_into_the_token(tab):
+    tab.token = "a-token-for-this-test"
+    tab.expected.append("401")
+    page = tab.open("search")
+    field = page.get_by_role("dialog").get_by_label("Token")
+    expect(field).to_be_focused()
+    expect(page.locator(".query")).to_have_count(0)
+    page.keyboard.type(f"{tab.token}\n")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    page.evaluate("sessionStorage.token = 'revoked'")
+    page.keyboard.type("ott")
+    expect(field).to_be_visible()
+    page.keyboard.type("ers/\n")
+    expect(field).to_have_value("")
+    field.fill(tab.token)
+    field.press("Enter")
+    tab.shows("Nothing relevant")
+    expect(page.get_by_role("searchbox")).to_be_focused()

@@ -10,7 +10,7 @@ export const isJournal = (path) => path.startsWith("journal/") && path.endsWith(
 export function said(speaker, text, pattern) {
   const role = speaker.replace("_", " ");
   return h(".said", h("span.speaker", sentence(role)), isKept(text)
-    ? words(role.startsWith("tool") ? withoutJson(text) : text, pattern) : h("p.muted", "Forgotten."));
+    ? words(role.startsWith("tool") ? withoutJson(text) : text, pattern, true) : h("p.muted", "Forgotten."));
 }
 
 /** A tool's arguments or its result, one to a line. */

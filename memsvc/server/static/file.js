@@ -17,7 +17,7 @@ export async function file({ path = "", start, end, from, raw }) {
   });
   const isTalk = isJournal(excerpt.path) && !raw;
   return [
-    title(excerpt.path, count(excerpt.total_lines, "line")),
+    isTalk ? title("Conversations", excerpt.path) : title(excerpt.path, count(excerpt.total_lines, "line")),
     h(".actions",
       h("button", { type: "button", onclick: () => history.back() }, "Back"),
       excerpt.path === "MEMORY.md" && h("a.button", { href: "#beliefs" }, "Edit"),

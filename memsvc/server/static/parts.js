@@ -48,11 +48,11 @@ export function place(path, start, end = start, label = null) {
 }
 
 /** A note's words, less its bullet. Only bold and code are drawn; links, images and HTML stay as typed. */
-export function words(snippet, pattern) {
+export function words(snippet, pattern, keepsLines = false) {
   const text = snippet.replace(BULLET, "").replaceAll("<\\!--", "<!--").replaceAll("--\\>", "-->");
   const isCode = /^\s*(```|~~~)/.test(text);
   // A line that was only wrapped by hand flows on; a nested item keeps its own.
-  const flowing = text.replace(/(?<=[\w,.])\n *(?=[a-z])/g, " ");
+  const flowing = keepsLines ? text : text.replace(/(?<=[\w,.])\n *(?=[a-z])/g, " ");
   const pieces = isCode ? [text] : flowing.split(/(\*\*[^*\n]+\*\*|`[^`\n]+`)/);
   return h(isCode ? "p.words.code" : "p.words", { dir: "auto" }, pieces.map((piece, index) => {
     if (index % 2 === 0) return marked(piece, pattern);

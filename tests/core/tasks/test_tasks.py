@@ -4,6 +4,7 @@ import pytest
 from fastapi.testclient import TestClient
 from support import snippets
 
+from memsvc.cli.tasks import _task_lines
 from memsvc.core.tasks import artefacts
 from memsvc.errors import InputError, NotFoundError
 from memsvc.server.app import create_app
@@ -23,6 +24,16 @@ def test_starting_a_task_again_resumes_it_and_overwrites_nothing(tasks):
     tasks.done("move", 1, "nothing found")
     task = tasks.new("move", steps=["Other"], goal="Other")
     assert (task.resumed, task.goal, task.next.text, len(task.steps)) == (True, "Move orders", "Copy the rows", 3)
+
+
+def test_every_finding_is_shown_of_a_step_that_was_finished_twice_unticked_or_deleted(tasks, workspace):
+    findings = ["Two enums", "Also a view", "40 tables", "流量已切换"]
+    for step, finding in zip((1, 1, 2, 3), findings, strict=True):
+        tasks.done("move", step, finding)
+    todo = workspace.read("tasks/move/TODO.md").replace("[x] Copy the rows", "[ ] Copy the rows")
+    workspace.write("tasks/move/TODO.md", todo[: todo.index("- [x] 切换流量")])
+    shown = "\n".join(_task_lines(tasks.show("move")))
+    assert [shown.count(finding) for finding in findings] == [1, 1, 1, 1]
 
 
 def test_a_finding_and_a_reason_are_required(tasks):
