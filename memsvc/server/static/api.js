@@ -3,12 +3,15 @@
 import { h, sentence } from "./dom.js";
 
 // What the page calls the fields that the server names in a refusal.
-const LABELS = { query: "The search", since: "“From”", until: "“To”", text: "The text", day: "The day", id: "This entry" };
+const LABELS = {
+  query: "The search", since: "“From”", until: "“To”", text: "The text", day: "The day", id: "This entry",
+};
 
 export class NoAnswer extends Error {}
 export let asking = null;
 
-export const get = (route, query = {}, signal) => send("GET", `${route}?${new URLSearchParams(query)}`, undefined, signal);
+export const get = (route, query = {}, signal) =>
+  send("GET", `${route}?${new URLSearchParams(query)}`, undefined, signal);
 export const post = (route, body = {}, signal) => send("POST", route, body, signal);
 export const put = (route, body) => send("PUT", route, body);
 

@@ -31,14 +31,14 @@ function parsed(text) {
   }
 }
 
-/** `lines` are { number, text, isChosen, isFirst }. The journal's bookkeeping is left out, unless it is what was asked for. */
+/** The journal's bookkeeping is left out, unless it is what was asked for. */
 export function conversation(lines) {
   let session;
   return h("ol.card.passage.conversation", lines.map(({ text, isChosen, isFirst }) => {
     const record = parsed(text);
     const item = (...content) => h(isChosen ? "li.best" : "li", { "data-reveal": isFirst }, content);
     if (!record?.kind) return text.trim() && item(h("pre", text));
-    if (!TURN_KINDS.includes(record.kind)) return isChosen && item(said(String(record.kind), String(record.text ?? text)));
+    if (!TURN_KINDS.includes(record.kind)) return isChosen && item(said(`${record.kind}`, `${record.text ?? text}`));
     const isNew = session !== (record.session ?? "");
     session = record.session ?? "";
     const spoken = String(record.text ?? "");

@@ -36,7 +36,8 @@ export async function entry({ id = "" }, { reload }) {
     toast(isPinned ? "Unpinned." : `Pinned in ${pinned.path}. An agent sees it first when it wakes.`);
     await goOn(pinned.id);
   });
-  const successor = !isCurrent && story.changes.map((one) => /^replaced by (\w+)/.exec(one.detail)?.[1]).findLast(Boolean);
+  const successor = !isCurrent &&
+    story.changes.map((one) => /^replaced by (\w+)/.exec(one.detail)?.[1]).findLast(Boolean);
   return [
     title("An entry’s story"),
     told,
@@ -87,7 +88,8 @@ function correction(story, cancel, goOn) {
     const warning = (result.reason ?? "").split("; ").filter((part) => !/^it replaces \w+$|supersedes$/.test(part));
     const conflicting = new Set(result.conflicts.map((note) => note.id));
     toast("Corrected.");
-    await goOn(result.id, notices([warning.join("; ")].filter(Boolean)), references("It conflicts with", result.conflicts),
+    await goOn(result.id, notices([warning.join("; ")].filter(Boolean)),
+      references("It conflicts with", result.conflicts),
       references("Similar notes, which are unchanged", result.similar.filter((note) => !conflicting.has(note.id))));
   });
   return h(".card.stack", h("label", "What is true instead", input),

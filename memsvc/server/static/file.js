@@ -10,7 +10,8 @@ export async function file({ path = "", start, end, from, raw }) {
   const [first, last] = [Number(start), Number(end ?? start)];
   const top = Math.max(1, Number(from) || first - AROUND || 1);
   const excerpt = await get("get", { path, from: top, lines: 2 * AROUND });
-  const go = (label, change) => h("a.button", { href: link("file", { path, start, end, from, raw, ...change }) }, label);
+  const go = (label, change) =>
+    h("a.button", { href: link("file", { path, start, end, from, raw, ...change }) }, label);
   const lines = excerpt.text.split("\n").map((text, index) => {
     const number = top + index;
     return { number, text, isChosen: number >= first && number <= last, isFirst: number === first };

@@ -38,7 +38,8 @@ export async function health(_, { signal }) {
 function trouble(error, state, heard) {
   const isStopped = error instanceof NoAnswer;
   return [
-    h("p.notice.bad", { role: "alert" }, h("b", isStopped ? "Stopped. " : "Failed. "), isStopped ? STOPPED : error.message),
+    h("p.notice.bad", { role: "alert" },
+      h("b", isStopped ? "Stopped. " : "Failed. "), isStopped ? STOPPED : error.message),
     state && [h("p.muted", `These figures are old. They are from ${heard.toLocaleString("en-GB")}.`),
       h(".old", report(state, tag("old", "conflict")))],
   ];
@@ -50,7 +51,8 @@ function report(state, verdict) {
     : state.ready ? tag("up to date", "current") : tag("catching up", "conflict");
   const embedded = Math.max(0, state.entries - state.pending_vectors);
   const facts = {
-    Workspace: state.workspace, Model: [state.model, " ", hasFailed && tag("failed")], Vectors: state.vector_backend,
+    Workspace: state.workspace, Model: [state.model, " ", hasFailed && tag("failed")],
+    Vectors: state.vector_backend,
     "Last flush": when(state.last_flush) || "None yet", "Waiting to be flushed": count(state.spooled, "conversation"),
   };
   const problems = (heading, items) => items.length > 0 && [h("h2", heading, " ", h("span.muted", items.length)),
