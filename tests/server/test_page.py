@@ -237,6 +237,7 @@ def test_the_keyboard_accepts_and_rejects_what_waits_and_sees_what_it_replaces(t
     memory.remember(CLAIM, source="tool", durable=True, supersedes=old.id)
     memory.remember("仓库的大门每天晚上十点关闭。", source="tool", durable=True)
     page = tab.open("review")
+    expect(tab.card(CLAIM).locator(".related")).to_have_count(1)
     expect(tab.card(CLAIM)).to_contain_text("Porto")
     for text, name in (("仓库", "Reject"), (CLAIM, "Accept")):
         tab.tab_to(tab.card(text).get_by_role("button", name=name))
@@ -447,6 +448,8 @@ def test_a_confirmation_names_its_preview_and_the_places_left_ticked(tab, worksp
     only = request.value.post_data_json["only"]
     assert (f"MEMORY.md:{belief.line}" in only, f"{LOG}:1" in only) == (True, False)
     expect(page.get_by_role("alert")).to_contain_text("contracts/staff.md:1")
+    assert request.value.post_data_json["preview"]
+    assert ["Ines" in workspace.read(path) for path in ("MEMORY.md", LOG)] == [False, True]
 
 
 def test_an_entry_of_a_log_is_pinned_and_unpinned(tab, workspace, memory):
@@ -515,3 +518,23 @@ def test_an_error_names_a_field_as_the_page_does(tab):
     tab.expected += ["400", "422"]
     page = tab.open("search?q=otters&since=2026-03-01&until=2026-01-01")
     expect(page.locator(".notice")).to_have_text("“From” 2026-03-01 is after “To”, 2026-01-01; swap them")
+
+
+def test_a_forgotten_turn_leaves_the_timeline(tab, memory):
+    memory.flush("chat", [{"role": "user", "content": "Why is the kiln cold?"}, {"role": "user", "content": "Hello?"}])
+    page = tab.open("timeline")
+    tab.card("kiln").get_by_role("link", name="Story").click()
+    tab.press("Forget…")
+    tab.press("Forget for good")
+    expect(page.locator(".lead .tag").first).to_have_text("forgotten")
+    page.go_back()
+    expect(page.locator(".said")).to_have_text(["UserHello?"])
+
+
+def test_a_candidate_from_an_external_source_is_promoted(tab, workspace, memory):
+    memory.remember(CLAIM, source="external")
+    memory.search("vendor office Lisbon")
+    tab.open("review")
+    tab.press("Promote")
+    tab.shows("Nothing needs you")
+    assert CLAIM in workspace.read("MEMORY.md")

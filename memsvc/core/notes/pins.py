@@ -16,10 +16,10 @@ def pin(store: Store, id: str, pinned: bool, author: Author) -> Reference:
     """The bootstrap does not read old logs, so a log's entry is promoted first."""
     with store.editing():
         found = _current(store, id)
-        if found.path.startswith("contracts/"):
-            raise ForbiddenError(f"id: {found.path} is a contract, which is in every bootstrap already")
         if not is_belief(found.path):
             found = _promoted(store, found, author) if pinned else _copy_of(store, found)
+        if found.path.startswith("contracts/"):
+            raise ForbiddenError(f"id: {found.path} is a contract, which is in every bootstrap already")
 
         def marked(lines: list[str]) -> list[str]:
             for entry in store.entries_of(found.path, lines):

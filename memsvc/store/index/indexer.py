@@ -145,6 +145,7 @@ class Indexer:
             reasons.append("files are still being read" + (f": {left:,} to go" if left else ""))
         if self._index.pending(1) or self._index.model() not in ("", self.embedding.name):
             hint = "they are being filled in" if self._watcher else "run `memsvc reindex`"
+            hint = "the model has failed" if self.embedding.problem else hint
             reasons.append(f"some entries have no vector yet and are found by keyword only; {hint}")
         return reasons
 
