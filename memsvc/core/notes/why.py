@@ -3,6 +3,7 @@
 from memsvc.api.results import Change, Origin, Story
 from memsvc.errors import NotFoundError
 from memsvc.store.store import Store
+from memsvc.store.workspace.entries import Entry, fingerprint
 from memsvc.store.workspace.journal import TURN_KINDS, turn_text
 from memsvc.store.workspace.records import Record
 from memsvc.text.forgotten import is_all_forgotten
@@ -27,7 +28,7 @@ def why(store: Store, id: str) -> Story:
     state = "forgotten" if is_blank else _state(entry_id, own, found is not None, bool(found and found.is_retired))
     if edits := [edit for edit in reversed(store.trace.edits()) if edit.new.id == entry_id]:
         changes += [Change(edit.old.day, "edited", None, None, "it replaced a line", edit.old.body) for edit in edits]
-    elif found and found.entry.source == "owner" and entry_id in history.written:
+    elif found and found.entry.source == "owner" and _is_reworded(found.entry, history.written.get(entry_id)):
         changes.append(Change(None, "edited", None, None, "the owner has edited this line", words.get(entry_id)))
     turns = {record["id"]: record for _, _, record in journaled if record["kind"] in TURN_KINDS}
     places = {record["id"]: (path, line) for path, line, record in journaled}
@@ -51,6 +52,10 @@ def why(store: Store, id: str) -> Story:
         changes=changes,
         recalls=store.recalls.of(entry_id),
     )
+
+
+def _is_reworded(entry: Entry, written: Record | None) -> bool:
+    return written is not None and written.get("hash") != fingerprint(entry.body)
 
 
 def _concerns(record: Record, entry_id: str) -> bool:

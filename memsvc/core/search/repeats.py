@@ -24,7 +24,8 @@ def subject_of(entry: Entry) -> str:
 
 def statements_of(entry: Entry) -> list[str]:
     """An entry alone, and with the subject that its nearest heading gives it."""
-    return [entry.body, f"{subject} {entry.body}"] if (subject := subject_of(entry)) else [entry.body]
+    said = entry.body.partition("\nReason: ")[0]  # A task's decision has its reason below it.
+    return [said, f"{subject} {said}"] if (subject := subject_of(entry)) else [said]
 
 
 def unsaid_subjects(entry: Entry) -> set[str]:

@@ -13,7 +13,8 @@ def logs(workspace):
 
 def test_daily_files_survive_promotion_archiving_and_rebuilds_byte_for_byte(workspace, memory):
     for day in range(1, 31):
-        workspace.write(f"memory/2020-01-{day:02}.md", f"# 日志\r\n- Ticket ZQ-{day}00 was closed by Ines.  \r\n")
+        what = {7: "belongs to Ines", 9: "covers the cold store"}.get(day, "was closed")
+        workspace.write(f"memory/2020-01-{day:02}.md", f"# 日志\r\n- Ticket ZQ-{day}00 {what}.  \r\n")
     before = logs(workspace)
     for query in ("ZQ-700", "ZQ-900"):
         for _ in range(3):

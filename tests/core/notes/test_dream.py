@@ -265,7 +265,7 @@ def test_an_account_is_promoted_once_with_its_subject_cause_and_fix(workspace, m
         (["## Move\n- Status: copying the third shard"], "shard", "passing status"),
         ([f"- Swept {n} stale sockets" for n in range(5)], "stale sockets", "routine"),
         (["- They pay by cheque."], "cheque", "what it is about"),
-        (["- The fee is due on the first.\n- Correction: make that mid-month."], "fee due", "alone"),
+        (["- The fee is due on the first.\n- Correction: make that mid-month."], "fee due", "is newer"),
         (["## Fee\n- It is due on the first.\n- Correction: make that mid-month."], "fee due", "is newer"),
         (["- **Formatter**: Black, as always", "- **Formatter**: Ruff"], "Black", "is newer"),
     ],
