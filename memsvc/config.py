@@ -56,6 +56,7 @@ class Settings:
     llm_api_key: str | None = field(default=None, repr=False)
     token: str | None = field(default=None, repr=False)
     index_url: str | None = field(default=None, repr=False)
+    folders: dict[Path, dict[str, bool]] = field(default_factory=dict, hash=False)  # capture and recall, by folder
 
     @property
     def cache_dir(self) -> Path:
@@ -143,6 +144,15 @@ def _database_url(value: Any) -> str:
     return str(value)
 
 
+def _folders(value: Any) -> dict[Path, dict[str, bool]]:
+    tables = value.values() if isinstance(value, dict) else [None]
+    if not all(isinstance(table, dict) and table.keys() <= {"capture", "recall"} for table in tables):
+        raise ValueError('must be tables such as [folders."~/work"], with capture = false or recall = false')
+    if relative := [path for path in value if not Path(path).expanduser().is_absolute()]:
+        raise ValueError(f"must name {relative[0]} in full, or from ~")
+    return {_resolved(path): {key: _switch(on) for key, on in table.items()} for path, table in value.items()}
+
+
 def _one_of(*choices: str) -> Callable[[Any], str]:
     def check(value: Any) -> str:
         if value not in choices:
@@ -182,7 +192,8 @@ _USER_KEYS: dict[str, Callable[[Any], Any]] = {
     "token": _text,
     "index_url": _database_url,
 }
-_KEYS = _WORKSPACE_KEYS | _USER_KEYS
+# Not even a variable can set this, since a repository may set variables for its host.
+_KEYS = _WORKSPACE_KEYS | _USER_KEYS | {"folders": _folders}
 
 
 def user_config_path() -> Path:
@@ -224,13 +235,14 @@ def load_settings(root: Path) -> Settings:
     # Lists add up, so that a workspace cannot bring back what the user excluded.
     for key in ("extra_paths", "exclude", "never_remember"):
         values[key] = tuple(path for layer in layers for path in layer.get(key, ()))
+    values["folders"] = {path: rules for layer in layers for path, rules in layer.get("folders", {}).items()}
     return Settings(root=root, **values)
 
 
 def _workspace_layer(root: Path) -> dict[str, Any]:
     path = root / SETTINGS_FILE
     values = _checked(_read_toml(path), path)
-    for key in values.keys() & _USER_KEYS.keys():
+    for key in values.keys() - _WORKSPACE_KEYS.keys():
         raise ConfigError(f"{path}: a workspace cannot set {key}; move it to {user_config_path()}")
     for extra in values.get("extra_paths", ()):
         if extra.startswith("~") or not Path(os.path.realpath(root / extra)).is_relative_to(root):

@@ -31,6 +31,12 @@ def checked_name(field: str, value: str) -> str:
     return name
 
 
+def checked_project(field: str, value: str) -> str:
+    if re.search("[<>]", name := " ".join(checked_name(field, value).split())):
+        raise InputError(field, "must be a name such as example.com/acme/shop, without < or >")
+    return name
+
+
 def checked_count(field: str, value: int, most: int = 10**9, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
         raise InputError(field, f"must be a whole number from {least} to {most:,}")
@@ -133,6 +139,9 @@ def some_of(choices: Sequence[str]) -> Check:
 
 
 Name = Annotated[str, Check(str, checked_name)]
+Project = Annotated[
+    str, Check(str, checked_project), "Where the caller works: a remote as host/owner/repo, or a folder"
+]
 TaskName = Annotated[str, Check(str, checked_task_name)]
 Count = Annotated[int, count()]
 Share = Annotated[float, Check(float, checked_share, {"minimum": 0, "maximum": 1})]

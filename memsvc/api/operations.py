@@ -16,6 +16,7 @@ from memsvc.api.checks import (
     Lines,
     Messages,
     Name,
+    Project,
     Share,
     Switch,
     TaskName,
@@ -65,6 +66,9 @@ class Operations(Sender):
         count_recalls: Annotated[Switch, "Whether the first hits count toward promotion"] = True,
         rewordings: Annotated[Sequence[str] | None, texts(MAX_REWORDINGS), "Other ways to put the query"] = None,
         passages: Annotated[Switch, "False gives single entries"] = True,
+        project: Project | None = None,
+        other_projects: Annotated[Switch, "False leaves out what holds only outside `project`"] = True,
+        projects: Annotated[Sequence[str] | None, texts(), "Only entries of these projects"] = None,
     ) -> results.SearchResult:
         """The passages that best answer `query`, from the files as they are now.
 
@@ -93,12 +97,20 @@ class Operations(Sender):
         supersedes: Annotated[Name | None, "The id of the entry that this replaces"] = None,
         agent: Agent = None,
         session: Name | None = None,
+        project: Project | None = None,
+        everywhere: Annotated[Switch | None, "Whether it holds outside `project`. Default: if it is personal"] = None,
     ) -> results.Remembered:
         """Save a statement to today's log, or with `durable` to MEMORY.md, if it passes the gate."""
 
     @operation("POST /flush", writes=True, body_bytes=_CONVERSATION_BYTES, is_slow=True)
     def flush(
-        self, session: Name, messages: Messages, *, agent: Agent = None, defer: Switch = False
+        self,
+        session: Name,
+        messages: Messages,
+        *,
+        agent: Agent = None,
+        defer: Switch = False,
+        project: Project | None = None,
     ) -> results.Flushed:
         """Journal a conversation and note its unsaved facts. Turns that were flushed before are passed over.
 
@@ -145,6 +157,10 @@ class Operations(Sender):
     def todos(self, *, limit: Annotated[int, count(10_000)] = 50) -> results.Todos:
         """The open to-dos in ordinary notes, the latest first."""
 
+    @operation("GET /projects", writes=False)
+    def projects(self) -> results.Projects:
+        """The projects that have notes or turns."""
+
     @operation("GET /why/{id}", writes=False)
     def why(self, id: Name) -> results.Story:
         """An entry's origin, in the original words, and every change to it."""
@@ -184,6 +200,7 @@ class Operations(Sender):
         task: Words | None = None,
         plan_mode: Switch = False,
         agents_md: Switch = True,
+        project: Project | None = None,
     ) -> results.Bootstrap:
         """One block for a waking agent. Turn `agents_md` off if the host loads that file itself."""
 
@@ -201,6 +218,7 @@ class Operations(Sender):
         task: Words | None = None,
         plan_mode: Switch = False,
         agent: Name | None = None,
+        project: Project | None = None,
     ) -> results.Context:
         """A turn's memory, and the messages worth keeping, within `max_tokens` together."""
 
@@ -213,6 +231,7 @@ class Operations(Sender):
         max_tokens: Count = 2000,
         task: Words | None = None,
         agent: Agent = None,
+        project: Project | None = None,
     ) -> results.Compacted:
         """Flush a conversation, and give a summary and the messages to keep, within `max_tokens` together."""
 
@@ -226,6 +245,7 @@ class Operations(Sender):
         result: Words | None = None,
         next: Words | None = None,
         questions: Lines | None = None,
+        project: Project | None = None,
     ) -> results.Snapshot:
         """Where an agent stands, after recording the fields that are given. An empty one is cleared."""
 
@@ -242,7 +262,7 @@ class Operations(Sender):
 
 class TasksOperations(Sender):
     @operation("GET /tasks", writes=False)
-    def all(self, *, closed: Switch = False) -> results.TaskList:
+    def all(self, *, closed: Switch = False, project: Project | None = None) -> results.TaskList:
         """The open tasks, the latest first, and with `closed` the archived ones too."""
 
     @operation("GET /tasks/{name}", writes=False)
@@ -258,6 +278,7 @@ class TasksOperations(Sender):
         goal: Words | None = None,
         constraints: Lines = (),
         agent: Agent = None,
+        project: Project | None = None,
     ) -> results.Task:
         """Start a task. One that exists, even a closed one, is given back as it is."""
 

@@ -45,6 +45,12 @@ class Hit:
     origin: str | None = None  # the journal turn or log entry that memsvc made it from
     explain: dict[str, float] | None = None
     entries: list[HitEntry] = field(default_factory=list, hash=False)
+    project: str | None = None  # the only one in which it holds
+
+
+@dataclass(frozen=True)
+class Projects:
+    entries: dict[str, int]  # the number in each project
 
 
 @dataclass(frozen=True)
@@ -138,6 +144,7 @@ class SavedNote:
     type: EntryType
     source: Source
     turn: str  # the id of the journal line that it comes from
+    project: str | None = None
 
 
 @dataclass(frozen=True)
@@ -358,6 +365,7 @@ class Task:
     learnings: list[str]
     resumed: bool = False  # it was there already when it was to be started
     admitted: list[Remembered] = field(default_factory=list)  # at the close: the gate's answer to each learning
+    project: str | None = None
 
 
 @dataclass(frozen=True)
@@ -368,6 +376,7 @@ class TaskSummary:
     finished: int
     total: int
     next: Step | None
+    project: str | None = None
 
 
 @dataclass(frozen=True)

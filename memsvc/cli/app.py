@@ -12,7 +12,7 @@ from memsvc.cli.options import AfterDashes, Workspace
 _PANELS = {
     "Set up and run": dict.fromkeys(("init", "serve", "reindex", "status"), "service") | {"token": "tokens"},
     "Connect an agent": {"install": "installing", "uninstall": "installing", "mcp": "hosts", "hook": "hosts"},
-    "Read": {"search": "search", "get": "search", "why": "upkeep", "todos": "context"},
+    "Read": {"search": "search", "get": "search", "why": "upkeep", "todos": "context", "projects": "search"},
     "Write": dict.fromkeys(("remember", "flush", "review", "notes"), "notes"),
     "Go on with work": dict.fromkeys(("bootstrap", "context", "compact", "snapshot"), "context")
     | {"once": "tasks", "locks": "tasks", "task": "tasks"},

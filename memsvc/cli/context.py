@@ -8,7 +8,7 @@ import typer
 
 from memsvc.api.results import Snapshot, Todos
 from memsvc.cli.notes import transcript_in
-from memsvc.cli.options import Agent, Json, Workspace, opened
+from memsvc.cli.options import Agent, Json, Project, Workspace, opened
 from memsvc.cli.output import dim, place_of, printable, show
 
 MaxTokens = Annotated[int, typer.Option(help="The budget.")]
@@ -23,6 +23,7 @@ def bootstrap(
     task: TaskName = None,
     plan_mode: PlanMode = False,
     no_agents_md: Annotated[bool, typer.Option("--no-agents-md", help="The host loads AGENTS.md itself.")] = False,
+    project: Project = None,
     agent: Agent = None,
     workspace: Workspace = None,
     as_json: Json = False,
@@ -30,7 +31,12 @@ def bootstrap(
     """Print what a waking agent needs to know."""
     with opened(context, workspace) as memory:
         result = memory.bootstrap(
-            agent=agent, max_tokens=max_tokens, task=task, plan_mode=plan_mode, agents_md=not no_agents_md
+            agent=agent,
+            max_tokens=max_tokens,
+            task=task,
+            plan_mode=plan_mode,
+            agents_md=not no_agents_md,
+            project=project,
         )
     show(result, as_json, lambda block: [printable(block.text)])
 
@@ -70,6 +76,7 @@ def turn_context(
     used_tokens: Annotated[int | None, typer.Option(help="The provider's own count of the conversation.")] = None,
     task: TaskName = None,
     plan_mode: PlanMode = False,
+    project: Project = None,
     agent: Agent = None,
     workspace: Workspace = None,
     as_json: Json = False,
@@ -79,7 +86,7 @@ def turn_context(
     with opened(context, workspace) as memory:
         options: dict[str, Any] = {"window": window, "task": task, "plan_mode": plan_mode, "agent": agent}
         result = memory.context(
-            " ".join(query), messages=said, max_tokens=max_tokens, used_tokens=used_tokens, **options
+            " ".join(query), messages=said, max_tokens=max_tokens, used_tokens=used_tokens, project=project, **options
         )
     show(result, as_json, lambda built: [printable(built.text)] if built.text else [])
 
@@ -90,6 +97,7 @@ def compact(
     session: Annotated[str | None, typer.Option(help="Default: the transcript's own id, else its name.")] = None,
     max_tokens: MaxTokens = 2000,
     task: TaskName = None,
+    project: Project = None,
     agent: Agent = None,
     workspace: Workspace = None,
     as_json: Json = False,
@@ -98,7 +106,12 @@ def compact(
     transcript = transcript_in(file)
     with opened(context, workspace) as memory:
         result = memory.compact(
-            session or transcript.session, transcript.messages, max_tokens=max_tokens, task=task, agent=agent
+            session or transcript.session,
+            transcript.messages,
+            max_tokens=max_tokens,
+            task=task,
+            agent=agent,
+            project=project,
         )
     show(result, as_json, lambda compacted: [printable(compacted.summary)])
 
@@ -110,6 +123,7 @@ def snapshot(
     result: Field = None,
     next_step: Annotated[str | None, typer.Option("--next", metavar="TEXT")] = None,
     questions: Annotated[list[str] | None, typer.Option("--question", help="May be repeated.")] = None,
+    project: Project = None,
     agent: Agent = None,
     workspace: Workspace = None,
     as_json: Json = False,
@@ -117,7 +131,9 @@ def snapshot(
     """Show where an agent stands, or record it. An empty text clears a field."""
     asked = list(filter(None, questions)) if questions else None
     with opened(context, workspace) as memory:
-        state = memory.snapshot(agent=agent, task=task, action=action, result=result, next=next_step, questions=asked)
+        state = memory.snapshot(
+            agent=agent, task=task, action=action, result=result, next=next_step, questions=asked, project=project
+        )
     show(state, as_json, _snapshot_lines)
 
 

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memsvc.api.results import Flushed, NotePrompt, Redone, Reference, Remembered, Review
-from memsvc.cli.options import Agent, Json, Workspace, opened
+from memsvc.cli.options import Agent, Json, Project, Workspace, chosen_workspace, opened
 from memsvc.cli.output import dim, printable, show, strong, warn
 from memsvc.cli.upkeep import waiting_lines
+from memsvc.config import find_workspace
 from memsvc.errors import InputError
+from memsvc.store.workspace.projects import named_project
 
 if TYPE_CHECKING:
     from memsvc.core.capture.transcripts import Transcript
@@ -27,6 +29,7 @@ def remember(
     source: Annotated[str, typer.Option(help="Who says so: user, agent, tool or external.")] = "agent",
     durable: Annotated[bool, typer.Option("--durable", help="Into MEMORY.md instead of today's log.")] = False,
     supersedes: Annotated[str | None, typer.Option(metavar="ID", help="The entry that this replaces.")] = None,
+    project: Project = None,
     agent: Agent = None,
     workspace: Workspace = None,
     as_json: Json = False,
@@ -34,7 +37,14 @@ def remember(
     """Save a statement. Exits with 1 if the gate rejects it."""
     with opened(context, workspace) as memory:
         result = memory.remember(
-            " ".join(text), type=kind, source=source, durable=durable, supersedes=supersedes, agent=agent
+            " ".join(text),
+            type=kind,
+            source=source,
+            durable=durable,
+            supersedes=supersedes,
+            agent=agent,
+            project=project,
+            everywhere=False if project else None,
         )
     show(result, as_json, _outcome_lines)
     raise typer.Exit(1 if result.status == "rejected" else 0)
@@ -45,14 +55,18 @@ def flush(
     file: Annotated[Path, typer.Argument(help="A Claude Code, Codex or OpenClaw transcript, or JSON messages.")],
     session: Annotated[str | None, typer.Option(help="Default: the transcript's own id, else its name.")] = None,
     defer: Annotated[bool, typer.Option("--defer", help="Only journal it, and leave its notes for later.")] = False,
+    project: Project = None,
     agent: Agent = None,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
     """Journal a conversation, and note its unsaved facts."""
     transcript = transcript_in(file)
+    project = project or named_project(transcript.folder, find_workspace(chosen_workspace(context, workspace)))
     with opened(context, workspace) as memory:
-        flushed = memory.flush(session or transcript.session, transcript.messages, agent=agent, defer=defer)
+        flushed = memory.flush(
+            session or transcript.session, transcript.messages, agent=agent, defer=defer, project=project
+        )
     show(flushed, as_json, flush_lines)
 
 

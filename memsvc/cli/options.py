@@ -7,6 +7,7 @@ from typer.core import TyperCommand
 
 from memsvc.core.connection import connect
 from memsvc.errors import InputError
+from memsvc.store.workspace.projects import named_project
 
 if TYPE_CHECKING:
     from memsvc.api.client import Client
@@ -18,6 +19,14 @@ Workspace = Annotated[
     typer.Option("--workspace", "-w", metavar="DIR", help="Default: MEMSVC_WORKSPACE, else the nearest workspace."),
 ]
 Agent = Annotated[str | None, typer.Option(envvar="MEMSVC_AGENT", metavar="NAME", help="Who makes the change.")]
+Project = Annotated[
+    str | None,
+    typer.Option(
+        callback=lambda value: named_project(value),
+        metavar="NAME",
+        help="The project that you work in; . is this folder's.",
+    ),
+]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, in the shape of the HTTP reply.")]
 

@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from memsvc.api.results import Excerpt, Hit, SearchResult
-from memsvc.cli.options import Json, Workspace, opened
+from memsvc.api.results import Excerpt, Hit, Projects, SearchResult
+from memsvc.cli.options import Json, Project, Workspace, opened
 from memsvc.cli.output import dim, printable, show, strong
-from memsvc.core.context.display import UNSURE, lines_of, marks_of, parts_of, subject_of
+from memsvc.core.context.display import UNSURE, lines_of, marks_of, parts_of, project_label, subject_of
+from memsvc.store.workspace.projects import named_project
 
 
 def search(
@@ -30,6 +31,10 @@ def search(
     sources: Annotated[list[str] | None, typer.Option("--source", help="Only this source; may be repeated.")] = None,
     paths: Annotated[list[str] | None, typer.Option("--path", help="Only this file, folder or pattern.")] = None,
     task: Annotated[str | None, typer.Option(metavar="NAME", help="Only this task's files.")] = None,
+    project: Project = None,
+    projects: Annotated[
+        list[str] | None, typer.Option("--only-project", metavar="NAME", help="Only this project's; may be repeated.")
+    ] = None,
     entries: Annotated[bool, typer.Option("--entries", help="Give single entries, not passages.")] = False,
     rerank: Annotated[bool, typer.Option("--rerank", help="Blend in a cross-encoder, which is slower.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show each part of the score.")] = False,
@@ -52,6 +57,8 @@ def search(
             sources=sources,
             paths=paths,
             task=task,
+            project=project,
+            projects=[named_project(name) or name for name in projects] if projects else None,
             rerank=rerank,
             explain=explain,
         )
@@ -69,6 +76,18 @@ def get(
     """Print lines of a memory file."""
     with opened(context, workspace) as memory:
         show(memory.get(path, start=start, lines=lines), as_json, _excerpt_lines)
+
+
+def projects(context: typer.Context, workspace: Workspace = None, as_json: Json = False) -> None:
+    """List the projects that have notes or turns."""
+    with opened(context, workspace) as memory:
+        show(memory.projects(), as_json, _project_lines)
+
+
+def _project_lines(found: Projects) -> Iterator[str]:
+    yield from (f"{printable(name)}  {dim(f'{count:,} entries')}" for name, count in found.entries.items())
+    if not found.entries:
+        yield "Nothing belongs to a project yet."
 
 
 def _excerpt_lines(excerpt: Excerpt) -> Iterator[str]:
@@ -95,7 +114,7 @@ def _hit_lines(found: SearchResult) -> Iterator[str]:
 def _passage_lines(hit: Hit, hits: list[Hit]) -> Iterator[str]:
     place = f"{hit.path}:{hit.start_line}" + (f"-{hit.end_line}" if hit.end_line > hit.start_line else "")
     repeats = f"{hit.repeats} more like it" if hit.repeats else ""
-    facts = (f"{hit.score:.2f}", hit.date, hit.type, hit.source, repeats, subject_of(hit))
+    facts = (f"{hit.score:.2f}", hit.date, hit.type, hit.source, repeats, project_label(hit.project), subject_of(hit))
     yield f"{strong(place)}  {dim(' · '.join(fact for fact in facts if fact))}"
     for line in lines_of(parts_of(hit), lambda entry: dim(marks_of(entry, hit, hits)), lambda text, _: printable(text)):
         yield textwrap.indent(line, "  ")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memsvc.api.results import Lock, LockList, Task, TaskList
-from memsvc.cli.options import AfterDashes, Agent, Json, Workspace, chosen_workspace, opened
+from memsvc.cli.options import AfterDashes, Agent, Json, Project, Workspace, chosen_workspace, opened
 from memsvc.cli.output import dim, printable, show, strong, warn
 from memsvc.config import find_workspace, load_settings
 from memsvc.errors import InputError
@@ -37,13 +37,16 @@ def new(
     steps: Annotated[list[str] | None, typer.Option("--step", help="May be repeated.")] = None,
     goal: str | None = None,
     constraints: Annotated[list[str] | None, typer.Option("--constraint", help="May be repeated.")] = None,
+    project: Project = None,
     agent: Agent = None,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
     """Start a task. One that exists is resumed, and nothing is overwritten."""
     with opened(context, workspace) as memory:
-        task = memory.tasks.new(name, steps=steps or (), goal=goal, constraints=constraints or (), agent=agent)
+        task = memory.tasks.new(
+            name, steps=steps or (), goal=goal, constraints=constraints or (), agent=agent, project=project
+        )
     show(task, as_json, _task_lines)
 
 
@@ -52,13 +55,14 @@ def show_task(
     context: typer.Context,
     name: Annotated[str | None, typer.Argument(help="Default: list the tasks.")] = None,
     closed: Annotated[bool, typer.Option("--closed", help="List the archived ones too.")] = False,
+    project: Project = None,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
     """Show a task, or list them."""
     with opened(context, workspace) as memory:
         if name is None:
-            show(memory.tasks.all(closed=closed), as_json, _list_lines)
+            show(memory.tasks.all(closed=closed, project=project), as_json, _list_lines)
         else:
             show(memory.tasks.show(name), as_json, _task_lines)
 

@@ -27,6 +27,7 @@ from memsvc.core.notes.owner import Owner
 from memsvc.core.notes.pins import pin
 from memsvc.core.notes.todos import open_todos
 from memsvc.core.notes.why import why
+from memsvc.core.search.projects import list_projects
 from memsvc.core.search.searcher import Searcher
 from memsvc.core.status import status
 from memsvc.core.tasks.locks import Locks
@@ -72,7 +73,7 @@ class Memory(Operations):
         self._handler_of = self._handlers()
 
     def _handlers(self) -> dict[str, Callable[..., Any]]:
-        """Each gets the operation's checked arguments by name, with an `author` in place of `agent` and `session`."""
+        """Each gets its checked arguments by name, with an `author` for `agent`, `session` and `project`."""
         store, notes = self._store, self._notes
         groups = {"tasks": Tasks(store), "locks": Locks(store), "owner": Owner(store)}
         grouped = (operation.name.split(".") for operation in OPERATIONS if "." in operation.name)
@@ -88,6 +89,7 @@ class Memory(Operations):
             "forget": self._forget,
             "pin": partial(pin, store),
             "todos": partial(open_todos, store),
+            "projects": partial(list_projects, store),
             "why": partial(why, store),
             "dream": partial(dream, store, self._llm),
             "archive": partial(archive_logs, store),
@@ -146,7 +148,7 @@ class Memory(Operations):
 
     def _bootstrap(self, author: Author, **arguments: Any) -> Bootstrap:
         self._searcher.corrections.current()  # A loaded model judges the latest edits.
-        return bootstrap(self._store, author.agent, **arguments)
+        return bootstrap(self._store, author, **arguments)
 
     def _compact(self, **arguments: Any) -> Compacted:
         from memsvc.core.context.compaction import compact
@@ -164,6 +166,6 @@ def run_operation(memory: Memory, caller: Caller, operation: Operation, given: d
     arguments = operation.checked(caller, given)
     if "agent" in arguments:
         agent, session = arguments.pop("agent") or caller.agent, arguments.pop("session", None)
-        arguments["author"] = memory._store.author(agent, session)
+        arguments["author"] = memory._store.author(agent, session, arguments.pop("project", None))
     memory._store.indexer.recovering(partial(apply_pulled_forgets, memory._store))
     return memory._store.indexer.recovering(partial(memory._handler_of[operation.name], **arguments))

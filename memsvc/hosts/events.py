@@ -10,6 +10,7 @@ from memsvc.config import Settings
 from memsvc.core.capture.turns import INJECTED_CLOSE, INJECTED_OPEN
 from memsvc.errors import InputError, ServerError
 from memsvc.hosts.host import Host
+from memsvc.store.workspace.projects import is_switched_on, project_of
 from memsvc.text.budget import ends_of
 
 if TYPE_CHECKING:
@@ -32,6 +33,12 @@ class HostEvent:
         self._action = host.action_for(event["hook_event_name"])
         self._may_start = may_start
         self._server: str | None = None
+        cwd = event.get("cwd")
+        self._folder = cwd if isinstance(cwd, str) and Path(cwd).is_absolute() and "\0" not in cwd else None
+        self._project = project_of(self._folder, settings.root) if self._folder else None
+        what = "recall" if self._action in ("bootstrap", "recall") else "capture"
+        if self._folder and not is_switched_on(settings, what, self._folder):
+            self._action, self._may_start = None, False
 
     @property
     def flushed_conversation(self) -> str | None:
@@ -73,7 +80,13 @@ class HostEvent:
         files, budget = self._files(), _START_TOKENS
         while True:
             text = bootstrap(
-                files, self._agent, budget, None, False, not loads_agents_md, not host.loads_memory_md
+                files,
+                files.author(self._agent, None, self._project),
+                budget,
+                None,
+                False,
+                not loads_agents_md,
+                not host.loads_memory_md,
             ).text
             if (size := len(text.encode("utf-8", "replace"))) <= _START_BYTES:
                 return text
@@ -84,7 +97,7 @@ class HostEvent:
         self._server = running_server(self._settings, _HEALTH_SECONDS)
         if self._server and isinstance(prompt, str) and prompt.strip():
             fields = {"query": ends_of(prompt, _PROMPT_CHARS), "agent": self._agent, "with_snapshot": starts_afresh}
-            fields |= {"max_tokens": _PROMPT_TOKENS}
+            fields |= {"max_tokens": _PROMPT_TOKENS} | ({"project": self._project} if self._project else {})
             with suppress(ServerError):
                 transport = Transport(self._server, self._settings.token, _CONTEXT_SECONDS)
                 return str(transport.send("POST", "/context", fields)["text"])
@@ -94,7 +107,7 @@ class HostEvent:
 
         files = self._files()
         files.trace.notice()
-        sections = turn_sections(files, self._agent, None, False, starts_afresh, [])
+        sections = turn_sections(files, files.author(self._agent, None, self._project), None, False, starts_afresh, [])
         return pack(sections, _PROMPT_TOKENS, _UNAVAILABLE if starts_afresh and not self._server else "").text
 
     def _spool(self, *, later: bool) -> None:
@@ -104,7 +117,7 @@ class HostEvent:
         transcript = Path(named).expanduser().absolute() if named and isinstance(named, str) else None
         if transcript and self._action == "flush_at_end" and not transcript.exists():
             transcript = None  # A session in which nothing was said has no file.
-        author = files.author(self._agent, str(self._event.get("session_id") or "")[:200] or None)
+        author = files.author(self._agent, str(self._event.get("session_id") or "")[:200] or None, self._project)
         defer = self._event.get("defer_notes") is True
         Spool(files).add(author, transcript, self._messages(), later=later, defer=defer)
         if self._host.needs_transcript and not later and not (named or self._event.get("messages")):

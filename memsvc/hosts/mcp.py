@@ -16,7 +16,7 @@ from memsvc.api.client import Client
 from memsvc.api.operations import Operations
 from memsvc.config import Settings
 from memsvc.errors import MemsvcError
-from memsvc.hosts.tools import TOOLS, run_tool
+from memsvc.hosts.tools import TOOLS, ToolCaller, run_tool
 
 if TYPE_CHECKING:
     from memsvc.core.memory import Memory
@@ -29,7 +29,7 @@ _INSTRUCTIONS = (
 
 
 def build_server(
-    opened: Callable[[], AbstractContextManager[Operations]], agent: str | None, *, may_write: bool
+    opened: Callable[[], AbstractContextManager[Operations]], caller: ToolCaller, *, may_write: bool
 ) -> Server[Any]:
     async def list_tools(*_: object) -> types.ListToolsResult:
         tools = [
@@ -49,7 +49,7 @@ def build_server(
     def answer(params: types.CallToolRequestParams) -> tuple[str, bool]:
         try:
             with opened() as memory:
-                return run_tool(memory, params.name, params.arguments or {}, agent), False
+                return run_tool(memory, params.name, params.arguments or {}, caller), False
         except MemsvcError as error:
             return str(error), True
 
@@ -62,10 +62,10 @@ def build_server(
     )
 
 
-def serve_stdio(settings: Settings, agent: str | None) -> None:
+def serve_stdio(settings: Settings, caller: ToolCaller) -> None:
     """Ends when stdin does."""
     source = _Source(settings)
-    server = build_server(source.opened, agent, may_write=True)
+    server = build_server(source.opened, caller, may_write=True)
 
     async def run() -> None:
         async with stdio_server() as (reader, writer):

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -10,12 +11,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from memsvc.api.checks import checked_choice
 from memsvc.api.operations import Operations
 from memsvc.api.results import EntryType, Hit, Reference, Task
-from memsvc.core.context.display import UNSURE, date_of, lines_of, marks_of, parts_of, shown, subject_of
+from memsvc.core.context.display import UNSURE, date_of, lines_of, marks_of, parts_of, project_label, shown, subject_of
 from memsvc.core.context.packing import pack
 from memsvc.core.context.plan_sections import history_sections, plan_section
 from memsvc.core.tasks.snapshots import snapshot_lines
-from memsvc.errors import InputError, MemsvcError
+from memsvc.errors import ForbiddenError, InputError, MemsvcError
 from memsvc.hosts.known.openclaw import PLUGIN_FOLDER
+from memsvc.hosts.tool_arguments import CLIENTS_OWN, describe_unknown, tidied
 from memsvc.text.budget import cut_to_tokens
 
 _MAX_HITS = 200
@@ -30,13 +32,21 @@ _CITED = re.compile(r"#L(\d{1,7})(?:-L?(\d{1,7}))?$")
 _TASK_TOKENS = 2000
 
 
+@dataclass(frozen=True)
+class ToolCaller:
+    agent: str | None = None
+    project: str | None = None
+    switched_off: tuple[str, ...] = ()  # capture or recall, for the folder that it works in
+
+
 class Tool(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     reads_only: ClassVar[bool] = False
     destroys: ClassVar[bool] = False
+    keeps_empty: ClassVar[bool] = False  # An empty argument has a meaning.
 
-    def run(self, memory: Operations, agent: str | None) -> str:
+    def run(self, memory: Operations, caller: ToolCaller) -> str:
         raise NotImplementedError
 
     @classmethod
@@ -74,8 +84,9 @@ class Search(Tool):
     corpus: Literal["memory", "wiki", "all", "sessions"] = Field("all", description="sessions: conversations only")
     types: list[EntryType] | None = None
     task: str | None = Field(None, description="Only this task's files")
+    project: str | None = Field(None, description="Only this project's notes, such as shop. Usually left out")
 
-    def run(self, memory: Operations, agent: str | None) -> str:
+    def run(self, memory: Operations, caller: ToolCaller) -> str:
         min_score = None if 0 < (self.min_score or 0) <= _HABITUAL_MIN_SCORE else self.min_score
         found = memory.search(
             self.query,
@@ -85,6 +96,8 @@ class Search(Tool):
             max_tokens=_SEARCH_TOKENS if self.limit else None,
             types=self.types,
             task=self.task,
+            project=caller.project,
+            projects=[self.project] if self.project else None,
             paths=["journal"] if self.corpus == "sessions" else None,
         )
         nothing = f"No hit scores {min_score} or more. Search again without minScore." if min_score else _NOTHING
@@ -102,7 +115,7 @@ class Get(Tool):
     lines: int = Field(120, ge=1)
     corpus: Literal["memory", "wiki", "all"] = "memory"
 
-    def run(self, memory: Operations, agent: str | None) -> str:
+    def run(self, memory: Operations, caller: ToolCaller) -> str:
         start, lines = self.start, self.lines
         if (cited := _CITED.search(self.path)) and not self.model_fields_set & {"start", "lines"}:
             start, lines = int(cited[1]), max(int(cited[2] or cited[1]) - int(cited[1]), 0) + 1
@@ -128,9 +141,10 @@ class Remember(Tool):
     )
     durable: bool = Field(False, description="True only for what every session needs at its start")
     supersedes: str | None = Field(None, description="The id of the entry that this corrects")
+    everywhere: bool | None = Field(None, description="True if it is about the user, false if about this project")
 
-    def run(self, memory: Operations, agent: str | None) -> str:
-        result = memory.remember(**dict(self), agent=agent)
+    def run(self, memory: Operations, caller: ToolCaller) -> str:
+        result = memory.remember(**dict(self), agent=caller.agent, project=caller.project)
         outcome = {
             "saved": f"Saved in {result.path}, id {result.id}",
             "duplicate": f"Known already, id {result.id}",
@@ -157,11 +171,11 @@ class Forget(Tool):
     preview: str | None = Field(None, description="With confirm: the code that the preview gave")
     only: list[str] | None = Field(None, description="To remove only some: their ids or PATH#L3")
 
-    def run(self, memory: Operations, agent: str | None) -> str:
+    def run(self, memory: Operations, caller: ToolCaller) -> str:
         # There is no `force` here: removing very many entries is for the owner, at the command line.
         only = [_CITED.sub(r":\1", name) for name in self.only or ()] or None
         result = memory.forget(
-            id=self.id, text=self.text, dry_run=not self.confirm, preview=self.preview or None, only=only, agent=agent
+            id=self.id, text=self.text, dry_run=not self.confirm, preview=self.preview, only=only, agent=caller.agent
         )
         remaining = [f"Remains in {place.path}: {place.reason}" for place in result.remaining[:_LISTED]]
         if self.confirm:  # Without their words, or the transcript would hold them once more.
@@ -177,7 +191,8 @@ def _citation(path: str, start: int, end: int) -> str:
 
 
 def _hit_text(hit: Hit, hits: list[Hit]) -> str:
-    facts = filter(None, (date_of(hit), subject_of(hit), hit.source, f"{hit.repeats} more like it" * bool(hit.repeats)))
+    repeats = f"{hit.repeats} more like it" * bool(hit.repeats)
+    facts = filter(None, (date_of(hit), project_label(hit.project), subject_of(hit), hit.source, repeats))
     lines = lines_of(parts_of(hit), lambda entry: marks_of(entry, hit, hits))
     return "\n".join([f"{_citation(hit.path, hit.start_line, hit.end_line)} ({', '.join(facts)})", *lines])
 
@@ -193,13 +208,15 @@ class Bootstrap(Tool):
 
     reads_only = True
 
-    def run(self, memory: Operations, agent: str | None) -> str:
-        return memory.bootstrap(agent=agent).text
+    def run(self, memory: Operations, caller: ToolCaller) -> str:
+        return memory.bootstrap(agent=caller.agent, project=caller.project).text
 
 
 class Snapshot(Tool):
     """Record where you stand, so that you can go on after a restart. Call it after each significant action of long
     work. Without arguments it reads the snapshot."""
+
+    keeps_empty = True
 
     task: str | None = None
     action: str | None = Field(None, description="The last thing you did")
@@ -207,8 +224,9 @@ class Snapshot(Tool):
     next: str | None = None
     questions: list[str] | None = Field(None, description="Those that are open")
 
-    def run(self, memory: Operations, agent: str | None) -> str:
-        return "\n".join(snapshot_lines(memory.snapshot(**dict(self), agent=agent))) or "There is no snapshot."
+    def run(self, memory: Operations, caller: ToolCaller) -> str:
+        state = memory.snapshot(**dict(self), agent=caller.agent, project=caller.project)
+        return "\n".join(snapshot_lines(state)) or "There is no snapshot."
 
 
 class TaskNew(Tool):
@@ -220,8 +238,8 @@ class TaskNew(Tool):
     steps: list[str] = Field(default_factory=list)
     constraints: list[str] = Field(default_factory=list)
 
-    def run(self, memory: Operations, agent: str | None) -> str:
-        task = memory.tasks.new(**dict(self), agent=agent)
+    def run(self, memory: Operations, caller: ToolCaller) -> str:
+        task = memory.tasks.new(**dict(self), agent=caller.agent, project=caller.project)
         return ("Resumed as it was.\n" if task.resumed else "") + _task_text(task)
 
 
@@ -233,11 +251,12 @@ class TaskShow(Tool):
 
     name: str | None = None
 
-    def run(self, memory: Operations, agent: str | None) -> str:
+    def run(self, memory: Operations, caller: ToolCaller) -> str:
         if self.name:
             return _task_text(memory.tasks.show(self.name))
         lines = [
-            f"{task.name}: {task.finished} of {task.total} steps. {task.goal}" for task in memory.tasks.all().tasks
+            f"{task.name}: {task.finished} of {task.total} steps. {task.goal}"
+            for task in memory.tasks.all(project=caller.project).tasks
         ]
         return "\n".join(lines) or "There is no open task."
 
@@ -254,8 +273,9 @@ class TaskUpdate(Tool):
     reason: str | None = None
     items: list[str] = Field(default_factory=list)
 
-    def run(self, memory: Operations, agent: str | None) -> str:
+    def run(self, memory: Operations, caller: ToolCaller) -> str:
         tasks, name, step, text, reason = memory.tasks, self.name, self.step or 0, self.text or "", self.reason or ""
+        agent = caller.agent
         task = {
             "done": lambda: tasks.done(name, step, text, agent=agent),
             "decide": lambda: tasks.decide(name, text, reason, alternatives=self.items, agent=agent),
@@ -316,22 +336,34 @@ def plugin_definitions() -> str:
     return f"// Generated from ../tools.py by scripts/write_plugin_tools.py. Do not edit.\n\n{exports}"
 
 
-def call_tool(memory: Operations, name: str, arguments: Mapping[str, Any] | str, *, agent: str | None = None) -> str:
+def call_tool(
+    memory: Operations,
+    name: str,
+    arguments: Mapping[str, Any] | str,
+    *,
+    agent: str | None = None,
+    project: str | None = None,
+) -> str:
     """The text to give back to the model. An error is text too, so that the model can correct its call."""
     try:
-        return run_tool(memory, name, arguments, agent)
+        return run_tool(memory, name, arguments, ToolCaller(agent, project))
     except MemsvcError as error:
         return f"Error: {error}"
 
 
-def run_tool(memory: Operations, name: str, arguments: Mapping[str, Any] | str, agent: str | None) -> str:
+def run_tool(memory: Operations, name: str, arguments: Mapping[str, Any] | str, caller: ToolCaller) -> str:
     tool = TOOLS[checked_choice("name", name, list(TOOLS))]
+    if not tool.destroys and (what := "recall" if tool.reads_only else "capture") in caller.switched_off:
+        raise ForbiddenError(f"the user has turned memory's {what} off for this folder; go on without it")
+    schema, aliases = tool.parameters(), {key: field.alias for key, field in tool.model_fields.items() if field.alias}
+    given, unknown = tidied(arguments, schema, aliases, keeps_empty=tool.keeps_empty)
     try:
-        given = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
-        call = tool.model_validate({key: value for key, value in given.items() if value is not None}, by_name=True)
+        call = tool.model_validate(given)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(".".join(map(str, first["loc"])), first["msg"]) from None
-    except (ValueError, AttributeError, RecursionError):
-        raise InputError("arguments", "must be a JSON object") from None
-    return call.run(memory, agent)
+    # It may be a misspelt limit on what is removed.
+    if isinstance(call, Forget) and call.confirm and (doubtful := [key for key in unknown if key not in CLIENTS_OWN]):
+        raise InputError("arguments", f"nothing was removed, since {describe_unknown(doubtful, schema)} is unknown")
+    reply = call.run(memory, caller)
+    return f"{reply}\nIgnored as unknown: {describe_unknown(unknown, schema)}" if unknown else reply

@@ -20,13 +20,14 @@ class McpEndpoint:
         from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
         from memsvc.hosts.mcp import build_server
+        from memsvc.hosts.tools import ToolCaller
 
         request = Request(scope)
         async with memory_of(request) as memory:
             caller = scope["access"].caller
             operations = Operations(partial(run_operation, memory, caller))
             agent = request.query_params.get("agent")
-            server = build_server(lambda: nullcontext(operations), agent, may_write=caller.may_write)
+            server = build_server(lambda: nullcontext(operations), ToolCaller(agent), may_write=caller.may_write)
             # Host, Origin and token have been checked by the guard that stands before every route.
             manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
             async with manager.run():

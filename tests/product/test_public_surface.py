@@ -16,7 +16,7 @@ NAMES = """
     Client Memory Embedder connect call_tool tool_schemas
     DateRange Excerpt FileProblem Hit HitEntry ReindexResult SearchResult Status
     Archived Change Checked Concern Dream Flushed Forgotten Move Origin Promotion Reference Remembered Remnant
-    Review ReviewItem SavedNote Story NotePrompt Redone Todo Todos
+    Review ReviewItem SavedNote Story NotePrompt Redone Todo Todos Projects
     Bootstrap Compacted Context Omission Checkpoint Decision Finding
     Lock LockList Snapshot Step Task TaskList TaskSummary
 """
@@ -24,13 +24,13 @@ COMMANDS = {
     "init": "",
     "serve": "--host --port --idle-exit --root --close-after --access-log",
     "search": "--limit --max-tokens --min-score --now --since --until --type --source --path --task --rerank"
-    " --explain --rewording --entries --json",
+    " --explain --rewording --entries --project --only-project --json",
     "get": "--from --lines --json",
     "reindex": "--force --json",
     "status": "--json",
     "eval": "--max-tokens --rerank --misses --floor --json",
-    "remember": "--type --source --durable --supersedes --agent --json",
-    "flush": "--session --defer --agent --json",
+    "remember": "--type --source --durable --supersedes --project --agent --json",
+    "flush": "--session --defer --project --agent --json",
     "notes take": "--json",
     "notes prompt": "--json",
     "notes save": "--failed --json",
@@ -42,22 +42,23 @@ COMMANDS = {
     "archive": "--days --dry-run --agent --json",
     "check": "--json",
     "pin": "--off --agent --json",
+    "projects": "--json",
     "todos": "--limit --json",
-    "bootstrap": "--max-tokens --task --plan-mode --no-agents-md --agent --json",
-    "context": "--messages --max-tokens --window --used-tokens --task --plan-mode --agent --json",
-    "compact": "--session --max-tokens --task --agent --json",
-    "snapshot": "--task --action --result --next --question --agent --json",
+    "bootstrap": "--max-tokens --task --plan-mode --no-agents-md --project --agent --json",
+    "context": "--messages --max-tokens --window --used-tokens --project --task --plan-mode --agent --json",
+    "compact": "--session --project --max-tokens --task --agent --json",
+    "snapshot": "--task --action --result --next --question --project --agent --json",
     "install": "--dry-run --uninstall --json --no-model",
     "uninstall": "--dry-run --json",
     "token new": "--root --read-only --agent --json",
     "token list": "--root --json",
     "token revoke": "--root --json",
-    "mcp": "--agent",
+    "mcp": "--project --agent",
     "hook": "--host --no-server --agent",
     "once": "--retry --expires-in --agent",
     "locks": "--agent --json",
-    "task new": "--step --goal --constraint --agent --json",
-    "task show": "--closed --json",
+    "task new": "--step --goal --constraint --project --agent --json",
+    "task show": "--project --closed --json",
     "task done": "--finding --source --agent --json",
     "task note": "--finding --source --agent --json",
     "task add": "--step --reason --after --agent --json",
@@ -71,7 +72,7 @@ COMMANDS = {
 ROUTES = {
     "GET": """
         /get /status /health /ready /metrics /why/{id} /check /review /bootstrap /snapshot /tasks /tasks/{name} /locks
-        /todos
+        /todos /projects
     """,
     "PUT": "/snapshot",
     "POST": """

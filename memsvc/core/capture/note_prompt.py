@@ -52,6 +52,9 @@ task has been done or dropped, list it under "done". Earlier turns are there onl
 Answer with JSON alone, in this shape:
 {"notes": [{"text": "...", "type": "fact", "turns": [3, 4], "replaces": null}], \
 "done": [{"id": "...", "turns": [7]}]}"""
+_IN_A_PROJECT = """\
+The conversation took place in one project. Give each note "everywhere": true if it is about the user as a person, or \
+is a wish that they would have in any project, and false if it is about this project's code, tools, people or work."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,10 @@ class TurnBatch:
     @property
     def session(self) -> str | None:
         return self.records[0].get("session")
+
+    @property
+    def project(self) -> str | None:
+        return self.records[self.new[-1]].get("project")
 
     @property
     def turn_ids(self) -> list[str]:
@@ -122,6 +129,7 @@ class Proposal:
     type: EntryType
     turns: list[int]
     replaces: str | None = None
+    everywhere: bool | None = None  # whether it holds outside the conversation's project
 
 
 @dataclass(frozen=True)
@@ -156,7 +164,7 @@ def note_prompt(batch: TurnBatch, related: Sequence[Hit]) -> str:
         for title, lines in parts.items()
         if lines
     ]
-    return "\n\n".join([_INSTRUCTIONS, *blocks])
+    return "\n\n".join([_INSTRUCTIONS, *[_IN_A_PROJECT] * bool(batch.project), *blocks])
 
 
 def read_reply(reply: str, batch: TurnBatch, known: Mapping[str, str]) -> Reply:
@@ -191,7 +199,8 @@ def _proposal(note: dict[str, Any], batch: TurnBatch) -> Proposal | None:
     kind = next((kind for kind in TYPES if kind == note.get("type") and kind != "log"), None)
     if not (isinstance(text, str) and len(text) <= _LONGEST_NOTE and turns and kind):
         return None
-    return Proposal(" ".join(text.split()), kind, turns, replaces if isinstance(replaces, str) else None)
+    everywhere = note["everywhere"] if isinstance(note.get("everywhere"), bool) else None
+    return Proposal(" ".join(text.split()), kind, turns, replaces if isinstance(replaces, str) else None, everywhere)
 
 
 def _cited(item: dict[str, Any], batch: TurnBatch) -> list[int]:

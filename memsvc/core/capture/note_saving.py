@@ -11,6 +11,7 @@ from memsvc.core.notes.gate import Candidate, is_belief
 from memsvc.core.notes.in_place import other_facts_warning
 from memsvc.core.notes.markers import Markers
 from memsvc.core.notes.saving import Batch, replaced_by, retire
+from memsvc.core.notes.scope import scope_of
 from memsvc.errors import ForbiddenError, NotFoundError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
@@ -33,7 +34,8 @@ def save_notes(store: Store, batch: TurnBatch, reply: Reply, by: str) -> Flushed
         if Redactor.is_withheld(note.text) or markers.holds_forgotten(note.text, author.time):
             continue
         source: Source = "user" if batch.role(turns[0]) == "user" else "agent"
-        candidate = Candidate(note.text, note.type, source, origins=origins, automatic=True)
+        project = scope_of(note.text, note.type, batch.records[turns[0]].get("project"), note.everywhere)
+        candidate = Candidate(note.text, note.type, source, origins=origins, automatic=True, project=project)
         status, entry_id = notes.offer(candidate, author)
         waiting += status == "review"
         changes += [(candidate, entry_id, note.replaces, author)] if note.replaces and entry_id else []
@@ -64,12 +66,13 @@ def _replace(store: Store, note: Candidate, note_id: str, old_id: str, author: A
         old = [found for found in replaced_by(store, correction) if found.entry.id != note_id and not found.is_retired]
     except (NotFoundError, ForbiddenError):  # The model made the id up, or named a contract.
         return False
-    if not old or old[0].entry.id != old_id:
+    if not old or old[0].entry.id != old_id or (note.project and old[0].entry.project not in (None, note.project)):
         return False
     is_whole = "\n" not in old[0].entry.snippet and not other_facts_warning(old[0].entry.snippet, note.text)
     says_more = not is_whole and old_id not in store.ledger.history().written
     is_more_trusted = SOURCES.index(old[0].entry.source) < SOURCES.index(note.source)
-    if says_more or is_more_trusted or any(is_belief(found.path) for found in old):
+    is_wider = note.project and not old[0].entry.project
+    if says_more or is_wider or is_more_trusted or any(is_belief(found.path) for found in old):
         reason = f"a conversation says that it replaces {old[0].path}, line {old[0].entry.start_line}"
         review.enqueue(store, correction, reason, author)
         return True

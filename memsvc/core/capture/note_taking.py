@@ -165,7 +165,7 @@ class NoteTaker:
         own = [key for key, record in history.written.items() if record.get("session") == batch.session]
         current = (one for one in store.reader.with_ids(own[-(most // 2) :]) if not one.is_retired)
         asked = [text for number, text in batch.shown.items() if batch.role(number) == "user" and text.strip()]
-        found = [hit for text in asked[-_SEARCHED_TURNS:] for hit in self._find_notes(text)]
+        found = [hit for text in asked[-_SEARCHED_TURNS:] for hit in self._find_notes(text, batch.project)]
         hits = [
             *(hit_of(Passage(one.path, [one.entry])) for one in current),
             *sorted(found, key=lambda hit: -hit.score),
@@ -174,10 +174,16 @@ class NoteTaker:
         related = {hit.id: hit for hit in hits if new.isdisjoint(history.origins(hit.id)[:1])}
         return note_prompt(batch, list(related.values())[:most])
 
-    def _find_notes(self, text: str) -> list[Hit]:
+    def _find_notes(self, text: str, project: str | None) -> list[Hit]:
         paths = [*BELIEF_FILES, "memory"]
         return self._search(
-            ends_of(text, _QUERY_CHARS), limit=3, paths=paths, passages=False, count_recalls=False
+            ends_of(text, _QUERY_CHARS),
+            limit=3,
+            paths=paths,
+            passages=False,
+            count_recalls=False,
+            project=project,
+            other_projects=False,
         ).results
 
     def _read(self, reply: str, batch: TurnBatch) -> Reply:

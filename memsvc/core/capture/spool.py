@@ -38,7 +38,9 @@ class Spool:
             name = f"later-{_key(transcript or messages[0])}" if later else f"now-{new_id()}"
             source = {"transcript": transcript and str(transcript), "messages": messages or None}
             origin = {"root": str(self._files.layout.root), "machine": _machine(transcript)} if transcript else {}
-            record = author.record("flush", **source, **origin, home=self._home(), defer=defer or None)
+            record = author.record(
+                "flush", **source, **origin, home=self._home(), defer=defer or None, project=author.project
+            )
             self._files.writer.put_unlocked(f"{SPOOL}/{session}-{name}.jsonl", to_line(record))
         elif not later and any(path.startswith(f"{SPOOL}/{session}-") for path in self.paths()):
             self._files.writer.put_unlocked(f"{SPOOL}/{session}-now-{new_id()}.jsonl", to_line(author.record("flush")))

@@ -83,7 +83,9 @@ class SpoolWorker:
     def _flush_job(self, job: Record, session: str, messages: Sequence[Mapping[str, Any]]) -> None:
         """A model takes its notes in another thread, so that it holds up no other conversation."""
         defer = self._has_model or bool(job.get("defer"))
-        self._flush(job.get("session") or session, messages, agent=job.get("agent"), defer=defer)
+        self._flush(
+            job.get("session") or session, messages, agent=job.get("agent"), defer=defer, project=job.get("project")
+        )
 
     def _flush_transcript(self, path: str, job: Record, file: Path) -> None:
         topic = f"transcript {file}"

@@ -56,6 +56,7 @@ class Transcript:
     session: str
     messages: list[dict[str, Any]]  # role, content, id, time and name, ready for JSON and for turns_of
     warnings: list[str]
+    folder: str | None = None  # in which the conversation began
 
 
 def read_transcript(path: Path) -> Transcript:
@@ -128,7 +129,15 @@ def _parse(text: str, stem: str, warnings: list[str]) -> Transcript:
         warnings.append("no turns were found; give a JSON list of messages, or update memsvc if a host wrote this file")
     named = [document.get(key) for key in ("session", "session_id", "sessionId")]
     session = next((name for name in named if isinstance(name, str) and name.strip()), session_of(records) or stem)
-    return Transcript(session.encode(errors="replace").decode(), _flat(turns), warnings)
+    return Transcript(session.encode(errors="replace").decode(), _flat(turns), warnings, _folder_of(records))
+
+
+def _folder_of(records: Numbered) -> str | None:
+    holders = (
+        holder for _, record in records for holder in (record, record.get("payload")) if isinstance(holder, dict)
+    )
+    folders = (folder for holder in holders if isinstance(folder := holder.get("cwd"), str))
+    return next((folder for folder in folders if Path(folder).is_absolute() and folder.isprintable()), None)
 
 
 def _document(text: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from datetime import date
 from typing import Any
 
 from memsvc.api.results import Bootstrap
-from memsvc.core.context.display import shown
+from memsvc.core.context.display import project_label, shown
 from memsvc.core.context.packing import Item, Section, pack
 from memsvc.core.context.plan_sections import PLAN_RULES, current_task, history_sections, plan_section
 from memsvc.core.context.worth import is_blank, is_rule, routine_ids, worths
@@ -21,6 +21,8 @@ from memsvc.store.workspace.annotations import PINNED
 from memsvc.store.workspace.entries import Entry, fingerprint
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.layout import BELIEF_FILES, OVERFLOW
+from memsvc.store.workspace.projects import holds_in
+from memsvc.store.workspace.records import Author
 from memsvc.text.budget import count_tokens
 from memsvc.text.dates import AmbiguousDateError, find_date
 from memsvc.text.phrases import without_speaker
@@ -35,16 +37,16 @@ _FILE_TITLE = re.compile(
 
 def bootstrap(
     files: Files,
-    agent: str | None,
+    author: Author,
     max_tokens: int,
     task: str | None,
     plan_mode: bool,
     agents_md: bool,
     beliefs: bool = True,
 ) -> Bootstrap:
-    read = _Reading(files)
-    plan = current_task(files, agent, task, read.problems)
-    others = [f"- {name}" for name in open_names(files) if not plan or name != plan.name]
+    read = _Reading(files, author.project)
+    plan = current_task(files, author, task, read.problems)
+    others = [f"- {name}" for name in open_names(files, author.project) if not plan or name != plan.name]
     logs = read.logs()
     believed = read.by_worth(*reversed(BELIEF_FILES), OVERFLOW) if beliefs else []
     contracts = [item for item, _ in _items(read.entries(*files.layout.notes_under("contracts")))]
@@ -54,7 +56,7 @@ def bootstrap(
     sections = [
         Section("Contracts", contracts, 0.6, "memory_get contracts/"),
         Section("Pinned", pinned, 0.4, "memory_get MEMORY.md"),
-        read.snapshot(agent),
+        read.snapshot(author),
         *([plan_section(plan, whole=True)] if plan else []),
         read.locks(),
         *([PLAN_RULES] if plan_mode else []),
@@ -70,7 +72,7 @@ def bootstrap(
     return Bootstrap(packed.text, count_tokens(packed.text), packed.omitted, time, nonce)
 
 
-def _items(entries: list[Entry]) -> list[tuple[Item, Entry]]:
+def _items(entries: list[Entry], is_labelled: bool = True) -> list[tuple[Item, Entry]]:
     """A subject line such as `**Otto**` goes into the group of the lines below it, so that they never lose it."""
     subjects = [set(entry.context.split(" > ")) - {""} for entry in entries]
     items, lead = [], ""
@@ -85,15 +87,18 @@ def _items(entries: list[Entry]) -> list[tuple[Item, Entry]]:
             if lead == entry.body and not is_rule(entry) and entry.importance != PINNED:
                 continue
         if not is_blank(entry):
-            items.append((Item(shown(entry.snippet, entry.source), order, group), entry))
+            text = shown(entry.snippet, entry.source)
+            label = f"{chr(10) if entry.is_code else ' '}({project_label(entry.project)})" if entry.project else ""
+            items.append((Item(text + label * is_labelled, order, group), entry))
     return items
 
 
 class _Reading:
     """A file that cannot be read is named, and stops nothing else."""
 
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, project: str | None) -> None:
         self._files = files
+        self._project = project
         self._entries: dict[str, list[Entry]] = {}
         self._corrected: list[str] = []
         self.problems: list[str] = []
@@ -111,13 +116,13 @@ class _Reading:
                         self._entries[path] = [entry for entry in found if entry.id not in back]
                 except StorageError as error:
                     self.problems.append(str(error))
-        return [entry for path in paths for entry in self._entries[path]]
+        return [entry for path in paths for entry in self._entries[path] if holds_in(entry.project, self._project)]
 
-    def snapshot(self, agent: str | None) -> Section:
+    def snapshot(self, author: Author) -> Section:
         """After `logs`, since a field that a flush guessed may repeat a line that has been corrected since."""
         lines = []
         try:
-            snapshot = read_snapshot(self._files, agent)
+            snapshot = read_snapshot(self._files, author)
             # A correction leaves no old words to compare with, so any that touches a conversation counts.
             history = self._files.ledger.history()
             is_outdone = any(
@@ -135,7 +140,9 @@ class _Reading:
             lines += [f"- Updated: {snapshot.time}"] if lines and snapshot.time else []
         except StorageError as error:
             self.problems.append(str(error))
-        return Section("Snapshot", [Item(line) for line in lines], 0.15, f"read {snapshot_path(agent)}")
+        return Section(
+            "Snapshot", [Item(line) for line in lines], 0.15, f"read {snapshot_path(author.agent, author.project)}"
+        )
 
     def locks(self) -> Section:
         locks = []
@@ -152,7 +159,7 @@ class _Reading:
         return Section("Open locks", items, 0.1, "memsvc locks")
 
     def by_worth(self, *paths: str) -> list[tuple[Item, Entry]]:
-        items = _items(self.entries(*paths))
+        items = _items(self.entries(*paths), not self._project)
         if not items:
             return []
         recalls = {key: tally.times for key, tally in Recalls(self._files.settings).tallies().items()}
@@ -185,5 +192,8 @@ class _Reading:
         # A line that merely differs from a belief stays, with its date: either of the two may be the stale one.
         entries = [entry for entry in newest if not any(edit.outdates(entry) for edit in edits)]
         self._corrected += [without_speaker(entry.body) for entry in newest if entry not in entries]
-        items = [replace(item, group=f"{entry.day} {entry.context}".strip()) for item, entry in _items(entries)]
+        items = [
+            replace(item, group=f"{entry.day} {entry.context}".strip())
+            for item, entry in _items(entries, not self._project)
+        ]
         return Section("Newest log lines", items[::-1], 0.1, "memory_search")

@@ -82,7 +82,7 @@ def _summarised(
     said = list(still_standing(store, conversation_points(whole, turns, ids, redactor, stored)))
     spoken = [point for point in said if point.is_spoken]
     notes = list(session_notes(store, author.session))
-    task, snapshot = current_task(store, author.agent, task_name, problems), read_snapshot(store, author.agent)
+    task, snapshot = current_task(store, author, task_name, problems), read_snapshot(store, author)
     free = max_tokens - sum(exchange.tokens for exchange in exchanges if exchange.is_system)
     share = max(min(int(_SUMMARY_SHARE * free), free - _LEAST_MESSAGE_TOKENS), 0)
 

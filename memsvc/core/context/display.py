@@ -61,6 +61,10 @@ def date_of(hit: Hit) -> str:
     return "standing note" if hit.path in BELIEF_FILES else ""
 
 
+def project_label(project: str | None) -> str:
+    return f"project {shown(project, 'agent')}" if project else ""
+
+
 def outdated_mark(entry: HitEntry, hits: Sequence[Hit]) -> str:
     """It names the new line by its place if that is among `hits`, and otherwise by its id."""
     if not entry.replaced_by:

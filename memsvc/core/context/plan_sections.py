@@ -9,6 +9,7 @@ from memsvc.errors import NotFoundError, StorageError
 from memsvc.store.workspace.annotations import INFERRED
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.layout import task_file
+from memsvc.store.workspace.records import Author
 from memsvc.text.budget import cut_to_tokens
 
 PLAN_RULES = Section(
@@ -28,13 +29,13 @@ PLAN_RULES = Section(
 _BRIEF_TOKENS = 40
 
 
-def current_task(files: Files, agent: str | None, named: str | None, problems: list[str]) -> Task | None:
+def current_task(files: Files, author: Author, named: str | None, problems: list[str]) -> Task | None:
     """The one that is named, else the one in the agent's snapshot, else the one that was worked on last."""
     if named is not None:
         return read_task(files, checked_task_name("task", named))
     try:
-        names = open_names(files)
-        own = read_snapshot(files, agent).task if names else None
+        names = open_names(files, author.project)
+        own = read_snapshot(files, author).task if names else None
         return read_task(files, own if own in names else names[0]) if names else None
     except (StorageError, NotFoundError) as error:
         problems.append(str(error))
@@ -42,14 +43,14 @@ def current_task(files: Files, agent: str | None, named: str | None, problems: l
 
 
 def turn_sections(
-    files: Files, agent: str | None, named: str | None, plan_mode: bool, with_snapshot: bool, problems: list[str]
+    files: Files, author: Author, named: str | None, plan_mode: bool, with_snapshot: bool, problems: list[str]
 ) -> list[Section]:
     """The part of a turn's context that needs no search."""
-    task = current_task(files, agent, named, problems)
+    task = current_task(files, author, named, problems)
     sections = [*([plan_section(task, whole=plan_mode)] if task else []), *([PLAN_RULES] * plan_mode)]
     if with_snapshot:
         # Within a conversation, a guess from that conversation says nothing new.
-        lines = [line for line in snapshot_lines(read_snapshot(files, agent)) if INFERRED not in line]
+        lines = [line for line in snapshot_lines(read_snapshot(files, author)) if INFERRED not in line]
         sections.append(Section("Snapshot", [Item(line) for line in lines], 0.2, "memsvc snapshot"))
     return sections
 

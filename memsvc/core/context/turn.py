@@ -17,6 +17,7 @@ from memsvc.core.context.display import (
     lines_of,
     outdated_mark,
     parts_of,
+    project_label,
     shown,
     subject_of,
 )
@@ -66,9 +67,16 @@ def turn_context(
 ) -> Context:
     wanted = TurnRequest(ends_of(query, _QUERY_CHARS), **arguments)
     turns_of(wanted.messages)  # It refuses malformed ones.
-    found = search(wanted.query, limit=_HITS, min_score=wanted.min_score, count_recalls=False)
+    found = search(
+        wanted.query,
+        limit=_HITS,
+        min_score=wanted.min_score,
+        count_recalls=False,
+        project=wanted.author.project,
+        other_projects=False,
+    )
     degraded = list(found.degraded)
-    plan = turn_sections(store, wanted.author.agent, wanted.task, wanted.plan_mode, wanted.with_snapshot, degraded)
+    plan = turn_sections(store, wanted.author, wanted.task, wanted.plan_mode, wanted.with_snapshot, degraded)
     history = store.ledger.history()
     # A long turn stays in search after its note is superseded, since it holds other facts.
     retired = {origin for key in history.retired for origin in history.origins(key)}
@@ -221,7 +229,7 @@ def _mark(entry: HitEntry, hits: list[Hit]) -> str:
 
 
 def _citation(hit: Hit, line: int) -> str:
-    return ", ".join(filter(None, (f"{hit.path}:{line}", date_of(hit), subject_of(hit))))
+    return ", ".join(filter(None, (f"{hit.path}:{line}", date_of(hit), project_label(hit.project), subject_of(hit))))
 
 
 def _pointer(one: Recalled, hits: list[Hit]) -> str:

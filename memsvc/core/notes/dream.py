@@ -208,7 +208,7 @@ def _later_versions(store: Store, found: Located) -> Iterator[Located]:
         numbered = ((table.pattern == table.pattern[place]) & is_later).nonzero()[0]
         versions = now.located([*remarks, *numbered])
     rivals = [
-        *relatives(store, alone(found).text)[1],
+        *relatives(store, alone(found).text, found.entry.project)[1],
         *(one for one in store.reader.alike(entry.body) if _gives_another_value(one.entry, entry)),
     ]
     versions += [one for one in rivals if one.entry.day and is_newer(one, found)]

@@ -155,7 +155,7 @@ def _repeats(store: Store, ids: set[str]) -> set[str]:
         other.entry.id
         for note in store.reader.with_ids(ids)
         if not is_journal(note.path)
-        for other in relatives(store, note.entry.body)[0]
+        for other in relatives(store, note.entry.body, note.entry.project)[0]
         if have_one_subject(note.entry, other.entry)
     }
 

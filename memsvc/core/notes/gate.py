@@ -15,6 +15,7 @@ from memsvc.store.store import Store
 from memsvc.store.workspace.bullets import inline
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.layout import OVERFLOW
+from memsvc.store.workspace.projects import holds_in
 from memsvc.store.workspace.provenance import is_checkbox, is_owners
 from memsvc.text.dates import leading_date
 from memsvc.text.periods.finding import find_periods
@@ -37,6 +38,7 @@ class Candidate:
     supersedes: str | None = None
     origins: tuple[str, ...] = ()  # the ids of the entries or the turn that it comes from
     automatic: bool = False  # proposed by a flush or a promotion, and not asked for
+    project: str | None = None  # the only one in which it holds
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def judge(
     """
     if problem := _refusal(store, candidate, is_prose):
         return Verdict("rejected", problem)
-    alike = [*store.reader.alike(candidate.text), *unwritten]
+    alike = _in_scope([*store.reader.alike(candidate.text), *unwritten], candidate.project)
     same, conflicts = _relatives_among(store, alike, candidate.text)
     replaced = store.ledger.history().family({candidate.supersedes}) if candidate.supersedes else set()
     conflicts = [found for found in conflicts if found.entry.id not in replaced]
@@ -84,9 +86,14 @@ def judge(
     return Verdict("review" if doubt else "saved", doubt or "", same, conflicts, near)
 
 
-def relatives(store: Store, text: str, unwritten: Sequence[Located] = ()) -> tuple[list[Located], list[Located]]:
+def relatives(store: Store, text: str, project: str | None = None) -> tuple[list[Located], list[Located]]:
     """The current notes that have the words of `text`, and those that contradict it. Beliefs come first."""
-    return _relatives_among(store, [*store.reader.alike(text), *unwritten], text)
+    return _relatives_among(store, _in_scope(store.reader.alike(text), project), text)
+
+
+def _in_scope(notes: list[Located], project: str | None) -> list[Located]:
+    """Another project's note neither repeats a statement nor contradicts it."""
+    return [found for found in notes if not found.entry.project or (project and holds_in(found.entry.project, project))]
 
 
 def _relatives_among(store: Store, alike: list[Located], text: str) -> tuple[list[Located], list[Located]]:

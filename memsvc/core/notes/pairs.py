@@ -80,7 +80,10 @@ def uncertain_pairs(entries: list[Located], certain: list[Pair]) -> list[Pair]:
         for other in sorted(shared):
             if (score := nearness(terms[number], terms[other])) >= NEAR:
                 pair = Pair(found, entries[other])
-                if not (pair.ids in settled or _are_parts_of_a_whole(pair) or _is_repeat(pair, copies=True)):
+                is_apart = found.entry.project != entries[other].entry.project
+                if not (
+                    is_apart or pair.ids in settled or _are_parts_of_a_whole(pair) or _is_repeat(pair, copies=True)
+                ):
                     near.append((score + _have_one_subject(pair), pair))
         scored += sorted(near, key=lambda one: -one[0])[:_NEIGHBOURS]
         for term in terms[number]:
@@ -114,6 +117,8 @@ def _have_one_subject(pair: Pair) -> bool:
 
 def _comparable(pair: Pair) -> list[tuple[str, str]]:
     """The two entries' statements, where they are surely about one thing. Ines and Otto head two subjects."""
+    if pair.later.entry.project != pair.earlier.entry.project:
+        return []
     if _have_one_subject(pair):
         return [(pair.later.entry.body, pair.earlier.entry.body)]
     if unsaid_subjects(pair.later.entry) and unsaid_subjects(pair.earlier.entry):

@@ -8,6 +8,7 @@ from memsvc.core.notes import review
 from memsvc.core.notes.gate import Candidate, is_about_the_same, is_belief, is_newer, judge, refusal_hashes, relatives
 from memsvc.core.notes.in_place import is_row
 from memsvc.core.notes.saving import replaced_by, retire, save
+from memsvc.core.notes.scope import scope_of
 from memsvc.core.search.repeats import have_one_subject, subject_of
 from memsvc.errors import NotFoundError
 from memsvc.store.index.reader import Located
@@ -32,19 +33,22 @@ def with_subject(found: Located) -> Reference:
     return replace(reference(found), text=mask_secrets(text))
 
 
-def remember(store: Store, author: Author, **statement: Any) -> Remembered:
+def remember(store: Store, author: Author, everywhere: bool | None, **statement: Any) -> Remembered:
+    project = scope_of(statement["text"], statement["type"], author.project, everywhere)
     with store.editing():
-        return submit(store, Candidate(**statement), author)
+        return submit(store, Candidate(**statement, project=project), author)
 
 
 def submit(store: Store, candidate: Candidate, author: Author) -> Remembered:
     """Call it inside `Store.editing`."""
     if candidate.supersedes and (successor := _successor(store, candidate.supersedes)):
-        for found in relatives(store, candidate.text)[0]:
-            if found.entry.id == successor:  # A caller that heard no reply sends its correction again.
+        for found in store.reader.with_ids([successor]):
+            # A caller that heard no reply sends its correction again.
+            if found in relatives(store, candidate.text, found.entry.project)[0]:
                 return Remembered("duplicate", successor, found.path, "this correction is made already", [])
         raise NotFoundError(f"supersedes: {candidate.supersedes} was replaced by {successor}; give that id instead")
-    old = replaced_by(store, candidate)
+    if old := replaced_by(store, candidate):  # A correction holds where the old entry did.
+        candidate = replace(candidate, project=old[0].entry.project)
     replaced = {found.entry.id for found in old}
     # A row or a piece of code is no sentence, and neither is its correction.
     is_prose = not (old and (old[0].entry.is_code or is_row(old[0].entry)))
@@ -80,7 +84,7 @@ def accept(store: Store, id: str, author: Author) -> Remembered:
         candidate = review.waiting_candidate(store, id)
         if candidate.supersedes and not _is_current(store, candidate.supersedes):
             candidate = replace(candidate, supersedes=None)
-        same, conflicts = relatives(store, candidate.text)
+        same, conflicts = relatives(store, candidate.text, candidate.project)
         if not candidate.supersedes:
             same = [found for found in same if is_about_the_same(found, candidate.text, author.time.date())]
         twin = next((found for found in same if is_belief(found.path) or not candidate.durable), None)

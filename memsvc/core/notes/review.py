@@ -52,9 +52,13 @@ def enqueue(
     """The id of the waiting item, which may have been there already. `lines` make it a proposal to replace them."""
     for record in _records(store):
         is_same_change = (record.get("durable"), record.get("supersedes")) == (candidate.durable, candidate.supersedes)
-        if is_same_change and fingerprint(record["text"]) == fingerprint(candidate.text):
+        if (
+            is_same_change
+            and record.get("project") == candidate.project
+            and fingerprint(record["text"]) == fingerprint(candidate.text)
+        ):
             return str(record["id"])
-    proposal = lines and {"format": _PROPOSAL_FORMAT, "lines": list(lines), "hashes": list(lines.values())}
+    proposal = {"format": _PROPOSAL_FORMAT, "lines": list(lines), "hashes": list(lines.values())} if lines else None
     record = author.record("review", **asdict(candidate), reason=reason, proposal=proposal)
     store.writer.append_records(REVIEW, [to_line(record)])
     return str(record["id"])
@@ -116,7 +120,11 @@ def drop_outdated_proposals(store: Store) -> None:
 
 def _conflicts(store: Store, candidate: Candidate, lines: dict[str, str] | None) -> list[Reference]:
     found = store.reader.with_ids(lines or filter(None, [candidate.supersedes]))
-    found += [] if lines else [other for other in relatives(store, candidate.text)[1] if other not in found]
+    found += (
+        []
+        if lines
+        else [other for other in relatives(store, candidate.text, candidate.project)[1] if other not in found]
+    )
     current = [one for one in found if not one.is_retired][:_SHOWN_CONFLICTS]
     return [Reference(one.entry.id, one.path, one.entry.start_line, mask_secrets(one.entry.snippet)) for one in current]
 
@@ -133,4 +141,5 @@ def _candidate(record: Record) -> Candidate:
         durable=bool(record.get("durable")),
         supersedes=record.get("supersedes"),
         origins=tuple(record.get("origins", ())),
+        project=record.get("project"),
     )

@@ -15,6 +15,7 @@ from memsvc.core.search.repeats import have_one_subject
 from memsvc.errors import ForbiddenError, NotFoundError, StorageError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
+from memsvc.store.workspace.annotations import with_project
 from memsvc.store.workspace.bullets import annotation, bullet, inline, log_addition
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.layout import BELIEF_FILES, MEMORY, OVERFLOW, is_journal
@@ -49,7 +50,7 @@ class _Note:
     @classmethod
     def of(cls, store: Store, candidate: Candidate, author: Author, path: str, order: int = 0) -> "_Note":
         store.layout.require_read(path)
-        line = bullet(candidate.text, new_id(), candidate.type, candidate.source)
+        line = with_project(bullet(candidate.text, new_id(), candidate.type, candidate.source), candidate.project)
         entry = replace(store.entries_of(path, [line])[0], start_line=UNWRITTEN_LINE + order)
         return cls(candidate, author, line, Located(path, entry))
 
@@ -196,8 +197,9 @@ def replaced_by(store: Store, candidate: Candidate) -> list[Located]:
         raise NotFoundError(f"supersedes: no entry has the id {candidate.supersedes}; give one that a search returned")
     if is_belief(named[0].path) and named[0].path not in (*BELIEF_FILES, OVERFLOW):
         raise ForbiddenError(f"supersedes: {named[0].path} is a contract, which only the owner may change")
+    entry = named[0].entry
     repeats = [
-        found for found in relatives(store, named[0].entry.body)[0] if have_one_subject(found.entry, named[0].entry)
+        found for found in relatives(store, entry.body, entry.project)[0] if have_one_subject(found.entry, entry)
     ]
     family = store.ledger.history().family({found.entry.id for found in (*named, *repeats)})
     kin = [found for found in store.reader.with_ids(family) if found not in named and not is_journal(found.path)]
@@ -264,5 +266,9 @@ class Batch:
             path = _write_log(self._store, notes := list(group))
             for note in notes:
                 said = note.candidate
-                saved.append(SavedNote(note.place.entry.id, path, said.text, said.type, said.source, said.origins[0]))
+                saved.append(
+                    SavedNote(
+                        note.place.entry.id, path, said.text, said.type, said.source, said.origins[0], said.project
+                    )
+                )
         return saved

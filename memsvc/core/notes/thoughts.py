@@ -87,7 +87,9 @@ class Thought:
         entry = self.anchor.entry
         source = max((part.entry.source for part in self.parts), key=SOURCES.index)
         kind = "fact" if entry.type == "log" else entry.type
-        return Candidate(self.text, kind, source, durable=True, origins=(entry.id,), automatic=True)
+        return Candidate(
+            self.text, kind, source, durable=True, origins=(entry.id,), automatic=True, project=entry.project
+        )
 
 
 def alone(found: Located, flaw: str | None = None) -> Thought:

@@ -45,6 +45,7 @@ class Evidence:
     origins: Callable[[str], list[str]]  # the ids of what an entry was made from
     today: int
     half_life_days: float
+    elsewhere: NDArray[np.bool_] | None = None  # the entries of other projects than the caller's
 
     @cached_property
     def match(self) -> Floats:
@@ -126,6 +127,8 @@ def choose_candidates(evidence: Evidence) -> Positions:
         is_match |= ~np.isnan(evidence.meanings.of_slot)
     eligible = evidence.allowed & is_match[table.slot]
     rough = evidence.match + (3 * keywords.of_file)[table.file] - 0.5 * table.recurrences
+    if evidence.elsewhere is not None:
+        rough -= evidence.elsewhere
     if evidence.date_fit is not None:
         rough += 1.5 * evidence.date_fit
     for identifier in evidence.query.identifiers:

@@ -69,6 +69,7 @@ def hit_of(passage: Passage, score: float = 1, replaced: Mapping[str, str] | Non
             HitEntry(one.id, one.start_line, one.end_line, one.snippet, one.source, (replaced or {}).get(one.id))
             for one in entries
         ],
+        project=best.project,
     )
 
 

@@ -193,6 +193,9 @@ class SearchOptions:
     explain: bool = False
     rerank: bool = False
     has_own_limit: bool = False
+    project: str | None = None
+    other_projects: bool = True
+    projects: Sequence[str] | None = None
 
     @classmethod
     def of(

@@ -46,6 +46,8 @@ def nearness(one: set[str], other: set[str]) -> float:
 
 def have_one_subject(first: Entry, second: Entry) -> bool:
     """For two entries with the same words."""
+    if first.project != second.project:
+        return False
     if first.context == second.context or count_tokens(first.body) >= _SELF_CONTAINED_TOKENS:
         return True
     one, other = _subjects(first), _subjects(second)

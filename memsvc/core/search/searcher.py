@@ -14,6 +14,7 @@ from memsvc.core.search.calibration import scores_of, topic_odds, worth_showing
 from memsvc.core.search.candidates import Evidence
 from memsvc.core.search.corrections import Correction, Corrections
 from memsvc.core.search.meaning import Meanings, standardised_cosines
+from memsvc.core.search.projects import is_of_another, is_of_named
 from memsvc.core.search.query import Query, SearchOptions, analyse
 from memsvc.core.search.ranking import default_weights, rank, rerank_signal, reranked_texts
 from memsvc.core.search.selection import digest, ranked_choices, select
@@ -103,6 +104,11 @@ class Searcher:
         with self._ranking, self._reader.reading() as now:
             allowed = options.filters.allowed(now.table)
             allowed[now.states.retired] = False
+            if options.projects:
+                allowed &= is_of_named(now, options.projects)
+            elsewhere = is_of_another(now.table, options.project) if options.project else None
+            if elsewhere is not None and not options.other_projects:
+                allowed &= ~elsewhere
             placed = now.beliefs_with_ids({edit.entry for edit in edits})
             corrections = [(placed[edit.entry], edit) for edit in edits if edit.entry in placed]
             old_terms = [(int(now.table.slot[position]), edit.old_terms) for position, edit in corrections]
@@ -118,6 +124,7 @@ class Searcher:
                     origins=now.history.origins,
                     today=options.today.toordinal(),
                     half_life_days=self._settings.half_life_days,
+                    elsewhere=elsewhere,
                 )
                 for one in queries
             ]

@@ -131,7 +131,9 @@ def _form(candidates: Candidates) -> dict[str, ArrayLike]:
 def _standing(candidates: Candidates) -> dict[str, ArrayLike]:
     table, positions = candidates.evidence.table, candidates.positions
     source, importance = table.source[positions], table.importance[positions]
+    elsewhere = candidates.evidence.elsewhere
     return {
+        **({} if elsewhere is None else {"other_project": elsewhere[positions]}),
         "source": (source <= SOURCES.index("user")) / 3 - (source >= SOURCES.index("tool")),
         "journal": table.in_journal[positions],
         "aside": table.is_aside[positions],

@@ -8,8 +8,10 @@ from memsvc.api.results import Checkpoint, Finding, Step, Task, TaskList, TaskSu
 from memsvc.core.tasks import artefacts, todo
 from memsvc.core.tasks.artefacts import CHECKPOINTS, DECISIONS, FINDINGS, LEARNINGS, PLAN, TODO, Item
 from memsvc.errors import NotFoundError, StorageError
+from memsvc.store.workspace.annotations import read_annotations
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.layout import ARCHIVE, ROOT_TASK, TASKS, modified_ns, task_file
+from memsvc.store.workspace.projects import holds_in
 
 
 def exists(files: Files, name: str, *, closed: bool = False) -> bool:
@@ -46,10 +48,19 @@ def read_task(files: Files, name: str) -> Task:
         decisions=[artefacts.decision_of(item) for item in items(DECISIONS)],
         checkpoints=checkpoints,
         learnings=[item.text for item in items(LEARNINGS)],
+        project=_project(files, name, closed=closed),
     )
 
 
-def open_names(files: Files) -> list[str]:
+def _project(files: Files, name: str, *, closed: bool = False) -> str | None:
+    """It stands on the plan's title."""
+    with suppress(StorageError):  # Reading the task says why.
+        titles = (line for line in files.lines_of(task_file(name, PLAN, closed=closed)) if line.startswith("# "))
+        return read_annotations(next(titles, "")).project
+    return None
+
+
+def open_names(files: Files, project: str | None = None) -> list[str]:
     """The one that was worked on last comes first."""
 
     def changed(name: str) -> int:
@@ -57,10 +68,11 @@ def open_names(files: Files) -> list[str]:
         return max((modified_ns(stamp) for stamp in stamps if stamp), default=0)
 
     names = [name for name in sorted({ROOT_TASK, *_folders(files, TASKS)}) if exists(files, name)]
+    names = [name for name in names if project is None or holds_in(_project(files, name), project)]
     return sorted(names, key=changed, reverse=True)
 
 
-def list_tasks(files: Files, with_closed: bool) -> TaskList:
+def list_tasks(files: Files, with_closed: bool, project: str | None) -> TaskList:
     closed = [name for name in _folders(files, ARCHIVE) if exists(files, name, closed=True)] if with_closed else []
     tasks, degraded = [], []
     for name in dict.fromkeys((*open_names(files), *closed)):
@@ -69,7 +81,8 @@ def list_tasks(files: Files, with_closed: bool) -> TaskList:
         except (StorageError, NotFoundError) as error:
             degraded.append(str(error))
         else:
-            tasks.append(TaskSummary(name, task.closed, task.goal, *progress(task), task.next))
+            if holds_in(task.project, project):
+                tasks.append(TaskSummary(name, task.closed, task.goal, *progress(task), task.next, task.project))
     return TaskList(tasks, degraded)
 
 

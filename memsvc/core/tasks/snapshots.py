@@ -15,6 +15,7 @@ from memsvc.core.tasks.storable import file_stem, storable_line, storable_lines
 from memsvc.errors import StorageError
 from memsvc.store.workspace.annotations import INFERRED
 from memsvc.store.workspace.bullets import inline, unescaped
+from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.records import FORMAT, Author
 from memsvc.text.budget import sentences
@@ -28,12 +29,20 @@ _VERSION = re.compile(r"<!-- memsvc snapshot (\d{1,6}) -->")
 _INFERRED_CHARS = 300
 
 
-def snapshot_path(agent: str | None) -> str:
-    return f"state/snapshots/{file_stem(agent or DEFAULT_AGENT)}.md"
+def snapshot_path(agent: str | None, project: str | None = None) -> str:
+    place = f"@{file_stem(project.rpartition('/')[2])[:40]}-{fingerprint(project)}" if project else ""
+    return f"state/snapshots/{file_stem(agent or DEFAULT_AGENT)}{place}.md"
 
 
-def read_snapshot(files: Files, agent: str | None) -> Snapshot:
-    return _parsed(agent, files.lines_of(snapshot_path(agent)))
+def read_snapshot(files: Files, author: Author) -> Snapshot:
+    """The one of the author's project. What the agent has said since without naming a project holds everywhere."""
+    general = _parsed(author.agent, files.lines_of(snapshot_path(author.agent)))
+    if not author.project:
+        return general
+    own = _parsed(author.agent, files.lines_of(snapshot_path(author.agent, author.project)))
+    unsaid: dict[str, Any] = {key: [] if key == "questions" else None for key in general.inferred}
+    said = replace(general, **unsaid, inferred=[])
+    return said if snapshot_lines(said) and (said.time or "") > (own.time or "") else own
 
 
 def record_snapshot(files: Files, author: Author, questions: Sequence[str] | None, **texts: str | None) -> Snapshot:
@@ -45,7 +54,7 @@ def record_snapshot(files: Files, author: Author, questions: Sequence[str] | Non
     }
     if questions is not None:
         given["questions"] = storable_lines(files.settings, "questions", questions, 20)
-    return write_snapshot(files, author, **given) if given else read_snapshot(files, author.agent)
+    return write_snapshot(files, author, **given) if given else read_snapshot(files, author)
 
 
 def write_snapshot(files: Files, author: Author, **given: Any) -> Snapshot:
@@ -59,8 +68,8 @@ def write_snapshot(files: Files, author: Author, **given: Any) -> Snapshot:
         new = replace(old, **given, inferred=[key for key in old.inferred if key not in given])
         return _lines(new, author) + ([] if "next" in given else [line for line in _seen_mark(new) if line in lines])
 
-    files.writer.rewrite(snapshot_path(author.agent), edit)
-    return read_snapshot(files, author.agent)
+    files.writer.rewrite(snapshot_path(author.agent, author.project), edit)
+    return read_snapshot(files, author)
 
 
 def fill_from_turns(files: Files, author: Author, turns: Sequence[Turn]) -> None:
@@ -88,7 +97,7 @@ def fill_from_turns(files: Files, author: Author, turns: Sequence[Turn]) -> None
         is_same = is_seen and replace(new, inferred=old.inferred) == old
         return lines if is_same else _lines(new, author) + _seen_mark(new)
 
-    files.writer.rewrite(snapshot_path(author.agent), edit)
+    files.writer.rewrite(snapshot_path(author.agent, author.project), edit)
 
 
 def _seen_mark(snapshot: Snapshot) -> list[str]:

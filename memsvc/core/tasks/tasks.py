@@ -15,9 +15,11 @@ from memsvc.core.tasks.snapshots import read_snapshot, write_snapshot
 from memsvc.core.tasks.storable import storable, storable_line, storable_lines
 from memsvc.errors import InputError, NotFoundError
 from memsvc.store.store import Store
+from memsvc.store.workspace.annotations import with_project
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.layout import ARCHIVE, ROOT_TASK, ROOT_TASK_FILES, TASKS, task_file
+from memsvc.store.workspace.projects import holds_in
 from memsvc.store.workspace.records import Author, new_id
 
 _SNAPSHOT_CHARS = 300
@@ -30,8 +32,8 @@ class TaskChange:
 
     def __init__(self, files: Files, name: str, author: Author) -> None:
         self._files = files
-        self._author = author
         self.task = read_task(files, name)
+        self._author = replace(author, project=self.task.project)
         if self.task.closed:
             raise InputError("name", f"{name} is closed; start another task, or move it back out of {ARCHIVE}/")
 
@@ -54,7 +56,7 @@ class TaskChange:
         """Append an item, and give its id."""
         files, author, entry_id, path = self._files, self._author, new_id(), task_file(self.task.name, file)
         item = artefacts.item_lines(text, entry_id, kind, source, fields)
-        title = f"{file.removesuffix('.md').title()} of {self.task.name}"
+        title = with_project(f"{file.removesuffix('.md').title()} of {self.task.name}", self.task.project)
         files.writer.append(path, lambda lines: artefacts.addition(lines, title, author.time, subject, item))
         bodies = [entry.body for entry in files.entries_of(path, item)] or [text]
         parts = {"origins": self._later_parts(path, entry_id, len(bodies) - 1)} if bodies[1:] else {}
@@ -110,8 +112,8 @@ class Tasks:
         self._store = store
         self._settings = store.settings
 
-    def all(self, closed: bool) -> TaskList:
-        return reading.list_tasks(self._store, closed)
+    def all(self, closed: bool, project: str | None) -> TaskList:
+        return reading.list_tasks(self._store, closed, project)
 
     def show(self, name: str) -> Task:
         return reading.read_task(self._store, name)
@@ -128,13 +130,17 @@ class Tasks:
         }
         with store.writer.locked():
             resumed = reading.exists(store, name)
-            if not resumed and name != ROOT_TASK and reading.exists(store, name, closed=True):
+            is_known = resumed or (name != ROOT_TASK and reading.exists(store, name, closed=True))
+            if is_known and not holds_in(other := read_task(store, name).project, author.project):
+                raise InputError("name", f"{name} is a task of the project {other}; choose another name")
+            if is_known and not resumed:
                 return replace(reading.read_task(store, name), resumed=True)
             for file, lines in contents.items():
+                lines[0] = with_project(lines[0], author.project)
                 store.writer.rewrite(task_file(name, file), lambda old: old or lines)  # noqa: B023 - called at once
             with self._changing(name, author) as change:
                 change.journal("resumed" if resumed else "started")
-                if resumed and read_snapshot(store, author.agent).task == name:
+                if resumed and read_snapshot(store, author).task == name:
                     return replace(change.task, resumed=True)
                 return replace(change.conclude("Resumed the task" if resumed else "Planned the task"), resumed=resumed)
 
@@ -223,6 +229,7 @@ class Tasks:
                 new = [text for text in dict.fromkeys(texts) if text not in task.learnings]
                 ids = {text: (change.note(LEARNINGS, "learning", text),) for text in new}
                 self._store.sync()
+                author = replace(author, project=task.project)
                 admitted = [self._offer(text, ids.get(text, ()), author) for text in (*task.learnings, *new)]
                 return replace(change.archive(), admitted=admitted)
 
@@ -252,7 +259,9 @@ class Tasks:
         return texts
 
     def _offer(self, text: str, origins: tuple[str, ...], author: Author) -> Remembered:
-        candidate = Candidate(text, "learning", "agent", durable=True, origins=origins, automatic=True)
+        candidate = Candidate(
+            text, "learning", "agent", durable=True, origins=origins, automatic=True, project=author.project
+        )
         verdict = judge(self._store, candidate)
         if verdict.status in ("rejected", "duplicate"):
             return Remembered(verdict.status, None, None, verdict.reason, [])

@@ -62,6 +62,10 @@ export const DEFINITIONS = {
         "task": {
           "type": "string",
           "description": "Only this task's files"
+        },
+        "project": {
+          "type": "string",
+          "description": "Only this project's notes, such as shop. Usually left out"
         }
       },
       "required": [
@@ -143,6 +147,10 @@ export const DEFINITIONS = {
         "supersedes": {
           "type": "string",
           "description": "The id of the entry that this corrects"
+        },
+        "everywhere": {
+          "type": "boolean",
+          "description": "True if it is about the user, false if about this project"
         }
       },
       "required": [

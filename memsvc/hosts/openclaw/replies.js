@@ -32,6 +32,7 @@ function hitOf(hit, hits) {
     date,
     type,
     saidBy: source,
+    ...(hit.project && { project: hit.project }),
     ...(repeats && { repeats }),
   };
 }

@@ -10,14 +10,15 @@ export const TOOLS = {
   memory_search: {
     label: "Memory Search",
     aboutReply: "If the reply has disabled=true, say that you could not check.",
-    async run(ask, { query, rewordings, maxResults, minScore, corpus, types, task }) {
+    async run(ask, { query, rewordings, maxResults, minScore, corpus, types, task, project }) {
       const options = {
-        rewording: [rewordings ?? []].flat().filter(isGiven).map((text) => required("rewordings", text)),
+        rewording: listOf(rewordings).map((text) => required("rewordings", text)),
         limit: isGiven(maxResults) && Math.min(maxResults, MAX_HITS),
         "max-tokens": isGiven(maxResults) && SEARCH_TOKENS,
         "min-score": isGiven(minScore) && !(minScore > 0 && minScore <= HABITUAL_MIN_SCORE) && minScore,
         path: corpus === "sessions" && "journal",
-        type: [types ?? []].flat().map((type) => required("types", type)),
+        type: listOf(types).flatMap((type) => required("types", type).split(/\s*,\s*/)),
+        "only-project": isGiven(project) && required("project", project),
         task: isGiven(task) && required("task", task),
       };
       return searchReply(await ask("search", options, required("query", query)), options["min-score"]);
@@ -38,7 +39,7 @@ export const TOOLS = {
         from = Number(cited[1]);
         lines = Math.max(Number(cited[2] ?? from) - from, 0) + 1;
       }
-      return getReply(await ask("get", { from: from ?? 1, lines: lines ?? 120 }, path.split("#L")[0]));
+      return getReply(await ask("get", { from: isGiven(from) ? from : 1, lines: isGiven(lines) ? lines : 120 }, path.split("#L")[0]));
     },
     refused: (reason, { path }) => getFailure(path, reason, true),
     failed: ({ message }, { path }) => getFailure(path, message),
@@ -84,10 +85,21 @@ export function toolFor(name, memsvc, currentAccess) {
     description: `${DEFINITIONS[name].description} ${tool.aboutReply}`,
     parameters: DEFINITIONS[name].parameters,
     async execute(_callId, args, signal) {
-      const details = await answer(args ?? {}, signal);
+      const ignored = Object.keys(args ?? {}).filter((key) => !(key in DEFINITIONS[name].parameters.properties));
+      const details = { ...(await answer(args ?? {}, signal)), ...(ignored.length > 0 && { ignored }) };
       return { content: [{ type: "text", text: JSON.stringify(details) }], details };
     },
   };
+}
+
+/** Models send a list as JSON in a string, or one item without the list. */
+function listOf(value) {
+  try {
+    if (typeof value === "string" && value.trim().startsWith("[")) value = JSON.parse(value);
+  } catch {
+    // It is one item that starts with a bracket.
+  }
+  return [value ?? []].flat().filter(isGiven);
 }
 
 function required(name, value) {

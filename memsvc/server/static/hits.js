@@ -21,6 +21,7 @@ export function hitCard(hit, { pattern, footer, withDate = true } = {}) {
     isPassage ? passage(hit, sources.size > 1 && !isTalk, draw) : entryWords(hit.entries[0], false, draw),
     h(".meta",
       [...sources].map((source) => tag(source)), hit.type !== "log" && tag(hit.type, "type"),
+      hit.project && tag(hit.project, "type"),
       withDate && hit.date && h("a", { href: link("timeline", { day: hit.date }) }, hit.date),
       hit.repeats > 0 && h("span", `${hit.repeats + 1} copies`),
       !isPassage && h("a.push", { href: link("entry", { id: hit.id }) }, "Story")),

@@ -6,7 +6,7 @@ import { setAddress } from "./places.js";
 
 const TYPES = ["preference", "fact", "decision", "finding", "learning", "task", "log"];
 const SOURCES = ["owner", "user", "agent", "tool", "external"];
-const FILTERS = ["type", "source", "since", "until", "weak"];
+const FILTERS = ["type", "source", "project", "since", "until", "weak"];
 const PAUSE_MS = 160;
 const UNSURE = "These are the closest matches, but they may well not answer the question.";
 const CJK = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}";
@@ -18,6 +18,7 @@ export async function search(parameters, { signal, isReturn }) {
     h("option", { value: "" }, "Any"),
     options.map((option) => h("option", { selected: option === parameters[name] }, option))));
   const day = (name, label) => h("label", label, h("input", { type: "date", name, value: parameters[name] }));
+  const projects = Object.keys((await get("projects", {}, signal)).entries);
   const results = h("section", { "aria-label": "Results" });
   const summary = h("p.muted.summary", { role: "status" });
   const form = h("form", { role: "search", onsubmit: (event) => (event.preventDefault(), run()) },
@@ -26,8 +27,8 @@ export async function search(parameters, { signal, isReturn }) {
       placeholder: "Ask your agent’s memory…", maxlength: 8000,
     }),
     h("details.filters", { open: FILTERS.some((name) => parameters[name]) }, h("summary", "Filters"),
-      h(".fields", choice("type", "Type", TYPES), choice("source", "Source", SOURCES), day("since", "From"),
-        day("until", "To"),
+      h(".fields", choice("type", "Type", TYPES), choice("source", "Source", SOURCES),
+        projects.length > 0 && choice("project", "Project", projects), day("since", "From"), day("until", "To"),
         h("label.check", h("input", { type: "checkbox", name: "weak", checked: Boolean(parameters.weak) }),
           "Weak matches too"))));
   let timer, asking, isComposing;
@@ -48,7 +49,7 @@ export async function search(parameters, { signal, isReturn }) {
       const found = await post("search", {
         query: values.q, limit: 20, explain: true, count_recalls: false, min_score: values.weak ? 0 : null,
         types: values.type || null, sources: values.source || null, since: values.since || null,
-        until: values.until || null,
+        until: values.until || null, projects: values.project || null,
       }, own.signal);
       const pattern = patternOf(values.q);
       fill(summary, count(found.results.length, "result"), found.dates.map((span) => h("span.tag.dates", range(span))));

@@ -49,6 +49,7 @@ class Table:
     partner: Ints  # in the journal, how far on a request's last reply stands, or how far back that reply's request
     is_aside: Ints  # whether it is narration between tool calls, or a tool's output
     script: Ints
+    project: Ints  # the key of its project's name, or 0
     speaker_first: Ints  # keys of the first and last term of its speaker's name, or 0
     speaker_last: Ints
     section: Ints  # numbered through the workspace

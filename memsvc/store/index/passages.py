@@ -66,7 +66,8 @@ def _ties(entries: Sequence[Entry], tokens: Sequence[int], is_turn: Sequence[boo
 
 def _tie(before: Entry, entry: Entry, has_long_items: bool) -> _Tie:
     # Old clients see only a hit's own source and date, so those must be true of all its lines.
-    differs = before.day != entry.day or (before.source in UNTRUSTED) != (entry.source in UNTRUSTED)
+    is_apart = before.day != entry.day or before.project != entry.project
+    differs = is_apart or (before.source in UNTRUSTED) != (entry.source in UNTRUSTED)
     if differs or not entry.follows(before) or _RULE.search(entry.gap):
         return _Tie.NONE
     if before.section != entry.section:

@@ -39,14 +39,15 @@ def entry_row(entry: Entry, text_id: int) -> tuple[Any, ...]:
     return (
         *(entry.start_line, entry.end_line, entry.id, text_id, entry.section),
         *(entry.day.toordinal() if entry.day else 0, TYPES.index(entry.type), SOURCES.index(entry.source)),
-        *(entry.importance, entry.heading, entry.snippet, entry.gap),
+        *(entry.importance, entry.heading, entry.snippet, entry.gap, entry.project or ""),
     )
 
 
 def entry_of(*row: Any) -> Entry:
-    identity, start, end, snippet, heading, context, body, day, kind, source, *rest = row
+    identity, start, end, snippet, heading, context, body, day, kind, source, *rest, project = row
     when = date.fromordinal(day) if day else None
-    return Entry(identity, start, end, snippet, heading, context, body, when, TYPES[kind], SOURCES[source], *rest)
+    fields = (identity, start, end, snippet, heading, context, body, when, TYPES[kind], SOURCES[source], *rest)
+    return Entry(*fields, project=project or None)  # type: ignore[misc]  # `rest` ends before the project.
 
 
 def files_by_path(rows: Iterable[Sequence[Any]]) -> dict[str, FileRecord]:

@@ -74,6 +74,7 @@ def traits_of(entries: Sequence[Entry], order: DateOrder | None, is_journal: boo
             "opens_passage": opens,
             "partner": partner,
             "is_aside": is_aside,
+            "project": term_key(entry.project.casefold()) if entry.project else 0,
             "pattern": term_key(_NUMBER.sub("0", f"{subject}\n{entry.body}")),
             **dict(zip(TERM_BITS, _term_bits(own | _heading_terms(subject)), strict=True)),
         }

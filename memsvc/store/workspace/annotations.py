@@ -22,6 +22,7 @@ class Annotations:
     source: Source | None = None
     triggers: str = ""
     importance: int | None = None
+    project: str | None = None
 
 
 def read_annotations(text: str) -> Annotations:
@@ -36,6 +37,8 @@ def read_annotations(text: str) -> Annotations:
             found.source = next((name for name in SOURCES if name in words[1:]), "agent")
         elif key == "trigger":
             found.triggers = " ".join(words)
+        elif key == "project":
+            found.project = " ".join(words) or None
         elif key == "importance" and re.fullmatch("[1-9]|10", value.strip()):
             found.importance = int(value)
     return found
@@ -50,6 +53,10 @@ def without_annotations(line: str) -> str:
 def other_annotations(line: str) -> str:
     """The line without the comment that gives its id, type and source."""
     return _COMMENT.sub(lambda comment: "" if comment[1] == "m" else comment[0], line).rstrip()
+
+
+def with_project(line: str, project: str | None) -> str:
+    return f"{line} <!-- project: {project} -->" if project else line
 
 
 def with_importance(line: str, importance: int | None) -> str:

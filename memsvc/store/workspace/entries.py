@@ -57,6 +57,7 @@ class Entry:
     section: int  # the line of the nearest heading
     importance: int = 5  # OpenClaw's scale of 1 to 10; 0 is machine noise
     gap: str = ""  # the lines between the entry before and this one, each with its line end, unless they are many
+    project: str | None = None  # the only one in which it holds
 
     @property
     def is_code(self) -> bool:
@@ -82,6 +83,7 @@ class _Section:
     subject: str  # from the file's name, unless a title says the same
     day: date | None
     type: EntryType
+    project: str | None = None
 
 
 def fingerprint(*parts: object) -> str:
@@ -190,6 +192,7 @@ class _NoteReader:
             subject=parent.subject if is_file_title else _unless_said(parent.subject, topic),
             day=self._date(title, f"line {block.start + 1}") or parent.day,
             type=provenance.named_type(title) or parent.type,
+            project=read_annotations(self._raw[block.start]).project or parent.project,
         )
 
     def _date(self, text: str, place: str) -> date | None:
@@ -258,6 +261,7 @@ class _NoteReader:
             section=section.line,
             importance=marks.importance or (0 if _METADATA.search(body) else 5),
             gap=self._gap_before(start),
+            project=marks.project or whole.project or section.project,
         )
         self._note.entries.append(entry)
 

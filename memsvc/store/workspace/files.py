@@ -27,8 +27,8 @@ class Files:
     ledger: Ledger
     trace: EditTrace
 
-    def author(self, agent: str | None, session: str | None = None) -> Author:
-        names = (("agent", agent), ("session", session))
+    def author(self, agent: str | None, session: str | None = None, project: str | None = None) -> Author:
+        names = (("agent", agent), ("session", session), ("project", project))
         return Author(self.settings.local(), *(name and checked_name(key, name) for key, name in names))
 
     def lines_of(self, path: str) -> list[str]:

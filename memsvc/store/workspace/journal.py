@@ -172,6 +172,9 @@ def parse_journal(path: str, text: str) -> Note:
                 type="log",
                 source=next((name for name in SOURCES[1:] if name == record.get("source")), "tool"),
                 section=section,
+                project=project
+                if isinstance(project := record.get("project"), str) and project.isprintable()
+                else None,
             )
             note.entries.append(entry)
     return note

@@ -1,0 +1,184 @@
+"""Two repositories and one workspace."""
+
+import json
+import subprocess
+
+import pytest
+
+from memsvc import ConfigError, InputError, NotFoundError, call_tool
+from memsvc.config import load_settings, user_config_path
+from memsvc.store.workspace.projects import holds_in, is_switched_on, project_of
+
+SHOP, LEDGER = "example.com/acme/shop", "example.com/acme/ledger"
+
+
+def git(folder, *words):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    subprocess.run(["git", *identity, "-C", folder, *words], check=True, capture_output=True)
+
+
+def repository(folder, remote=None):
+    (folder / "src").mkdir(parents=True)
+    git(folder, "init")
+    if remote:
+        git(folder, "remote", "add", "origin", remote)
+    return folder
+
+
+def say(memory, project, text):
+    return memory.flush(f"in {project}", [{"role": "user", "content": text}], project=project)
+
+
+def injected(memory, project, query):
+    return memory.bootstrap(project=project).text + memory.context(query, project=project, min_score=0).text
+
+
+def user_config(text):
+    user_config_path().parent.mkdir(parents=True, exist_ok=True)
+    user_config_path().write_text(text)
+
+
+@pytest.mark.parametrize(
+    "remote",
+    [
+        "git@example.com:acme/shop.git",
+        "https://example.com/Acme/Shop/",
+        "https://ines:hunter2@example.com/acme/shop.git",
+        "ssh://git@example.com:2222/acme/shop",
+    ],
+)
+def test_clones_and_worktrees_agree_on_the_project(tmp_path, remote):
+    main = repository(tmp_path / "main", remote)
+    git(main, "commit", "--allow-empty", "-m", "Start")
+    git(main, "worktree", "add", tmp_path / "other")
+    assert {project_of(folder) for folder in (main, main / "src", tmp_path / "other")} == {SHOP}
+
+
+@pytest.mark.parametrize("remote", [None, "/srv/git/shop", "../shop"])
+def test_without_a_remote_the_project_is_the_folder(tmp_path, remote):
+    main = repository(tmp_path / "a --> b", remote)
+    assert project_of(main / "src") == project_of(main) != project_of(tmp_path / "c")
+    assert "-->" not in project_of(main)
+    assert project_of(main, workspace=main) is None
+    assert holds_in(project_of(tmp_path / "c"), project_of(tmp_path / "c" / "d"))
+    assert not holds_in(project_of(tmp_path / "c"), project_of(tmp_path / "cd"))
+
+
+@pytest.mark.parametrize(
+    ("said", "word", "is_personal"),
+    [
+        ("In this repo we always use pnpm to install packages.", "pnpm", False),
+        ("I prefer tabs in this project.", "tabs", False),
+        ("We decided to queue uploads in NATS because workers restart.", "NATS", False),
+        ("以后这个项目都用 pnpm 安装依赖。", "pnpm", False),
+        ("I am allergic to hazelnuts.", "hazelnuts", True),
+        ("我对花生过敏。", "花生", True),
+        ("From now on write British English in all projects.", "British", True),
+    ],
+)
+def test_only_what_is_personal_is_injected_elsewhere(memory, said, word, is_personal):
+    assert [note.project for note in say(memory, SHOP, said).saved] == [None if is_personal else SHOP]
+    assert word in injected(memory, SHOP, word)
+    assert (word in injected(memory, LEDGER, word)) == is_personal
+
+
+def test_the_model_says_what_holds_everywhere(workspace, open_memory):
+    def model(prompt):
+        assert '"everywhere"' in prompt
+        notes = [("Replies are in Dutch.", True), ("My branch is called trunk.", False)]
+        return json.dumps([{"text": text, "type": "fact", "turns": [0], "everywhere": on} for text, on in notes])
+
+    flushed = say(open_memory(llm=model), SHOP, "Replies are in Dutch. My branch is called trunk.")
+    assert [note.project for note in flushed.saved] == [None, SHOP]
+
+
+def test_a_search_finds_other_projects_lower_and_labelled(memory):
+    for project, tool in ((SHOP, "pnpm"), (LEDGER, "yarn")):
+        assert not memory.remember(f"The package manager is {tool}.", project=project).conflicts
+    for project in (SHOP, LEDGER):
+        hits = memory.search("package manager", project=project, min_score=0).results
+        assert [hit.project for hit in hits] == [project, *({SHOP, LEDGER} - {project})]
+    assert f"project {SHOP}" in call_tool(memory, "memory_search", {"query": "pnpm"}, project=LEDGER)
+    assert f"project {SHOP}" in memory.bootstrap().text
+    assert [hit.project for hit in memory.search("package manager", projects=["Shop"]).results] == [SHOP]
+    assert memory.projects().entries == {LEDGER: 1, SHOP: 1}
+    with pytest.raises(NotFoundError, match="acme/ledger"):
+        memory.search("package manager", projects=["hop"])
+
+
+def test_the_same_words_in_two_projects_are_two_notes(memory):
+    text = "Releases go out on Tuesdays."
+    shop, ledger = (memory.remember(text, durable=True, project=project) for project in (SHOP, LEDGER))
+    assert (shop.status, ledger.status, memory.check().concerns) == ("saved", "saved", [])
+    assert memory.remember(text, project=SHOP).status == "duplicate"
+    memory.remember("Releases go out on Mondays.", supersedes=shop.id)
+    found = [injected(memory, project, "releases") for project in (SHOP, LEDGER)]
+    assert [("Mondays" in text, "Tuesdays" in text) for text in found] == [(True, False), (False, True)]
+
+
+def test_a_note_keeps_its_project_through_review_and_promotion(memory):
+    waiting = memory.remember("The till runs on port 7040.", source="tool", durable=True, project=SHOP)
+    memory.accept(waiting.id)
+    memory.pin(memory.remember("The cold store opens at six.", project=SHOP).id)
+    assert "7040" in (text := memory.bootstrap(project=SHOP).text)
+    assert "cold store" in text
+    assert "- " not in memory.bootstrap(project=LEDGER).text
+
+
+def test_a_heading_gives_its_project_to_what_is_under_it(workspace, memory):
+    workspace.write("MEMORY.md", f"## Shop <!-- project: {SHOP} -->\n### Till\n- Port 7040\n\n## Me\n- Likes tea\n")
+    text = injected(memory, LEDGER, "till port")
+    assert ("7040" in text, "Likes tea" in text, "<!--" in memory.bootstrap(project=SHOP).text) == (False, True, False)
+
+
+def test_two_terminals_resume_their_own_work(memory):
+    for project, name in ((SHOP, "checkout"), (LEDGER, "rounding")):
+        memory.tasks.new(name, steps=[f"Test {name}", "Ship it"], project=project, agent="codex")
+        memory.tasks.done(name, 1, f"The {name} has a flaw.", agent="codex")
+        memory.flush(name, [{"role": "user", "content": f"Look at the {name} again"}], agent="codex", project=project)
+    for project, own, other in ((SHOP, "checkout", "rounding"), (LEDGER, "rounding", "checkout")):
+        text = memory.bootstrap(agent="codex", project=project).text
+        text += memory.context("flaw", agent="codex", project=project, with_snapshot=True, min_score=0).text
+        assert (f"Plan of {own}" in text, other in text) == (True, False)
+        assert [task.name for task in memory.tasks.all(project=project).tasks] == [own]
+    with pytest.raises(InputError, match="acme/shop"):
+        memory.tasks.new("checkout", project=LEDGER)
+
+
+def test_a_snapshot_that_names_no_project_holds_everywhere_unless_it_was_guessed(memory):
+    memory.flush("old", [{"role": "user", "content": "Look at the checkout again"}])
+    memory.snapshot(next="Ring the bank")
+    assert (memory.snapshot(project=SHOP).next, memory.snapshot(project=SHOP).task) == ("Ring the bank", None)
+
+
+def test_only_the_users_config_turns_a_folder_off_and_on(workspace, tmp_path):
+    client = repository(tmp_path / "work" / "client")
+    git(client, "commit", "--allow-empty", "-m", "Start")
+    git(client, "worktree", "add", tmp_path / "tree")
+    user_config(f"[folders.'{tmp_path}/work']\ncapture = false\n[folders.'{tmp_path}/work/own']\ncapture = true\n")
+    settings = load_settings(workspace.root)
+    folders = ("work/client/src", "tree", "work/own", "workshop")
+    assert [is_switched_on(settings, "capture", tmp_path / one) for one in folders] == [False, False, True, True]
+    assert is_switched_on(settings, "recall", client)
+    workspace.write("memsvc.toml", f"[folders.'{client}']\ncapture = true\n")
+    with pytest.raises(ConfigError, match="cannot set folders"):
+        load_settings(workspace.root)
+
+
+def test_hooks_follow_the_folder(workspace, tmp_path):
+    def hook(name, folder):
+        messages = [{"role": "user", "content": "Hello."}]
+        event = {"hook_event_name": name, "session_id": folder.name, "cwd": str(folder), "messages": messages}
+        flags = ("--workspace", workspace.root, "--no-server")
+        return workspace.run(
+            "hook", *flags, stdin=json.dumps(event), XDG_CONFIG_HOME=user_config_path().parents[1]
+        ).stdout
+
+    shop, off = repository(tmp_path / "shop", f"https://{SHOP}"), tmp_path / "off"
+    workspace.write("MEMORY.md", f"- Uses pnpm <!-- project: {SHOP} -->\n- Likes tea\n")
+    user_config(f"[folders.'{off}']\ncapture = false\nrecall = false\n")
+    starts = [hook("SessionStart", folder) for folder in (shop, tmp_path / "ledger", off)]
+    assert [("pnpm" in text, "tea" in text) for text in starts] == [(True, True), (False, True), (False, False)]
+    for folder in (shop, off):
+        hook("SessionEnd", folder)
+    assert [json.loads(job.read_text())["project"] for job in workspace.root.glob("state/spool/*.jsonl")] == [SHOP]
