@@ -41,8 +41,8 @@ def open_memory(workspace):
     """Opens a Memory that is closed after the test. It has the toy embedder unless another is given."""
     opened = []
 
-    def open_one(embedder=None, root=None):
-        opened.append(Memory(root or workspace.root, embedder=embedder or WordEmbedder()))
+    def open_one(embedder=None, root=None, llm=None):
+        opened.append(Memory(root or workspace.root, embedder=embedder or WordEmbedder(), llm=llm))
         return opened[-1]
 
     yield open_one

@@ -19,7 +19,7 @@ from support import WordEmbedder
 from memsvc import Memory
 
 _MARK = re.compile(r"kq\d+z")
-_WHOLE_LINE = re.compile(r"|#+ .+|- .*kq\d+z.*\.( <!-- m:\w+ \w+ \w+ -->)?")
+_WHOLE_LINE = re.compile(r"|#+ .+|- .*kq\d+z.*\.( <!-- m:\w+ \w+ \w+ -->)?( <!-- outdated: replaced by \w+ -->)?")
 
 
 @dataclass(frozen=True)

@@ -130,7 +130,7 @@ def test_a_write_that_only_half_fits_is_taken_back(workspace, tmp_path, monkeypa
     assert workspace.run("remember", "The heron nests by the north pier.").returncode == 0
     (log,) = workspace.root.glob("memory/*.md")
     limit = 1 << 20
-    before = log.read_bytes().ljust(limit - 10, b"\n")
+    before = log.read_bytes().ljust(limit - 11) + b"\n"
     log.write_bytes(before)
     launch_with(f"ulimit -f {limit // 512}; exec", tmp_path, monkeypatch)
     assert_refused(workspace.run("remember", FACT), "no space")

@@ -44,10 +44,9 @@ def entry_row(entry: Entry, text_id: int) -> tuple[Any, ...]:
 
 
 def entry_of(*row: Any) -> Entry:
-    identity, start, end, snippet, heading, context, body, day, kind, source, *rest, project = row
-    when = date.fromordinal(day) if day else None
-    fields = (identity, start, end, snippet, heading, context, body, when, TYPES[kind], SOURCES[source], *rest)
-    return Entry(*fields, project=project or None)  # type: ignore[misc]  # `rest` ends before the project.
+    identity, start, end, snippet, heading, context, body, day, kind, source, section, importance, gap, project = row
+    when, placed = date.fromordinal(day) if day else None, (identity, start, end, snippet, heading, context, body)
+    return Entry(*placed, when, TYPES[kind], SOURCES[source], section, importance, gap, project or None)
 
 
 def files_by_path(rows: Iterable[Sequence[Any]]) -> dict[str, FileRecord]:
