@@ -85,7 +85,7 @@ def projects(context: typer.Context, workspace: Workspace = None, as_json: Json 
 
 
 def _project_lines(found: Projects) -> Iterator[str]:
-    yield from (f"{printable(name)}  {dim(f'{count:,} entries')}" for name, count in found.entries.items())
+    yield from (f"{printable(name)}  {dim(f'entries: {count:,}')}" for name, count in found.entries.items())
     if not found.entries:
         yield "Nothing belongs to a project yet."
 

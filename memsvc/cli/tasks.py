@@ -227,7 +227,8 @@ def _task_lines(task: Task) -> Iterator[str]:
 def _list_lines(listed: TaskList) -> Iterator[str]:
     for task in listed.tasks:
         state = "closed" if task.closed else f"next: {task.next.text}" if task.next else "ready to close"
-        yield f"{strong(task.name)}  {task.finished} of {task.total}  {printable(state)}"
+        project = f"  (project {task.project})" if task.project else ""
+        yield f"{strong(task.name)}  {task.finished} of {task.total}  {printable(state + project)}"
     if not listed.tasks:
         yield "No open task. Start one with `memsvc task new NAME --step TEXT`."
 

@@ -115,3 +115,16 @@ def test_a_long_line_is_embedded_in_pieces_that_lose_nothing(unit):
     pieces = split_to_fit(unit * 2000, 50)
     assert "".join(pieces) == unit * 2000
     assert all(0 < count_tokens(piece) <= 50 for piece in pieces)
+
+
+@pytest.mark.parametrize("item", ["- Open at nine", "1. Open at nine\n   - Six in summer", "- 九点开门"])
+@pytest.mark.parametrize(
+    "below",
+    ["| Plan | Price |\n|---|:-:|\n| Pro | 22 |\n| Max | 40 |", "**Daniel**\n- Has a van", "For Otto:\n1. Likes tea"],
+)
+def test_a_table_or_subject_line_needs_no_blank_line_after_a_list(memory, item, below):
+    def read(gap):
+        entries = memory._store.entries_of("MEMORY.md", f"{item}{gap}{below}".split("\n"))
+        return [(entry.context, entry.body) for entry in entries]
+
+    assert read("\n") == read("\n\n")

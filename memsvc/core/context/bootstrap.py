@@ -25,6 +25,7 @@ from memsvc.store.workspace.projects import holds_in
 from memsvc.store.workspace.records import Author
 from memsvc.text.budget import count_tokens
 from memsvc.text.dates import AmbiguousDateError, find_date
+from memsvc.text.forgotten import is_all_forgotten
 from memsvc.text.phrases import without_speaker
 
 _LOG_LINES = 12
@@ -78,6 +79,10 @@ def _items(entries: list[Entry], is_labelled: bool = True) -> list[tuple[Item, E
     items, lead = [], ""
     for order, entry in enumerate(entries):
         group = _FILE_TITLE.sub("", entry.heading)
+        if is_all_forgotten(nearest := entry.context.rpartition(" > ")[2]):  # Its line is no entry.
+            lead = nearest
+        if entry.snippet.startswith("#"):  # A heading with nothing under it.
+            group, entry = group.rpartition(" > ")[0], replace(entry, snippet=f"- {entry.body}")
         if lead in subjects[order] and lead not in group:
             titles, bar, header = f" > {group}".partition(" > |")
             group = f"{titles.rstrip(' >')} > {lead}{bar}{header}".removeprefix(" > ")

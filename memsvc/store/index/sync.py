@@ -17,7 +17,7 @@ from memsvc.store.workspace.journal import parse_journal
 from memsvc.store.workspace.layout import Layout, Listing, is_journal, is_settled
 
 # Raise this when the same file would give other entries.
-_PARSER_VERSION = 4
+_PARSER_VERSION = 5
 _ENTRIES_PER_WRITE = 100
 _WARNINGS_PER_FILE = 5
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
@@ -29,6 +29,8 @@ _NO_TITLE = re.compile(r"^[\s>|<!]|[.!?,;…。！？，；][*_)\"”]*$|://")
 # A field, a sentence, code, or a line that starts in the middle.
 _UNLIKE_A_TITLE = re.compile(r"[:：=_`，。]|[.!?] |^[a-z]")
 _TITLE_WIDTH, _TITLE_WORDS = 60, 6
+_TABLE_RULE = re.compile(r"\|(?: *+:?-++:? *+\|?)++\s*")
+_SUBJECT_LINE = re.compile(r"\*\*[^*]{1,100}\*\*[:：]?\s*|[^\sa-z|`~>-][^.。|]{0,40}[:：]\s*")
 _FRONT_MATTER_KEY = re.compile(r"\s*([\w-]+):(?:\s+(.*))?$")
 
 
@@ -66,6 +68,12 @@ def front_matter(lines: list[str]) -> tuple[dict[str, str], int]:
 
 def find_blocks(lines: list[str]) -> Iterator[Block]:
     """Top-level blocks in order. Lines count from 0, and `stop` is the first line after the block."""
+    for block in _parsed_blocks(lines):
+        is_long_item = block.kind == "item" and block.stop - block.start > 1
+        yield from _item_and_after(lines, block.start, block.stop) if is_long_item else [block]
+
+
+def _parsed_blocks(lines: list[str]) -> Iterator[Block]:
     header = ""
     tokens = _TopTokens()
     _parser().block.parse("\n".join(_outline(lines)).replace("\0", "\ufffd"), _parser(), {}, tokens)
@@ -111,6 +119,21 @@ def _outline(lines: list[str]) -> list[str]:
         closed = [f"{prefix}```", *[""] * (stop - start - 2), re.sub(r"\S", " ", prefix) + "```"]
         outline[start:stop] = closed if stop - start > 1 else [f"{prefix}text"]
     return [_STACKED_MARKERS.sub(r"\1", _DEEP_INDENT.sub(" " * _MAX_INDENT, line.expandtabs(4))) for line in outline]
+
+
+def _item_and_after(lines: list[str], start: int, stop: int) -> Iterator[Block]:
+    """To Markdown, a table or a subject line right below an item is a part of it. No writer means that."""
+    code = {start + number for first, end in fenced_ranges(lines[start:stop]) for number in range(first, end)}
+    for number in range(start + 1, stop):
+        line, below = lines[number], "".join(lines[number + 1 : number + 2])
+        is_table = line.startswith("|") and _TABLE_RULE.fullmatch(below)
+        is_subject = _SUBJECT_LINE.fullmatch(line) and (_ITEM.match(below) or below.startswith("|"))
+        if (is_table or is_subject) and number not in code:
+            yield Block("item", start, number)
+            for block in _parsed_blocks(lines[number:stop]):
+                yield replace(block, start=block.start + number, stop=block.stop + number)
+            return
+    yield Block("item", start, stop)
 
 
 def _paragraphs(lines: list[str], start: int, stop: int) -> Iterator[Block]:

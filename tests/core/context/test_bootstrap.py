@@ -153,3 +153,9 @@ def test_a_pinned_line_comes_before_the_rules_until_it_is_unpinned(workspace, me
     assert "The spare key" in memory.bootstrap(max_tokens=300).text.partition("## Beliefs")[0]
     memory.pin(found, pinned=False)
     assert "The spare key" not in memory.bootstrap(max_tokens=300).text
+
+
+def test_a_forgotten_subjects_lines_do_not_pass_to_the_heading(workspace, memory):
+    workspace.write("MEMORY.md", "## Family\n**Daniel**\n- Has diabetes\n\n## The shed is sold\n")
+    memory.forget(text="Daniel")
+    assert "## Beliefs\n- The shed is sold\n### Family > [forgotten]:\n- Has diabetes\n" in memory.bootstrap().text
