@@ -13,6 +13,7 @@ from memsvc.text.secrets import mask_secrets
 
 Complete = Callable[[str], str]
 
+FOLDER_PREFIX = "memsvc-llm-"  # of the empty folder in which `llm_command` runs
 _BATCH_TOKENS = 12_000
 _ENDPOINT_BATCH_TOKENS = 2000  # With the instructions and the reply, this fits local servers' default of 4,096.
 _QUOTED_CHARS = 160
@@ -52,6 +53,10 @@ class LanguageModel:
                 raise
             except Exception as error:  # The function may be the caller's own.
                 raise ModelError(f"the language model failed: {error!r}") from error
+
+    @property
+    def daily_calls(self) -> int | None:
+        return self._settings.llm_daily_calls if self._is_capped else None
 
     def count_call(self) -> None:
         """Raises ModelError once today's calls are used up."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from memsvc.api.results import Flushed
 from memsvc.core.capture.messages import Message, turns_of
 from memsvc.core.capture.note_taking import NoteTaker
-from memsvc.core.capture.turn_records import Redactor, turn_ids, turn_record
+from memsvc.core.capture.turn_records import Redactor, noted_turns, turn_ids, turn_record
 from memsvc.core.capture.turns import Turn
 from memsvc.core.tasks.snapshots import fill_from_turns
 from memsvc.store.store import Store
@@ -36,8 +36,7 @@ def _journal_turns(files: Files, turns: Sequence[Turn], author: Author) -> tuple
         }
         new = [turn_record(key, turn, _at(files, author, turn)) for key, turn in waiting.items() if key not in stored]
         files.journal.add(new)
-        # With the journal gone, the ledger still knows the turns whose notes the owner may have edited or removed.
-        noted = {origin for record in history.written.values() for origin in record.get("origins", ())[:1]}
+        noted = noted_turns(history)
         files.journal.mark([record["id"] for record in new if record["id"] in noted], RULES, author)
         if waiting:
             fill_from_turns(files, author, list(waiting.values()))

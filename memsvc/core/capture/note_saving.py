@@ -1,6 +1,7 @@
-"""Putting the notes of one batch of conversation through the gate, and marking its turns as finished."""
+"""Putting the notes of batches of conversation through the gate, and marking their turns as finished."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from memsvc.api.results import SOURCES, Flushed, Source
@@ -16,18 +17,19 @@ from memsvc.errors import ForbiddenError, NotFoundError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import fingerprint
-from memsvc.store.workspace.journal import OLD_RULES, REOPENED, RULES
-from memsvc.store.workspace.records import Author
+from memsvc.store.workspace.journal import IMPORTED, OLD_RULES, REOPENED, RULES
+from memsvc.store.workspace.records import Author, Record
 from memsvc.text.budget import sentences
 from memsvc.text.phrases import topic_in
 
 
-def save_notes(store: Store, batch: TurnBatch, reply: Reply, by: str) -> Flushed:
+def save_notes(store: Store, readings: Sequence[tuple[TurnBatch, Reply]], by: str) -> Flushed:
     """Call it inside `Store.editing`. `by` says who chose the notes."""
     history, markers = store.ledger.history(), Markers(store.ledger.history())
-    withdraw_old_notes(store, batch.turn_ids)
+    withdraw_old_notes(store, [key for batch, _ in readings for key in batch.turn_ids])
     notes, waiting, changes = Batch(store), 0, []
-    for note in [*reply.notes, *_always_kept(store, batch, reply.notes)]:
+    proposed = [(batch, note) for batch, reply in readings for note in _with_always_kept(store, batch, reply.notes)]
+    for batch, note in proposed:
         # The turn that says it comes first: the user's last, or else the assistant's.
         turns = sorted(note.turns, key=lambda number: (batch.role(number) != "user", -number))
         origins, author = tuple(batch.records[number]["id"] for number in turns), _author(store, batch, max(turns))
@@ -38,18 +40,32 @@ def save_notes(store: Store, batch: TurnBatch, reply: Reply, by: str) -> Flushed
         candidate = Candidate(note.text, note.type, source, origins=origins, automatic=True, project=project)
         status, entry_id = notes.offer(candidate, author)
         waiting += status == "review"
-        changes += [(candidate, entry_id, note.replaces, author)] if note.replaces and entry_id else []
+        if note.replaces and entry_id and _may_retire(store, batch.records[max(turns)], note.replaces):
+            changes.append((candidate, entry_id, note.replaces, author))
     saved = notes.write()
-    if changes or reply.done:
+    if changes or any(reply.done for _, reply in readings):
         store.sync()
     waiting += sum(_replace(store, *change) for change in changes)
-    for task in store.reader.with_ids(reply.done.keys() & history.written.keys()):
-        if task.entry.type == "task" and not (task.is_retired or is_belief(task.path)):
-            number = reply.done[task.entry.id]
-            retire(store, [task], batch.records[number]["id"], _author(store, batch, number))
-    # Last of all, so that a flush which fails halfway is done again in full.
-    store.journal.mark(batch.turn_ids, by, store.author(batch.records[batch.new[0]].get("agent"), batch.session))
+    for batch, reply in readings:
+        for task in store.reader.with_ids(reply.done.keys() & history.written.keys()):
+            turn = batch.records[number := reply.done[task.entry.id]]
+            is_open = task.entry.type == "task" and not (task.is_retired or is_belief(task.path))
+            if is_open and _may_retire(store, turn, task.entry.id):
+                retire(store, [task], turn["id"], _author(store, batch, number))
+        # Last of all, so that a flush which fails halfway is done again in full.
+        store.journal.mark(batch.turn_ids, by, store.author(batch.records[batch.new[0]].get("agent"), batch.session))
     return Flushed(saved, 0, waiting, [])
+
+
+def _may_retire(store: Store, turn: Record, note_id: str) -> bool:
+    """An imported turn may retire only a note that is known to be older. An undated note is a present one."""
+    if not turn.get(IMPORTED):
+        return True
+    said = datetime.fromisoformat(turn["time"])
+    if written := store.ledger.history().written.get(note_id):
+        with suppress(ValueError, TypeError):  # Somebody has edited the ledger.
+            return datetime.fromisoformat(written["time"]) <= said
+    return any(note.entry.day and note.entry.day < said.date() for note in store.reader.with_ids([note_id]))
 
 
 def _author(store: Store, batch: TurnBatch, number: int) -> Author:
@@ -80,7 +96,8 @@ def _replace(store: Store, note: Candidate, note_id: str, old_id: str, author: A
     return False
 
 
-def _always_kept(store: Store, batch: TurnBatch, found: list[Proposal]) -> Iterator[Proposal]:
+def _with_always_kept(store: Store, batch: TurnBatch, found: list[Proposal]) -> Iterator[Proposal]:
+    yield from found
     topics = store.settings.always_remember
     covered = {number for note in found if topic_in(note.text, topics) for number in note.turns}
     for number in batch.new if topics else ():
@@ -92,7 +109,7 @@ def _always_kept(store: Store, batch: TurnBatch, found: list[Proposal]) -> Itera
 def turns_to_redo(store: Store, has_model: bool) -> tuple[list[str], list[Located]]:
     """With their notes. A turn stays as it is once somebody has edited, promoted, corrected or deleted its note."""
     turns = store.journal.turns()
-    outdone = (OLD_RULES, RULES) if has_model else (OLD_RULES,)
+    outdone = (IMPORTED, OLD_RULES, RULES) if has_model else (IMPORTED, OLD_RULES)
     ids = [key for key in turns.sessions if turns.marks.get(key) in outdone]
     origins = _origins(store, set(ids))
     untouched = _untouched(store, origins)

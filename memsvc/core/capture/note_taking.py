@@ -3,7 +3,7 @@
 import logging
 import math
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -40,6 +40,15 @@ _QUERY_CHARS = 1000
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 60.0, 3600.0
 
 
+def rules_reply(batch: TurnBatch) -> Reply:
+    from memsvc.core.capture.extraction import extract  # Its patterns are slow to compile.
+
+    numbers = [*batch.earlier, *batch.new]
+    turns = [Turn(cast(Role, batch.role(n)), batch.text(n), name=batch.records[n].get("name")) for n in numbers]
+    notes = [Proposal(one.text, one.type, [numbers[one.turn]]) for one in extract(turns)]
+    return Reply([note for note in notes if note.turns[0] not in batch.earlier], {})
+
+
 class NoteTaker:
     def __init__(self, store: Store, model: LanguageModel, search: Callable[..., SearchResult]) -> None:
         self._store = store
@@ -69,6 +78,11 @@ class NoteTaker:
                 self._report(problem)
         degraded = [f"the turns are in the journal, and their notes will be taken later: {problem}"] if problem else []
         return Flushed(saved, 0, review, degraded)
+
+    def take_held(self, session: str | None) -> Iterator[Flushed]:
+        """Has the model read a conversation's imported turns, one call at a time. Raises ModelError."""
+        while batch := self._next(session, self._model.batch_tokens, held=True):
+            yield self._saved(batch, self._reply_to(batch), MODEL, held=True)
 
     def defer(self) -> Flushed:
         self._store.sync_after_writing()
@@ -106,7 +120,7 @@ class NoteTaker:
             if apply:
                 store.journal.mark(ids, REOPENED, store.author(None))
         sessions, chosen = store.journal.turns().sessions, set(ids)
-        conversations = map(store.journal.conversation, {sessions[key] for key in ids} if has_model else ())
+        conversations = store.journal.conversations({sessions[key] for key in ids} if has_model else ()).values()
         stretches = (next_batch(records, chosen.__contains__, math.inf) for records in conversations)
         tokens = sum(count_tokens(note_prompt(batch, [])) for batch in stretches if batch)
         result = Redone(list(map(reference, notes)), len(ids), tokens, apply, [], [])
@@ -143,19 +157,16 @@ class NoteTaker:
         ids = turns.sessions if turn_ids is None else turn_ids
         return list(dict.fromkeys(turns.sessions[key] for key in ids if key in turns.sessions and turns.waits(key)))
 
-    def _next(self, session: str | None, tokens: float, most_turns: int | None = None) -> TurnBatch | None:
-        journal = self._store.journal
-        return next_batch(journal.conversation(session), journal.turns().waits, tokens, most_turns)
+    def _next(
+        self, session: str | None, tokens: float, most_turns: int | None = None, *, held: bool = False
+    ) -> TurnBatch | None:
+        records, turns = self._store.journal.conversation(session), self._store.journal.turns()
+        return next_batch(records, turns.is_held if held else turns.waits, tokens, most_turns)
 
     def _reply_to(self, batch: TurnBatch) -> Reply:
         if self._model:
             return self._read(self._model(self._prompt(batch)), batch) if batch.has_words else Reply([], {})
-        from memsvc.core.capture.extraction import extract  # Its patterns are slow to compile.
-
-        numbers = [*batch.earlier, *batch.new]
-        turns = [Turn(cast(Role, batch.role(n)), batch.text(n), name=batch.records[n].get("name")) for n in numbers]
-        notes = [Proposal(one.text, one.type, [numbers[one.turn]]) for one in extract(turns)]
-        return Reply([note for note in notes if note.turns[0] not in batch.earlier], {})
+        return rules_reply(batch)
 
     def _prompt(self, batch: TurnBatch) -> str:
         """With the conversation's own notes, and then those that the user's turns find."""
@@ -190,11 +201,11 @@ class NoteTaker:
         named = self._store.reader.with_ids(replaced_ids(reply))
         return read_reply(reply, batch, {one.entry.id: f"{one.entry.context} {one.entry.body}" for one in named})
 
-    def _saved(self, batch: TurnBatch, reply: Reply, by: str) -> Flushed:
+    def _saved(self, batch: TurnBatch, reply: Reply, by: str, *, held: bool = False) -> Flushed:
         with self._store.editing():
             # Meanwhile another process may have finished these turns, or the owner had some of their words forgotten.
-            now = self._next(batch.session, math.inf, len(batch.new))
-            return save_notes(self._store, batch, reply, by) if now and now.id == batch.id else Flushed([], 0, 0, [])
+            now = self._next(batch.session, math.inf, len(batch.new), held=held)
+            return save_notes(self._store, [(batch, reply)] if now and now.id == batch.id else [], by)
 
     def _reporting(self, action: Callable[[], _T]) -> _T:
         try:

@@ -60,6 +60,11 @@ def turn_record(key: str, turn: Turn, author: Author) -> Record:
     return author.record(kind, **fields, project=author.project, text=turn.text) | {"id": key}
 
 
+def noted_turns(history: History) -> set[str]:
+    """With the journal gone, the ledger still knows the turns whose notes the owner may have edited or removed."""
+    return {origin for record in history.written.values() for origin in record.get("origins", ())[:1]}
+
+
 class Redactor:
     def __init__(self, settings: Settings, history: History) -> None:
         self._settings = settings

@@ -34,6 +34,8 @@ _LINES_PER_WRITE = 100
 _IDS_PER_MARK = 2000
 # Who took a turn's notes. A mark that does not say is from version 0.1, whose rules kept far more.
 MODEL, RULES, OLD_RULES, REOPENED = "model", "rules", "old rules", "reopened"
+# An imported turn has no notes yet, and does not wait for them: only the user may have a model read it.
+IMPORTED = "imported"
 
 
 @dataclass
@@ -43,9 +45,13 @@ class Turns:
     sessions: dict[str, str | None] = field(default_factory=dict)
     marks: dict[str, str] = field(default_factory=dict)  # by whom each turn's notes were last taken
     last_flush: str | None = None  # when it ended
+    imported: dict[str, str] = field(default_factory=dict)  # when each imported turn was said
 
     def waits(self, turn_id: str) -> bool:
         return self.marks.get(turn_id, REOPENED) == REOPENED
+
+    def is_held(self, turn_id: str) -> bool:
+        return self.marks.get(turn_id) == IMPORTED
 
     def waiting(self) -> list[str]:
         return [key for key in self.sessions if self.waits(key)]
@@ -85,7 +91,9 @@ class Journal:
                 for _, turns in known.values():
                     self._turns.sessions |= turns.sessions
                     self._turns.marks |= turns.marks
+                    self._turns.imported |= turns.imported
                     self._turns.last_flush = turns.last_flush or self._turns.last_flush
+                self._turns.marks |= dict.fromkeys(self._turns.imported.keys() - self._turns.marks.keys(), IMPORTED)
             return self._turns
 
     def turn_ids(self) -> tuple[set[str], set[str]]:
@@ -95,11 +103,18 @@ class Journal:
 
     def conversation(self, session: str | None) -> list[Record]:
         """Its turns and tool traffic, in order."""
+        return self.conversations([session])[session]
+
+    def conversations(self, sessions: Collection[str | None]) -> dict[str | None, list[Record]]:
+        """Each file is read once, however many of them it holds."""
         self.turns()
-        paths = [path for path, (_, turns) in self._known.items() if session in turns.sessions.values()]
-        records = (record for path in paths for record in read_records(path, split_lines(self._text(path))))
-        own = (record for record in records if record["kind"] in TURN_KINDS and record.get("session") == session)
-        return list({record["id"]: record for record in own}.values())
+        found: dict[str | None, dict[str, Record]] = {session: {} for session in sessions}
+        for path, (_, turns) in self._known.items():
+            if not found.keys().isdisjoint(turns.sessions.values()):
+                for record in read_records(path, split_lines(self._text(path))):
+                    if record["kind"] in TURN_KINDS and record.get("session") in found:
+                        found[record.get("session")][record["id"]] = record
+        return {session: list(records.values()) for session, records in found.items()}
 
     def naming(self, ids: Collection[str]) -> Iterator[tuple[str, int, Record]]:
         """The path, line and record of every line that has one of these ids as a value."""
@@ -120,6 +135,8 @@ class Journal:
         for record in read_records(path, split_lines(self._text(path))):
             if record["kind"] in TURN_KINDS:
                 turns.sessions[record["id"]] = record.get("session")
+                if record.get(IMPORTED):
+                    turns.imported[record["id"]] = record["time"]
             elif record["kind"] in ("flushed", REOPENED):
                 turns.marks |= dict.fromkeys(record.get("turns", ()), record.get("by", OLD_RULES))
                 if record["kind"] == "flushed":  # After a merge the latest need not be the last.

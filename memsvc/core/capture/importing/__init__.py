@@ -1,0 +1,1 @@
+"""`memsvc import`: past conversations into the journal, and then their notes."""

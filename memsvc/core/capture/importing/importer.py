@@ -1,0 +1,198 @@
+"""Runs an import. It works on groups of conversations, since each write has whole files read and indexed again."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from memsvc.api.results import FileProblem, Flushed, SavedNote
+from memsvc.core.capture.importing.finished import FinishedFiles
+from memsvc.core.capture.importing.journaling import Conversation, new_records, write_records
+from memsvc.core.capture.importing.sources import Source
+from memsvc.core.capture.note_prompt import TurnBatch, next_batch, note_prompt
+from memsvc.core.capture.note_saving import save_notes
+from memsvc.core.capture.note_taking import NoteTaker, rules_reply
+from memsvc.errors import InputError, MemsvcError, ModelError
+from memsvc.models.language_model import FOLDER_PREFIX, LanguageModel
+from memsvc.store.index.sync import Progress
+from memsvc.store.store import Store
+from memsvc.store.workspace.journal import RULES
+from memsvc.store.workspace.projects import is_switched_on
+from memsvc.store.workspace.records import Record
+from memsvc.text.budget import count_tokens
+
+_GROUP_TURNS = 4000
+
+
+@dataclass
+class Imported:
+    """What an import did, or in a dry run would do."""
+
+    dry_run: bool
+    files: int
+    unchanged: int = 0  # files that an earlier import has finished
+    switched_off: int = 0  # conversations in a folder where capture is off
+    conversations: int = 0  # with new turns
+    turns: int = 0
+    first_day: str | None = None
+    last_day: str | None = None
+    projects: dict[str, int] = field(default_factory=dict)  # the conversations of each
+    problems: list[FileProblem] = field(default_factory=list)
+    # What the language model needs for the imported turns that have no notes yet.
+    calls: int = 0
+    tokens: int = 0
+    daily_calls: int | None = None
+    notes_by: str | None = None  # model or rules
+    saved: list[SavedNote] = field(default_factory=list)
+    review: int = 0
+    memory_folders: dict[str, str | None] = field(default_factory=dict)  # newly added, with their projects
+    degraded: list[str] = field(default_factory=list)
+
+
+class Importer:
+    def __init__(self, store: Store, notes: NoteTaker, model: LanguageModel) -> None:
+        self._store = store
+        self._notes = notes
+        self._model = model
+
+    def journal(
+        self,
+        sources: Sequence[Source],
+        agent: str | None,
+        progress: Progress,
+        *,
+        first: date = date.min,
+        last: date = date.max,
+        dry_run: bool = False,
+    ) -> Imported:
+        """Makes the turns of these days searchable by keyword. No model reads them, here or in a server."""
+        store, finished = self._store, FinishedFiles(self._store)
+        agent = store.author(agent).agent
+        unread = [source for source in sources if source not in finished]
+        result = Imported(dry_run, len(sources), len(sources) - len(unread), daily_calls=self._model.daily_calls)
+        group: list[Conversation] = []
+        whole: list[Source] = []
+        seen: set[str] = set()
+
+        def write() -> None:
+            with nullcontext() if dry_run else store.writer.locked():
+                found = [records for records in new_records(store, group, first, last, seen) if records]
+                if not dry_run:
+                    write_records(store, [record for records in found for record in records])
+                    finished.add(whole)
+            for records in found:
+                self._count(result, records)
+            group.clear()
+            whole.clear()
+
+        for done, source in enumerate(unread):
+            progress("Reading conversations", done, len(unread))
+            left_out, is_cut = (result.switched_off, len(result.problems)), False
+            for conversation in self._conversations(source, agent, result):
+                is_cut = is_cut or len(conversation.within(first, last)) < len(conversation.turns)
+                group.append(conversation)
+                if sum(len(one.turns) for one in group) >= _GROUP_TURNS:
+                    write()
+            # What was left out is looked at again next time.
+            whole += [source] if not is_cut and left_out == (result.switched_off, len(result.problems)) else []
+        write()
+        if not dry_run:
+            self._index(progress)
+        for sessions in self._held_groups() if self._model else ():
+            is_held = store.journal.turns().is_held
+            for records in store.journal.conversations(sessions).values():
+                self._estimate(result, records, {record["id"] for record in records if is_held(record["id"])})
+        return result
+
+    def take_notes(self, result: Imported, use_model: bool, progress: Progress) -> None:
+        """Of every imported turn that has none. The oldest come first, so that a later note can replace an earlier."""
+        groups, by_model = list(self._held_groups()), use_model and bool(self._model)
+        parts = [[session] for group in groups for session in group] if by_model else groups
+        result.notes_by = ("model" if by_model else "rules") if parts else None
+        done, total, has_failed = 0, sum(map(len, groups)), False
+        for sessions in parts:
+            progress("Taking notes", done, total)
+            done += len(sessions)
+            try:
+                for flushed in self._notes.take_held(sessions[0]) if by_model else [self._by_rules(sessions)]:
+                    result.saved += flushed.saved
+                    result.review += flushed.review
+                has_failed = False
+            except ModelError as error:
+                result.degraded = [f"some conversations have no notes yet; import again to go on: {error}"]
+                # One conversation that the model cannot read must not hold up the others.
+                if has_failed:
+                    break
+                has_failed = True
+
+    def _index(self, progress: Progress) -> None:
+        def report(_: str, done: int, total: int) -> None:
+            if total:
+                progress("Indexing", done, total)
+
+        self._store.indexer.recovering(lambda: self._store.indexer.files.all(report))
+
+    def _conversations(self, source: Source, agent: str | None, result: Imported) -> Iterator[Conversation]:
+        try:
+            for transcript in source.transcripts():
+                folder = transcript.folder
+                if folder and not is_switched_on(self._store.settings, "capture", folder):
+                    result.switched_off += 1
+                # memsvc runs its own model in such a folder. A host may also leave a file in which nothing was said.
+                elif not folder or (transcript.messages and not Path(folder).name.startswith(FOLDER_PREFIX)):
+                    if transcript.warnings:
+                        result.problems.append(FileProblem(str(source.path), "; ".join(transcript.warnings[-3:])))
+                    yield Conversation.of(self._store, source, transcript, agent)
+        except (MemsvcError, OSError, OverflowError) as error:
+            reason = error.problem if isinstance(error, InputError) else str(error)
+            result.problems.append(FileProblem(str(source.path), reason.removeprefix(str(source.path)).lstrip(": ")))
+
+    def _count(self, result: Imported, records: list[Record]) -> None:
+        result.conversations += 1
+        result.turns += len(records)
+        days = [*(record["time"][:10] for record in records), *filter(None, (result.first_day, result.last_day))]
+        result.first_day, result.last_day = min(days), max(days)
+        if project := records[0].get("project"):
+            result.projects[project] = result.projects.get(project, 0) + 1
+        if result.dry_run and self._model:
+            self._estimate(result, records, {record["id"] for record in records})
+
+    def _estimate(self, result: Imported, records: list[Record], ids: set[str]) -> None:
+        while batch := next_batch(records, ids.__contains__, self._model.batch_tokens):
+            ids.difference_update(batch.turn_ids)
+            if batch.has_words:
+                result.calls += 1
+                result.tokens += count_tokens(note_prompt(batch, []))
+
+    def _held_groups(self) -> Iterator[list[str | None]]:
+        """The conversations whose imported turns have no notes, oldest first."""
+        turns = self._store.journal.turns()
+        held = sorted(filter(turns.is_held, turns.imported), key=turns.imported.__getitem__)
+        sizes = Counter(turns.sessions[key] for key in held)
+        group: list[str | None] = []
+        size = 0
+        for session in sizes:
+            group.append(session)
+            if (size := size + sizes[session]) >= _GROUP_TURNS:
+                yield group
+                group, size = [], 0
+        if group:
+            yield group
+
+    def _by_rules(self, sessions: list[str | None]) -> Flushed:
+        readings = [(batch, rules_reply(batch)) for batch in self._batches(sessions)]
+
+        def save() -> Flushed:
+            with self._store.editing():
+                # Meanwhile another import may have finished these turns, or the owner had some words forgotten.
+                current = self._batches(sessions)
+                return save_notes(self._store, [one for one in readings if one[0] in current], RULES)
+
+        return self._store.indexer.recovering(save)
+
+    def _batches(self, sessions: list[str | None]) -> list[TurnBatch]:
+        conversations, turns = self._store.journal.conversations(sessions), self._store.journal.turns()
+        return [batch for records in conversations.values() if (batch := next_batch(records, turns.is_held, math.inf))]

@@ -1,0 +1,69 @@
+"""The first step of an import: the new turns of many conversations go into the journal."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from pathlib import Path
+
+from memsvc.core.capture.importing.sources import Source
+from memsvc.core.capture.messages import turns_of
+from memsvc.core.capture.transcripts import Transcript
+from memsvc.core.capture.turn_records import Redactor, noted_turns, turn_ids, turn_record
+from memsvc.core.capture.turns import Turn
+from memsvc.store.workspace.files import Files
+from memsvc.store.workspace.journal import IMPORTED, RULES
+from memsvc.store.workspace.projects import project_of, project_of_remote
+from memsvc.store.workspace.records import Author, Record
+
+
+@dataclass(frozen=True)
+class Conversation:
+    author: Author
+    turns: list[Turn]
+    times: list[datetime]  # a turn without one has that of the turn before it, or else the file's
+
+    @classmethod
+    def of(cls, files: Files, source: Source, transcript: Transcript, agent: str | None) -> "Conversation":
+        turns, times = turns_of(transcript.messages), []
+        time = next((turn.time for turn in turns if turn.time), source.modified)
+        for turn in turns:
+            times.append(files.settings.local(time := turn.time or time))
+        return cls(files.author(agent, transcript.session[:200], _project(files, transcript)), turns, times)
+
+    def within(self, first: date, last: date) -> list[int]:
+        return [number for number, time in enumerate(self.times) if first <= time.date() <= last]
+
+
+def _project(files: Files, transcript: Transcript) -> str | None:
+    """A folder that is gone cannot tell its remote."""
+    is_there = transcript.folder and Path(transcript.folder).is_dir()
+    recorded = None if is_there else project_of_remote(transcript.remote or "")
+    return recorded or (transcript.folder and project_of(transcript.folder, files.settings.root))
+
+
+def new_records(
+    files: Files, conversations: Sequence[Conversation], first: date, last: date, seen: set[str]
+) -> Iterator[list[Record]]:
+    """For each conversation, the turns of these days that are neither in the journal nor `seen`. They are then seen."""
+    from memsvc.core.capture.extraction import on_the_record  # Its patterns are slow to compile.
+
+    redactor, stored = Redactor(files.settings, files.ledger.history()), files.journal.turn_ids()[0]
+    journaled = files.journal.conversations([one.author.session for one in conversations])
+    for one in conversations:
+        # A host that hands its messages to a hook gives them other ids than its transcript does.
+        flushed = {(old["time"], old.get("text")) for old in journaled[one.author.session] if not old.get(IMPORTED)}
+        ids, turns = turn_ids(one.turns, one.author.session or "", stored), on_the_record(one.turns)
+        records = [
+            # The redactor must not take the file's time for proof that forgotten words were said again.
+            turn_record(ids[n], redactor.turn(ids[n], turns[n]), replace(one.author, time=one.times[n]))
+            for n in one.within(first, last)
+            if ids[n] not in stored and ids[n] not in seen
+        ]
+        seen.update(record["id"] for record in records)
+        yield [record | {IMPORTED: True} for record in records if (record["time"], record["text"]) not in flushed]
+
+
+def write_records(files: Files, records: Sequence[Record]) -> None:
+    noted = noted_turns(files.ledger.history())
+    files.journal.mark([record["id"] for record in records if record["id"] in noted], RULES, files.author(None))
+    files.journal.add(sorted(records, key=lambda record: record["time"][:10]))
