@@ -54,11 +54,14 @@ def import_conversations(
         raise InputError("memory-folders", "is only for Claude Code; run `memsvc import claude-code --memory-folders`")
     sources = find_sources(place, settings.root, patterns)
     folders, unknown = new_memory_folders(settings, place) if memory_folders else ({}, [])
-    if folders and not dry_run:
+    has_server = bool(running_server(settings))
+    if folders and not (dry_run or has_server):
         add_memory_folders(settings.root, folders)
-        if running_server(settings):
-            warn("A memsvc server is running. Restart it, so that it reads the memory folders.")
     with Memory(settings.root) as memory:
+        # This process must keep the server's settings, or each would keep rebuilding the other's index.
+        if folders and has_server and not dry_run:
+            add_memory_folders(settings.root, folders)
+            warn("A memsvc server is running. Restart it after the import, so that it reads the memory folders.")
         importer = importer_of(memory)
         with progress_bar() as progress:
             result = importer.journal(sources, agent or host, progress, first=first, last=last, dry_run=dry_run)
@@ -73,7 +76,7 @@ def import_conversations(
             with progress_bar() as progress:
                 importer.take_notes(result, use_model, progress)
     show(result, as_json, _note_lines)
-    if result.turns and not (dry_run or as_json or running_server(settings)):
+    if result.turns and not (dry_run or as_json or has_server):
         typer.echo("Search finds them by keyword already. `memsvc reindex` or a server adds search by meaning.")
     raise typer.Exit(int(bool(result.degraded) or is_unreadable))
 
