@@ -57,6 +57,7 @@ class Settings:
     token: str | None = field(default=None, repr=False)
     index_url: str | None = field(default=None, repr=False)
     folders: dict[Path, dict[str, bool]] = field(default_factory=dict, hash=False)  # capture and recall, by folder
+    path_projects: dict[Path, str] = field(default_factory=dict, hash=False)  # of the notes in extra paths
 
     @property
     def cache_dir(self) -> Path:
@@ -153,6 +154,12 @@ def _folders(value: Any) -> dict[Path, dict[str, bool]]:
     return {_resolved(path): {key: _switch(on) for key, on in table.items()} for path, table in value.items()}
 
 
+def _path_projects(value: Any) -> dict[Path, str]:
+    if not isinstance(value, dict) or not all(isinstance(name, str) and name.isprintable() for name in value.values()):
+        raise ValueError('must be a table with lines such as "~/notes/shop" = "example.com/acme/shop"')
+    return {_resolved(path): name for path, name in value.items()}
+
+
 def _one_of(*choices: str) -> Callable[[Any], str]:
     def check(value: Any) -> str:
         if value not in choices:
@@ -193,7 +200,7 @@ _USER_KEYS: dict[str, Callable[[Any], Any]] = {
     "index_url": _database_url,
 }
 # Not even a variable can set this, since a repository may set variables for its host.
-_KEYS = _WORKSPACE_KEYS | _USER_KEYS | {"folders": _folders}
+_KEYS = _WORKSPACE_KEYS | _USER_KEYS | {"folders": _folders, "path_projects": _path_projects}
 
 
 def user_config_path() -> Path:
@@ -235,7 +242,8 @@ def load_settings(root: Path) -> Settings:
     # Lists add up, so that a workspace cannot bring back what the user excluded.
     for key in ("extra_paths", "exclude", "never_remember"):
         values[key] = tuple(path for layer in layers for path in layer.get(key, ()))
-    values["folders"] = {path: rules for layer in layers for path, rules in layer.get("folders", {}).items()}
+    for key in ("folders", "path_projects"):
+        values[key] = {path: value for layer in layers for path, value in layer.get(key, {}).items()}
     return Settings(root=root, **values)
 
 

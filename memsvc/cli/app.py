@@ -13,13 +13,14 @@ _PANELS = {
     "Set up and run": dict.fromkeys(("init", "serve", "reindex", "status"), "service") | {"token": "tokens"},
     "Connect an agent": {"install": "installing", "uninstall": "installing", "mcp": "hosts", "hook": "hosts"},
     "Read": {"search": "search", "get": "search", "why": "upkeep", "todos": "context", "projects": "search"},
-    "Write": dict.fromkeys(("remember", "flush", "review", "notes"), "notes"),
+    "Write": dict.fromkeys(("remember", "flush", "review", "notes"), "notes") | {"import": "importing"},
     "Go on with work": dict.fromkeys(("bootstrap", "context", "compact", "snapshot"), "context")
     | {"once": "tasks", "locks": "tasks", "task": "tasks"},
     "Look after": dict.fromkeys(("dream", "archive", "check"), "upkeep")
     | {"forget": "forget", "pin": "context", "eval": "eval"},
 }
 _NAMED_OTHERWISE = {"context": "turn_context", "eval": "evaluate", "task": "app", "token": "app", "notes": "app"}
+_NAMED_OTHERWISE |= {"import": "import_conversations"}
 
 
 def build_app(wanted: str | None = None) -> typer.Typer:

@@ -12,6 +12,7 @@ from memsvc.api.operations import Operations, OwnerOperations
 from memsvc.api.results import Bootstrap, Compacted, Forgotten, ReindexResult
 from memsvc.config import find_workspace, load_settings
 from memsvc.core.capture.flush import flush
+from memsvc.core.capture.importing.importer import Importer
 from memsvc.core.capture.note_taking import NoteTaker
 from memsvc.core.capture.spool_worker import SpoolWorker
 from memsvc.core.context.bootstrap import bootstrap
@@ -159,6 +160,11 @@ class Memory(Operations):
         result = self._store.indexer.reindex(force, progress)
         self._searcher.corrections.current()  # Judged now, for a hook that has no model.
         return result
+
+
+def importer_of(memory: Memory) -> Importer:
+    """It reads this machine's files, so it is no operation that a server offers."""
+    return Importer(memory._store, memory._notes, memory._llm)
 
 
 def run_operation(memory: Memory, caller: Caller, operation: Operation, given: dict[str, Any]) -> Any:

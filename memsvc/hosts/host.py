@@ -40,6 +40,13 @@ class ModelCommand(NamedTuple):
     arguments: Callable[[], list[str]]
 
 
+class Transcripts(NamedTuple):
+    """Where a host keeps its conversations."""
+
+    folder: Path
+    patterns: tuple[str, ...]
+
+
 class Host(NamedTuple):
     """All that the hook and the installer know about one host."""
 
@@ -61,6 +68,7 @@ class Host(NamedTuple):
     keeps_context: bool = True
     # Whether a flush with neither a transcript nor messages is an error.
     needs_transcript: bool = True
+    transcripts: Callable[[], Transcripts] | None = None
 
     def action_for(self, event: str) -> str | None:
         return next((hook.action for hook in self.hooks if hook.event == event), None)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from memsvc.config import LLM_CHILD
 from memsvc.errors import ModelError
+from memsvc.models.language_model import FOLDER_PREFIX
 from memsvc.text.secrets import mask_secrets
 
 MAX_REPLY_BYTES = 1024 * 1024
@@ -27,7 +28,7 @@ def run_command(command: Sequence[str], prompt: str, seconds: float, closed: thr
     # An empty folder, so that a host finds no project's instructions. memsvc's own keys are none of its business.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MEMSVC_")}
     with (
-        tempfile.TemporaryDirectory(prefix="memsvc-llm-", ignore_cleanup_errors=True) as folder,
+        tempfile.TemporaryDirectory(prefix=FOLDER_PREFIX, ignore_cleanup_errors=True) as folder,
         tempfile.TemporaryFile() as stderr,
         subprocess.Popen(
             [sys.executable, "-I", "-S", _SUPERVISOR, *command],

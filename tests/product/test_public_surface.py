@@ -31,6 +31,7 @@ COMMANDS = {
     "eval": "--max-tokens --rerank --misses --floor --json",
     "remember": "--type --source --durable --supersedes --project --agent --json",
     "flush": "--session --defer --project --agent --json",
+    "import": "--since --until --dry-run --yes --no-model --memory-folders --agent --json",
     "notes take": "--json",
     "notes prompt": "--json",
     "notes save": "--failed --json",

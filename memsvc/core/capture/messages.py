@@ -277,6 +277,8 @@ def _speech(texts: list[str], role: Role, message: Message) -> list[Part]:
         return [Part(role, "\n".join(filter(None, map(without_host_text, blocks))), name)]
     sender, origin = message.get("__openclaw"), _origin(message)
     is_owner = isinstance(sender, Mapping) and sender.get("senderIsOwner") is True
+    if isinstance(sender, Mapping) and sender.get("senderIsOwner") is False:  # as in a group chat
+        origin = origin or _label(sender, "senderName") or "other"
     found = (part for block in joined.split("\0") for part in parts_by_speaker(block, is_owner=is_owner))
     own = Part("external", "", origin) if origin else Part("user", "", name)
     # The empty first part records that all of these came as the user's.

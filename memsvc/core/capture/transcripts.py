@@ -57,6 +57,7 @@ class Transcript:
     messages: list[dict[str, Any]]  # role, content, id, time and name, ready for JSON and for turns_of
     warnings: list[str]
     folder: str | None = None  # in which the conversation began
+    remote: str | None = None  # the URL of that folder's repository, if the host recorded it
 
 
 def read_transcript(path: Path) -> Transcript:
@@ -129,7 +130,13 @@ def _parse(text: str, stem: str, warnings: list[str]) -> Transcript:
         warnings.append("no turns were found; give a JSON list of messages, or update memsvc if a host wrote this file")
     named = [document.get(key) for key in ("session", "session_id", "sessionId")]
     session = next((name for name in named if isinstance(name, str) and name.strip()), session_of(records) or stem)
-    return Transcript(session.encode(errors="replace").decode(), _flat(turns), warnings, _folder_of(records))
+    session = session.encode(errors="replace").decode()
+    return Transcript(session, _flat(turns), warnings, _folder_of(records), _remote_of(records))
+
+
+def _remote_of(records: Numbered) -> str | None:
+    urls = (_inner(_inner(record, "payload"), "git").get("repository_url") for _, record in records[:1])
+    return next((url for url in urls if isinstance(url, str)), None)
 
 
 def _folder_of(records: Numbered) -> str | None:

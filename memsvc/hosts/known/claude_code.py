@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memsvc.hosts.host import SYSTEM_PROMPT, Hook, Host, ModelCommand, named_path
+from memsvc.hosts.host import SYSTEM_PROMPT, Hook, Host, ModelCommand, Transcripts, named_path
 
 if TYPE_CHECKING:
     from memsvc.hosts.install.files import FileEdit
@@ -54,4 +54,7 @@ HOST = Host(
     ),
     files=_files,
     model=ModelCommand("claude", _model_arguments),
+    transcripts=lambda: Transcripts(
+        named_path("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "projects", ("*/*.jsonl",)
+    ),
 )

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memsvc.hosts.host import SYSTEM_PROMPT, Hook, Host, ModelCommand, named_path
+from memsvc.hosts.host import SYSTEM_PROMPT, Hook, Host, ModelCommand, Transcripts, named_path
 
 if TYPE_CHECKING:
     from memsvc.hosts.install.files import FileEdit
@@ -73,5 +73,6 @@ HOST = Host(
     ),
     files=_files,
     model=ModelCommand("codex", _model_arguments),
+    transcripts=lambda: Transcripts(_folder(), ("sessions/**/rollout-*", "archived_sessions/**/rollout-*")),
     loads_agents_md="in_workspace",
 )

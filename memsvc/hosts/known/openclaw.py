@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from memsvc.hosts.host import NAME, QUOTA_NOTE, Hook, Host, base_command, is_our_command, named_path
+from memsvc.hosts.host import NAME, QUOTA_NOTE, Hook, Host, Transcripts, base_command, is_our_command, named_path
 
 if TYPE_CHECKING:
     from memsvc.hosts.install.files import FileEdit
@@ -154,6 +154,11 @@ HOST = Host(
     files=_files,
     checks=("hook",),
     default_workspace=_own_workspace,
+    # Another agent has a memory of its own.
+    transcripts=lambda: Transcripts(
+        _state_folder() / "agents" / _DEFAULT_AGENT,
+        ("agent/openclaw-agent.sqlite", "sessions/*.jsonl", "sessions/*.jsonl.reset.*"),
+    ),
     loads_agents_md="always",
     loads_memory_md=True,
     keeps_context=False,

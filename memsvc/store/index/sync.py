@@ -54,7 +54,7 @@ class FileSync:
         self.before_sync: Callable[[], object] = lambda: None
         # The root is part of the rules, so an index that came with a copied workspace is not believed.
         parsing = (settings.index_dreaming, settings.date_order, settings.fallback_encoding)
-        self._rules = repr((_PARSER_VERSION, str(settings.root), *parsing))
+        self._rules = repr((_PARSER_VERSION, str(settings.root), *parsing, *sorted(settings.path_projects.items())))
 
     def all(self, progress: Progress | None = None) -> Changes:
         self.before_sync()

@@ -21,6 +21,7 @@ from memsvc.store.workspace.annotations import (
 )
 from memsvc.store.workspace.blocks import Block, find_blocks, front_matter
 from memsvc.store.workspace.merges import CONFLICT, conflicts_in, without_conflicts
+from memsvc.store.workspace.projects import project_of_note
 from memsvc.text.blobs import without_blobs
 from memsvc.text.budget import count_tokens
 from memsvc.text.dates import AmbiguousDateError, find_date, leading_date, without_timestamps
@@ -178,7 +179,7 @@ class _NoteReader:
         titles = (title,) if title else ()
         subject = _unless_said(provenance.file_subject(self._path), title)
         kind = provenance.file_type(self._path, declared.get("type", "").lower())
-        return _Section(0, 0, titles, titles, subject, day, kind)
+        return _Section(0, 0, titles, titles, subject, day, kind, project_of_note(self._settings, self._path))
 
     def _subsection(self, parent: _Section, block: Block) -> _Section:
         title = block.title[:_TITLE_CHARS]

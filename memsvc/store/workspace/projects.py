@@ -18,7 +18,7 @@ def project_of(folder: str | os.PathLike[str], workspace: Path | None = None) ->
     start = Path(os.path.realpath(folder))
     root, git = _repository(start)
     if git and (remote := _remote(git)):
-        return _as_name(remote)
+        return remote
     home = Path(os.path.realpath(Path.home()))
     if root in (home, *home.parents, workspace):
         return None
@@ -30,6 +30,14 @@ def named_project(name: str | None, workspace: Path | None = None) -> str | None
     if name and (name in (".", "..") or name.startswith(("./", "../", "~/")) or Path(name).is_absolute()):
         return project_of(Path(name).expanduser(), workspace)
     return name
+
+
+def project_of_note(settings: Settings, path: str) -> str | None:
+    """The one that `path_projects` gives to this file, or to the nearest folder above it."""
+    if not settings.path_projects:
+        return None
+    file = Path(os.path.normpath(settings.root / path))
+    return next(filter(None, map(settings.path_projects.get, (file, *file.parents))), None)
 
 
 def scopes_of(project: str) -> list[str]:
@@ -77,8 +85,12 @@ def _remote(git: Path) -> str | None:
         urls = dict(reversed(_REMOTE.findall(_start_of(git / "config"))))
     except (OSError, ValueError):
         return None
-    match = _URL.fullmatch((urls.get("origin") or next(reversed(urls.values()), "")).lower())
-    return f"{match[1]}/{match[2]}" if match and not match[0].startswith((".", "file:")) else None
+    return project_of_remote(urls.get("origin") or next(reversed(urls.values()), ""))
+
+
+def project_of_remote(url: str) -> str | None:
+    match = _URL.fullmatch(url.lower())
+    return _as_name(f"{match[1]}/{match[2]}") if match and not match[0].startswith((".", "file:")) else None
 
 
 def _start_of(file: Path) -> str:
