@@ -13,7 +13,8 @@ every_operation = pytest.mark.parametrize("operation", OPERATIONS, ids=lambda op
 
 @every_operation
 def test_a_handler_takes_the_declared_arguments(memory, operation):
-    names = {"author" if name == "agent" else name for name in operation.arguments if name != "session"}
+    names = set(operation.arguments)
+    names = names - {"agent", "session", "project"} | {"author"} if "agent" in names else names
     inspect.signature(memory._handler_of[operation.name]).bind(**dict.fromkeys(names))
 
 

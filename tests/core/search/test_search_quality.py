@@ -38,7 +38,7 @@ def test_a_workspace_in_the_shape_of_real_ones(tmp_path, open_memory, real_model
 def test_every_signal_has_a_weight_and_every_weight_a_signal(workspace, memory):
     workspace.write("MEMORY.md", "- The otter is back.\n")
     weights = default_weights()
-    parts = memory.search("otter", explain=True, rerank=True).results[0].explain
+    parts = memory.search("otter", explain=True, rerank=True, project="shop").results[0].explain
     assert parts.keys() == {*weights["ranking"], *weights["fixed"]}
 
 
