@@ -6,10 +6,11 @@ import re
 import stat
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from memsvc.core.capture import gemini_transcripts
 from memsvc.core.capture.messages import CALLS, RESULTS, MessageReader, check_length
 from memsvc.core.capture.turns import Turn
 from memsvc.errors import InputError, NotFoundError, StorageError
@@ -37,6 +38,8 @@ _KNOWN_KIND = re.compile(
     r"|[\w-]+-(?:title|summary|state|snapshot)"
     # OpenClaw
     r"|session|session_info|compaction|reset|custom|custom_message|branch_summary|label|leaf|\w+_change"
+    # Gemini CLI
+    r"|gemini|info|warning|error"
     # Codex
     r"|session_meta|turn_context|compacted|world_state|reasoning|ghost_snapshot|compaction_summary|token_\w+"
     r"|(?:web_search|tool_search|local_shell|image_generation)_\w+"
@@ -61,10 +64,11 @@ class Transcript:
 
 
 def read_transcript(path: Path) -> Transcript:
-    """Read a Claude Code, Codex or OpenClaw transcript, or messages as JSON or JSON Lines."""
+    """Read a Claude Code, Codex, Gemini CLI or OpenClaw transcript, or messages as JSON or JSON Lines."""
     try:
         decoded = decode(_without_torn_character(_read(path)))
-        return _parse(decoded.text, path.stem, [decoded.warning] if decoded.warning else [])
+        transcript = _parse(decoded.text, path.stem, [decoded.warning] if decoded.warning else [])
+        return transcript if transcript.folder else replace(transcript, folder=gemini_transcripts.folder_of(path))
     except UndecodableError as error:
         raise InputError("transcript", f"{path}: {error}") from None
     except RecursionError:
@@ -113,7 +117,9 @@ def _parse(text: str, stem: str, warnings: list[str]) -> Transcript:
 
     reader = MessageReader()
     turns: list[Turn] = []
-    for number, message in messages_of(records):
+    header = document or (records[0][1] if records else {})
+    is_gemini = "projectHash" in header
+    for number, message in gemini_transcripts.messages_of(header, records) if is_gemini else messages_of(records):
         try:
             turns += reader.turns(message)
         except InputError as error:
