@@ -1,0 +1,1 @@
+"""The memory provider for Hermes Agent. It runs in Hermes's interpreter, where memsvc cannot be imported."""

@@ -1,0 +1,67 @@
+"""Hermes Agent: a plugin that loads the memory provider, and the setting that chooses it."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memsvc.hosts.host import NAME, SYSTEM_PROMPT, Hook, Host, ModelCommand, base_command, named_path
+
+if TYPE_CHECKING:
+    from memsvc.hosts.install.files import FileEdit
+
+PROVIDER_FOLDER = Path(__file__).resolve().parent.parent / "hermes"
+
+# The provider stays in memsvc's package, so that an upgrade of memsvc upgrades it too.
+_PLUGIN = """
+def register(ctx):
+    __path__.append({folder!a})
+    from .provider import Provider
+
+    ctx.register_memory_provider(Provider({command!a}, {workspace!a}))
+"""
+_COMMAND = f"""
+import sys
+
+
+def register_cli(parser):
+    sys.modules[__package__].__path__.append({str(PROVIDER_FOLDER)!a})
+    from .reply import add_command
+
+    add_command(parser, {SYSTEM_PROMPT!a})
+"""
+_NOTES = [
+    "Hermes runs memory tools without asking, so it is not given memory_forget; use `memsvc forget`.",
+    "Start a new Hermes session, and restart its gateway if one is running, to use memsvc.",
+]
+
+
+def _files(use_model: bool) -> list["FileEdit"]:
+    from memsvc.hosts.install.own_file import own_file_edit
+    from memsvc.hosts.install.yaml_settings import yaml_edit
+
+    def plugin(workspace: Path) -> str:
+        return _PLUGIN.format(folder=str(PROVIDER_FOLDER), command=base_command(), workspace=str(workspace))
+
+    on_windows = named_path("LOCALAPPDATA", Path.home() / "AppData" / "Local") / "hermes"
+    folder = named_path("HERMES_HOME", on_windows if os.name == "nt" else Path.home() / ".hermes")
+    return [
+        own_file_edit(folder / "plugins" / NAME / "__init__.py", "the plugin that loads the memory provider", plugin),
+        own_file_edit(folder / "plugins" / NAME / "cli.py", f"the command `hermes {NAME}`", lambda workspace: _COMMAND),
+        yaml_edit(folder / "config.yaml", "memory", "provider", NAME, _NOTES),
+    ]
+
+
+HOST = Host(
+    name="hermes",
+    # The provider sends these.
+    hooks=(
+        Hook("SessionStart", "bootstrap"),
+        Hook("UserPromptSubmit", "recall"),
+        Hook("Stop", "flush_later"),
+        Hook("SessionEnd", "flush_at_end"),
+    ),
+    files=_files,
+    model=ModelCommand("hermes", lambda: [NAME]),
+    loads_agents_md="in_workspace",
+    needs_transcript=False,
+)
