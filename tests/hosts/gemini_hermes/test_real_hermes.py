@@ -1,0 +1,99 @@
+"""The real Hermes Agent against a canned model. scripts/test-gemini-hermes runs this."""
+
+import json
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from canned_host import CannedHost, calling, named
+
+PROGRAMS = named("TEST_HERMES_BIN")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not PROGRAMS, reason="run scripts/test-gemini-hermes")]
+
+CONFIG = """# mine
+model:
+  provider: custom
+  default: canned
+  base_url: {url}/v1
+  api_key: dummy
+  context_length: 200000
+memory:
+  memory_enabled: true  # the built-in one
+security:
+  tirith_enabled: false
+  allow_lazy_installs: false
+"""
+
+
+@pytest.fixture
+def host(tmp_path):
+    with closing(CannedHost(tmp_path)) as host:
+        host.environment["PATH"] = f"{PROGRAMS}:{host.environment['PATH']}"  # The installer names this copy's model.
+        yield host
+
+
+def test_from_install_to_uninstall(host):
+    def hermes(prompt):
+        """The first and the last request that offered tools."""
+        host.requests.clear()
+        assert "Okay." in host.run(PROGRAMS / "hermes", "chat", "-Q", "-t", "memory,todo", "-q", prompt)
+        asked = [json.dumps(request) for request in host.requests if request.get("tools")]
+        return asked[0], asked[-1]
+
+    def requests_with(words):
+        found = [text for request in host.requests if request.get("tools") and words in (text := json.dumps(request))]
+        assert found, words
+        return found
+
+    (config := host.home / ".hermes" / "config.yaml").parent.mkdir()
+    config.write_text(original := CONFIG.format(url=host.url))
+    host.memsvc("install", "hermes", "--workspace", host.workspace)
+
+    first, last = hermes(
+        "Our staging database is called kestrel-7."
+        + calling(
+            ["memory_search", {"query": "vet"}],
+            ["memory_remember", {"text": "Releases go out on Tuesdays."}],
+            ["todo", {}],
+        )
+    )
+    assert "BLUEHERON" in first
+    assert "memory_forget" not in first
+    assert "pets.md#L1" in last
+    assert "Releases go out on Tuesdays. <!--" in host.saved("memory")
+    host.wait_for("The staging database is called kestrel-7.", "memory")
+    (asked,) = [request for request in host.requests if "You write notes" in json.dumps(request)]
+    assert not asked.get("tools")
+    assert "<memsvc-memory>" not in json.dumps(asked)
+
+    host.requests.clear()
+    host.run(PROGRAMS / "python", Path(__file__).with_name("hermes_sessions.py"), host.url)
+    recalled = requests_with("When does the vet")[0]
+    assert "kestrel-7" in recalled
+    assert "Thursdays" in recalled
+    compressed = requests_with("heron-2")[0]
+    assert "CONTEXT COMPACTION" in compressed
+    assert "BLUEHERON" in compressed
+    for unattended in ('"content": "CHILD', "JOB", "GROUP"):
+        assert not any("BLUEHERON" in text or '"name": "memory_' in text for text in requests_with(unattended)[:1])
+    host.wait_for("heron-2", "memory")
+    host.wait_for("OUTPUT", "journal")
+
+    journal = host.turns()
+    assert [journal.count(words) for words in ("kestrel-7", "When does the vet", "heron-2", "wren-4")] == [1] * 4
+    assert [json.loads(line)["role"] for line in journal.splitlines() if "OUTPUT" in line] == ["external"]
+    assert "todos" in journal
+    for words in ("BLUEHERON", "Thursdays", "COMPACTION", "long-term memory", "JOB", "GROUP"):
+        assert words not in journal
+    assert not any(words in host.saved("memory") for words in ("CHILD", "JOB", "GROUP"))
+    assert "~/shop" in host.memsvc("projects", "--workspace", host.workspace)
+    assert not host.saved("state/alerts")
+
+    plugin = config.parent / "plugins" / "memsvc" / "__init__.py"
+    plugin.write_text(plugin.read_text().replace(sys.executable, str(host.home / "gone")))
+    assert "Memory is unavailable" in hermes("Are you there?")[0]
+
+    host.memsvc("uninstall", "hermes")
+    assert config.read_text() == original
+    assert not plugin.parent.exists()
