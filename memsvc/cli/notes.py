@@ -52,7 +52,7 @@ def remember(
 
 def flush(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(help="A Claude Code, Codex or OpenClaw transcript, or JSON messages.")],
+    file: Annotated[Path, typer.Argument(help="A host's transcript, or JSON messages.")],
     session: Annotated[str | None, typer.Option(help="Default: the transcript's own id, else its name.")] = None,
     defer: Annotated[bool, typer.Option("--defer", help="Only journal it, and leave its notes for later.")] = False,
     project: Project = None,

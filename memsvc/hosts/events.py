@@ -51,6 +51,8 @@ class HostEvent:
         match self._action:
             case "bootstrap":
                 return self._bootstrap()
+            case "recall" if opening := self._host.bootstrap_opening(self._event):
+                return f"{opening}\n{self._bootstrap()}\n{self._turn_context()}"
             case "recall":
                 return self._turn_context()
             case "flush" | "flush_later" | "flush_at_end":

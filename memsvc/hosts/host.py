@@ -28,7 +28,7 @@ class Hook(NamedTuple):
     """One of a host's events, and what memsvc does then."""
 
     event: str
-    action: Literal["bootstrap", "recall", "flush", "flush_later", "flush_at_end"]
+    action: Literal["start_server", "bootstrap", "recall", "flush", "flush_later", "flush_at_end"]
     matcher: str | None = None
     timeout_seconds: int = 10
 
@@ -60,6 +60,8 @@ class Host(NamedTuple):
     default_workspace: Callable[[], Path | None] = lambda: None
     # 1000 if its settings give timeouts in milliseconds.
     timeout_units_per_second: int = 1
+    # For a host that gets the bootstrap with a prompt: the line to put before it, if this event is to get it.
+    bootstrap_opening: Callable[[dict[str, Any]], str | None] = lambda event: None
     # The bootstrap leaves out the files that the host puts in the prompt itself.
     loads_agents_md: Literal["never", "in_workspace", "always"] = "never"
     loads_memory_md: bool = False

@@ -25,7 +25,7 @@ class Check:
 
 def check_hook(host: Host, workspace: Path) -> Check:
     command = hook_command(host.name, workspace)
-    start = next(hook.event for hook in host.hooks if hook.action == "bootstrap")
+    start = next(hook.event for hook in host.hooks if hook.action in ("bootstrap", "recall"))
     event = {"hook_event_name": start, "source": "startup", "session_id": "memsvc-install"}
     stdin = json.dumps(event | {"cwd": str(workspace), "transcript_path": None}).encode()
     try:

@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import json
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
@@ -56,6 +57,8 @@ def delete_if_empty(file: Path, created: list[str]) -> None:
     """Deletes the file and the folders above it, as far as the install made them and they hold nothing."""
     if str(file) in created and file.exists() and not file.stat().st_size:
         file.unlink()
+        if file.suffix == ".py":  # The host has compiled it.
+            shutil.rmtree(file.parent / "__pycache__", ignore_errors=True)
     for folder in file.parents:
         if str(folder) in created:
             with suppress(OSError):

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from memsvc.hosts.host import NAME, Hook, Host, named_path
+from memsvc.hosts.host import NAME, Hook, Host, Transcripts, named_path
 
 if TYPE_CHECKING:
     from memsvc.hosts.install.files import FileEdit
@@ -41,11 +41,15 @@ def _files(use_model: bool) -> list["FileEdit"]:
         remove_server(settings)
         remove_hooks(settings, HOST)
 
-    folder = named_path("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+    folder = _folder()
     return [
         json_edit(folder / "settings.json", add, remove),
         own_file_edit(folder / "policies" / f"{NAME}.toml", "the rule that allows memsvc's harmless tools", _policy),
     ]
+
+
+def _folder() -> Path:
+    return named_path("GEMINI_CLI_HOME", Path.home()) / ".gemini"
 
 
 def _policy(workspace: Path) -> str:
@@ -80,6 +84,7 @@ HOST = Host(
         Hook("SessionEnd", "flush_at_end"),
     ),
     files=_files,
+    transcripts=lambda: Transcripts(_folder(), ("tmp/*/chats/session-*.json", "tmp/*/chats/session-*.jsonl")),
     timeout_units_per_second=1000,
     bootstrap_opening=_bootstrap_opening,
 )
