@@ -30,14 +30,18 @@ class ProviderMock(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/{'v1beta' if provider == 'gemini' else 'v1'}"
         self.script = []  # The next replies: status, body and headers.
         self.outage = None  # The reply to everything.
+        self.query = ""
+        self.tokens_per_minute = None
         self.poison_status = 400
         self.requests = []
+        self.paths = []
         self.texts = []
         self.breaches = 0
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def answer(self, path, headers, body):
         self.requests.append((headers, body))
+        self.paths.append(path)
         if self.script or self.outage:
             return self.outage or self.script.pop(0)
         if self.provider == "gemini":
@@ -49,13 +53,15 @@ class ProviderMock(ThreadingHTTPServer):
             route, texts = "/v1/embeddings", body["input"]
             if headers["Authorization"] != (self.key and f"Bearer {self.key}"):
                 return 401, {"error": {"message": f"Incorrect key: {headers['Authorization']}"}}, {}
-        if path != route:
+        if path != route + self.query:
             return 404, {}, {}
         sizes = [len(text.encode()) for text in texts]
         is_over = any(used > most for used, most in zip((len(sizes), sum(sizes), max(sizes)), self.limits, strict=True))
         if is_over or not all(sizes) or body.keys() - FIELDS[self.provider]:
             self.breaches += 1
             return 400, {"error": {"message": "Past a limit."}}, {}
+        if self.tokens_per_minute and sum(sizes) > self.tokens_per_minute:
+            return 429, {"detail": "You have reduced rate limits."}, {}
         if any("poison" in text for text in texts):
             return self.poison_status, {"error": {"message": "Invalid input."}}, {}
         self.texts += texts

@@ -11,7 +11,7 @@ from memsvc.config import DEFAULT_MODEL
 from memsvc.errors import ModelError
 from memsvc.models.choice import embedder_for
 from memsvc.models.hosted import endpoint
-from memsvc.models.hosted.providers import PROVIDERS
+from memsvc.models.hosted.providers import PROVIDERS, destination
 
 KEY = "Zq8" + "Lm4Xw7" * 5
 each_provider = pytest.mark.parametrize("provider", list(PROVIDERS))
@@ -207,3 +207,69 @@ def test_an_outage_degrades_to_keywords_and_ends_by_itself(workspace, open_memor
     mock.outage = None
     eventually(lambda: not memory.search("ladder").degraded)
     assert "ladder is in the shed" in " ".join(mock.texts)
+
+
+@each_provider
+def test_batches_shrink_to_fit_a_minutes_allowance(mock, embedder):
+    mock.tokens_per_minute = 10_000
+    texts = [f"{number} {'水 tea ' * 100}end" for number in range(150)]
+    assert len(embedder.embed_documents(texts)) == len(texts)
+    assert [text.rpartition(": ")[2] for text in mock.texts] == texts
+    before = len(mock.requests)
+    embedder.embed_documents(texts[:40])
+    assert len(mock.requests) - before <= 5  # None is refused, since the size was learnt.
+
+
+def test_a_rate_limit_is_outlasted_but_not_for_ever(mock, embedder, clock):
+    mock.outage = (429, {}, {})
+    with pytest.raises(ModelError, match="429"):
+        embedder.embed_documents(["tea " * 1000])
+    assert clock.now > 60
+    with pytest.raises(ModelError, match="429"):
+        embedder.embed_documents(["tea " * 1000] * 100)
+
+
+@pytest.mark.parametrize(("key", "is_atlas"), [(f"al-{KEY}", True), (f"pa-{KEY}", False)])
+def test_a_voyage_key_goes_to_the_service_that_made_it(key, is_atlas, monkeypatch):
+    monkeypatch.setenv("VOYAGE_API_KEY", key)
+    voyage, own = PROVIDERS["voyage"], "http://127.0.0.1:9/v1"
+    expected = "https://ai.mongodb.com/v1" if is_atlas else voyage.url
+    assert destination(voyage, voyage.url, "/embeddings", None)[0] == f"{expected}/embeddings"
+    assert destination(voyage, own, "/embeddings", key)[0] == f"{own}/embeddings"
+
+
+@pytest.mark.parametrize("route", ["", "/", "/embeddings", "/chat/completions"])
+def test_an_azure_endpoint_keeps_its_version(mock, route):
+    mock.query = "?api-version=2025-04-01-preview"
+    url = mock.url + route + mock.query
+    embedder_for("small", "openai", endpoint=url, api_key=KEY).embed_query("tea")
+    mock.script = [(200, {"choices": [{"message": {"content": "hi"}}]}, {})]
+    assert endpoint.ChatModel(url, "small", KEY, 5)("hello") == "hi"
+    assert mock.paths == [f"/v1/embeddings{mock.query}", f"/v1/chat/completions{mock.query}"]
+    assert [headers["api-key"] for headers, _ in mock.requests] == [KEY, KEY]
+    with pytest.raises(ModelError, match="Give a key as api_key"):
+        embedder_for("small", "openai", endpoint=f"{url}&api-key={KEY}")
+
+
+def test_a_chat_reply_may_come_in_chunks(mock):
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}
+    good = [thinking, {"type": "text", "text": "好"}, {"type": "reference"}, {"text": "的"}]
+    bad = [[], [thinking], [7], [{"type": "text", "text": None}]]
+    mock.script = [(200, {"choices": [{"message": {"content": content}}]}, {}) for content in (good, *bad)]
+    chat = endpoint.ChatModel(mock.url, "small", KEY, 5)
+    assert chat("hello") == "好的"
+    for _ in bad:
+        with pytest.raises(ModelError, match="returned no text"):
+            chat("hello")
+
+
+def test_a_local_server_gets_time_to_load_its_model(monkeypatch):
+    send = endpoint.Endpoint._send
+
+    def slowly(self, body, timeout):
+        return send(self, body, timeout) if timeout > 90 else endpoint._Reply(0, "timed out")
+
+    monkeypatch.setattr(endpoint.Endpoint, "_send", slowly)
+    with ProviderMock("openai", None) as local:
+        assert len(embedder_for("small", "openai", endpoint=local.url).embed_documents(["tea"])) == 1
+        local.shutdown()

@@ -1,7 +1,7 @@
 """Embeds text through a provider's API, within its limits and with secrets masked."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from memsvc.errors import ModelError
 from memsvc.models.embedder import Role, Vectors
-from memsvc.models.hosted.endpoint import Endpoint, RejectedError, RetryPolicy
-from memsvc.models.hosted.providers import Provider, base_url, key_for, prompt_for
+from memsvc.models.hosted.endpoint import Endpoint, RateLimitError, RejectedError, RetryPolicy
+from memsvc.models.hosted.providers import Provider, base_url, destination, prompt_for
 from memsvc.models.windows import unit_length, windows_of
 from memsvc.text.encoding import without_surrogates
 from memsvc.text.secrets import mask_secrets
@@ -21,19 +21,25 @@ _QUERY = RetryPolicy(attempts=2, timeout=2.5, longest_pause=0.5)
 # A search may be waiting for a few short texts: that is how the index checks a model.
 _LITTLE_TEXT_BYTES = 2048
 _LITTLE_TEXT = RetryPolicy(attempts=2, timeout=10, longest_pause=2)
+# Ollama gives up loading a model when the client leaves, so a shorter wait would never see the end of a slow load.
+_LITTLE_TEXT_WHILE_LOADING = replace(_LITTLE_TEXT, timeout=120)
 _MUCH_TEXT = RetryPolicy(attempts=5, timeout=120, longest_pause=65)
 # We lack the providers' tokenizers, so sizes are in bytes: no token is shorter than one.
 _OVERHEAD_TOKENS = 64  # For a prompt and special tokens.
+_SMALL_REQUEST_TOKENS = 10_000  # What Voyage allows an account without payment in a minute.
 _PROBE_TEXT = "hello"
 
 
 class HostedEmbedder:
     def __init__(self, provider: Provider, model: str, endpoint: str | None, api_key: str | None) -> None:
         self._url = base_url(provider, endpoint)
+        self._little_text = _LITTLE_TEXT
         if provider.name == "openai" and self._url != provider.url:
             # Local servers are slow, run models with short windows, and may truncate without a word.
             provider = replace(provider, texts_per_request=32, tokens_per_text=1024 + _OVERHEAD_TOKENS)
+            self._little_text = _LITTLE_TEXT_WHILE_LOADING
         self._provider = provider
+        self._tokens_per_request = provider.tokens_per_request
         self._model = model
         self._api_key = api_key
 
@@ -51,35 +57,43 @@ class HostedEmbedder:
 
     @cached_property
     def _http(self) -> Endpoint:
-        key = key_for(self._provider, self._url, self._api_key)
-        headers = self._provider.key_header(key) if key else {}
-        return Endpoint(self._url + self._provider.route(self._model), headers, key)
+        return Endpoint(*destination(self._provider, self._url, self._provider.route(self._model), self._api_key))
 
     def _embed(self, texts: Sequence[str], role: Role) -> Vectors:
         limit = self._provider.tokens_per_text - _OVERHEAD_TOKENS
         # Masked before it is cut, since half a secret is not recognised. Providers refuse an empty text.
         split = [_windows(mask_secrets(without_surrogates(text)).strip() or "-", limit) for text in texts]
         sent = [window for windows in split for window in windows]
-        retries = _LITTLE_TEXT if len("".join(sent).encode()) <= _LITTLE_TEXT_BYTES else _MUCH_TEXT
+        retries = self._little_text if len("".join(sent).encode()) <= _LITTLE_TEXT_BYTES else _MUCH_TEXT
         vectors: list[Vectors] = []
-        for batch in self._batches(sent):
-            vectors += self._request(batch, role, _QUERY) if role == "query" else self._embed_or_split(batch, retries)
+        while len(vectors) < len(sent):
+            batch, tokens = self._next_batch(sent[len(vectors) :])
+            if role == "query":
+                vectors += self._request(batch, role, _QUERY)
+                continue
+            try:
+                vectors += self._embed_or_split(batch, retries)
+            except RateLimitError:
+                if len(batch) == 1 or tokens <= _SMALL_REQUEST_TOKENS:
+                    raise
+                # Waiting did not help, so the batch may be larger than a whole minute's allowance.
+                self._tokens_per_request = max(tokens // 2, _SMALL_REQUEST_TOKENS)
         if len({vector.shape for vector in vectors}) > 1:
             raise ModelError(f"{self.name} returned vectors of different sizes. Check the endpoint.")
         remaining = iter(vectors)
         return unit_length(np.array([sum(len(window) * next(remaining) for window in windows) for windows in split]))
 
-    def _batches(self, texts: list[str]) -> Iterator[list[str]]:
+    def _next_batch(self, texts: list[str]) -> tuple[list[str], int]:
+        """The first texts that fit in one request, and the most tokens that they can be."""
         batch: list[str] = []
         tokens = 0
-        for text in texts:
+        for text in texts[: self._provider.texts_per_request]:
             cost = len(text.encode()) + _OVERHEAD_TOKENS
-            if len(batch) == self._provider.texts_per_request or tokens + cost > self._provider.tokens_per_request:
-                yield batch
-                batch, tokens = [], 0
+            if batch and tokens + cost > self._tokens_per_request:
+                break
             batch.append(text)
             tokens += cost
-        yield batch
+        return batch, tokens
 
     def _embed_or_split(self, texts: list[str], retries: RetryPolicy, *, is_last_try: bool = False) -> list[Vectors]:
         """Embeds a batch. If it is refused, halves it until the text at fault is alone."""

@@ -14,16 +14,15 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from memsvc.errors import ModelError
-from memsvc.models.hosted.providers import PROVIDERS, base_url, key_for
+from memsvc.models.hosted.providers import CHAT_ROUTE, PROVIDERS, base_url, destination
 from memsvc.text.secrets import MASK, mask_secrets
 
+_CONNECT_SECONDS = 5
 _FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 900
 # Some servers answer a text they cannot take with 500, and firewalls answer with 403.
 _TEXT_MAY_BE_AT_FAULT = (400, 403, 413, 422, 500)
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')  # Gemini's Retry-After.
-
-_ROUTE = "/chat/completions"
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,10 @@ class RetryPolicy:
 
 class RejectedError(ModelError):
     """The provider refused a request, perhaps because of a text in it."""
+
+
+class RateLimitError(ModelError):
+    """The provider still said "too many" at the last try."""
 
 
 @dataclass(frozen=True)
@@ -80,10 +83,12 @@ class Endpoint:
             self._not_before = max(self._not_before, time.monotonic() + reply.wait)
             # Rate limits are counted by the minute, so a short pause would not outlast one.
             growth = 6 if reply.status == 429 else 2
-            backoff = min(_FIRST_PAUSE_SECONDS * growth**attempt, retries.longest_pause)
-            pause = reply.wait or backoff * random.uniform(0.75, 1)
+            backoff = _FIRST_PAUSE_SECONDS * growth**attempt * random.uniform(1, 1.2)
+            pause = reply.wait or min(backoff, retries.longest_pause)
             if pause > retries.longest_pause or time.monotonic() - began >= retries.timeout / 2:
                 break
+        if reply.status == 429 and reply.is_temporary:
+            raise RateLimitError(self._explain(reply))
         raise (RejectedError if reply.status in _TEXT_MAY_BE_AT_FAULT else ModelError)(self._explain(reply))
 
     def _send(self, body: bytes, timeout: float) -> _Reply:
@@ -94,7 +99,7 @@ class Endpoint:
                 self._url,
                 content=body,
                 headers=self._headers,
-                timeout=timeout,
+                timeout=httpx2.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
                 follow_redirects=False,  # The key and the texts go to this URL alone.
                 proxy=_proxy_for(self._url),
                 verify=_tls_context(),
@@ -176,6 +181,8 @@ class ChatModel:
         try:
             choice = reply["choices"][0]
             answer, ending = choice["message"]["content"], choice.get("finish_reason")
+            if isinstance(answer, list):  # Mistral's reasoning models answer in chunks, and some are their thinking.
+                answer = "".join(chunk["text"] for chunk in answer if chunk.get("type", "text") == "text")
         except (LookupError, TypeError, AttributeError):
             answer = ending = None
         if ending in ("length", "content_filter"):
@@ -189,9 +196,7 @@ class ChatModel:
         if not self._endpoint.strip():  # It would mean OpenAI, which nobody asked for.
             raise ModelError("The language model has no endpoint. Set one, such as http://localhost:11434/v1.")
         provider = PROVIDERS["openai"]
-        url = base_url(provider, self._endpoint).removesuffix(_ROUTE)
-        key = key_for(provider, url, self._api_key)
-        return Endpoint(url + _ROUTE, provider.key_header(key) if key else {}, key)
+        return Endpoint(*destination(provider, base_url(provider, self._endpoint), CHAT_ROUTE, self._api_key))
 
 
 def _safe_to_send(text: str) -> str:

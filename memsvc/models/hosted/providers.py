@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,9 @@ from memsvc.errors import ModelError
 if TYPE_CHECKING:
     from memsvc.models.embedder import Role
 
+
+CHAT_ROUTE = "/chat/completions"
+_AZURE_QUERY = re.compile(r"(api-version=[\w.-]+)?", re.ASCII)  # Any other query may hold a key.
 
 _GEMMA_PROMPTS: dict[Role, str] = {"query": "task: search result | query: ", "document": "title: none | text: "}
 # Models that take their mode in the text, not in a field of the request.
@@ -38,6 +42,7 @@ class Provider:
     texts_per_request: int
     tokens_per_request: int
     tokens_per_text: int
+    urls_by_key_prefix: tuple[tuple[str, str], ...] = ()
 
     def route(self, model: str) -> str:
         return "/embeddings"
@@ -103,6 +108,7 @@ PROVIDERS = {
         texts_per_request=1000,
         tokens_per_request=120_000,
         tokens_per_text=4000,
+        urls_by_key_prefix=(("al-", "https://ai.mongodb.com/v1"),),  # Keys that were made in MongoDB Atlas.
     ),
     # The limits of a request are those that its errors have named. They have changed over time.
     "mistral": Provider(
@@ -127,13 +133,25 @@ def base_url(provider: Provider, endpoint: str | None) -> str:
     except ValueError:
         is_valid = False
     # The message leaves the endpoint out, since a key may be in it.
-    if not is_valid or "@" in parts.netloc or parts.query or parts.fragment:
+    if not is_valid or "@" in parts.netloc or not _AZURE_QUERY.fullmatch(parts.query) or parts.fragment:
         raise ModelError("The endpoint must look like http://localhost:11434/v1. Give a key as api_key, not in it.")
-    path = parts.path.rstrip("/").removesuffix("/embeddings") or urlsplit(provider.url).path
-    return f"{parts.scheme}://{parts.netloc}{path}"
+    path = parts.path.rstrip("/").removesuffix("/embeddings").removesuffix(CHAT_ROUTE)
+    return parts._replace(path=path or urlsplit(provider.url).path).geturl()
 
 
-def key_for(provider: Provider, url: str, api_key: str | None) -> str:
+def destination(provider: Provider, url: str, route: str, api_key: str | None) -> tuple[str, dict[str, str], str]:
+    """The full URL of a route, the headers that carry the key, and the key."""
+    key = _key_for(provider, url, api_key)
+    if url == provider.url:
+        url = next((other for prefix, other in provider.urls_by_key_prefix if key.startswith(prefix)), url)
+    base, mark, query = url.partition("?")
+    headers = provider.key_header(key) if key else {}
+    if key and query:  # Azure's versioned routes take a key in a header of their own.
+        headers["api-key"] = key
+    return base + route + mark + query, headers, key
+
+
+def _key_for(provider: Provider, url: str, api_key: str | None) -> str:
     """The key to send, if any. A key from the environment goes only to its own provider, never to a custom endpoint."""
     key = (api_key or "").strip()
     if not key and url == provider.url:
