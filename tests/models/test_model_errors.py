@@ -10,6 +10,7 @@ import pytest
 
 from memsvc.errors import ModelError
 from memsvc.models.choice import embedder_for
+from memsvc.models.local.checkpoint import REVISIONS, fetch_checkpoint
 
 
 @pytest.fixture
@@ -92,9 +93,9 @@ def hub(folder: Path, tmp_path_factory: pytest.TempPathFactory, monkeypatch: pyt
     """Serves `folder` under any name into an empty cache, without sentence-transformers, and lists what was fetched."""
     cache, fetched = tmp_path_factory.mktemp("hub"), []
 
-    def download(name: str, allow_patterns: list[str]) -> str:
+    def download(name: str, revision: str | None, allow_patterns: list[str]) -> str:
         repository = cache / f"models--{name.replace('/', '--')}"
-        snapshot = repository / "snapshots" / "abc"
+        snapshot = repository / "snapshots" / (revision or "abc")
         for file in allow_patterns:
             if (folder / file).is_file():
                 (snapshot / file).parent.mkdir(parents=True, exist_ok=True)
@@ -127,9 +128,27 @@ def test_the_weights_of_a_hub_model_that_does_not_fit_are_not_fetched(hub: list[
 
 
 def test_a_failed_download_is_not_blamed_on_the_missing_extra(hub: list[str], monkeypatch: pytest.MonkeyPatch) -> None:
-    def fail(name: str, allow_patterns: list[str]) -> str:
+    def fail(name: str, revision: str | None, allow_patterns: list[str]) -> str:
         raise OSError("no route")
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", fail)
     with pytest.raises(ModelError, match="Cannot download the model maker/model: no route"):
         embedder_for("maker/model").embed_query("hello")
+
+
+@pytest.mark.parametrize("name", REVISIONS)
+def test_a_pinned_commit_is_fetched_once_whatever_main_is(hub: list[str], name: str) -> None:
+    for is_cached in (False, True):
+        hub.clear()
+        assert fetch_checkpoint(name, ["config.json"]).name == REVISIONS[name]
+        assert bool(hub) != is_cached
+
+
+def test_offline_a_cache_with_another_commit_still_serves(hub: list[str], monkeypatch: pytest.MonkeyPatch) -> None:
+    def fail(name: str, revision: str | None, allow_patterns: list[str]) -> str:
+        raise OSError("no route")
+
+    earlier = fetch_checkpoint("maker/model", ["config.json"])
+    monkeypatch.setitem(REVISIONS, "maker/model", "f" * 40)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", fail)
+    assert fetch_checkpoint("maker/model", ["config.json"]) == earlier

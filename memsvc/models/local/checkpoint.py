@@ -11,7 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from memsvc.config import DEFAULT_MODEL
 from memsvc.errors import ModelError
+
+# The commits that memsvc was measured with. A model's owner can change what its main branch holds.
+REVISIONS = {
+    DEFAULT_MODEL: "d0638e6c9b1f30388df3fd3187951b547c422883",
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1": "1427fd652930e4ba29e8149678df786c240d8825",
+}
 
 _STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 
@@ -34,21 +42,31 @@ def fetch_checkpoint(name: str, required: Sequence[str], optional: Sequence[str]
     """The folder of a hub name or an absolute path. The network is used only if a required file is not cached."""
     if Path(name).is_absolute():
         return Path(name)
-    cached = _cached_snapshot(name)
-    if cached and all((cached / file).is_file() for file in required):
+    cached = _cached_snapshot(name, REVISIONS.get(name))
+    if cached and _holds(cached, required):
         return cached
     print(f"Downloading the model {name}. This is needed only once.", file=sys.stderr)
-    return _download(name, [*required, *optional])
+    try:
+        return _download(name, [*required, *optional])
+    except ModelError:
+        # A machine without a network goes on with the commit that it has.
+        if name in REVISIONS and (other := _cached_snapshot(name, None)) and _holds(other, required):
+            print(f"That failed, so the cached commit {other.name[:8]} is used.", file=sys.stderr)
+            return other
+        raise
 
 
 def fetch_settings(name: str, files: Sequence[str]) -> Path:
     """A folder with those of these small files that the model has. Any cached copy with weights will do."""
     if Path(name).is_absolute():
         return Path(name)
-    cached = _cached_snapshot(name)
-    if cached and any(file.suffix in (".safetensors", ".bin") for file in cached.rglob("*")):
-        return cached
-    return _download(name, list(files))
+    return cached_with_weights(name) or _download(name, list(files))
+
+
+def cached_with_weights(name: str) -> Path | None:
+    cached = _cached_snapshot(name, REVISIONS.get(name))
+    weights = (file for file in cached.rglob("*") if file.suffix in (".safetensors", ".bin")) if cached else ()
+    return cached if any(file.is_file() for file in weights) else None
 
 
 def require_files(folder: Path, files: Sequence[str]) -> None:
@@ -63,13 +81,17 @@ def read_json(path: Path) -> Any:
         raise ModelError(f"Cannot read {path}: {error}. Download the model again.") from error
 
 
-def _cached_snapshot(name: str) -> Path | None:
+def _holds(folder: Path, files: Sequence[str]) -> bool:
+    return all((folder / file).is_file() for file in files)
+
+
+def _cached_snapshot(name: str, commit: str | None) -> Path | None:
     # The cache's layout is documented. Reading it here saves importing the hub's HTTP client.
     from huggingface_hub import constants
 
     repository = Path(constants.HF_HUB_CACHE) / f"models--{name.replace('/', '--')}"
     try:
-        commit = (repository / "refs" / "main").read_text(encoding="ascii").strip()
+        commit = commit or (repository / "refs" / "main").read_text(encoding="ascii").strip()
     except (OSError, ValueError):
         return None
     return repository / "snapshots" / commit
@@ -79,7 +101,7 @@ def _download(name: str, files: list[str]) -> Path:
     from huggingface_hub import constants, snapshot_download
 
     try:
-        return Path(snapshot_download(name, allow_patterns=files))
+        return Path(snapshot_download(name, revision=REVISIONS.get(name), allow_patterns=files))
     except Exception as error:  # The hub client lets the errors of its HTTP library through.
         raise ModelError(
             f"Cannot download the model {name}: {error}\n"

@@ -10,6 +10,7 @@ import numpy as np
 
 from memsvc.errors import ModelError
 from memsvc.models.embedder import Role, Vectors, prompts_by_role
+from memsvc.models.local.checkpoint import REVISIONS
 from memsvc.models.windows import MAX_WINDOW, batches_by_length
 
 # A query waits for the run in progress, so runs are short where they are slow.
@@ -68,12 +69,12 @@ def _load(name: str) -> Any:
             "Install it with: pip install '.[st]', in memsvc's checkout"
         ) from error
     try:
-        return SentenceTransformer(name, local_files_only=True, trust_remote_code=False)
+        return SentenceTransformer(name, revision=REVISIONS.get(name), local_files_only=True, trust_remote_code=False)
     except Exception:  # A model that is not wholly cached fails in many ways.
         if Path(name).is_absolute():
             raise
     try:
-        return SentenceTransformer(name, trust_remote_code=False)
+        return SentenceTransformer(name, revision=REVISIONS.get(name), trust_remote_code=False)
     except Exception as error:
         raise ModelError(
             f"Cannot download or load the model {name}: {error}\n"
