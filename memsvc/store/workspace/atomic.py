@@ -3,21 +3,37 @@
 import os
 import secrets
 import stat
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
+
+_T = TypeVar("_T")
 
 DRAFT_SUFFIX = ".memsvc-draft"
 _ATTEMPTS = 50
 _BINARY = getattr(os, "O_BINARY", 0)
+_READERS_BLOCK_RENAMES = os.name == "nt"
+_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.0)
+
+
+def despite_readers(rename: Callable[[], _T]) -> _T:
+    """Windows refuses to rename or replace a file while an editor, a virus scanner or a search has it open."""
+    for pause in _PAUSES if _READERS_BLOCK_RENAMES else ():
+        with suppress(PermissionError):
+            return rename()
+        time.sleep(pause)
+    return rename()
 
 
 def rewrite_file(file: Path, edit: Callable[[bytes], bytes]) -> bool:
     """If someone saves the file meanwhile, theirs is edited. False if it never comes to rest."""
     for _ in range(_ATTEMPTS):
         before = read_bytes(file)
-        if (after := edit(before)) == before or _replace(file, before, after):
+        # The comparison is repeated with the rename, since whoever holds the file may be saving it.
+        if (after := edit(before)) == before or despite_readers(partial(_replace, file, before, after)):
             return True
     return False
 
@@ -30,7 +46,7 @@ def put_file(file: Path, data: bytes) -> None:
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
-        draft.replace(file)
+        despite_readers(partial(draft.replace, file))
         sync_folder(file.parent)
     finally:
         draft.unlink(missing_ok=True)

@@ -9,7 +9,15 @@ from pathlib import Path
 
 from memsvc.config import Settings
 from memsvc.errors import StorageError
-from memsvc.store.workspace.atomic import append_bytes, first_and_last, put_file, read_bytes, rewrite_file, sync_folder
+from memsvc.store.workspace.atomic import (
+    append_bytes,
+    despite_readers,
+    first_and_last,
+    put_file,
+    read_bytes,
+    rewrite_file,
+    sync_folder,
+)
 from memsvc.store.workspace.layout import MAX_FILE_BYTES, MAX_FILE_LINES
 from memsvc.text.encoding import Decoded, UndecodableError, decode, split_lines
 
@@ -121,7 +129,7 @@ class Writer:
             source, destination = self._prepared(path), self._prepared(target)
             if os.path.lexists(destination):
                 return False
-            source.rename(destination)
+            despite_readers(lambda: source.rename(destination))
             sync_folder(destination.parent)
             sync_folder(source.parent)
             return True
