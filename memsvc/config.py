@@ -20,6 +20,7 @@ from memsvc.text.encoding import decode, split_lines
 SETTINGS_FILE = "memsvc.toml"
 DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 LLM_CHILD = "MEMSVC_LLM_CHILD"  # Set for `llm_command`, so that a host which it starts fires no hook of ours.
+_CACHE_FOLDER = ".memsvc"
 _MAX_BYTES = 1024 * 1024
 _SLIPS = {
     "\u201c\u201d\u2018\u2019": 'The line has a curly quote; write a plain " instead',
@@ -55,13 +56,18 @@ class Settings:
     flush_model: str | None = None
     llm_api_key: str | None = field(default=None, repr=False)
     token: str | None = field(default=None, repr=False)
+    index_dir: Path | None = None
     index_url: str | None = field(default=None, repr=False)
     folders: dict[Path, dict[str, bool]] = field(default_factory=dict, hash=False)  # capture and recall, by folder
     path_projects: dict[Path, str] = field(default_factory=dict, hash=False)  # of the notes in extra paths
 
     @property
     def cache_dir(self) -> Path:
-        return self.root / ".memsvc"
+        return self.root / _CACHE_FOLDER
+
+    def hook_mark(self, host: str) -> Path:
+        """An empty file whose time says when that host last ran a hook."""
+        return self.cache_dir / f"fired-{host}"
 
     @property
     def zone(self) -> tzinfo | None:
@@ -98,6 +104,12 @@ def _resolved(path: str | os.PathLike[str]) -> Path:
         return Path(os.path.realpath(Path(path).expanduser()))
     except (RuntimeError, ValueError) as error:
         raise ConfigError(f"the path {str(path)!r} cannot be used ({error}); write it in full") from error
+
+
+def _full_path(value: Any) -> Path:
+    if not (_text(value).startswith("~") or Path(value).is_absolute()):
+        raise ValueError('must name a folder in full, or from ~, such as "~/.cache/memsvc/indexes"')
+    return _resolved(value)
 
 
 def _switch(value: Any) -> bool:
@@ -197,6 +209,7 @@ _USER_KEYS: dict[str, Callable[[Any], Any]] = {
     "flush_model": _text,
     "llm_api_key": _text,
     "token": _text,
+    "index_dir": _full_path,
     "index_url": _database_url,
 }
 # Not even a variable can set this, since a repository may set variables for its host.
@@ -307,6 +320,7 @@ def _checked(values: dict[str, Any], origin: Path | str) -> dict[str, Any]:
 
 def make_cache_folder(folder: Path) -> None:
     """It holds copies of the notes, so it is private to the user and kept out of git."""
-    folder.mkdir(mode=0o700, exist_ok=True)
+    # A workspace that was deleted must not come back, but `index_dir` may.
+    folder.mkdir(mode=0o700, parents=folder.name != _CACHE_FOLDER, exist_ok=True)
     if not (folder / ".gitignore").exists():
         (folder / ".gitignore").write_text("*\n")

@@ -16,6 +16,7 @@ from memsvc.store.index.indexer import Indexer
 from memsvc.store.index.protocol import Index
 from memsvc.store.index.reader import Reader
 from memsvc.store.index.sqlite.index import SqliteIndex
+from memsvc.store.index.sqlite.place import INDEX_FILE, PlacedIndex, index_folder
 from memsvc.store.recalls import Recalls
 from memsvc.store.workspace.edits import GitHead
 from memsvc.store.workspace.entries import Entry
@@ -24,8 +25,6 @@ from memsvc.store.workspace.layout import BELIEF_FILES, OVERFLOW
 from memsvc.store.write_ahead import finish
 
 _log = logging.getLogger("memsvc")
-
-_FILE = "index.db"
 
 
 @dataclass(frozen=True)
@@ -88,10 +87,11 @@ class Store(Files):
     def with_temporary_index(self) -> Iterator["Store"]:
         """With a copy of the SQLite index, as far as it can be read, in a private folder that goes with the block."""
         with TemporaryDirectory(prefix="memsvc-") as folder:
-            for name in (_FILE, f"{_FILE}-wal"):
+            for name in (INDEX_FILE, f"{INDEX_FILE}-wal"):
                 with suppress(OSError):
-                    shutil.copyfile(self.settings.cache_dir / name, Path(folder, name))
-            with closing(_indexed(self, SqliteIndex(Path(folder, _FILE)), self.indexer.embedding.embedder)) as copy:
+                    shutil.copyfile(index_folder(self.settings) / name, Path(folder, name))
+            index = SqliteIndex(Path(folder, INDEX_FILE))
+            with closing(_indexed(self, index, self.indexer.embedding.embedder)) as copy:
                 yield copy
 
 
@@ -110,7 +110,7 @@ def _indexed(files: Files, index: Index, embedder: Embedder) -> Store:
 
 def index_for(settings: Settings) -> Index:
     if settings.index_url is None:
-        return SqliteIndex(settings.cache_dir / _FILE)
+        return PlacedIndex(settings)
     try:
         from memsvc.store.index.postgres.index import PostgresIndex
     except ImportError as error:
