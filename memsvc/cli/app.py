@@ -10,7 +10,8 @@ from memsvc.cli.options import AfterDashes, Workspace
 
 # By panel of the help: each command's module.
 _PANELS = {
-    "Set up and run": dict.fromkeys(("init", "serve", "reindex", "status"), "service") | {"token": "tokens"},
+    "Set up and run": dict.fromkeys(("init", "serve", "reindex", "status"), "service")
+    | {"doctor": "doctor", "token": "tokens"},
     "Connect an agent": {"install": "installing", "uninstall": "installing", "mcp": "hosts", "hook": "hosts"},
     "Read": {"search": "search", "get": "search", "why": "upkeep", "todos": "context", "projects": "search"},
     "Write": dict.fromkeys(("remember", "flush", "review", "notes"), "notes") | {"import": "importing"},
@@ -25,16 +26,17 @@ _NAMED_OTHERWISE |= {"import": "import_conversations"}
 
 def build_app(wanted: str | None = None) -> typer.Typer:
     """With only the wanted command, if there is one of that name: building them all would slow every start."""
+    commands = [(panel, name, module) for panel, modules in _PANELS.items() for name, module in modules.items()]
+    chosen = [row for row in commands if row[1] == wanted]
     app = typer.Typer(
         help="Memory for AI agents, kept as Markdown that you can edit.",
         no_args_is_help=True,
-        add_completion=False,
+        add_completion=not chosen,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
-    commands = [(panel, name, module) for panel, modules in _PANELS.items() for name, module in modules.items()]
-    for panel, name, module in [row for row in commands if row[1] == wanted] or commands:
+    for panel, name, module in chosen or commands:
         command = getattr(import_module(f"memsvc.cli.{module}"), _NAMED_OTHERWISE.get(name, name))
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, rich_help_panel=panel)

@@ -28,6 +28,7 @@ COMMANDS = {
     "get": "--from --lines --json",
     "reindex": "--force --json",
     "status": "--json",
+    "doctor": "--no-model --json",
     "eval": "--max-tokens --rerank --misses --floor --json",
     "remember": "--type --source --durable --supersedes --project --agent --json",
     "flush": "--session --defer --project --agent --json",

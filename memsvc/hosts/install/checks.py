@@ -1,6 +1,7 @@
 """Running what the host will run, to see that it answers."""
 
 import json
+import os
 import subprocess
 import tempfile
 import threading
@@ -24,14 +25,41 @@ class Check:
 
 
 def check_hook(host: Host, workspace: Path) -> Check:
-    command = hook_command(host.name, workspace)
+    return _try_hook(host, hook_command(host.name, workspace), workspace)
+
+
+def check_mcp(host: Host, workspace: Path) -> Check:
+    return _try_mcp(mcp_command(host.name, workspace))
+
+
+CHECKS = {"hook": check_hook, "mcp": check_mcp}
+
+
+def rehearse(host: Host, hook: str | None, server: list[str] | None) -> list[Check]:
+    """Runs installed commands on a scratch workspace and without the user's config, so that nothing real changes."""
+    with tempfile.TemporaryDirectory(prefix="memsvc-", ignore_cleanup_errors=True) as scratch:
+        Path(scratch, "MEMORY.md").write_text("- This line is a rehearsal.\n", "utf-8")
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("MEMSVC_")}
+        environment |= {"XDG_CONFIG_HOME": scratch, "XDG_CACHE_HOME": scratch, "HF_HOME": scratch}
+        environment |= {"HF_HUB_CACHE": scratch, "HF_HUB_OFFLINE": "1"}
+        # Of two --workspace options the later counts.
+        checks = [_try_hook(host, f'{hook} --workspace "{scratch}"', Path(scratch), environment)] if hook else []
+        return checks + ([_try_mcp([*server, "--workspace", scratch], environment)] if server else [])
+
+
+def _try_hook(host: Host, command: str, workspace: Path, environment: dict[str, str] | None = None) -> Check:
     start = next(hook.event for hook in host.hooks if hook.action in ("bootstrap", "recall"))
     event = {"hook_event_name": start, "source": "startup", "session_id": "memsvc-install"}
     stdin = json.dumps(event | {"cwd": str(workspace), "transcript_path": None}).encode()
     try:
         # Through a shell, as the host does, so that the quoting is checked too.
         done = subprocess.run(
-            f"{command} --no-server", shell=True, input=stdin, capture_output=True, timeout=_TIMEOUT_SECONDS
+            f"{command} --no-server",
+            shell=True,
+            input=stdin,
+            capture_output=True,
+            env=environment,
+            timeout=_TIMEOUT_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         return Check("hook", False, f"{error}; run the command yourself to see why")
@@ -42,12 +70,13 @@ def check_hook(host: Host, workspace: Path) -> Check:
     return Check("hook", False, f"{start} gave no context{_last_line(done.stderr)}; see `memsvc status`")
 
 
-def check_mcp(host: Host, workspace: Path) -> Check:
-    command = mcp_command(host.name, workspace)
+def _try_mcp(command: list[str], environment: dict[str, str] | None = None) -> Check:
     with tempfile.TemporaryFile() as log:
         with (
             suppress(OSError, ValueError, LookupError, TypeError, AttributeError),
-            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log) as server,
+            subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, env=environment
+            ) as server,
         ):
             assert server.stdin
             assert server.stdout
@@ -62,9 +91,6 @@ def check_mcp(host: Host, workspace: Path) -> Check:
                 return Check("mcp", True, f"the server lists {len(tools)} tools")
         log.seek(0)
         return Check("mcp", False, f"the server listed no tools{_last_line(log.read())}; try `memsvc mcp`")
-
-
-CHECKS = {"hook": check_hook, "mcp": check_mcp}
 
 
 def _tool_names(requests: IO[bytes], replies: Iterator[bytes]) -> list[str]:
