@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,7 @@ from memsvc.hosts.host import Host
 from memsvc.hosts.install.checks import rehearse
 from memsvc.hosts.install.files import receipt_path
 from memsvc.hosts.install.installed import files_of, is_installed, pending_changes, read_installed, shell_line
+from memsvc.hosts.install.obstacles import obstacles
 from memsvc.hosts.known import HOSTS
 from memsvc.models.hosted.providers import PROVIDERS, base_url, destination
 from memsvc.models.language_model import LanguageModel
@@ -31,6 +33,7 @@ from memsvc.store.index.sqlite.volumes import why_unsafe
 from memsvc.store.workspace.alerts import Alerts
 from memsvc.store.workspace.files import open_files
 
+_QUIET_DAYS = 14
 _NAMED_CHANGES = 6
 _PROMPT = "Reply with the one word: ready"
 
@@ -98,10 +101,21 @@ def _host(host: Host, roots: list[Path]) -> list[Finding]:
         for folder in installed.workspaces
     ]
     found.append(_settings(changes, f"{again}."))
+    found += [Finding("enabled", "fault", *obstacle) for obstacle in obstacles(host)]
+    found += [_fired(host, folder) for folder in present]
     for check in rehearse(host, installed.hook, installed.server) if can_run else ():
         fix = None if check.ok else f"{again}, from a Python that has memsvc."
         found.append(Finding(check.name, "ok" if check.ok else "fault", check.detail, fix))
     return found
+
+
+def _fired(host: Host, root: Path) -> Finding:
+    fired = _newest(Settings(root).hook_mark(host.name))
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(fired))
+    detail = f"a hook last ran at {when}" if fired else "no hook has run yet"
+    if time.time() - fired < _QUIET_DAYS * 86_400:
+        return Finding("fired", "ok", detail)
+    return Finding("fired", "warning", detail, f"Restart {host.name}, send it a message, and check again.")
 
 
 def _changes(host: Host, root: Path) -> tuple[list[str], bool]:

@@ -8,7 +8,7 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from memsvc.config import LLM_CHILD, find_workspace, load_settings
+from memsvc.config import LLM_CHILD, find_workspace, load_settings, make_cache_folder
 from memsvc.errors import ConfigError, InputError
 from memsvc.hosts.known import DEFAULT_HOST, HOSTS
 from memsvc.text.budget import has_more_values
@@ -60,6 +60,10 @@ class _Call:
                 output = {"hookEventName": event["hook_event_name"], "additionalContext": text}
                 print(json.dumps({"hookSpecificOutput": output}), flush=True)
             handling.conclude()
+            if event.get("session_id") != "memsvc-install":
+                with suppress(OSError):
+                    make_cache_folder(self._settings.cache_dir)
+                    self._settings.hook_mark(host.name).touch()
             if unknown or options.host not in HOSTS:
                 problem = f"unknown arguments ({' '.join(unknown) or options.host}); run `memsvc install` again"
         except Exception as error:

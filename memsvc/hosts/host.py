@@ -56,6 +56,10 @@ class Host(NamedTuple):
     files: Callable[[bool], list["FileEdit"]]
     checks: tuple[Literal["hook", "mcp"], ...] = ("hook", "mcp")
     model: ModelCommand | None = None
+    # Settings, each with the value by which it turns hooks off.
+    off_switches: tuple[tuple[str, bool], ...] = ()
+    # Whether it skips hooks until the user trusts them, as Codex does.
+    needs_trust: bool = False
     # The workspace to install when the user names none.
     default_workspace: Callable[[], Path | None] = lambda: None
     # 1000 if its settings give timeouts in milliseconds.

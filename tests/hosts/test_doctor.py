@@ -169,3 +169,19 @@ def test_the_command(workspace):
 def test_completion(workspace, line, word):
     done = workspace.run(_MEMSVC_COMPLETE="complete_bash", COMP_WORDS=line, COMP_CWORD=str(line.count(" ")))
     assert done.stdout.split() == [word]
+
+
+def test_hooks_must_be_on_trusted_and_fired(install, home, workspace):
+    install()
+    assert "fired" in found("warning")
+    workspace.run("hook", "--no-server", "-w", workspace.root, stdin='{"hook_event_name": "SessionStart"}')
+    assert "fired" in found("ok")
+    install("codex")
+    assert "/hooks" in found()["enabled"].fix
+    with (home / ".codex/config.toml").open("a") as config:
+        for hook in HOSTS["codex"].hooks:
+            name = "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in hook.event)[1:]
+            config.write(f'[hooks.state."{home}/.codex/hooks.json:{name}:0:0"]\ntrusted_hash = "sha256:0"\n')
+    assert not found()
+    edit(home / SETTINGS, lambda values: values.update(disableAllHooks=True))
+    assert "disableAllHooks" in found()["enabled"].detail

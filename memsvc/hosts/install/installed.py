@@ -50,7 +50,7 @@ def read_installed(host: Host) -> Installed:
     found = Installed()
     for edit in files_of(host):
         with explaining_errors(edit.file):
-            for table in _tables(_values(edit.file)):
+            for table in _tables(values_in(edit.file)):
                 if is_our_hook(table):
                     found.hook = found.hook or table["command"]
                     words = [word.strip('"') for word in shlex.split(table["command"], posix=os.name != "nt")]
@@ -83,7 +83,7 @@ def shell_line(words: list[str]) -> str:
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
-def _values(file: Path) -> Any:
+def values_in(file: Path) -> Any:
     if file.suffix in (".yaml", ".yml") or not (text := read_text(file)).strip():
         return None
     if file.suffix == ".py":

@@ -57,4 +57,5 @@ HOST = Host(
     transcripts=lambda: Transcripts(
         named_path("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "projects", ("*/*.jsonl",)
     ),
+    off_switches=(("disableAllHooks", True),),
 )

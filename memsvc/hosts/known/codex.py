@@ -74,5 +74,7 @@ HOST = Host(
     files=_files,
     model=ModelCommand("codex", _model_arguments),
     transcripts=lambda: Transcripts(_folder(), ("sessions/**/rollout-*", "archived_sessions/**/rollout-*")),
+    off_switches=(("features.hooks", False),),
+    needs_trust=True,
     loads_agents_md="in_workspace",
 )

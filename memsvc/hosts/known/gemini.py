@@ -84,6 +84,7 @@ HOST = Host(
         Hook("SessionEnd", "flush_at_end"),
     ),
     files=_files,
+    off_switches=(("hooksConfig.enabled", False),),
     transcripts=lambda: Transcripts(_folder(), ("tmp/*/chats/session-*.json", "tmp/*/chats/session-*.jsonl")),
     timeout_units_per_second=1000,
     bootstrap_opening=_bootstrap_opening,
