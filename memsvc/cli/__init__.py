@@ -18,10 +18,16 @@ def main() -> None:
         from memsvc.hosts.hook import run_hook
 
         run_hook(sys.argv[1:])
-    from memsvc.cli.app import build_app
-
     try:
-        build_app(command)(prog_name="memsvc")
+        match sys.argv[1:]:
+            case ["mcp", "--workspace", workspace, "--agent", agent] if command:  # As `memsvc install` writes it.
+                from memsvc.cli.mcp import serve
+
+                serve(workspace, agent)
+            case _:
+                from memsvc.cli.app import build_app
+
+                build_app(command)(prog_name="memsvc")
     except MemsvcError as error:
         print(f"memsvc: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # Claude Code takes 10,000 characters, and Codex about 2,500 tokens, which it may count as four bytes each.
 _START_TOKENS, _START_BYTES = 2200, 9_600
+_SUBAGENT_TOKENS = 600
 _PROMPT_TOKENS = 400
 _PROMPT_CHARS = 1000
 _HEALTH_SECONDS, _CONTEXT_SECONDS = 0.15, 0.3
@@ -33,10 +34,11 @@ class HostEvent:
         self._action = host.action_for(event["hook_event_name"])
         self._may_start = may_start
         self._server: str | None = None
+        self._is_server_older = False
         cwd = event.get("cwd")
         self._folder = cwd if isinstance(cwd, str) and Path(cwd).is_absolute() and "\0" not in cwd else None
         self._project = project_of(self._folder, settings.root) if self._folder else None
-        what = "recall" if self._action in ("bootstrap", "recall") else "capture"
+        what = "recall" if self._action in ("bootstrap", "brief", "recall") else "capture"
         if self._folder and not is_switched_on(settings, what, self._folder):
             self._action, self._may_start = None, False
 
@@ -50,9 +52,11 @@ class HostEvent:
         """The context to add, if any."""
         match self._action:
             case "bootstrap":
-                return self._bootstrap()
+                return self._bootstrap(_START_TOKENS)
+            case "brief":
+                return self._bootstrap(_SUBAGENT_TOKENS)
             case "recall" if opening := self._host.bootstrap_opening(self._event):
-                return f"{opening}\n{self._bootstrap()}\n{self._turn_context()}"
+                return f"{opening}\n{self._bootstrap(_START_TOKENS)}\n{self._turn_context()}"
             case "recall":
                 return self._turn_context()
             case "flush" | "flush_later" | "flush_at_end":
@@ -61,6 +65,12 @@ class HostEvent:
 
     def conclude(self) -> None:
         """After the answer, which a starting server would slow down."""
+        if self._is_server_older:
+            from memsvc.hosts.launcher import OUTDATED, stop_transient_server
+
+            if not (self._may_start and stop_transient_server(self._settings)):
+                raise ServerError(OUTDATED)
+            self._server = None
         if self._may_start and not (self._server or running_server(self._settings, _HEALTH_SECONDS)):
             from memsvc.hosts.launcher import start_server
 
@@ -71,7 +81,7 @@ class HostEvent:
 
         return open_files(self._settings)
 
-    def _bootstrap(self) -> str:
+    def _bootstrap(self, budget: int) -> str:
         from memsvc.core.context.bootstrap import bootstrap
 
         host = self._host
@@ -79,7 +89,7 @@ class HostEvent:
         loads_agents_md = host.loads_agents_md == "always" or (
             host.loads_agents_md == "in_workspace" and is_in_workspace
         )
-        files, budget = self._files(), _START_TOKENS
+        files = self._files()
         while True:
             text = bootstrap(
                 files,
@@ -99,10 +109,8 @@ class HostEvent:
         self._server = running_server(self._settings, _HEALTH_SECONDS)
         if self._server and isinstance(prompt, str) and prompt.strip():
             fields = {"query": ends_of(prompt, _PROMPT_CHARS), "agent": self._agent, "with_snapshot": starts_afresh}
-            fields |= {"max_tokens": _PROMPT_TOKENS} | ({"project": self._project} if self._project else {})
             with suppress(ServerError):
-                transport = Transport(self._server, self._settings.token, _CONTEXT_SECONDS)
-                return str(transport.send("POST", "/context", fields)["text"])
+                return self._ask(self._server, fields | {"max_tokens": _PROMPT_TOKENS})
             return f"{INJECTED_OPEN}\n{_UNAVAILABLE}\n{INJECTED_CLOSE}"
         from memsvc.core.context.packing import pack
         from memsvc.core.context.plan_sections import turn_sections
@@ -112,17 +120,30 @@ class HostEvent:
         sections = turn_sections(files, files.author(self._agent, None, self._project), None, False, starts_afresh, [])
         return pack(sections, _PROMPT_TOKENS, _UNAVAILABLE if starts_afresh and not self._server else "").text
 
+    def _ask(self, server: str, fields: dict[str, Any]) -> str:
+        transport = Transport(server, self._settings.token, _CONTEXT_SECONDS)
+        try:
+            return str(transport.send("POST", "/context", fields | {"project": self._project})["text"])
+        except InputError as error:
+            from memsvc.hosts.launcher import is_from_older_server
+
+            if not is_from_older_server(error):
+                raise
+        self._is_server_older = True
+        return str(transport.send("POST", "/context", fields)["text"])
+
     def _spool(self, *, later: bool) -> None:
         from memsvc.core.capture.spool import Spool
 
         files, named = self._files(), self._event.get("transcript_path")
         transcript = Path(named).expanduser().absolute() if named and isinstance(named, str) else None
-        if transcript and self._action == "flush_at_end" and not transcript.exists():
-            transcript = None  # A session in which nothing was said has no file.
+        if transcript and self._action != "flush" and not transcript.exists():
+            transcript = None  # Nothing was said, or the user asked the host to keep no transcript.
         author = files.author(self._agent, str(self._event.get("session_id") or "")[:200] or None, self._project)
         defer = self._event.get("defer_notes") is True
         Spool(files).add(author, transcript, self._messages(), later=later, defer=defer)
-        if self._host.needs_transcript and not later and not (named or self._event.get("messages")):
+        is_ephemeral = named is None and "transcript_path" in self._event  # Codex says so with a null.
+        if self._host.needs_transcript and not (later or is_ephemeral or named or self._event.get("messages")):
             raise InputError("transcript_path", "is missing, so nothing was saved; let the host keep its transcripts")
 
     def _messages(self) -> list[dict[str, Any]]:

@@ -4,11 +4,14 @@ Every hook imports this module and those in known/, so they import the installer
 """
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from memsvc.errors import ConfigError
 
 if TYPE_CHECKING:
     from memsvc.hosts.install.files import FileEdit
@@ -20,6 +23,7 @@ QUOTA_NOTE = (
     "The model of {host} will write the notes, which spends some of your quota there; "
     "install again with --no-model to decline."
 )
+TOOLS_NOTE = "The agent may use memsvc's tools without asking you, except memory_forget, which removes memories."
 # In place of a host's own instructions, which are about coding and many times as long as our prompt.
 SYSTEM_PROMPT = "You write notes for a memory service. Reply only with what is asked for."
 
@@ -28,9 +32,11 @@ class Hook(NamedTuple):
     """One of a host's events, and what memsvc does then."""
 
     event: str
-    action: Literal["start_server", "bootstrap", "recall", "flush", "flush_later", "flush_at_end"]
+    action: Literal["start_server", "bootstrap", "brief", "recall", "flush", "flush_later", "flush_at_end"]
     matcher: str | None = None
     timeout_seconds: int = 10
+    # What an earlier version wrote as the matcher. Any other is the user's own, and stays.
+    former_matcher: str | None = None
 
 
 class ModelCommand(NamedTuple):
@@ -90,7 +96,16 @@ def base_command() -> list[str]:
 
 
 def hook_command(host: str, workspace: Path) -> str:
-    return shlex.join([*base_command(), "hook", "--host", host, "--workspace", str(workspace)])
+    words = [*base_command(), "hook", "--host", host, "--workspace", str(workspace)]
+    return " ".join(map(_windows_word, words)) if sys.platform == "win32" else shlex.join(words)
+
+
+def _windows_word(word: str) -> str:
+    """A host there runs hooks with cmd.exe or Git Bash. Both read double quotes and forward slashes alike."""
+    word = word.replace("\\", "/")
+    if expanded := re.search(r"%[^%/]+%|\$[^/]|`", word):
+        raise ConfigError(f"a Windows shell would replace {expanded[0]} in {word}; use a folder with a plainer name")
+    return word if re.fullmatch(r"[\w:/.-]+", word) else f'"{word}"'
 
 
 def mcp_command(host: str, workspace: Path) -> list[str]:

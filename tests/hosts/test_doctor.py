@@ -76,7 +76,7 @@ def test_a_lost_interpreter_is_named_and_the_fix_works(host, install, workspace,
         install(host, use_model=False)
     fault = found()["interpreter"]
     assert "旧 venv/python is gone" in fault.detail
-    assert f"memsvc install {host} --workspace {workspace.root} --no-model`" in fault.fix
+    assert f"memsvc install {host} --workspace {workspace.root}{' --no-model' * (host != 'gemini')}`" in fault.fix
     install(host, use_model=False)
     assert not {"interpreter", "settings"} & found().keys()
 

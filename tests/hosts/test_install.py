@@ -8,6 +8,7 @@ import pytest
 
 from memsvc.config import load_settings, user_config_path
 from memsvc.errors import ConfigError, InputError
+from memsvc.hosts import host as commands
 from memsvc.hosts.install import installer
 from memsvc.hosts.install.installer import uninstall
 from memsvc.hosts.install.json5 import parse
@@ -106,6 +107,7 @@ def test_installing_twice_adds_ours_once_and_leaves_the_hosts_own_memory_on(home
         theirs = original[0]["hooks"].get(event, [])
         assert groups[:-1] == theirs
         assert ["memsvc" in hook["command"] for hook in groups[-1]["hooks"]] == [True]
+    settings.pop("permissions", None)
     del others["mcp_servers" if host == "codex" else "mcpServers"]["memsvc"]
     assert (settings | {"hooks": original[0]["hooks"]}, others) == original
 
@@ -160,10 +162,10 @@ def test_without_a_receipt_ours_still_goes(home, install, host):
 @pytest.mark.parametrize(("host", "name", "end"), [("claude-code", SETTINGS, 10), ("codex", HOOKS, 3)])
 def test_hooks_cover_every_event_and_every_kind_of_start(home, install, host, name, end):
     install(host)
-    assert list(home.value(name)) == ["hooks"]
+    assert set(home.value(name)) - {"permissions"} == {"hooks"}
     hooks = json.loads(home.text(name))["hooks"]
-    assert set(hooks) == {"SessionStart", "UserPromptSubmit", "PreCompact", "Stop", "SessionEnd"}
-    sources = {"startup", "resume", "clear", "compact"} | ({"fork"} if host == "claude-code" else set())
+    assert set(hooks) == {"SessionStart", "SubagentStart", "UserPromptSubmit", "PreCompact", "Stop", "SessionEnd"}
+    sources = {"startup", "resume", "clear", "compact", "fork"}
     assert set(hooks["SessionStart"][0]["matcher"].split("|")) == sources
     assert hooks["SessionEnd"][0]["hooks"][0]["timeout"] == end
 
@@ -430,3 +432,61 @@ def test_codex_is_told_to_start_none_of_its_servers(home, install, programs, wor
 
 def test_the_plugin_folder_holds_the_plugin():
     assert (PLUGIN_FOLDER / "openclaw.plugin.json").is_file()
+
+
+def test_only_tools_that_destroy_nothing_are_allowed_and_the_users_rules_stay(home, install):
+    home.write({SETTINGS: (text := '{"permissions": {"allow": ["Read", "mcp__memsvc__memory_get"]}}')})
+    assert "except memory_forget" in install("claude-code").notes[0]
+    allowed = home.value(SETTINGS)["permissions"]["allow"]
+    assert (len(allowed), "mcp__memsvc__memory_search" in allowed, "forget" in str(allowed)) == (9, True, False)
+    uninstall("claude-code")
+    assert home.text(SETTINGS) == text
+
+
+def test_the_config_that_two_hosts_shared_goes_with_the_last(install, programs):
+    for step in (install, uninstall):
+        for host in programs:
+            step(host)
+    assert (user_config_path().exists(), receipts()) == (False, [])
+
+
+@pytest.mark.parametrize(("host", "hooks", "servers"), [("claude-code", SETTINGS, STATE), ("codex", HOOKS, TOML)])
+def test_settings_of_the_first_release_still_run_and_are_upgraded(home, install, workspace, host, hooks, servers):
+    install(host)
+    fresh = home.value(hooks), home.value(servers)
+    uninstall(host)
+    base = [sys.executable, "-P", "-m", "memsvc"]
+    command = shlex.join([*base, "hook", "--host", host, "--workspace", str(workspace.root)])
+    arguments = [*base[1:], "mcp", "--workspace", str(workspace.root), "--agent", host]
+    events = {
+        event: [{"hooks": [{"type": "command", "command": command, "timeout": 10}]}]
+        for event in ("SessionStart", "UserPromptSubmit", "PreCompact", "Stop", "SessionEnd")
+    }
+    events["SessionStart"][0]["matcher"] = "startup|resume|clear|compact" + "|fork" * (host != "codex")
+    events["SessionEnd"][0]["hooks"][0]["timeout"] = 3 if host == "codex" else 10
+    server = {
+        TOML: f"[mcp_servers.memsvc]\ncommand = {json.dumps(base[0])}\nargs = {json.dumps(arguments)}\n",
+        STATE: json.dumps({"mcpServers": {"memsvc": {"type": "stdio", "command": base[0], "args": arguments}}}),
+    }
+    home.write({hooks: json.dumps({"hooks": events}), servers: server[servers]})
+    workspace.write("MEMORY.md", "- The office is in Graz.\n")
+    start, listing = '{"hook_event_name": "SessionStart"}', '{"id": 1, "method": "tools/list"}'
+    assert "Graz" in workspace.run(*shlex.split(command)[4:], "--no-server", stdin=start).stdout
+    assert "memory_search" in workspace.run(*arguments[3:], stdin=listing).stdout
+    install(host)
+    assert (home.value(hooks), home.value(servers)) == fresh
+    uninstall(host)
+    assert "memsvc" not in home.text(hooks) + home.text(servers)
+
+
+@pytest.mark.parametrize("folder", ["C:\\notes", "C:\\My Notes", "D:\\it's (记) & more", "C:\\100%"])
+def test_a_windows_hook_has_double_quotes_and_both_forms_are_known(monkeypatch, folder):
+    monkeypatch.setattr(sys, "executable", "C:\\Program Files\\Python\\python.exe")
+    released = commands.hook_command("codex", folder)
+    monkeypatch.setattr(sys, "platform", "win32")
+    command = commands.hook_command("codex", folder)
+    assert command.startswith('"C:/Program Files/Python/python.exe" -P -m memsvc hook ')
+    assert shlex.split(command)[-1] == folder.replace("\\", "/")
+    assert all(commands.is_our_hook({"command": one}) for one in (released, command))
+    with pytest.raises(ConfigError, match="%TEMP%"):
+        commands.hook_command("codex", folder + "%TEMP%")

@@ -12,6 +12,8 @@ from fastapi.testclient import TestClient
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
+from memsvc.hosts.mcp import tools_file_text
+from memsvc.hosts.mcp_stdio import TOOLS_FILE
 from memsvc.server.app import create_app
 
 
@@ -46,11 +48,12 @@ def stdio_command(workspace):
     return [sys.executable, "-m", "memsvc", "mcp", "--workspace", str(workspace.root), "--agent", "tester"]
 
 
-def test_over_stdio(workspace):
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_over_stdio(workspace, mode):
     async def run():
         command, *arguments = stdio_command(workspace)
         environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
-        async with Client(StdioServerParameters(command=command, args=arguments, env=environment)) as client:
+        async with Client(StdioServerParameters(command=command, args=arguments, env=environment), mode=mode) as client:
             await client.list_tools()
             assert not (workspace.root / ".memsvc").exists()  # Nothing is opened or loaded before a call.
             await converse(client, workspace)
@@ -92,3 +95,18 @@ def test_closing_stdin_ends_the_process(workspace):
 def test_it_never_takes_the_current_folder_for_the_workspace(workspace):
     result = workspace.run("mcp", stdin="")
     assert (result.returncode, "--workspace" in result.stderr) == (1, True)
+
+
+def test_the_listed_tools_are_the_defined_ones():
+    assert TOOLS_FILE.read_text("utf-8") == tools_file_text(), "run scripts/write_plugin_tools.py"
+
+
+def test_the_tools_are_listed_without_a_heavy_import_whatever_came_before(workspace):
+    lines = ["{", "[]", '{"id": 1, "method": "x"}', '{"id": 2, "method": "ping", "params": 3}', '{"method": "x"}']
+    lines += ['{"id": 3, "method": "initialize"}', '{"id": 4, "method": "tools/list"}']
+    done = workspace.run(*stdio_command(workspace)[3:], stdin="\n".join(lines), PYTHONPROFILEIMPORTTIME="1")
+    replies = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [reply.get("error", {}).get("code") for reply in replies] == [-32700, -32600, -32601, -32602, None, None]
+    assert replies[-1]["result"]["tools"][0]["name"] == "memory_search"
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert imported & {"json", "mcp", "pydantic", "typer", "numpy"} == {"json"}

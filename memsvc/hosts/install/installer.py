@@ -81,7 +81,8 @@ def uninstall(host: str, *, dry_run: bool = False) -> Report:
             _write(target, remove, keep_receipt=False)
         with explaining_errors(target.file):
             delete_if_empty(target.file, load_receipt(target.file).created)
-            receipt_path(target.file).unlink(missing_ok=True)
+            if not llm_command.is_still_set(target.file):  # Hosts share that file, and the last one needs its receipt.
+                receipt_path(target.file).unlink(missing_ok=True)
     return report
 
 

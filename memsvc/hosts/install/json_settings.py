@@ -101,6 +101,9 @@ def add_hooks(settings: JsonSettings, host: Host, workspace: Path) -> None:
         if found := _ours(settings, hook.event):
             # Only the command, so that a timeout or matcher that the user tuned stays.
             settings.put((*found[0], "command"), command)
+            if hook.former_matcher and settings.get(matcher := (*found[0][:3], "matcher")) == hook.former_matcher:
+                is_shared = len(settings.items(found[0][:-1])) > 1
+                settings.put(matcher, hook.former_matcher if is_shared else hook.matcher)
             _take_out(settings, found[1:])
             continue
         timeout = hook.timeout_seconds * host.timeout_units_per_second
@@ -129,6 +132,23 @@ def add_server(settings: JsonSettings, host: Host, workspace: Path) -> None:
 def remove_server(settings: JsonSettings) -> None:
     if is_our_server(settings.get(_SERVER)):
         settings.take_out(_SERVER)
+
+
+def add_names(settings: JsonSettings, place: Place, names: list[str]) -> None:
+    """Adds names to a list. Those that the user had put there stay theirs."""
+    receipt = settings.receipt
+    for name in names:
+        if name not in settings.items(place):
+            settings.append(place, name)
+            receipt.before[name] = None
+        elif name not in (*receipt.before, *receipt.theirs):
+            receipt.theirs.append(name)
+
+
+def remove_names(settings: JsonSettings, place: Place, names: list[str]) -> None:
+    for number, name in reversed(list(enumerate(settings.items(place)))):
+        if name in names and name not in settings.receipt.theirs:
+            settings.take_out((*place, number))
 
 
 def _ours(settings: JsonSettings, event: str) -> list[Place]:

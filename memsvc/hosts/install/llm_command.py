@@ -63,6 +63,11 @@ def why_not_editable() -> str | None:
     return None
 
 
+def is_still_set(file: Path) -> bool:
+    """Whether the file holds a command that an install wrote."""
+    return file == user_config_path().resolve() and bool(_our_lines(read_text(file)))
+
+
 def _use_host(edit: "_Edit", host: str, program: str, workspace: Path) -> str:
     if edit.has_own_model(workspace):
         return "Your own language model setting stays, so the host's model is not used for notes."

@@ -13,10 +13,8 @@ from memsvc.hosts.install.files import Edited, read_text
 
 _SERVERS = "mcp_servers"
 _PLACE = f"{_SERVERS}.{NAME}"
-# Our table or one below it, with the blank line above, up to its last key. Comments after it belong to what follows.
-_TABLE = re.compile(
-    rf"(?:^\r?\n)?^\[{re.escape(_PLACE)}[.\]].*(?:(?:\n[ \t]*(?:#.*|\r)?)*\n[ \t]*[^\s#\[].*)*\n?", re.M
-)
+# A table with the blank line above, up to its last key. Comments after it belong to what follows.
+TABLE = re.compile(r"(?:^\r?\n)?^(?P<header>\[.*)(?:(?:\n[ \t]*(?:#.*|\r)?)*\n[ \t]*[^\s#\[].*)*\n?", re.M)
 
 
 def servers_off(file: Path) -> str:
@@ -34,15 +32,19 @@ def servers_off(file: Path) -> str:
     return f"{_SERVERS}={off.as_string()}"
 
 
-def add_server(text: str, host: Host, workspace: Path) -> Edited:
+def add_server(text: str, host: Host, workspace: Path, variables: list[str]) -> Edited:
+    """`variables` are the names of those that the host is to pass on."""
     values = tomllib.loads(text)
     command, *arguments = mcp_command(host.name, workspace)
-    wanted = {"command": command, "args": arguments}
+    wanted = {"command": command, "args": arguments, "env_vars": variables}
     if not isinstance(servers := values.get(_SERVERS, {}), dict):
         raise ValueError(f"{_SERVERS} must be a table")
     if NAME not in servers:
         text, diff = _with_server(text, wanted), [f"+ {_PLACE} = {json.dumps(wanted, ensure_ascii=False)}"]
     elif is_our_server(servers[NAME]):
+        if not isinstance(named := servers[NAME].get("env_vars", []), list):
+            raise ValueError(f"{_PLACE}.env_vars must be a list")
+        wanted["env_vars"] = named + [name for name in variables if name not in named]
         document: Any = tomlkit.parse(text)
         changed = {key: value for key, value in wanted.items() if servers[NAME].get(key) != value}
         for key, value in changed.items():
@@ -78,7 +80,7 @@ def remove_server(text: str) -> Edited:
     if not isinstance(servers := values.get(_SERVERS), dict) or not is_our_server(servers.get(NAME)):
         return Edited(text, [])
     del servers[NAME]
-    cut = _TABLE.sub("", text)
+    cut = TABLE.sub(lambda table: "" if table["header"].startswith((f"[{_PLACE}]", f"[{_PLACE}.")) else table[0], text)
     if not text.endswith("\n"):
         cut = re.sub(r"\r?\n\Z", "", cut)
     if _meaning(cut) != _canonical(values):

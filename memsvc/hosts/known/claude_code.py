@@ -3,27 +3,40 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memsvc.hosts.host import SYSTEM_PROMPT, Hook, Host, ModelCommand, Transcripts, named_path
+from memsvc.hosts.host import NAME, SYSTEM_PROMPT, TOOLS_NOTE, Hook, Host, ModelCommand, Transcripts, named_path
 
 if TYPE_CHECKING:
     from memsvc.hosts.install.files import FileEdit
+
+_ALLOWED = ("permissions", "allow")
 
 
 def _files(use_model: bool) -> list["FileEdit"]:
     from memsvc.hosts.install.json_settings import (
         JsonSettings,
         add_hooks,
+        add_names,
         add_server,
         json_edit,
         remove_hooks,
+        remove_names,
         remove_server,
     )
+    from memsvc.hosts.mcp_stdio import listed_tools
+
+    # One by one, since a rule for the whole server would allow memory_forget too.
+    rules = [f"mcp__{NAME}__{tool['name']}" for tool in listed_tools() if not tool["annotations"]["destructiveHint"]]
 
     def hooks(settings: JsonSettings, workspace: Path) -> list[str]:
         add_hooks(settings, HOST, workspace)
+        add_names(settings, _ALLOWED, rules)
         if settings.get(("disableAllHooks",)) is True:
-            return ["disableAllHooks is set, so Claude Code will run no hook until you remove it."]
-        return ["Start a new Claude Code session to use memsvc."]
+            return [TOOLS_NOTE, "disableAllHooks is set, so Claude Code will run no hook until you remove it."]
+        return [TOOLS_NOTE, "Start a new Claude Code session to use memsvc."]
+
+    def remove(settings: JsonSettings) -> None:
+        remove_names(settings, _ALLOWED, rules)
+        remove_hooks(settings, HOST)
 
     def server(settings: JsonSettings, workspace: Path) -> list[str]:
         add_server(settings, HOST, workspace)
@@ -31,7 +44,7 @@ def _files(use_model: bool) -> list["FileEdit"]:
 
     folder = named_path("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
     return [
-        json_edit(folder / "settings.json", hooks, lambda settings: remove_hooks(settings, HOST)),
+        json_edit(folder / "settings.json", hooks, remove),
         json_edit(named_path("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json", server, remove_server),
     ]
 
@@ -46,6 +59,7 @@ HOST = Host(
     name="claude-code",
     hooks=(
         Hook("SessionStart", "bootstrap", matcher="startup|resume|clear|compact|fork"),
+        Hook("SubagentStart", "brief"),
         Hook("UserPromptSubmit", "recall"),
         Hook("PreCompact", "flush"),
         Hook("Stop", "flush_later"),

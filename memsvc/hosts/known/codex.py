@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memsvc.hosts.host import SYSTEM_PROMPT, Hook, Host, ModelCommand, Transcripts, named_path
+from memsvc.hosts.host import SYSTEM_PROMPT, TOOLS_NOTE, Hook, Host, ModelCommand, Transcripts, named_path
 
 if TYPE_CHECKING:
     from memsvc.hosts.install.files import FileEdit
@@ -23,11 +23,17 @@ _MODEL_SETTINGS = (
     "notify=[]",
     f"instructions={SYSTEM_PROMPT}",
 )
+_VARIABLES = (
+    "XDG_CONFIG_HOME XDG_CACHE_HOME HF_HOME HF_HUB_CACHE HF_HUB_OFFLINE HF_ENDPOINT HF_TOKEN CODEX_HOME "
+    "CLAUDE_CONFIG_DIR PYTHONPATH SSL_CERT_FILE HTTPS_PROXY HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy"
+)
+_STARTS = "startup|resume|clear|compact"
 
 
 def _files(use_model: bool) -> list["FileEdit"]:
     import tomllib
 
+    from memsvc.hosts.install.codex_trust import remove_trust
     from memsvc.hosts.install.files import Edited, FileEdit, Receipt
     from memsvc.hosts.install.json_settings import JsonSettings, add_hooks, json_edit, remove_hooks
     from memsvc.hosts.install.toml_settings import add_server, remove_server
@@ -37,15 +43,31 @@ def _files(use_model: bool) -> list["FileEdit"]:
         return ["Open /hooks in Codex and trust the memsvc hooks: it skips new or changed hooks until you do."]
 
     def server(text: str, receipt: Receipt, workspace: Path) -> Edited:
-        edited, features = add_server(text, HOST, workspace), tomllib.loads(text).get("features")
+        edited, features = add_server(text, HOST, workspace, _variables()), tomllib.loads(text).get("features")
+        edited.notes.append(TOOLS_NOTE)  # Codex goes by the marks on the tools.
         if isinstance(features, dict) and features.get("hooks") is False:
             edited.notes.append("features.hooks is false, so Codex will run no hook until you remove it.")
         return edited
 
+    def remove(text: str, receipt: Receipt) -> Edited:
+        # An uninstall edits the last file first, so the hooks are still there to be counted.
+        untrusted = remove_trust(text, _folder() / "hooks.json")
+        edited = remove_server(untrusted.text)
+        return Edited(edited.text, untrusted.diff + edited.diff)
+
     return [
         json_edit(_folder() / "hooks.json", hooks, lambda settings: remove_hooks(settings, HOST)),
-        FileEdit(_folder() / "config.toml", server, lambda text, receipt: remove_server(text)),
+        FileEdit(_folder() / "config.toml", server, remove),
     ]
+
+
+def _variables() -> list[str]:
+    """What memsvc reads from its environment. Codex gives an MCP server only the variables that are named."""
+    from memsvc.config import _USER_KEYS
+    from memsvc.models.hosted.providers import PROVIDERS
+
+    own = [f"MEMSVC_{key.upper()}" for key in (*_USER_KEYS, "timezone", "extra_paths")]
+    return [*own, *(name for provider in PROVIDERS.values() for name in provider.key_variables), *_VARIABLES.split()]
 
 
 def _model_arguments() -> list[str]:
@@ -64,7 +86,8 @@ def _folder() -> Path:
 HOST = Host(
     name="codex",
     hooks=(
-        Hook("SessionStart", "bootstrap", matcher="startup|resume|clear|compact"),
+        Hook("SessionStart", "bootstrap", matcher=f"{_STARTS}|fork", former_matcher=_STARTS),
+        Hook("SubagentStart", "brief"),
         Hook("UserPromptSubmit", "recall"),
         Hook("PreCompact", "flush"),
         Hook("Stop", "flush_later"),
