@@ -133,7 +133,6 @@ class _Host:
 
 class ClaudeCode(_Host):
     name, command, one_turn = "claude-code", "claude", ("-p",)
-    sign_of_tools = "mcp__memsvc__memory_search"
     without_transcript = "--no-session-persistence"
     fork = ("--continue", "--fork-session")
     subagent = (("Agent", {"description": "Look", "prompt": "Count the herons.", "subagent_type": "general-purpose"}),)
@@ -163,7 +162,6 @@ class ClaudeCode(_Host):
 
 class Codex(_Host):
     name, command, one_turn = "codex", "codex", ("exec", "--skip-git-repo-check")
-    sign_of_tools = "Shared MCP Types"  # It names no MCP tool until the model looks for one.
     without_transcript = "--ephemeral"
     subagent = (
         ("collaboration.spawn_agent", {"task_name": "look", "message": "Count the herons.", "fork_turns": "none"}),

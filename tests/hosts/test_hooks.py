@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
 import pytest
@@ -226,3 +227,45 @@ def test_a_host_that_is_writing_our_notes_gets_nothing_and_leaves_nothing(worksp
     fields = {"prompt": "Where is the office?", "transcript_path": transcript}
     assert hook(name, starts=True, environment={"MEMSVC_LLM_CHILD": "1"}, **fields) == ""
     assert set(workspace.root.rglob("*")) == before
+
+
+def test_a_subagent_gets_a_short_bootstrap(workspace, hook):
+    workspace.write("MEMORY.md", "".join(f"- Note {number} about the rollout plan.\n" for number in range(1000)))
+    assert 500 < len(hook("SubagentStart")) < len(hook("SessionStart")) / 2
+
+
+@pytest.mark.parametrize("path", [None, "/no/such/file.jsonl"])
+def test_a_run_that_keeps_no_transcript_raises_no_warning(memory, hook, path):
+    for name in ("Stop", "SessionEnd"):
+        hook(name, transcript_path=path)
+    assert (memory.status().spooled, warnings(memory)) == (0, "")
+
+
+class OlderServer(BaseHTTPRequestHandler):
+    """It refuses `project`, as the first release does."""
+
+    def do_GET(self):
+        self.reply(200, instance="old")
+
+    def do_POST(self):
+        if "project" in json.loads(self.rfile.read(int(self.headers["Content-Length"]))):
+            self.reply(422, field="project", detail="project: is not a field of this request, or is given twice")
+        else:
+            self.reply(200, text="Backups run at 02:00.")
+
+    def reply(self, status, **body):
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+
+def test_a_server_from_before_an_upgrade_still_answers_and_the_user_is_told(workspace, memory, hook, tmp_path):
+    with HTTPServer(("127.0.0.1", 0), OlderServer) as server, ThreadPoolExecutor(1) as pool:
+        address = {"workspace": str(workspace.root), "host": "127.0.0.1", "port": server.server_port}
+        workspace.write(".memsvc/server.json", json.dumps(address | {"instance": "old", "transient": False}))
+        pool.submit(server.serve_forever)
+        try:
+            eventually(lambda: "02:00" in hook("UserPromptSubmit", prompt="backups?", cwd=str(tmp_path)))
+        finally:
+            server.shutdown()
+    assert "restart it" in warnings(memory)

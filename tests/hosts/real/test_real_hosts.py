@@ -16,7 +16,7 @@ from support import eventually
 pytestmark = pytest.mark.skipif(
     not (os.environ.get("CLAUDE_BIN") and os.environ.get("CODEX_BIN")), reason="scripts/test-hosts runs these"
 )
-BOOTSTRAP = "Saved memory, as of"
+BOOTSTRAP, TOOLS = "Saved memory, as of", "mcp__memsvc"
 HOSTS = [pytest.param(kind, id=kind.name, marks=pytest.mark.xdist_group(kind.name)) for kind in (ClaudeCode, Codex)]
 
 
@@ -44,7 +44,7 @@ def test_a_conversation_starts_with_memory_and_its_host_writes_the_notes(host, m
     assert "example.com/acme/shop" in note
     # The run that wrote the notes got no memory and no tools of ours, and was not itself remembered.
     [request] = machine.model.note_requests
-    assert not any(word in json.dumps(request) for word in (BOOTSTRAP, "memory_search"))
+    assert not any(word in json.dumps(request) for word in (BOOTSTRAP, TOOLS))
     assert "long-term memory" not in machine.text_of("journal")
 
 
@@ -56,7 +56,7 @@ def test_the_next_conversation_knows_the_fact_and_may_use_every_tool_but_forget(
     ]
     requests = host.say("My cat is called Marzipan.", calls=calls)
     assert "kestrel-7" in requests[0]
-    assert host.sign_of_tools in requests[0]
+    assert TOOLS in requests[0]
     assert requests[1].count("kestrel-7") > requests[0].count("kestrel-7")
     assert "example.com/acme/shop" in machine.wait_for_note("pelican-3")
     assert "BLUEHERON" in (machine.workspace / "MEMORY.md").read_text()
@@ -118,4 +118,4 @@ def test_uninstalling_leaves_nothing_of_ours_and_the_users_own_hook_trusted(host
     assert not json.loads((machine.home / ".claude.json").read_text()).get("mcpServers")
     assert not (machine.home / ".claude/settings.json").exists()
     assert not [file for file in (machine.home / ".config").rglob("*") if file.is_file()]
-    assert not any(word in host.say("Hello.")[0] for word in (BOOTSTRAP, host.sign_of_tools))
+    assert not any(word in host.say("Hello.")[0] for word in (BOOTSTRAP, TOOLS))
