@@ -34,7 +34,7 @@ _KNOWN_KIND = re.compile(
     "|".join((*_MESSAGE_KINDS, *CALLS, *RESULTS))
     # Claude Code
     + r"|system|summary|progress|attachment|queue-operation|last-prompt|tag|mode|pr-link|content-replacement|result"
-    r"|(?:file-history|attribution|agent|worktree|permission|marble-origami|speculation|bridge)-[\w-]+"
+    r"|(?:api-request|call|file-history|attribution|agent|worktree|permission|marble-origami|speculation|bridge)-[\w-]+"
     r"|[\w-]+-(?:title|summary|state|snapshot)"
     # OpenClaw
     r"|session|session_info|compaction|reset|custom|custom_message|branch_summary|label|leaf|\w+_change"
@@ -42,6 +42,7 @@ _KNOWN_KIND = re.compile(
     r"|gemini|info|warning|error"
     # Codex
     r"|session_meta|turn_context|compacted|world_state|reasoning|ghost_snapshot|compaction_summary|token_\w+"
+    r"|additional_tools|agent_message"
     r"|(?:web_search|tool_search|local_shell|image_generation)_\w+"
     r"|event_msg/(?:user_message|agent_message|agent_reasoning\w*|token_count|error|warning|stream_error|plan_update"
     r"|background_event|deprecation_notice|context_compacted|view_image_tool_call|\w+_review_mode"
