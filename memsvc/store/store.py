@@ -34,10 +34,13 @@ class Store(Files):
     recalls: Recalls
 
     @contextmanager
-    def editing(self) -> Iterator[None]:
-        """Under the write lock, with the index current both before and after."""
+    def editing(self, *, only_adds: bool = False) -> Iterator[None]:
+        """Under the write lock, with the index current both before and after.
+
+        A change that `only_adds` can at worst repeat a note, so it does not wait for a look at every file.
+        """
         with self.writer.locked():
-            self.sync()
+            self._sync_likely() if only_adds else self.sync()
             if finish(self, self.reader):
                 self.sync()
             if self._remove_returned():
@@ -73,12 +76,16 @@ class Store(Files):
 
     def sync_after_writing(self) -> None:
         try:
-            self.sync()
+            self._sync_likely()
         except StorageError as error:  # The files are written, so the caller must hear of success.
             _log.warning("saved, but not indexed yet: %s", error)
 
     def sync(self) -> None:
         self.indexer.sync_now()
+
+    def _sync_likely(self) -> None:
+        appended, self.writer.appended = self.writer.appended, set()
+        self.indexer.sync_likely(appended)
 
     def close(self) -> None:
         self.indexer.close()

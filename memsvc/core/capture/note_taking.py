@@ -202,7 +202,7 @@ class NoteTaker:
         return read_reply(reply, batch, {one.entry.id: f"{one.entry.context} {one.entry.body}" for one in named})
 
     def _saved(self, batch: TurnBatch, reply: Reply, by: str, *, held: bool = False) -> Flushed:
-        with self._store.editing():
+        with self._store.editing(only_adds=not (reply.done or any(note.replaces for note in reply.notes))):
             # Meanwhile another process may have finished these turns, or the owner had some of their words forgotten.
             now = self._next(batch.session, math.inf, len(batch.new), held=held)
             return save_notes(self._store, [(batch, reply)] if now and now.id == batch.id else [], by)

@@ -19,7 +19,7 @@ from memsvc.store.workspace.annotations import with_project
 from memsvc.store.workspace.bullets import annotation, bullet, inline, log_addition
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.layout import BELIEF_FILES, MEMORY, OVERFLOW, is_journal
-from memsvc.store.workspace.logs import append_to_log
+from memsvc.store.workspace.logs import append_to_log, open_log
 from memsvc.store.workspace.provenance import is_label, is_owners
 from memsvc.store.workspace.records import Author, Record, new_id
 from memsvc.store.write_ahead import write_ahead
@@ -79,7 +79,7 @@ def save(store: Store, candidate: Candidate, author: Author) -> Written:
         return _save_in_place(store, candidate, replaced, spot, author)
     if replaced:
         candidate = replace(candidate, text=_with_subject(candidate.text, replaced[0]))
-    note = _Note.of(store, candidate, author, MEMORY if candidate.durable else log_path(author))
+    note = _Note.of(store, candidate, author, MEMORY if candidate.durable else open_log(store, author.time.date()))
     entry_id, link = note.place.entry.id, note.link(store)
     changes = [_change(store, replaced, entry_id, author)] if replaced else []
     records = [link, *changes] if candidate.durable else changes
@@ -164,10 +164,6 @@ def _mark_outdated(store: Store, replaced: list[Located], successor: str) -> Non
     for path in {found.path for found in replaced if found.path.startswith("memory/")}:
         with suppress(StorageError):  # The ledger has retired them, whatever the file says.
             store.writer.rewrite(path, partial(marked, path))
-
-
-def log_path(author: Author) -> str:
-    return f"memory/{author.time.date()}.md"
 
 
 def _write_log(store: Store, notes: list[_Note]) -> str:
@@ -256,7 +252,8 @@ class Batch:
         elif verdict.status == "saved":
             for term in (*terms, whole):
                 self._holding[term].append(len(self._notes))
-            self._notes.append(_Note.of(self._store, candidate, author, log_path(author), len(self._notes)))
+            path = open_log(self._store, author.time.date())
+            self._notes.append(_Note.of(self._store, candidate, author, path, len(self._notes)))
             return verdict.status, self._notes[-1].place.entry.id
         return verdict.status, verdict.same[0].entry.id if verdict.status == "duplicate" else None
 

@@ -45,7 +45,7 @@ class Searcher:
         self.corrections = Corrections(store.trace, store.indexer.embedding)
         self._scan = VectorScan()
         # Searches queue here and not at the index, where a writer would wait behind all of them at each look-up.
-        self._ranking = threading.Semaphore(2)
+        self._ranking = threading.Lock()
         self.weights = default_weights()
 
     def search(self, query: str, count_recalls: bool, **arguments: Any) -> SearchResult:

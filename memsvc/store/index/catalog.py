@@ -4,7 +4,7 @@ Entries stand in file and line order, so an entry's neighbours are beside it. Ea
 """
 
 from bisect import bisect_left, insort
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from dataclasses import dataclass
 
 import numpy as np
@@ -165,7 +165,7 @@ class Catalog:
         elif self._version.files == version.files:
             return
         else:
-            self._forget_changed_postings(view)
+            self._add_new_postings(view)
         versions = view.file_versions()
         self._files = {
             path: self._files[path] if self._file_versions.get(path) == written else view.columns(path)
@@ -196,17 +196,21 @@ class Catalog:
             self._vocabulary[letter] = [term for term in view.terms_starting(letter) if term.isalpha()]
         return self._vocabulary[letter]
 
-    def _forget_changed_postings(self, view: IndexView) -> None:
+    def _add_new_postings(self, view: IndexView) -> None:
         is_cached = bool(self._postings or self._vocabulary)
         added = view.texts_after(len(self.table.slot_of_text) - 2, _FEW_TEXTS + 1) if is_cached else []
         if len(added) > _FEW_TEXTS:
             self._forget_postings()
             return
-        for term in {term for text in added for term in terms_of(text.context, text.body)[0]}:
-            if term in self._postings:
-                self._forget(term)
-            if term.isalpha() and term[0] in self._vocabulary and term not in self._vocabulary[term[0]]:
-                insort(self._vocabulary[term[0]], term)
+        # A new text has a higher id than any before it, so its postings go at the end.
+        for text in added:
+            for term, count in Counter(terms_of(text.context, text.body)[0]).items():
+                if term in self._postings and (ids := self._postings[term][0])[-1] < text.id:
+                    counts = self._postings[term][1]
+                    self._postings[term] = np.append(ids, np.int32(text.id)), np.append(counts, np.int32(count))
+                    self._cached += 1
+                if term.isalpha() and term[0] in self._vocabulary and term not in self._vocabulary[term[0]]:
+                    insort(self._vocabulary[term[0]], term)
 
     def _forget(self, term: str) -> None:
         self._cached -= len(self._postings.pop(term)[0]) + 50

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -39,6 +39,8 @@ class Indexer:
         self.priority = SearchPriority()
         self.files = FileSync(settings, layout, index, self.priority)
         self.embedding = Embedding(embedder, index, self.priority)
+        # Searches queue here, so that a writer waits behind one of them and not behind all.
+        self._refreshing = threading.Lock()
         self._watcher: Watcher | None = None
         self._threads: list[threading.Thread] = []
         self._stopping = threading.Event()
@@ -79,7 +81,8 @@ class Indexer:
 
     def refresh(self, paths: Sequence[str]) -> bool:
         """Sync these files now, and say whether any had changed."""
-        changed = bool(self.files.some(paths))
+        with self._refreshing:
+            changed = bool(self.files.some(paths))
         if changed:
             self._want_vectors()
             self._await_fresh_vectors()
@@ -89,6 +92,12 @@ class Indexer:
         """Take in every change to the files, without waiting for the watcher or for vectors."""
         self._require_open()
         if self.files.all():
+            self._want_vectors()
+
+    def sync_likely(self, paths: Collection[str]) -> None:
+        """As `sync_now`, in a time that does not grow with the number of files."""
+        self._require_open()
+        if self.files.likely([*paths, *(self._watcher.waiting() if self._watcher else ())]):
             self._want_vectors()
 
     def purge(self) -> None:
@@ -194,7 +203,7 @@ class Indexer:
 
     def instance(self) -> str:
         """It changes when the index is replaced."""
-        with self._index.reading() as view:
+        with self._refreshing, self._index.reading() as view:
             return view.version().instance
 
     def _degraded(self) -> list[str]:

@@ -1,9 +1,10 @@
 """Bringing the index in step with the files."""
 
 import hashlib
+import heapq
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from memsvc.api.results import FileProblem
@@ -13,13 +14,14 @@ from memsvc.store.index.priority import SearchPriority
 from memsvc.store.index.protocol import FileRecord, FileUpdate, Index
 from memsvc.store.index.traits import traits_of
 from memsvc.store.workspace.entries import parse_note
-from memsvc.store.workspace.journal import parse_journal
-from memsvc.store.workspace.layout import Layout, Listing, is_journal, is_settled
+from memsvc.store.workspace.journal import parse_journal, up_to_last_turn
+from memsvc.store.workspace.layout import Layout, Listing, is_journal, is_settled, modified_ns
 
 # Raise this when the same file would give other entries.
 _PARSER_VERSION = 5
 _ENTRIES_PER_WRITE = 100
 _WARNINGS_PER_FILE = 5
+_RECENT_FILES = 200
 
 Progress = Callable[[str, int, int], None]
 
@@ -41,6 +43,15 @@ class Survey:
     warnings: list[FileProblem]
 
 
+@dataclass(frozen=True)
+class _Scan:
+    """What the last whole scan saw."""
+
+    time: float
+    folders: dict[str, str | None]  # and the indexed places that do not exist
+    recent: dict[str, str | None]  # the files that had changed last
+
+
 class FileSync:
     def __init__(self, settings: Settings, layout: Layout, index: Index, priority: SearchPriority) -> None:
         self._settings = settings
@@ -50,6 +61,7 @@ class FileSync:
         self._lock = threading.Lock()
         self._stopped = False
         self._rebuilders: set[int] = set()
+        self._last_scan: _Scan | None = None
         self.files_waiting = 0
         self.before_sync: Callable[[], object] = lambda: None
         # The root is part of the rules, so an index that came with a copied workspace is not believed.
@@ -63,7 +75,8 @@ class FileSync:
             if self._index.rules() != self._rules:
                 self._rebuilders.add(threading.get_ident())
                 self._index.use_rules(self._rules)
-            differing = self.differing()
+            scan, listing = self._scan()
+            differing = _differing(self._index.files(), listing)
             while differing and not self._stopped:
                 self.files_waiting = len(differing)
                 if changes:  # A write's own sync is one round, and holds up the other writers.
@@ -72,10 +85,34 @@ class FileSync:
                 if progress:
                     done = len(changes.added) + len(changes.changed) + len(changes.removed)
                     progress("Reading files", done, done + len(differing))
+            self._last_scan = scan
         finally:
             self.files_waiting = 0
             self._rebuilders.discard(threading.get_ident())
         return changes
+
+    def likely(self, named: Collection[str]) -> Changes:
+        """Syncs these files, new ones and those that changed lately. An edit inside an old file waits for a scan."""
+        scan, stamp = self._last_scan, self._layout.stamp
+        if (
+            scan is None
+            or time.monotonic() - scan.time > 2 * self._settings.scan_seconds
+            or any(stamp(path) != known for path, known in scan.folders.items())
+            or self._index.rules() != self._rules
+        ):
+            return self.all()
+        now = {path: _settled(stamp(path)) for path in {*scan.recent, *named}}
+        changes = self.some([path for path, found in now.items() if found == "" or found != scan.recent.get(path)])
+        self._last_scan = replace(scan, recent=now)
+        return changes
+
+    def _scan(self) -> tuple[_Scan, Listing]:
+        started, missing = time.monotonic(), [top for top in self._layout.tops if self._layout.stamp(top) is None]
+        stamps = (listing := self._layout.scan()).stamps
+        recent = heapq.nlargest(_RECENT_FILES, stamps, key=lambda path: modified_ns(stamps[path]))
+        recent += stamps.keys() & set(self._layout.tops)
+        folders = {path: _settled(stamp) for path, stamp in listing.folders.items()} | dict.fromkeys(missing)
+        return _Scan(started, folders, {path: _settled(stamps[path]) for path in recent}), listing
 
     def differing(self) -> list[str]:
         return _differing(self._index.files(), self._layout.scan())
@@ -134,8 +171,7 @@ class FileSync:
     def _update(self, path: str, stamp: str, known: FileRecord | None) -> FileUpdate | None:
         if known and known.stamp == stamp:
             return None
-        # A second save within the clock's tick would get the same stamp, so a fresh file is read again next time.
-        record, text = self._read(path, stamp if is_settled(stamp, time.time_ns()) else "")
+        record, text = self._read(path, _settled(stamp) or "")
         if known and known.digest == record.digest:
             return FileUpdate(record) if known.stamp != record.stamp else None
         note = parse_journal(path, text) if is_journal(path) else parse_note(path, text, self._settings)
@@ -149,8 +185,14 @@ class FileSync:
         except (StorageError, FileNotFoundError) as error:
             # No stamp: the cause may pass without a change to the file.
             return FileRecord(path, "", str(error), str(error)), ""
-        digest = hashlib.blake2b(f"{decoded.warning}{decoded.text}".encode(), digest_size=16).hexdigest()
-        return FileRecord(path, stamp, digest, None, (decoded.warning,) if decoded.warning else ()), decoded.text
+        text = up_to_last_turn(decoded.text) if is_journal(path) else decoded.text
+        digest = hashlib.blake2b(f"{decoded.warning}{text}".encode(), digest_size=16).hexdigest()
+        return FileRecord(path, stamp, digest, None, (decoded.warning,) if decoded.warning else ()), text
+
+
+def _settled(stamp: str | None) -> str | None:
+    """A second save within the clock's tick would get the same stamp, so a fresh file is read again next time."""
+    return stamp if stamp is None or is_settled(stamp, time.time_ns()) else ""
 
 
 def _differing(known: dict[str, FileRecord], listing: Listing) -> list[str]:

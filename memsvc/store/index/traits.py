@@ -42,44 +42,51 @@ def traits_of(entries: Sequence[Entry], order: DateOrder | None, is_journal: boo
     """A row of COLUMNS for each entry of a file. The back end fills in `text_id` and `length`."""
     sections = [list(group) for _, group in groupby(entries, lambda entry: entry.section)]
     speakers = [speaker for section in sections for speaker in _speakers(section)]
-    terms = [content_terms(entry.body) for entry in entries]
+    own = [_own_traits(entry, order) for entry in entries]
     starts = passage_starts(entries, [is_journal or bool(speaker) for speaker in speakers])
     places = [
         place for section in sections for place in _places_in_exchanges(section if is_journal else [], len(section))
     ]
-    rows = []
-    for entry, speaker, own, echo, opens, (partner, is_aside) in zip(
-        entries, speakers, terms, _echoes(entries, terms), starts, places, strict=True
-    ):
-        first, last = _mentioned_days(entry, order)
-        subject = entry.context.rpartition(" > ")[2]
-        traits = {
-            "start_line": entry.start_line,
-            "tokens": count_tokens(entry.snippet),
-            "section": entry.section,
-            "day": entry.day.toordinal() if entry.day else 0,
-            "type": TYPES.index(entry.type),
-            "source": SOURCES.index(entry.source),
-            "importance": entry.importance,
-            "mention_first": first,
-            "mention_last": last,
-            "echo": echo,
-            "asks": _QUESTION.search(entry.body[-_READ_FOR_QUESTIONS:]) is not None,
-            "corrects": _CORRECTION.match(entry.body) is not None,
-            "has_figure": _NUMBER.search(entry.body) is not None,
-            "has_steps": _STEPS.search(entry.snippet) is not None,
-            "script": script_of(entry.body),
-            "speaker_first": term_key(speaker[0]) if speaker else 0,
-            "speaker_last": term_key(speaker[-1]) if speaker else 0,
-            "opens_passage": opens,
-            "partner": partner,
-            "is_aside": is_aside,
-            "project": term_key(entry.project.casefold()) if entry.project else 0,
-            "pattern": term_key(_NUMBER.sub("0", f"{subject}\n{entry.body}")),
-            **dict(zip(TERM_BITS, _term_bits(own | _heading_terms(subject)), strict=True)),
-        }
-        rows.append([traits.get(name, 0) for name in COLUMNS])
-    return np.array(rows, np.int32).reshape(-1, len(COLUMNS))
+    columns = {
+        "echo": _echoes(entries, [terms for _, terms in own]),
+        "speaker_first": [term_key(speaker[0]) if speaker else 0 for speaker in speakers],
+        "speaker_last": [term_key(speaker[-1]) if speaker else 0 for speaker in speakers],
+        "opens_passage": starts,
+        "partner": [partner for partner, _ in places],
+        "is_aside": [is_aside for _, is_aside in places],
+    }
+    rows = np.array([row for row, _ in own], np.int32).reshape(-1, len(COLUMNS))
+    for name, values in columns.items():
+        rows[:, COLUMNS.index(name)] = values
+    return rows
+
+
+# A file that has grown by a line has all its earlier entries again.
+@lru_cache(maxsize=1024)
+def _own_traits(entry: Entry, order: DateOrder | None) -> tuple[Ints, set[str]]:
+    """Those that do not depend on its neighbours, and its terms."""
+    terms, subject = content_terms(entry.body), entry.context.rpartition(" > ")[2]
+    first, last = _mentioned_days(entry, order)
+    traits = {
+        "start_line": entry.start_line,
+        "tokens": count_tokens(entry.snippet),
+        "section": entry.section,
+        "day": entry.day.toordinal() if entry.day else 0,
+        "type": TYPES.index(entry.type),
+        "source": SOURCES.index(entry.source),
+        "importance": entry.importance,
+        "mention_first": first,
+        "mention_last": last,
+        "asks": _QUESTION.search(entry.body[-_READ_FOR_QUESTIONS:]) is not None,
+        "corrects": _CORRECTION.match(entry.body) is not None,
+        "has_figure": _NUMBER.search(entry.body) is not None,
+        "has_steps": _STEPS.search(entry.snippet) is not None,
+        "script": script_of(entry.body),
+        "project": term_key(entry.project.casefold()) if entry.project else 0,
+        "pattern": term_key(_NUMBER.sub("0", f"{subject}\n{entry.body}")),
+        **dict(zip(TERM_BITS, _term_bits(terms | _heading_terms(subject)), strict=True)),
+    }
+    return np.array([traits.get(name, 0) for name in COLUMNS], np.int32), terms
 
 
 def _speakers(section: list[Entry]) -> list[list[str]]:

@@ -29,7 +29,7 @@ from memsvc.text.forgotten import is_all_forgotten
 
 TURN_KINDS = ("turn", "tool_call", "tool_result")
 # A busy day goes on in YYYY-MM-DD.2.jsonl, since each addition has its whole file indexed again.
-_FILE_BYTES = 1024 * 1024
+_FILE_BYTES = 128 * 1024
 _LINES_PER_WRITE = 100
 _IDS_PER_MARK = 2000
 # Who took a turn's notes. A mark that does not say is from version 0.1, whose rules kept far more.
@@ -151,13 +151,25 @@ class Journal:
 
     def _open_file(self, day: str) -> str:
         paths = (f"{JOURNAL}/{day}{f'.{number}' if number > 1 else ''}.jsonl" for number in count(1))
-        return next(path for path in paths if int((self._layout.stamp(path) or "0").partition(":")[0]) < _FILE_BYTES)
+        return next(path for path in paths if self._layout.size(path) < _FILE_BYTES)
 
 
 def turn_text(record: Record) -> str:
     text, name = without_blobs(str(record.get("text") or "")), record.get("name")
     is_named = text and name and record["kind"] == "turn" and not text.startswith(f"{name}:")
     return (f"{name}: {text}" if is_named else text).encode("utf-8", "replace").decode()
+
+
+def up_to_last_turn(text: str) -> str:
+    """The records that follow it give no entries, so adding one calls for no indexing."""
+    stop = len(text)
+    while stop:
+        start = text.rfind("\n", 0, stop - 1) + 1
+        record = as_written(text[start:stop])
+        if record is None or record["v"] > FORMAT or record["kind"] in TURN_KINDS:
+            break
+        stop = start
+    return text[:stop]
 
 
 def parse_journal(path: str, text: str) -> Note:

@@ -2,11 +2,12 @@
 
 import glob
 import os
+import re
 import stat
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from pathlib import Path, PurePosixPath
 
 from memsvc.api.results import Excerpt
@@ -56,6 +57,7 @@ class Listing:
 
     stamps: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
+    folders: dict[str, str] = field(default_factory=dict)  # their stamps, which change as files come and go
 
 
 class Layout:
@@ -65,6 +67,9 @@ class Layout:
         self._extras = tuple(
             self.relative(os.path.realpath(self.root / Path(p).expanduser())) for p in settings.extra_paths
         )
+        patterns = [*(() if settings.index_dreaming else _DREAMING), *map(composed, settings.exclude)]
+        below = [f"{pattern.rstrip('/')}/*" for pattern in patterns]
+        self._excluded = re.compile("|".join(map(translate, [*patterns, *below])) or "(?!)")
         self.tops = tuple(dict.fromkeys((*BELIEF_FILES, *ROOT_TASK_FILES, *_FOLDERS, *self._extras)))
 
     def relative(self, path: str | Path) -> str:
@@ -127,6 +132,9 @@ class Layout:
         except OSError:
             return None
 
+    def size(self, path: str) -> int:
+        return int((self.stamp(path) or "0").partition(":")[0])
+
     def checked(self, path: str) -> str:
         """The normal form of a path that a caller may read."""
         try:
@@ -174,12 +182,7 @@ class Layout:
         return sorted(listing.stamps)
 
     def _is_excluded(self, path: str) -> bool:
-        hidden = () if self._settings.index_dreaming else _DREAMING
-        path = composed(path)
-        return any(
-            fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern.rstrip('/')}/*")
-            for pattern in (*hidden, *map(composed, self._settings.exclude))
-        )
+        return self._excluded.match(composed(path)) is not None
 
     def _is_behind_link(self, path: str) -> bool:
         folder = self.absolute(path).parent
@@ -198,6 +201,7 @@ class Layout:
                     continue
                 if path != "." and self.absolute(path) == self.root:  # An extra path holds the workspace itself.
                     continue
+                listing.folders[path] = stamp_of(info)
                 prefix = "" if path == "." else f"{path}/"
                 names = os.listdir(self.absolute(path))  # noqa: PTH208 - a Path for each file triples the time
                 waiting += [prefix + name for name in names if name not in _FOREIGN_FOLDERS]

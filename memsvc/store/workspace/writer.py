@@ -50,6 +50,7 @@ class Writer:
         self._fallback = settings.fallback_encoding
         self._threads = threading.RLock()
         self._depth = 0
+        self.appended: set[str] = set()  # for the index, which empties it
         # Entered around each rewrite, with its path, so that it is not taken for a person's edit.
         self.own_write: Callable[[str], AbstractContextManager[object]] = nullcontext
 
@@ -90,6 +91,7 @@ class Writer:
                 tail = _encoded(path, gap + "".join(line + end for line in added), old)
                 _check_size(path, len(data) + len(tail), len(lines) + len(added))
                 self._check_readable(path, data + tail, old)
+                self.appended.add(path)
                 append_bytes(file, tail)
 
     def append_records(self, path: str, lines: list[str]) -> None:
@@ -100,6 +102,7 @@ class Writer:
             if head in (b"\xff\xfe", b"\xfe\xff", b"{\0", b"\0{"):  # Saved by an editor as UTF-16.
                 self.append(path, lambda _: lines)
             elif lines:
+                self.appended.add(path)
                 append_bytes(file, (b"" if tail in (b"", b"\n") else b"\n") + "\n".join([*lines, ""]).encode())
 
     def rewrite(self, path: str, edit: Edit, *, by_hand: bool = False) -> None:

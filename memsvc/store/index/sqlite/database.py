@@ -69,16 +69,20 @@ class _Connection:
 
 
 class SqliteFile:
-    """One connection reads and another writes, so that a search never waits for the indexer."""
+    """One connection ranks, one looks up and one writes, so that searches and writers do not wait for each other."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._reader = _Connection()
+        self._looker = _Connection()
         self._writer = _Connection()
         self._damaged_inode: int | None = None
 
     def read(self) -> AbstractContextManager[apsw.Connection]:
         return self._transaction(self._reader, "BEGIN")
+
+    def look_up(self) -> AbstractContextManager[apsw.Connection]:
+        return self._transaction(self._looker, "BEGIN")
 
     def write(self) -> AbstractContextManager[apsw.Connection]:
         return self._transaction(self._writer, "BEGIN IMMEDIATE")
@@ -106,6 +110,7 @@ class SqliteFile:
 
     def close(self) -> None:
         self._reader.close()
+        self._looker.close()
         self._writer.close()
 
     @contextmanager

@@ -54,14 +54,14 @@ class SqliteIndex:
 
     def files(self, paths: Sequence[str] | None = None) -> dict[str, FileRecord]:
         sql = "SELECT path, stamp, digest, problem, warnings FROM files"
-        with self._file.read() as db:
+        with self._file.look_up() as db:
             rows: list[Any] = (
                 db.execute(sql) if paths is None else db.executemany(f"{sql} WHERE path = ?", [(p,) for p in paths])
             ).fetchall()
         return files_by_path(rows)
 
     def counts(self) -> Counts:
-        with self._file.read() as db:
+        with self._file.look_up() as db:
             counts = db.execute(
                 "SELECT (SELECT count(*) FROM files WHERE problem IS NULL), (SELECT count(*) FROM entries),"
                 " (SELECT count(*) FROM texts WHERE urgency IS NOT NULL)"
@@ -69,7 +69,7 @@ class SqliteIndex:
         return Counts(*counts)
 
     def model(self) -> str:
-        with self._file.read() as db:
+        with self._file.look_up() as db:
             return str(meta(db, "model"))
 
     def apply(self, updates: Sequence[FileUpdate], removed: Sequence[str]) -> None:
@@ -91,7 +91,7 @@ class SqliteIndex:
             _drop_unused_texts(db, released)
 
     def rules(self) -> str | None:
-        with self._file.read() as db:
+        with self._file.look_up() as db:
             rules: str | None = meta(db, "rules")
         return rules
 
@@ -101,7 +101,7 @@ class SqliteIndex:
             _set(db, rules=rules)
 
     def use_model(self, name: str, probe: Vectors) -> None:
-        with self._file.read() as db:
+        with self._file.look_up() as db:
             if _is_model(db, name, probe):
                 return
         with self._file.write() as db:
@@ -111,7 +111,7 @@ class SqliteIndex:
 
     def pending(self, limit: int) -> list[Text]:
         sql = "SELECT id, context, body FROM texts WHERE urgency IS NOT NULL ORDER BY urgency DESC, id DESC LIMIT ?"
-        with self._file.read() as db:
+        with self._file.look_up() as db:
             return [Text(*row) for row in db.execute(sql, (limit,))]
 
     def store_vectors(self, model: str, vectors: Mapping[Text, Vectors]) -> None:
@@ -133,7 +133,7 @@ class SqliteIndex:
 
     def tidy(self, spare_seconds: float) -> None:
         cutoff = (time.time() - spare_seconds,)
-        with self._file.read() as db:
+        with self._file.look_up() as db:
             has_spares = db.execute("SELECT 1 FROM spare_vectors WHERE since <= ? LIMIT 1", cutoff).get
             # An abandoned rebuild, or a smaller model, frees pages and leaves no spare vectors.
             is_hollow = db.pragma("freelist_count") > db.pragma("page_count") / 4
