@@ -1,19 +1,15 @@
-"""Invented notes and questions for the speed benchmark, and a workspace of any size made from them."""
+"""Invented notes and questions for the speed benchmark, and vectors for them."""
 
 import random
 import zlib
-from datetime import date, timedelta
 from itertools import accumulate
-from pathlib import Path
 
 import numpy as np
 
-from memsvc import Memory
 from memsvc.config import DEFAULT_MODEL
 from memsvc.models.choice import embedder_for
 from memsvc.models.scale import SENTENCES
 
-ENTRIES_A_DAY = 40
 _GLUE = ["the", "a", "to", "of", "and", "in", "for", "with", "was", "we", "on", "after"]
 
 
@@ -62,19 +58,3 @@ class FillerVectors:
 
     def embed_query(self, text):
         raise NotImplementedError("questions go to the real model")
-
-
-def write_logs(folder: Path, notes: list[str]) -> None:
-    folder.mkdir(parents=True)
-    for back, start in enumerate(range(0, len(notes), ENTRIES_A_DAY)):
-        day = date.today() - timedelta(back)
-        lines = [f"# {day}"]
-        for number, note in enumerate(notes[start : start + ENTRIES_A_DAY]):
-            lines += [f"\n## {9 + number // 8}:00\n"] * (number % 8 == 0) + [f"- {note}"]
-        (folder / f"{day}.md").write_text("\n".join(lines) + "\n", "utf-8")
-
-
-def make_indexed_workspace(root: Path, notes: list[str]) -> None:
-    write_logs(root / "memory", notes)
-    with Memory(root, embedder=FillerVectors()) as memory:
-        memory.reindex()

@@ -40,16 +40,16 @@ class Load:
             try:
                 if kind == "remember":
                     saved = memory.remember(f"The {thing} near the {other} has the reference {code}", agent=agent)
-                    if saved.status != "saved" or not self.is_found(memory, code):
-                        self.breaches.append(f"{code} was not found at once: {saved}")
                 elif kind == "flush":
                     memory.flush(code, [{"role": "user", "content": f"Our {thing} uses the reference {code}."}])
                 else:
                     getattr(memory, kind)(f"what is the reference of the {thing} by the {other} {chance.random():.3f}")
+                self.times[kind].append(time.monotonic() - started)
+                if kind == "remember" and (saved.status != "saved" or not self.is_found(memory, code)):
+                    self.breaches.append(f"{code} was not found at once: {saved}")
             except MemsvcError as error:
                 self.breaches.append(f"{kind}: {error}")
                 continue
-            self.times[kind].append(time.monotonic() - started)
             self.written += [code] if kind in ("remember", "flush") else []
 
     def person(self) -> None:
