@@ -44,9 +44,8 @@ def main() -> None:
             old, new = (measure(checkout, scenario, options.notes.resolve()) for checkout in (Path(folder), ROOT))
             for label, (value, unit) in new.items():
                 before = old[label][0]
-                print(
-                    f"| {label} | {shown(before, unit)} | {shown(value, unit)} | {before / value:.1f} × |", flush=True
-                )
+                cells = (label, shown(before, unit), shown(value, unit), f"{before / value:.1f} ×")
+                print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":
