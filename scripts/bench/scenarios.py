@@ -71,7 +71,7 @@ def record(number: int, content: object) -> str:
     """In the shape of Claude Code's transcripts."""
     role, said = ("user", "assistant")[number % 2], datetime(2026, 3, 2) + timedelta(seconds=10 * number)
     head = {"type": role, "uuid": str(uuid.UUID(int=number)), "sessionId": "bench", "timestamp": said.isoformat()}
-    return json.dumps(head | {"message": {"role": role, "content": content}}) + "\n"
+    return json.dumps(head | {"message": {"role": role, "content": content}}, ensure_ascii=False) + "\n"
 
 
 def remember() -> Rows:
@@ -117,7 +117,7 @@ def screenshots() -> Rows:
     with Path("shots.jsonl").open("w") as stream:
         for number in range(0, 520, 2):
             image = {"type": "image", "source": source | {"data": base64.b64encode(random.randbytes(749_000)).decode()}}
-            stream.write(record(number, [{"type": "text", "text": corpus.note()}, image]))
+            stream.write(record(number, [{"type": "text", "text": f"{corpus.note()} 👍"}, image]))
     flush = [*MEMSVC, "flush", "shots.jsonl", "--workspace", workspace("shots", [])]
     kibibytes = int(subprocess.check_output([sys.executable, "-c", PEAK, *flush]))
     yield "Peak memory for 260 MB of screenshots", kibibytes * 1024 / 1e6, "MB"
