@@ -10,30 +10,67 @@ import re
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 from support import WordEmbedder
 
-from memsvc import Memory
+from memsvc import Hit, Memory
+from memsvc.core.capture.importing.sources import find_sources
+from memsvc.core.memory import importer_of
+from memsvc.models.embedder import Embedder, Vectors
 
 _MARK = re.compile(r"kq\d+z")
-_WHOLE_LINE = re.compile(r"|#+ .+|- .*kq\d+z.*\.( <!-- m:\w+ \w+ \w+ -->)?( <!-- outdated: replaced by \w+ -->)?")
+_QUERY = "spare key locker decided parcel shed crate"
+_NOTES = ("MEMORY.md", "USER.md", "memory/")
+_WHOLE_LINE = re.compile(
+    r"|#+ .+|\| Key \| Place \||\|---\|---\|"
+    r"|( *- .*kq\d+z.*\.|\| .*kq\d+z.* \|)( <!-- m:\w+ \w+ \w+ -->)?( <!-- outdated: replaced by \w+ -->)?"
+)
+# A file's text, in which `old` is corrected and its neighbours must stay, and the correction.
+_SHAPES = {
+    "row": ("| Key | Place |\n|---|---|\n| Gate | {above} |\n| Shed | {old} |\n| Van | {below} |", "| Shed | {new} |"),
+    "item": (
+        "- The depot {above} has two doors.\n  - The shed code is {old}.\n  - Vans park in bay {below}.",
+        "The shed code is {new}.",
+    ),
+    "line": (
+        "- The gate faces {above}.\n- The shed code is {old}.\n- Vans park in bay {below}.",
+        "The shed code is {new}.",
+    ),
+}
+
+
+class CachedEmbedder:
+    """Every fresh index asks for the same texts."""
+
+    def __init__(self, model: Embedder) -> None:
+        self.model, self.name = model, model.name
+        self.embed_query = cache(model.embed_query)
+        self._vector = cache(lambda text: model.embed_documents([text])[0])
+
+    def embed_documents(self, texts: Sequence[str]) -> Vectors:
+        return np.array([self._vector(text) for text in texts])
 
 
 @dataclass(frozen=True)
 class Operation:
     run: Callable[[Memory], object]
     acknowledge: Callable[[], list[str]]  # Records what is promised from now on, and says what was left undone.
+    llm: Callable[[str], str] | None = None
 
 
 class Scene:
-    def __init__(self, root: Path, chance: random.Random) -> None:
+    def __init__(self, root: Path, chance: random.Random, embedder: CachedEmbedder | None = None) -> None:
         self.root = root
+        self.embedder = embedder or CachedEmbedder(WordEmbedder())
         self.chance = chance
         self.kept: set[str] = set()
         self.forgotten: set[str] = set()
+        self._fresh: tuple[object, tuple[object, dict[object, float]]] = (None, (None, {}))  # by the files
         self._numbers = itertools.count(1000)
         (root / "memory").mkdir(parents=True)
         # So small that beliefs have to move out to make room.
@@ -41,8 +78,8 @@ class Scene:
         self.kept.add(mark := self.mark())
         (root / "MEMORY.md").write_text(f"# Memory\n\n- {fact(mark)}\n")
 
-    def open(self, root: Path | None = None) -> Memory:
-        return Memory(root or self.root, embedder=WordEmbedder())
+    def open(self, root: Path | None = None, llm: Callable[[str], str] | None = None) -> Memory:
+        return Memory(root or self.root, embedder=self.embedder, llm=llm)
 
     def mark(self) -> str:
         return f"kq{next(self._numbers)}z"
@@ -59,34 +96,47 @@ class Scene:
         return breaches + [f"torn: {path}" for path, data in self.files().items() if _is_torn(path, data)]
 
     def in_notes(self, *paths: str) -> Counter[str]:
-        notes = [data for path, data in self.files("*.md").items() if path.startswith(paths or ("MEMORY", "memory/"))]
+        notes = [data for path, data in self.files("*.md").items() if path.startswith(paths or _NOTES)]
         return Counter(_MARK.findall(b"".join(notes).decode(errors="replace")))
 
     def in_beliefs(self) -> Counter[str]:
         return self.in_notes("MEMORY.md", "memory/beliefs.md")
 
     def index_breaches(self) -> list[str]:
-        with tempfile.TemporaryDirectory() as folder:
-            copy = shutil.copytree(self.root, Path(folder, "copy"), ignore=shutil.ignore_patterns(".memsvc"))
-            (counts, hits), (fresh_counts, fresh_hits) = self._answers(self.root), self._answers(copy)
+        if self._fresh[0] != (files := self.files()):
+            with tempfile.TemporaryDirectory() as folder:
+                copy = shutil.copytree(self.root, Path(folder, "copy"), ignore=shutil.ignore_patterns(".memsvc"))
+                self._fresh = files, self._answers(copy)
+        (counts, hits), (fresh_counts, fresh_hits) = self._answers(self.root), self._fresh[1]
         if (counts, hits.keys()) != (fresh_counts, fresh_hits.keys()):
             return [f"the index differs: {counts} against {fresh_counts}, {list(hits.keys() ^ fresh_hits.keys())[:3]}"]
         return [f"the index differs: scores of {hit}" for hit in hits if abs(hits[hit] - fresh_hits[hit]) > 2e-3][:1]
 
     def _answers(self, root: Path) -> tuple[object, dict[object, float]]:
-        hits: dict[object, float] = {}
+        """Every entry as the index holds it, and the scores of a search."""
         with self.open(root) as memory:
             memory.reindex()
-            for query, path in itertools.product(("spare key locker", "decided parcel"), self.files()):
-                if path.startswith(("MEMORY.md", "memory/", "journal/2")):
-                    found = memory.search(query, paths=[path], limit=100, min_score=0, count_recalls=False)
-                    hits |= {(query, hit.id, path, hit.start_line, hit.snippet): hit.score for hit in found.results}
             status = memory.status()
+            with memory._store.reader.reading() as now:
+                hits: dict[object, float] = dict.fromkeys(map(repr, now.located(range(len(now.table.day)))), 0)
+            # A turn gives way to its note, so they are searched apart.
+            every = self.files()
+            for paths in ([path for path in every if path.startswith(part)] for part in (_NOTES, "journal/2")):
+                hits |= {
+                    (hit.id, hit.path, hit.start_line, hit.snippet): hit.score for hit in _every_hit(memory, paths)
+                }
         return (status.files, status.entries, status.pending_vectors), hits
 
     def keep(self, marks: list[str], counted: Counter[str]) -> list[str]:
         self.kept.update(marks)
         return [f"unfinished: {mark} is noted {counted[mark]} times" for mark in marks if counted[mark] != 1]
+
+
+def _every_hit(memory: Memory, paths: list[str]) -> list[Hit]:
+    hits = memory.search(_QUERY, paths=paths, limit=100, min_score=0, count_recalls=False).results if paths else []
+    if len(hits) < 100 or len(paths) == 1:
+        return hits
+    return _every_hit(memory, paths[::2]) + _every_hit(memory, paths[1::2])
 
 
 def _is_torn(path: str, data: bytes) -> bool:
@@ -138,15 +188,94 @@ def supersede(scene: Scene) -> Operation:
     return Operation(lambda memory: memory.remember(fact(new), supersedes=ids[-1]), acknowledge)
 
 
-def flush(scene: Scene) -> Operation:
-    marks = [scene.mark() for _ in range(4)]
+def correct(scene: Scene, by_owner: bool = False) -> Operation:
+    """Of a table's row, a nested item or a log's line, each under a heading. Only that line may change."""
+    marks = {name: scene.mark() for name in ("above", "old", "below", "new")}
+    shape = scene.chance.choice(list(_SHAPES))
+    text, correction = (one.format(**marks) for one in _SHAPES[shape])
+    file = scene.root / (
+        "memory/2026-03-01.md" if shape == "line" else scene.chance.choice(["USER.md", "memory/yard.md"])
+    )
+    with file.open("a") as stream:
+        stream.write(f"\n## Yard {marks['old'][2:-1]}\n\n{text}\n\n")
+    scene.kept.update((marks["above"], marks["below"]))
+    before = file.read_text().split("\n")
+    with scene.open() as memory:
+        hits = memory.search(marks["old"], passages=False, count_recalls=False).results
+    [old] = [hit.id for hit in hits if marks["old"] in hit.snippet]
 
     def acknowledge() -> list[str]:
-        records = [json.loads(line) for data in scene.files("2*.jsonl").values() for line in data.splitlines()]
-        turns = Counter(_MARK.findall(" ".join(record["text"] for record in records if record["kind"] == "turn")))
-        return scene.keep(marks, scene.in_notes()) + scene.keep(marks, turns)
+        pairs = itertools.zip_longest(before, file.read_text().split("\n"), fillvalue="")
+        changed = [(_MARK.findall(was), _MARK.findall(now)) for was, now in pairs if was != now]
+        with scene.open() as memory:
+            is_linked = memory.why(old).state == "superseded"
+        is_done = is_linked and changed == [([marks["old"]], [marks["new"]])]
+        undone = [] if is_done else [f"unfinished: the {shape} with {marks['old']} changed as {changed}, {is_linked=}"]
+        return scene.keep([marks["new"]], scene.in_notes()) + undone
 
-    return Operation(lambda memory: memory.flush(f"talk-{marks[0][2:]}", said(marks)), acknowledge)
+    if by_owner:
+        return Operation(lambda memory: memory.owner.correct(old, correction), acknowledge)
+    return Operation(lambda memory: memory.remember(correction, supersedes=old), acknowledge)
+
+
+def captured(scene: Scene, marks: list[str]) -> list[str]:
+    """Each must be in one turn and in one note."""
+    records = [json.loads(line) for data in scene.files("2*.jsonl").values() for line in data.splitlines()]
+    turns = Counter(_MARK.findall(" ".join(record["text"] for record in records if record["kind"] == "turn")))
+    return scene.keep(marks, scene.in_notes()) + scene.keep(marks, turns)
+
+
+def flush(scene: Scene) -> Operation:
+    marks = [scene.mark() for _ in range(4)]
+    return Operation(lambda memory: memory.flush(f"talk-{marks[0][2:]}", said(marks)), lambda: captured(scene, marks))
+
+
+def canned_model(replaces: dict[str, str]) -> Callable[[str], str]:
+    """It notes each new turn word for word. `replaces` gives, by a turn's mark, the id of the note that it replaces."""
+
+    def reply(prompt: str) -> str:
+        notes = [
+            {"text": turn["text"], "type": "decision", "turns": [turn["turn"]], "replaces": replaces.get(mark)}
+            for turn in map(json.loads, prompt.rpartition("New turns:\n")[2].splitlines())
+            for mark in _MARK.findall(turn["text"])
+        ]
+        return json.dumps({"notes": notes, "done": []})
+
+    return reply
+
+
+def flush_by_model(scene: Scene) -> Operation:
+    """One of its notes replaces a log entry, or asks the owner about replacing a belief."""
+    old, marks, durable = scene.mark(), [scene.mark() for _ in range(3)], scene.chance.random() < 0.3
+    with scene.open() as memory:
+        old_id = memory.remember(said([old])[0]["content"], durable=durable).id
+    scene.kept.add(old)
+
+    def acknowledge() -> list[str]:
+        with scene.open() as memory:
+            asked = sum(marks[1] in item.text for item in memory.review().items)
+            outcome = (asked, memory.why(old_id).state == "superseded")
+        undone = [] if outcome == (durable, not durable) else [f"unfinished: {old} is (in review, replaced) {outcome}"]
+        return captured(scene, marks) + undone
+
+    model = canned_model({marks[1]: old_id})
+    return Operation(lambda memory: memory.flush(f"talk-{old[2:]}", said(marks)), acknowledge, model)
+
+
+def import_(scene: Scene) -> Operation:
+    """Of two transcripts, with notes by the rules or by a model."""
+    marks, by_model = [scene.mark() for _ in range(4)], scene.chance.random() < 0.5
+    folder = scene.root.with_name(f"{scene.root.name}-{marks[0]}")
+    folder.mkdir()
+    for part in (marks[:2], marks[2:]):
+        (folder / f"past-{part[0][2:]}.jsonl").write_text("".join(f"{json.dumps(turn)}\n" for turn in said(part)))
+
+    def run(memory: Memory) -> None:
+        importer = importer_of(memory)
+        result = importer.journal(find_sources(folder, scene.root), None, lambda *_: None)
+        importer.take_notes(result, by_model, lambda *_: None)
+
+    return Operation(run, lambda: captured(scene, marks), canned_model({}) if by_model else None)
 
 
 def forget(scene: Scene) -> Operation:
@@ -201,7 +330,11 @@ KINDS: dict[str, Callable[[Scene], Operation]] = {
     "remember": remember,
     "remember --durable": lambda scene: remember(scene, durable=True),
     "remember --supersedes": supersede,
+    "remember, in place": correct,
+    "the owner's correct": lambda scene: correct(scene, by_owner=True),
     "flush": flush,
+    "flush with a model": flush_by_model,
+    "import": import_,
     "forget": forget,
     "dream --apply": dream,
     "reindex": reindex,

@@ -1,8 +1,9 @@
 """Kills a worker with SIGKILL inside each kind of write, and checks the workspace after every kill.
 
-The worker is forked from this process and has the tests' toy embedder, so that a kill costs no model load. Half the
-kills come after a random time, and half at a random sync to disk, since the gaps between two writes are too short for
-a timer to find. A kill counts only if the operation had begun and had not returned.
+The worker is forked from this process and has the tests' toy embedder, so that a kill costs no model load. With
+--real-embedder it has the real model, and fills in vectors in the background as a server does. Half the kills come
+after a random time, and half at a random sync to disk, since the gaps between two writes are too short for a timer to
+find. A kill counts only if the operation had begun and had not returned.
 """
 
 import argparse
@@ -20,11 +21,13 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests" / "helpers"))
 
-from kill_scenes import KINDS, Operation, Scene
+from kill_scenes import KINDS, CachedEmbedder, Operation, Scene
 
-from memsvc import MemsvcError
+from memsvc import Memory, MemsvcError
+from memsvc.config import DEFAULT_MODEL
+from memsvc.models.choice import embedder_for
 
-KILLS_PER_WORKSPACE = 28  # Every check builds a fresh index, so a workspace must stay small.
+KILLS_PER_WORKSPACE = 2 * len(KINDS)  # Every check builds a fresh index, so a workspace must stay small.
 
 
 @dataclass
@@ -47,11 +50,16 @@ def work(scene: Scene, operation: Operation, pipe: int, fatal_sync: int | None) 
         os.write(pipe, b"s")
         real_sync(descriptor)
 
-    os.fsync = sync
-    with scene.open() as memory:
+    is_real = scene.embedder.name == DEFAULT_MODEL
+    with Memory(scene.root, embedder=scene.embedder.model, llm=operation.llm) as memory:
         os.write(pipe, b"b")
+        os.fsync = sync
+        if is_real:
+            memory._store.indexer.watch(with_events=False)
         operation.run(memory)
+        os.fsync = real_sync
         os.write(pipe, b"a")
+        os._exit(0)
 
 
 def attempt(scene: Scene, operation: Operation, tally: Tally, chance: random.Random) -> str | None:
@@ -75,7 +83,7 @@ def attempt(scene: Scene, operation: Operation, tally: Tally, chance: random.Ran
             os.kill(worker, signal.SIGKILL)
         heard = pipe.read()
     was_killed = os.WIFSIGNALED(os.waitpid(worker, 0)[1])
-    if heard.endswith(b"a"):
+    if b"a" in heard:
         tally.seconds, tally.syncs = time.monotonic() - began, heard.count(b"s")
         return None
     if not was_killed:
@@ -96,7 +104,7 @@ def kill_once(scene: Scene, kind: str, tally: Tally, chance: random.Random) -> N
             # A comparison brings the index up to date, and the repeat should meet it both ways.
             if chance.random() < 0.5:
                 tally.breaches += scene.index_breaches()
-            with scene.open() as memory:
+            with scene.open(llm=operation.llm) as memory:
                 operation.run(memory)
         else:
             tally.acknowledged += 1
@@ -104,11 +112,11 @@ def kill_once(scene: Scene, kind: str, tally: Tally, chance: random.Random) -> N
     tally.breaches += scene.index_breaches()
 
 
-def prove(folder: Path, kills: int, seed: int) -> dict[str, Tally]:
+def prove(folder: Path, kills: int, seed: int, embedder: CachedEmbedder | None) -> dict[str, Tally]:
     chance, tallies = random.Random(seed), {kind: Tally() for kind in KINDS}
     for number, kind in zip(range(kills), itertools.cycle(KINDS)):
         if number % KILLS_PER_WORKSPACE == 0:
-            scene = Scene(folder / str(number), chance)
+            scene = Scene(folder / str(number), chance, embedder)
         try:
             kill_once(scene, kind, tallies[kind], chance)
         except MemsvcError as error:
@@ -118,14 +126,28 @@ def prove(folder: Path, kills: int, seed: int) -> dict[str, Tally]:
     return tallies
 
 
+def real_embedder() -> CachedEmbedder:
+    """Loaded on one core, so that it starts no threads, which a fork would lose."""
+    os.environ["TOKENIZERS_PARALLELISM"] = "false"
+    os.sched_setaffinity(0, [min(cores := os.sched_getaffinity(0))])
+    (model := embedder_for(DEFAULT_MODEL)).embed_query("load")
+    os.sched_setaffinity(0, cores)
+    return CachedEmbedder(model)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--real-embedder", action="store_true")
     arguments = parser.parse_args()
+    embedder, began = real_embedder() if arguments.real_embedder else None, time.monotonic()
+    # A killed process loses nothing that it has written, on a disk or not, and syncs to memory cost no time.
+    tempfile.tempdir = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
     with tempfile.TemporaryDirectory() as folder:
-        tallies = prove(Path(folder).resolve(), arguments.kills, arguments.seed)
-    print(f"Seed {arguments.seed}, with a toy embedder.\n")
+        tallies = prove(Path(folder).resolve(), arguments.kills, arguments.seed, embedder)
+    seconds = time.monotonic() - began
+    print(f"Seed {arguments.seed}, with {DEFAULT_MODEL if embedder else 'a toy embedder'}, in {seconds:.0f} s.\n")
     print("| Operation | Kills inside it | By timer | At a sync | Files had changed | Ran whole | Breaches |")
     print("|---" * 7 + "|")
     for kind, tally in tallies.items():

@@ -31,7 +31,7 @@ def prove(*arguments):
 
 
 def test_kills_inside_every_kind_of_operation_breach_nothing(scenes):
-    done = prove("kills.py", "--kills", "14", "--seed", "1")
+    done = prove("kills.py", "--kills", str(2 * len(scenes.KINDS)), "--seed", "1")
     assert done.returncode == 0, done.stderr
     assert [kind for kind in scenes.KINDS if f"| {kind} | 2 |" not in done.stdout] == []
 
@@ -56,7 +56,17 @@ def test_the_checks_see_a_torn_file_a_forgotten_fact_and_a_wrong_index(scenes, t
 
 
 @pytest.mark.parametrize(
-    ("kind", "seed"), [("remember --supersedes", 4), ("remember --supersedes", 3), ("dream --apply", 0), ("forget", 4)]
+    ("kind", "seed"),
+    [
+        ("remember --supersedes", 4),
+        ("remember --supersedes", 3),
+        ("dream --apply", 0),
+        ("forget", 4),
+        ("remember, in place", 0),
+        ("the owner's correct", 1),
+        ("flush with a model", 0),
+        ("import", 0),
+    ],
 )
 def test_an_operation_cut_at_each_sync_in_turn_is_finished_by_a_repeat(scenes, tmp_path, monkeypatch, kind, seed):
     for cut in itertools.count():
@@ -64,7 +74,7 @@ def test_an_operation_cut_at_each_sync_in_turn_is_finished_by_a_repeat(scenes, t
         monkeypatch.setattr(os, "fsync", lambda _: None)
         operation = scenes.KINDS[kind](scene)
         syncs = itertools.count()
-        with scene.open() as memory:
+        with scene.open(llm=operation.llm) as memory:
             monkeypatch.setattr(os, "fsync", lambda _: next(syncs) == cut and os.close(-1))  # noqa: B023 - used at once
             try:
                 operation.run(memory)
