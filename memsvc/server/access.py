@@ -13,6 +13,7 @@ from memsvc.api.declaration import Caller
 from memsvc.core.memory import Memory
 from memsvc.server.pool import Pool
 from memsvc.server.tokens import Tokens
+from memsvc.server.writers import Writers
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,12 @@ class ManyWorkspaces:
         return len(self._pool)
 
 
-def memory_of(request: Request) -> AbstractAsyncContextManager[Memory]:
-    """Only the request's token decides which one it is for."""
+@asynccontextmanager
+async def memory_of(request: Request, *, writes: bool = False) -> AsyncIterator[Memory]:
+    """Only the request's token decides which one it is for. Raises BusyError if too many writes wait there."""
     workspaces: Workspaces = request.app.state.workspaces
-    return workspaces.opened(request.scope["access"])
+    writers: Writers = request.app.state.writers
+    access: Access = request.scope["access"]
+    with writers.admitted(access.workspace) if writes and access.caller.may_write else nullcontext():
+        async with workspaces.opened(access) as memory:
+            yield memory

@@ -18,6 +18,7 @@ from memsvc.server.guard import Guard
 from memsvc.server.mcp_endpoint import McpEndpoint
 from memsvc.server.metrics import Measured, Metrics
 from memsvc.server.routes import operation_routes
+from memsvc.server.writers import BusyError, Writers, refuse_busy
 
 
 class Health(BaseModel):
@@ -79,11 +80,13 @@ def app_for(workspaces: Workspaces, *, public: bool = False, instance: str = "")
         responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
         exception_handlers={
             MemsvcError: replies.refuse,
+            BusyError: refuse_busy,
             RequestValidationError: replies.refuse_malformed,
             HTTPException: replies.refuse_unrouted,
         },
     )
     app.state.workspaces, app.state.instance, app.state.metrics = workspaces, instance, Metrics(workspaces.count_open)
+    app.state.writers = Writers()
     app.add_middleware(Guard, workspaces=workspaces, public=public)
     app.add_middleware(Measured, metrics=app.state.metrics)
     for router in (operation_routes(), _own_routes, page.router):

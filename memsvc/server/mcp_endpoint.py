@@ -1,11 +1,12 @@
 """`POST /mcp`."""
 
-from contextlib import nullcontext
+import json
+from contextlib import nullcontext, suppress
 from functools import partial
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from memsvc.api.operations import Operations
 from memsvc.core.memory import run_operation
@@ -22,8 +23,13 @@ class McpEndpoint:
         from memsvc.hosts.mcp import build_server
         from memsvc.hosts.tools import ToolCaller
 
-        request = Request(scope)
-        async with memory_of(request) as memory:
+        request = Request(scope, receive)
+        unread: list[Message] = [{"type": "http.request", "body": (body := await request.body())}]
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        async with memory_of(request, writes=_calls_a_writing_tool(body)) as memory:
             caller = scope["access"].caller
             operations = Operations(partial(run_operation, memory, caller))
             agent = request.query_params.get("agent")
@@ -31,7 +37,16 @@ class McpEndpoint:
             # Host, Origin and token have been checked by the guard that stands before every route.
             manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
             async with manager.run():
-                await manager.handle_request(scope, receive, send)
+                await manager.handle_request(scope, receive_again, send)
+
+
+def _calls_a_writing_tool(body: bytes) -> bool:
+    from memsvc.hosts.tools import TOOLS
+
+    with suppress(ValueError, LookupError, TypeError, RecursionError):  # The SDK says what is wrong with it.
+        call = json.loads(body)
+        return call["method"] == "tools/call" and not TOOLS[call["params"]["name"]].reads_only
+    return False
 
 
 def _load_sdk() -> None:
