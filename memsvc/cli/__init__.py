@@ -1,13 +1,37 @@
 """The `memsvc` command."""
 
 import io
+import os
 import sys
+from contextlib import suppress
 from itertools import pairwise
 
 from memsvc.errors import InputError, MemsvcError
 
 
 def main() -> None:
+    try:
+        _run()
+    except SystemExit as ending:
+        if isinstance(ending.code, int | None):
+            _leave_threads_behind(ending.code or 0)
+        raise
+    _leave_threads_behind(0)
+
+
+def _leave_threads_behind(status: int) -> None:
+    """Python's own exit aborts if a thread is in a native library, and waits for one that waits for a lock.
+
+    The command has closed its workspace by now, and what such a thread does is safe to cut short.
+    """
+    if (threading := sys.modules.get("threading")) and threading.active_count() > 1:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            with suppress(OSError, ValueError):
+                stream.flush()
+        os._exit(status)
+
+
+def _run() -> None:
     for stream in (sys.stdout, sys.stderr):
         # Notes are Unicode whatever the console's code page.
         if isinstance(stream, io.TextIOWrapper):

@@ -1,6 +1,7 @@
 """The commands that set up, run and inspect the service."""
 
 import os
+import signal
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -44,6 +45,7 @@ def serve(
     named = chosen_workspace(context, workspace)
     if root and (named or idle_exit):
         raise InputError("root", "cannot be given together with --workspace or --idle-exit")
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # Until there is a server, nothing needs cleaning up.
     from memsvc.server.metrics import log_as_json
     from memsvc.server.serving import serve, serve_team
 
@@ -57,6 +59,7 @@ def serve(
         serve_team(folder, host, port, close_after, announce)
     else:
         serve(load_settings(folder), host, port, idle_exit, announce)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Python drops its handlers as it ends.
 
 
 def reindex(

@@ -70,11 +70,12 @@ def serve_team(root: Path, host: str, port: int, close_after: float, on_listenin
 def _server_of(app: ASGIApp) -> uvicorn.Server:
     # A search gives up the interpreter at each NumPy and SQLite call; the default is 5 ms to get it back.
     sys.setswitchinterval(0.0005)
-    # uvicorn raises the signal again after its shutdown. As an exception, it lets our own clean-up run.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Its own access log would hold query strings.
     options: dict[str, Any] = {"log_config": None, "log_level": "warning", "access_log": False}
-    return uvicorn.Server(uvicorn.Config(app, proxy_headers=False, timeout_graceful_shutdown=5, **options))
+    server = uvicorn.Server(uvicorn.Config(app, proxy_headers=False, timeout_graceful_shutdown=5, **options))
+    # For the moments before uvicorn takes the signal over and after it hands it back, which no exception should cut.
+    signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
+    return server
 
 
 def _allow_many_files() -> None:
