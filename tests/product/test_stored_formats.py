@@ -1,15 +1,21 @@
 """What format 1 stored opens whole. These expectations may gain a line, and never lose one."""
 
 import shutil
+from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from folders import DATA
 from support import finds
 
+from memsvc.core.capture.importing.sources import Source
+from memsvc.core.memory import importer_of
+from memsvc.hosts.install.files import load_receipt, receipt_path
 from memsvc.server.tokens import Tokens
 
 STORED = DATA / "format-1"
 PROMOTED, LOGGED, SUPERSEDED, WAITING = "3aab821cee", "47f349699e", "01c9f7424a", "4022f79c61"
+ADDED, GATES = DATA / "additions-1", "example.com/yard/gates"
 
 
 @pytest.fixture
@@ -102,3 +108,59 @@ def test_a_trace_of_edits_keeps_its_corrections_with_no_model_loaded(tmp_path, o
     (memory.workspace / "memory/2026-01-05.md").write_text("- Backups are kept for 30 days.\n- The lift is slow.\n")
     text = memory.bootstrap().text
     assert ("30 days" in text, "lift" in text) == (False, True)
+
+
+@pytest.fixture
+def yard(tmp_path, open_memory):
+    return open_memory(root=shutil.copytree(ADDED / "yard", tmp_path / "yard"))
+
+
+def test_the_additions_are_read_without_a_warning_and_their_forget_is_not_applied_again(yard):
+    yard.reindex()
+    assert (yard.status().skipped, yard.status().warnings) == ([], [])
+    for file in (ADDED / "yard").rglob("*.*"):
+        assert (yard.workspace / file.relative_to(ADDED / "yard")).read_bytes() == file.read_bytes()
+    turn = {"role": "user", "content": "Remember that the hut word is bluejay.", "time": "2026-03-02T11:00:00+00:00"}
+    yard.flush("other", [turn])
+    assert not finds(yard, "bluejay")
+
+
+def test_notes_turns_and_snapshots_keep_their_project(yard):
+    for word in ("Meson", "drawer"):
+        assert yard.search(word).results[0].project == GATES
+    assert yard.snapshot(agent="builder", project=GATES).next == "Order a spring"
+    assert yard.snapshot(agent="builder", project="example.com/yard/cranes").next is None
+
+
+def test_pins_corrections_and_the_owners_choices_hold(yard):
+    yard.reindex()
+    assert [found.entry.importance for found in yard._store.reader.with_ids(["bc3196e701"])] == [10]
+    assert {yard.why(key).state for key in ("fa4dbec5bc", "c8b8af0623")} == {"superseded"}
+    assert not finds(yard, "yellow")
+    assert "declined" in [change.kind for change in yard.why("37abd4e5ae").changes]
+
+
+def test_a_models_proposal_can_still_be_accepted(yard):
+    yard.accept("4c9f2081ab")
+    assert (yard.workspace / "MEMORY.md").read_text().count("The depot opens at seven") == 1
+
+
+def test_an_import_goes_on_where_it_stood(yard):
+    (yard.workspace / ".memsvc").mkdir(exist_ok=True)
+    shutil.copy(ADDED / "imported.json", yard.workspace / ".memsvc")
+    assert yard.take_notes().saved == []
+    source, importer = (
+        Source(Path("/chats/past.jsonl"), "108:1798278842515773592", datetime.now(UTC)),
+        importer_of(yard),
+    )
+    result = importer.journal([source], None, lambda *_: None)
+    importer.take_notes(result, False, lambda *_: None)
+    assert (result.unchanged, [note.path for note in result.saved]) == (1, ["memory/2026-03-01.md"])
+
+
+def test_an_install_receipt_still_says_what_to_put_back():
+    receipt_path(file := Path("/settings/settings.json")).parent.mkdir(parents=True)
+    shutil.copy(ADDED / "receipt.json", receipt_path(file))
+    receipt = load_receipt(file)
+    assert (receipt.created, receipt.blank, receipt.theirs) == ([str(file)], "\n", ["Read"])
+    assert receipt.before == {"hooks": "{}", "permissions": None}
