@@ -2,8 +2,10 @@
 
 import http.client
 import json
+import time
 from collections.abc import Iterable
 from datetime import date
+from random import random
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
@@ -18,6 +20,7 @@ ERROR_STATUS: dict[type[errors.MemsvcError], int] = {
     errors.ModelError: 503,
     errors.StorageError: 503,
 }
+_LONGEST_BUSY_SECONDS = 30
 
 
 class Transport:
@@ -42,21 +45,33 @@ class Transport:
             body = json.dumps(given, default=_plain).encode()
         elif given:
             target += f"?{urlencode(given, errors='replace')}"
+        deadline = time.monotonic() + min(self._timeout or _LONGEST_BUSY_SECONDS, _LONGEST_BUSY_SECONDS)
+        while True:
+            reply, answer = self._exchange(method, target, body, is_slow)
+            # A refused write has done nothing. Those refused together should not all come back together.
+            asked = reply.getheader("Retry-After", "") if reply.status == 429 else ""
+            if not asked.isdecimal() or time.monotonic() + (pause := float(asked) + random()) > deadline:
+                break
+            time.sleep(pause)
+        if reply.status >= 400:
+            raise error_from(reply.status, answer if isinstance(answer, dict) else {})
+        return answer
+
+    def _exchange(
+        self, method: str, target: str, body: bytes | None, is_slow: bool
+    ) -> tuple[http.client.HTTPResponse, Any]:
         kind = http.client.HTTPSConnection if self._url.scheme == "https" else http.client.HTTPConnection
         try:
             connection = kind(self._url.netloc, timeout=None if is_slow else self._timeout)
             try:
                 connection.request(method, target, body, self._headers)
                 reply = connection.getresponse()
-                answer = json.loads(reply.read())
+                return reply, json.loads(reply.read())
             finally:
                 connection.close()
         except (OSError, http.client.HTTPException, ValueError) as error:
             where = self._url.geturl()
             raise ServerError(f"no answer from memsvc at {where} ({error}); start it with `memsvc serve`") from error
-        if reply.status >= 400:
-            raise error_from(reply.status, answer if isinstance(answer, dict) else {})
-        return answer
 
 
 def _plain(value: Any) -> Any:

@@ -94,7 +94,7 @@ def _endpoint(operation: Operation, route: str) -> Callable[..., Awaitable[Respo
 
     async def endpoint(request: Request, body: _Fields | None = None, **given: Any) -> Response:
         given |= {name: getattr(body, name) for name in (body.model_fields_set if body else ())}
-        async with memory_of(request) as memory:
+        async with memory_of(request, writes=operation.is_write(given)) as memory:
             result = await run_in_threadpool(run_operation, memory, request.scope["access"].caller, operation, given)
         if isinstance(result, SearchResult) and result.degraded:
             request.app.state.metrics.degraded.inc()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from memsvc.errors import InputError
@@ -56,6 +57,16 @@ def correct(
     if entry is None or not _others_stay(parse(lines), entries, old, shift):
         raise InputError("text", "would change the meaning of the lines around that entry; reword it, or edit the file")
     return Corrected(after, entry, "" if is_row(old) or old.is_code else "\n".join(written[first:last]))
+
+
+def is_made(lines: list[str], entry: Entry, text: str, parse: Callable[[list[str]], list[Entry]]) -> bool:
+    """Whether `text` stands in the entry as `correct` puts it there, which may be as one item or one cell."""
+    parts = cells_of(entry.snippet) if is_row(entry) else entry.snippet.split("\n")
+    if text.strip() in (_ITEM.sub("", part, count=1).strip() for part in parts):
+        return True
+    with suppress(InputError):
+        return correct(lines, entry, text, "", parse).entry.body == entry.body
+    return False
 
 
 def is_row(entry: Entry) -> bool:

@@ -10,7 +10,7 @@ from memsvc.api.results import Beliefs, Calendar, Day, Remembered
 from memsvc.core.notes.beliefs import size_of
 from memsvc.core.notes.dream import decline, promote_thought
 from memsvc.core.notes.gate import Candidate
-from memsvc.core.notes.remember import accept, submit
+from memsvc.core.notes.remember import accept, submit, successor_of
 from memsvc.core.notes.saving import replaced_by, retire
 from memsvc.core.search.hits import Passage, hit_of
 from memsvc.errors import InputError, NotFoundError
@@ -84,7 +84,7 @@ class Owner:
 
     def correct(self, id: str, text: str) -> Remembered:
         with self._store.editing():
-            kind = self._entry(id).entry.type
+            kind = self._entry(successor_of(self._store, id) or id).entry.type  # It may be sent again.
             return submit(self._store, Candidate(text, kind, "owner", supersedes=id), self._store.author(OWNER))
 
     def decline(self, id: str) -> None:

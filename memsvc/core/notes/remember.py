@@ -1,12 +1,13 @@
 """A statement's way through the gate: to a note, to the review queue, or back with a reason."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from memsvc.api.results import UNTRUSTED, Reference, Remembered
 from memsvc.core.notes import review
 from memsvc.core.notes.gate import Candidate, is_about_the_same, is_belief, is_newer, judge, refusal_hashes, relatives
-from memsvc.core.notes.in_place import is_row
+from memsvc.core.notes.in_place import is_made, is_row
 from memsvc.core.notes.saving import replaced_by, retire, save
 from memsvc.core.notes.scope import scope_of
 from memsvc.core.search.repeats import have_one_subject, subject_of
@@ -41,10 +42,12 @@ def remember(store: Store, author: Author, everywhere: bool | None, **statement:
 
 def submit(store: Store, candidate: Candidate, author: Author) -> Remembered:
     """Call it inside `Store.editing`."""
-    if candidate.supersedes and (successor := _successor(store, candidate.supersedes)):
+    if candidate.supersedes and (successor := successor_of(store, candidate.supersedes)):
         for found in store.reader.with_ids([successor]):
             # A caller that heard no reply sends its correction again.
-            if found in relatives(store, candidate.text, found.entry.project)[0]:
+            lines, parse = store.lines_of(found.path), partial(store.entries_of, found.path)
+            is_same = found in relatives(store, candidate.text, found.entry.project)[0]
+            if is_same or is_made(lines, found.entry, candidate.text, parse):
                 return Remembered("duplicate", successor, found.path, "this correction is made already", [])
         raise NotFoundError(f"supersedes: {candidate.supersedes} was replaced by {successor}; give that id instead")
     if old := replaced_by(store, candidate):  # A correction holds where the old entry did.
@@ -115,7 +118,7 @@ def _is_current(store: Store, entry_id: str) -> bool:
     return any(not found.is_retired for found in store.reader.with_ids([entry_id]))
 
 
-def _successor(store: Store, entry_id: str) -> str | None:
+def successor_of(store: Store, entry_id: str) -> str | None:
     """The last of the entries that took this one's place in turn."""
     if _is_current(store, entry_id):
         return None

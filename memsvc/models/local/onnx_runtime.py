@@ -14,6 +14,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from memsvc.errors import ModelError
+from memsvc.models.local.at_exit import finished_before_exit
 
 _MAX_THREADS = 8
 
@@ -25,6 +26,7 @@ _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform =
 class OnnxSession:
     """A loaded graph with one output. Several threads may run it at once."""
 
+    @finished_before_exit()
     def __init__(self, graph: Path) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
@@ -40,6 +42,7 @@ class OnnxSession:
         options.enable_mem_pattern = False
         self._session = onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
 
+    @finished_before_exit()
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> NDArray[np.float32]:
         output: NDArray[np.float32] = self._session.run(None, inputs)[0]
         return output

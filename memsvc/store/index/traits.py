@@ -47,7 +47,7 @@ def traits_of(entries: Sequence[Entry], order: DateOrder | None, is_journal: boo
     places = [
         place for section in sections for place in _places_in_exchanges(section if is_journal else [], len(section))
     ]
-    columns = {
+    columns: dict[str, Sequence[int]] = {
         "echo": _echoes(entries, [terms for _, terms in own]),
         "speaker_first": [term_key(speaker[0]) if speaker else 0 for speaker in speakers],
         "speaker_last": [term_key(speaker[-1]) if speaker else 0 for speaker in speakers],
