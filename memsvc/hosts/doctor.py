@@ -104,8 +104,8 @@ def _host(host: Host, roots: list[Path]) -> list[Finding]:
     found += [Finding("enabled", "fault", *obstacle) for obstacle in obstacles(host)]
     found += [_fired(host, folder) for folder in present]
     for check in rehearse(host, installed.hook, installed.server) if can_run else ():
-        fix = None if check.ok else f"{again}, from a Python that has memsvc."
-        found.append(Finding(check.name, "ok" if check.ok else "fault", check.detail, fix))
+        advice = None if check.ok else f"{again}, from a Python that has memsvc."
+        found.append(Finding(check.name, "ok" if check.ok else "fault", check.detail, advice))
     return found
 
 
