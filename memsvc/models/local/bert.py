@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from memsvc.errors import ModelError
+from memsvc.models.local.cache import cached_file
 from memsvc.models.local.checkpoint import Tensors, fetch_checkpoint, read_json, require_files
-from memsvc.models.local.onnx_runtime import OnnxSession, cached_graph, release_freed_memory
+from memsvc.models.local.onnx_runtime import OnnxSession, release_freed_memory
 from memsvc.models.windows import batches_by_length
 
 GRAPH_VERSION = 1  # Raise it with every change to _BertGraph, or cached graphs stay in use.
@@ -125,7 +126,7 @@ class OnnxCrossEncoder:
         self._config = BertConfig.read(folder)
         self._weights = Tensors(folder / "model.safetensors")
         # Each step needs much more memory than it keeps. Releasing it in between lowers the peak.
-        graph = cached_graph(self._weights.path, f"{GRAPH_VERSION} {self._config}", self._build_graph)
+        graph = cached_file(self._weights.path, f"{GRAPH_VERSION} {self._config}", ".onnx", self._build_graph)
         release_freed_memory()
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from memsvc.errors import ModelError
 from memsvc.models.embedder import Role, Vectors, prompts_by_role
+from memsvc.models.local.cache import cached_file
 from memsvc.models.local.checkpoint import Tensors, fetch_checkpoint, read_json, require_files
-from memsvc.models.local.onnx_runtime import OnnxSession, cached_graph, release_freed_memory
+from memsvc.models.local.onnx_runtime import OnnxSession, release_freed_memory
+from memsvc.models.local.tokenizer import load_tokenizer
 from memsvc.models.windows import MAX_WINDOW, batches_by_length
 
 SETTINGS_FILES = ("config.json", "modules.json", "1_Pooling/config.json")
@@ -210,11 +211,9 @@ class OnnxEncoder:
         self.window = self._config.window
         self._weights = Tensors(folder / "model.safetensors")
         # Each step needs much more memory than it keeps. Releasing it in between lowers the peak.
-        graph = cached_graph(self._weights.path, f"{GRAPH_VERSION} {self._config}", self._build_graph)
+        graph = cached_file(self._weights.path, f"{GRAPH_VERSION} {self._config}", ".onnx", self._build_graph)
         release_freed_memory()
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
+        self._tokenize = load_tokenizer(folder / "tokenizer.json")
         release_freed_memory()
         self._session = OnnxSession(graph)
         release_freed_memory()
@@ -236,8 +235,7 @@ class OnnxEncoder:
         return _ModernBertGraph(self._config, self._weights).build()
 
     def _token_ids(self, text: str, role: Role) -> list[int]:
-        ids: list[int] = self._tokenizer.encode(self._config.prompts[role] + text).ids
-        return ids
+        return self._tokenize(self._config.prompts[role] + text)
 
     def _run(self, sequences: list[list[int]]) -> Vectors:
         lengths = np.array([len(ids) for ids in sequences])

@@ -1,24 +1,18 @@
-"""Runs ONNX graphs on the CPU in little memory, and keeps built graphs on disk so that each is built once."""
+"""Runs ONNX graphs on the CPU in little memory."""
 
 import ctypes
-import hashlib
 import os
 import sys
-import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 
-from memsvc.errors import ModelError
 from memsvc.models.local.at_exit import finished_before_exit
 
 _MAX_THREADS = 8
-
-_LOCK_TIMEOUT_SECONDS = 300
 
 _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
@@ -50,68 +44,6 @@ class OnnxSession:
 
 def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def cached_graph(weights: Path, recipe: str, build: Callable[[], bytes]) -> Path:
-    """An intact graph for these weights. `recipe` holds all else that shapes it, such as its version.
-
-    A graph's name ends in its checksum, because one with damaged weights would load and give wrong vectors.
-    """
-    folder = _cache_folder()
-    stat = weights.stat()
-    slot = _digest(f"{weights.resolve()} {recipe}")
-    stem = f"{slot}-{_digest(f'{stat.st_size} {stat.st_mtime_ns}')}"
-    try:
-        if graph := _find_intact(folder, stem):
-            return graph
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / f"{slot}.lock", timeout=_LOCK_TIMEOUT_SECONDS):
-            if graph := _find_intact(folder, stem):
-                return graph
-            for damaged_or_outdated in folder.glob(f"{slot}-*"):
-                damaged_or_outdated.unlink()
-            return _store(folder, stem, build())
-    except OSError as error:
-        raise ModelError(
-            f"Cannot keep the model's graph in {folder}: {error}. "
-            "Make room there, or set XDG_CACHE_HOME to a writable folder."
-        ) from error
-
-
-def _cache_folder() -> Path:
-    configured = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    return (configured if configured.is_absolute() else Path.home() / ".cache") / "memsvc"
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
-
-
-def _find_intact(folder: Path, stem: str) -> Path | None:
-    for graph in folder.glob(f"{stem}-*.onnx"):
-        checksum = 0
-        try:
-            with graph.open("rb") as file:
-                while block := file.read(1 << 20):
-                    checksum = zlib.crc32(block, checksum)
-        except FileNotFoundError:  # Another process found it damaged first.
-            continue
-        if graph.name == _file_name(stem, checksum):
-            return graph
-    return None
-
-
-def _store(folder: Path, stem: str, content: bytes) -> Path:
-    partial = folder / f"{stem}.partial"
-    try:
-        partial.write_bytes(content)
-        return partial.replace(folder / _file_name(stem, zlib.crc32(content)))
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def _file_name(stem: str, checksum: int) -> str:
-    return f"{stem}-{checksum:08x}.onnx"
 
 
 def release_freed_memory() -> None:
