@@ -12,6 +12,7 @@ import pytest
 from memsvc.config import DEFAULT_MODEL
 from memsvc.models.choice import embedder_for
 from memsvc.models.embedder import Embedder
+from memsvc.models.local import int8
 from memsvc.models.local.checkpoint import fetch_checkpoint
 from memsvc.models.local.modernbert import OPTIONAL_FILES, REQUIRED_FILES
 
@@ -29,22 +30,28 @@ def embedder() -> Embedder:
     return embedder_for(DEFAULT_MODEL)
 
 
-def test_vectors_match_sentence_transformers(embedder: Embedder) -> None:
+@pytest.fixture
+def float_embedder(monkeypatch: pytest.MonkeyPatch) -> Embedder:
+    monkeypatch.setattr(int8, "has_fast_int8", lambda: False)
+    return embedder_for(DEFAULT_MODEL)
+
+
+def test_vectors_match_sentence_transformers(float_embedder: Embedder) -> None:
     library = pytest.importorskip("sentence_transformers")
     texts = [SHORT, CHINESE, "", diary(12), diary(40)]
-    vectors = embedder.embed_documents(texts)
+    vectors = float_embedder.embed_documents(texts)
     reference = library.SentenceTransformer(DEFAULT_MODEL, device="cpu", local_files_only=True).float()
     past_local_attention, past_512 = (len(ids) for ids in reference.tokenizer(texts[-2:])["input_ids"])
     assert 128 < past_local_attention < 512 < past_512 < 1024
     expected = reference.encode(texts, batch_size=1, normalize_embeddings=True)
     assert (vectors * expected).sum(axis=1).min() >= 0.9999
-    assert embedder.embed_query(SHORT) @ expected[0] >= 0.9999
+    assert float_embedder.embed_query(SHORT) @ expected[0] >= 0.9999
 
 
-def test_a_vector_does_not_depend_on_its_batch_mates(embedder: Embedder) -> None:
+def test_a_vector_does_not_depend_on_its_batch_mates(float_embedder: Embedder) -> None:
     # The short text is padded to the second, which is long enough that some padding sees no token.
-    together = embedder.embed_documents([diary(30), SHORT, diary(8)])
-    np.testing.assert_allclose(together[1], embedder.embed_documents([SHORT])[0], atol=1e-5)
+    together = float_embedder.embed_documents([diary(30), SHORT, diary(8)])
+    np.testing.assert_allclose(together[1], float_embedder.embed_documents([SHORT])[0], atol=1e-5)
 
 
 def test_odd_input_gives_unit_vectors(embedder: Embedder) -> None:
@@ -70,8 +77,10 @@ def test_queries_run_beside_indexing(embedder: Embedder) -> None:
         assert len(indexing.result()) == 8
 
 
-def test_a_folder_runs_with_its_prompts(embedder: Embedder, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    expected = embedder.embed_documents([SHORT, f"query: {SHORT}"])
+def test_a_folder_runs_with_its_prompts(
+    float_embedder: Embedder, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    expected = float_embedder.embed_documents([SHORT, f"query: {SHORT}"])
     checkpoint = fetch_checkpoint(DEFAULT_MODEL, REQUIRED_FILES, OPTIONAL_FILES)
     folder = tmp_path / "model"
     (folder / "1_Pooling").mkdir(parents=True)

@@ -1,17 +1,21 @@
 """Runs a ModernBERT embedding model through ONNX Runtime, without PyTorch."""
 
+import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from memsvc.config import DEFAULT_MODEL
 from memsvc.errors import ModelError
 from memsvc.models.embedder import Role, Vectors, prompts_by_role
+from memsvc.models.local import int8
 from memsvc.models.local.cache import cached_file
 from memsvc.models.local.checkpoint import Tensors, fetch_checkpoint, read_json, require_files
-from memsvc.models.local.onnx_runtime import OnnxSession, release_freed_memory
+from memsvc.models.local.onnx_runtime import OnnxSession, on_all_cores, release_freed_memory
 from memsvc.models.local.tokenizer import load_tokenizer
 from memsvc.models.windows import MAX_WINDOW, batches_by_length
 
@@ -25,9 +29,10 @@ OPTIONAL_FILES = (
     "special_tokens_map.json",
 )
 
-GRAPH_VERSION = 1  # Raise it with every change to _ModernBertGraph, or cached graphs stay in use.
+GRAPH_VERSION = 1  # Raise it with every change to what a graph computes, or cached graphs stay in use.
 
 _TOKENS_PER_RUN = 384
+_LONG_RUNS_AT_ONCE = 2
 # Finite, so that a padding position which may see nothing does not give NaN.
 _MASKED = np.float32(-1e9)
 _UNMASKED = np.float32(0)
@@ -144,41 +149,55 @@ class _ModernBertGraph:
         global_rope = self._rope_inputs(config.global_rope_theta)
         local_rope = self._rope_inputs(config.local_rope_theta)
 
-        hidden = self._norm(tokens, "embeddings.norm")
+        hidden = self._enter(self._norm(tokens, "embeddings.norm"))
         for layer, is_local in enumerate(config.layer_is_local):
             bias, rope = (local_bias, local_rope) if is_local else (global_bias, global_rope)
             hidden = self._add_attention(hidden, layer, bias, rope)
             hidden = self._add_mlp(hidden, layer)
-        return graph.serialize(self._norm(hidden, "final_norm"), ["batch", 1, config.dimension])
+        return graph.serialize(self._norm(self._leave(hidden), "final_norm"), ["batch", 1, config.dimension])
 
     def _add_attention(self, hidden: str, layer: int, bias: str, rope: tuple[str, str, str]) -> str:
         graph = self._graph
         # The first layer's input has just been normalised.
-        attended = queries = self._norm(hidden, f"layers.{layer}.attn_norm") if layer else hidden
+        norm = f"layers.{layer}.attn_norm" if layer else None
+        query, key, value = self._read(hidden, norm, f"layers.{layer}.attn.Wqkv", 3)
         if layer == len(self._config.layer_is_local) - 1:
-            # Only the first position is pooled, so the others need no query and no MLP.
+            # Only the first position is pooled, so the others need no attention and no MLP.
             hidden = graph.first_position(hidden, axis=1)
-            queries = graph.first_position(queries, axis=1)
+            query = graph.first_position(query, axis=1)
             bias = graph.first_position(bias, axis=2)
-        query, key, value = np.split(self._weights.tensor(f"layers.{layer}.attn.Wqkv.weight"), 3)
         mixed = graph.contrib_op(
             "MultiHeadAttention",
-            graph.contrib_op("RotaryEmbedding", graph.linear(queries, query), *rope),
-            graph.contrib_op("RotaryEmbedding", graph.linear(attended, key), *rope),
-            graph.linear(attended, value),
+            graph.contrib_op("RotaryEmbedding", query, *rope),
+            graph.contrib_op("RotaryEmbedding", key, *rope),
+            value,
             "",  # No projection bias.
             "",  # No padding mask: the attention bias covers padding.
             bias,
             num_heads=self._config.heads,
         )
-        return graph.op("Add", hidden, graph.linear(mixed, self._weights.tensor(f"layers.{layer}.attn.Wo.weight")))
+        return graph.op("Add", hidden, self._write(mixed, f"layers.{layer}.attn.Wo"))
 
     def _add_mlp(self, hidden: str, layer: int) -> str:
         graph = self._graph
-        normed = self._norm(hidden, f"layers.{layer}.mlp_norm")
-        signal, gate = np.split(self._weights.tensor(f"layers.{layer}.mlp.Wi.weight"), 2)
-        gated = graph.op("Mul", self._activate(graph.linear(normed, signal)), graph.linear(normed, gate))
-        return graph.op("Add", hidden, graph.linear(gated, self._weights.tensor(f"layers.{layer}.mlp.Wo.weight")))
+        signal, gate = self._read(hidden, f"layers.{layer}.mlp_norm", f"layers.{layer}.mlp.Wi", 2)
+        gated = graph.op("Mul", self._activate(signal), gate)
+        return graph.op("Add", hidden, self._write(gated, f"layers.{layer}.mlp.Wo"))
+
+    def _enter(self, hidden: str) -> str:
+        return hidden
+
+    def _leave(self, hidden: str) -> str:
+        return hidden
+
+    def _read(self, hidden: str, norm: str | None, name: str, parts: int) -> list[str]:
+        """A layer's inputs, from the hidden state."""
+        normed = self._norm(hidden, norm) if norm else hidden
+        return [self._graph.linear(normed, part) for part in np.split(self._weights.tensor(f"{name}.weight"), parts)]
+
+    def _write(self, value: str, name: str) -> str:
+        """A layer's change to the hidden state."""
+        return self._graph.linear(value, self._weights.tensor(f"{name}.weight"))
 
     def _activate(self, value: str) -> str:
         if self._config.activation == "silu":
@@ -200,6 +219,34 @@ class _ModernBertGraph:
         )
 
 
+class _Int8Graph(_ModernBertGraph):
+    """The same in 8-bit integers. The hidden state is kept rotated, or its outliers would use up all eight bits."""
+
+    def __init__(self, config: ModernBertConfig, weights: Tensors) -> None:
+        super().__init__(config, weights)
+        self._rotation = int8.spreading_rotation(config.dimension)
+
+    def _enter(self, hidden: str) -> str:
+        return self._graph.linear(hidden, self._rotation.T)
+
+    def _leave(self, hidden: str) -> str:
+        return self._graph.linear(hidden, self._rotation)
+
+    def _read(self, hidden: str, norm: str | None, name: str, parts: int) -> list[str]:
+        graph, weight = self._graph, self._weights.tensor(f"{name}.weight")
+        if not norm:
+            return [int8.of_any_values(graph, hidden, part) for part in np.split(weight @ self._rotation, parts)]
+        # The norm's scale belongs to the unrotated state, so it moves into the weights.
+        weight = (weight * self._weights.tensor(f"{norm}.weight")) @ self._rotation
+        no_scale = graph.constant(np.ones(self._config.dimension, np.float32))
+        normed = graph.op("LayerNormalization", hidden, no_scale, epsilon=self._config.norm_epsilon)
+        return int8.of_normal_values(graph, normed, np.split(weight, parts))
+
+    def _write(self, value: str, name: str) -> str:
+        product = int8.of_any_values if ".mlp." in name else int8.of_even_values
+        return product(self._graph, value, self._rotation.T @ self._weights.tensor(f"{name}.weight"))
+
+
 class OnnxEncoder:
     """Turns texts that fit the window into vectors."""
 
@@ -210,12 +257,16 @@ class OnnxEncoder:
         self.dimension = self._config.dimension
         self.window = self._config.window
         self._weights = Tensors(folder / "model.safetensors")
+        # What rounding costs was measured for the default model only.
+        self._is_int8 = name == DEFAULT_MODEL and int8.has_fast_int8()
+        self._long_runs = threading.Semaphore(_LONG_RUNS_AT_ONCE)
+        recipe = f"{GRAPH_VERSION} {self._config}{' in int8' if self._is_int8 else ''}"
         # Each step needs much more memory than it keeps. Releasing it in between lowers the peak.
-        graph = cached_file(self._weights.path, f"{GRAPH_VERSION} {self._config}", ".onnx", self._build_graph)
+        graph = cached_file(self._weights.path, recipe, ".onnx", self._build_graph)
         release_freed_memory()
         self._tokenize = load_tokenizer(folder / "tokenizer.json")
         release_freed_memory()
-        self._session = OnnxSession(graph)
+        self._session = OnnxSession(graph, threads=1 if self._is_int8 else None)
         release_freed_memory()
 
     def count_tokens(self, text: str, role: Role) -> int:
@@ -225,17 +276,30 @@ class OnnxEncoder:
         sequences = [self._token_ids(text, role) for text in texts]
         lengths = [len(ids) for ids in sequences]
         vectors = np.empty((len(texts), self.dimension), np.float32)
-        for batch in batches_by_length(lengths, _TOKENS_PER_RUN):
-            vectors[batch] = self._run([sequences[index] for index in batch])
+        if self._is_int8:
+            self._run_each(sequences, vectors)
+        else:
+            for batch in batches_by_length(lengths, _TOKENS_PER_RUN):
+                vectors[batch] = self._run([sequences[index] for index in batch])
         if sum(lengths) > _TOKENS_PER_RUN:  # Less leaves too little behind to be worth a query's time.
             release_freed_memory()
         return vectors
 
     def _build_graph(self) -> bytes:
-        return _ModernBertGraph(self._config, self._weights).build()
+        return (_Int8Graph if self._is_int8 else _ModernBertGraph)(self._config, self._weights).build()
 
     def _token_ids(self, text: str, role: Role) -> list[int]:
         return self._tokenize(self._config.prompts[role] + text)
+
+    def _run_each(self, sequences: list[list[int]], vectors: Vectors) -> None:
+        """One text to a run and one run to a core. Padding shifts the last bits, which rounding would magnify."""
+
+        def run(index: int) -> None:
+            # Attention needs memory by the square of the length, so long texts take turns.
+            with self._long_runs if len(sequences[index]) > _TOKENS_PER_RUN else nullcontext():
+                vectors[index] = self._run([sequences[index]])[0]
+
+        on_all_cores(run, sorted(range(len(sequences)), key=lambda index: -len(sequences[index])))
 
     def _run(self, sequences: list[list[int]]) -> Vectors:
         lengths = np.array([len(ids) for ids in sequences])

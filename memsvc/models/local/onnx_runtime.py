@@ -3,7 +3,9 @@
 import ctypes
 import os
 import sys
-from collections.abc import Mapping
+import threading
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +23,13 @@ class OnnxSession:
     """A loaded graph with one output. Several threads may run it at once."""
 
     @finished_before_exit()
-    def __init__(self, graph: Path) -> None:
+    def __init__(self, graph: Path, threads: int | None = None) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3  # Errors only.
-        # By default it counts the machine's cores, even those that this process may not use.
-        options.intra_op_num_threads = min(_usable_cores(), _MAX_THREADS)
+        options.intra_op_num_threads = threads or _usable_cores()
         # Threads that spin while they wait take cores from the NumPy work that follows a run.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Both would hold on to the memory of the largest run so far.
@@ -42,8 +43,36 @@ class OnnxSession:
         return output
 
 
+def on_all_cores(run: Callable[[int], None], jobs: Sequence[int]) -> None:
+    """Does the jobs in this thread and a few more. A pool's threads would hold up the exit until all were done."""
+    waiting = deque(jobs)
+    errors: list[BaseException] = []
+
+    def work() -> None:
+        while not errors:
+            try:
+                job = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                run(job)
+            except BaseException as error:
+                errors.append(error)
+
+    others = [threading.Thread(target=work) for _ in range(min(_usable_cores(), len(jobs)) - 1)]
+    for thread in others:
+        thread.start()
+    work()
+    for thread in others:
+        thread.join()
+    if errors:
+        raise errors[0]
+
+
 def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """ONNX Runtime would count the machine's cores, even those that this process may not use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MAX_THREADS)
 
 
 def release_freed_memory() -> None:
