@@ -6,8 +6,6 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-from filelock import FileLock
-
 from memsvc.errors import ModelError
 
 _LOCK_TIMEOUT_SECONDS = 300
@@ -25,6 +23,8 @@ def cached_file(source: Path, recipe: str, suffix: str, build: Callable[[], byte
     try:
         if file := _find_intact(folder, stem, suffix):
             return file
+        from filelock import FileLock  # Slow to import, and needed only once.
+
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / f"{slot}.lock", timeout=_LOCK_TIMEOUT_SECONDS):
             if file := _find_intact(folder, stem, suffix):
