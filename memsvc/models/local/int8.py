@@ -20,10 +20,10 @@ _BLOCK = 64
 def has_fast_int8() -> bool:
     """Without VNNI these products gain little, and their 16-bit sums overflow."""
     try:
-        from numpy._core._multiarray_umath import __cpu_features__ as features
+        from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
     except ImportError:  # NumPy has no public name for it.
         return False
-    return bool(features.get("AVX512VNNI"))
+    return bool(__cpu_features__.get("AVX512VNNI"))
 
 
 def spreading_rotation(size: int) -> Weight:
