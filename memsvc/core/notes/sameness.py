@@ -80,22 +80,20 @@ _ATTRIBUTE = (
 _WORD = r"(?!not |a |an )[^\s,;.。]+"
 _NAME = rf"(?:(?-i:[A-Z]\S*|\S*\w[./@]\w\S*)(?: (?-i:[A-Z]\S*)){{0,2}}|(?:[{_HAN}] ){{1,3}}[{_HAN}])"
 # The places that hold one value at a time. A bare number elsewhere may be a name, as in "room 12".
-_PLACES = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        rf" {_LEAD} {_BOUND}(?P<time>\d+(?:\.\d+)? (?:{_TIME}))s?{_ENDS}",
-        rf" {_LEAD} {_BOUND}(?P<figure>{_NUMBER}) (?:{_UNIT})s?{_ENDS}",
-        rf" (?:{_IS}(?: at| on)?|{_LESS}|{_MORE}|[€$£¥]|at|on port) (?P<figure>{_NUMBER})(?: (?:{_TIME})s?)?{_ENDS}",
-        rf" (?:{_IS}|\w+s|have|to|for|of|{_LESS}|{_MORE}) (?P<figure>{_NUMBER}) (?!is|has)[a-z]+s{_ENDS}",
-        rf"\S (?P<bound>{_LESS}|{_MORE}) (?:[€$£¥] )?{_NUMBER}(?: (?:{_TIME}|{_UNIT})s?)?{_ENDS}",
-        rf" {_IS} (?P<switch>on|off|enabled|disabled|true|false) $",
-        rf" {_IS} (?:on )?(?P<name>(?:mon|tues|wednes|thurs|fri|satur|sun)day|周 [一二三四五六日]) $",
-        rf" {_ATTRIBUTE} {_IS} (?P<name>{_NAME}) $",
-        rf" (?:alias|nickname|codename|(?:default|favou?rite) \w+) {_IS} (?P<name>{_WORD}) $",
-        rf" (?:lives? in|住 在|bills? in) (?P<name>{_NAME}) $",
-        rf" (?:uses?|chose|用) (?P<name>{_NAME}) (?:for|as|做|作 为) ",
-    )
-]
+# They are compiled on first use, which takes a tenth of a second that a search does not need to spend.
+_PLACES = (
+    rf" {_LEAD} {_BOUND}(?P<time>\d+(?:\.\d+)? (?:{_TIME}))s?{_ENDS}",
+    rf" {_LEAD} {_BOUND}(?P<figure>{_NUMBER}) (?:{_UNIT})s?{_ENDS}",
+    rf" (?:{_IS}(?: at| on)?|{_LESS}|{_MORE}|[€$£¥]|at|on port) (?P<figure>{_NUMBER})(?: (?:{_TIME})s?)?{_ENDS}",
+    rf" (?:{_IS}|\w+s|have|to|for|of|{_LESS}|{_MORE}) (?P<figure>{_NUMBER}) (?!is|has)[a-z]+s{_ENDS}",
+    rf"\S (?P<bound>{_LESS}|{_MORE}) (?:[€$£¥] )?{_NUMBER}(?: (?:{_TIME}|{_UNIT})s?)?{_ENDS}",
+    rf" {_IS} (?P<switch>on|off|enabled|disabled|true|false) $",
+    rf" {_IS} (?:on )?(?P<name>(?:mon|tues|wednes|thurs|fri|satur|sun)day|周 [一二三四五六日]) $",
+    rf" {_ATTRIBUTE} {_IS} (?P<name>{_NAME}) $",
+    rf" (?:alias|nickname|codename|(?:default|favou?rite) \w+) {_IS} (?P<name>{_WORD}) $",
+    rf" (?:lives? in|住 在|bills? in) (?P<name>{_NAME}) $",
+    rf" (?:uses?|chose|用) (?P<name>{_NAME}) (?:for|as|做|作 为) ",
+)
 _CONDITION = re.compile(r" (?:if|when|unless|如 果|当) ", re.IGNORECASE)
 _NOT = re.compile(r" (?:(?:do |does )?not|never|不 要|从 不|禁 止|不|没)(?= )")
 _RANKING = re.compile(r"(.* prefers?) (.+) (?:over|to) (.+) ")
@@ -158,7 +156,7 @@ def claims(text: str) -> dict[str, str]:
 
 
 def _values(line: str) -> Iterator[tuple[str, str]]:
-    for match in (match for place in _PLACES for match in place.finditer(line)):
+    for match in (match for place in _PLACES for match in re.finditer(place, line, re.IGNORECASE)):
         kind = match.lastgroup or ""
         before, value, after = line[: match.start(kind)], match[kind].casefold(), line[match.end(kind) :]
         if _CONDITION.search(before):

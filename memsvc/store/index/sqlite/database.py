@@ -8,7 +8,6 @@ from pathlib import Path
 
 import apsw
 import sqlite_vec
-from filelock import FileLock
 
 from memsvc.config import make_cache_folder
 from memsvc.errors import StorageError
@@ -147,7 +146,9 @@ class SqliteFile:
                 "is not full. No note is affected"
             ) from error
 
-    def _creation_lock(self) -> FileLock:
+    def _creation_lock(self) -> AbstractContextManager[object]:
+        from filelock import FileLock  # Slow to import, and a search needs no lock.
+
         make_cache_folder(self._path.parent)
         return FileLock(self._path.with_suffix(".lock"), timeout=_BUSY_MILLISECONDS / 1000)
 
