@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from memsvc.models.embedder import Vectors
+from memsvc.store.index.packed_vectors import PackedVectors
 from memsvc.store.index.protocol import Floats, IndexView, Ints, Version
 
-_BLOCK_ROWS = 16_384
+_BLOCK_ROWS = 8000
 # The mean of a few vectors is mostly those vectors, so the model's typical vector counts as this many more.
 PRIOR_COUNT = 20
 
@@ -23,15 +24,20 @@ class Similarities:
 
 
 class VectorScan:
-    """The first scan runs in the back end. A process that scans again keeps a copy in memory, which is far faster."""
+    """The first scan runs in the back end. A process that scans again keeps a copy in memory, which is far faster.
+
+    Each full block of the copy is packed, which moves a cosine by less than 0.001 as a rule.
+    """
 
     def __init__(self) -> None:
         self._has_scanned = False
         self._version: Version | None = None
-        self._blocks: list[Vectors] = []
+        self._blocks: list[PackedVectors] = []
+        self._rest: Vectors = np.empty((0, 0), np.float32)  # the block that is being filled
         self._text_ids: Ints = np.empty(0, np.int32)
         self._mean: Vectors = np.empty(0, np.float32)
         self._with_mean: Floats = np.empty(0, np.float32)
+        self._mean_for: Version | None = None
         self._count = 0
 
     def compare(self, view: IndexView, version: Version, query: Vectors, typical: Vectors) -> Similarities | None:
@@ -43,7 +49,11 @@ class VectorScan:
                 return None
             text_ids, with_query = view.cosines(query)
             return Similarities(text_ids, with_query, view.cosines(mean)[1] * np.linalg.norm(mean), mean)
-        self._renew(view, version, typical)
+        self.load(view, version)
+        if self._mean_for != version:
+            self._mean, self._count = _blended_mean(view, typical)
+            self._with_mean = self._dots(self._mean) if self._count else self._with_mean
+            self._mean_for = version
         if not self._count:
             return None
         return Similarities(self._text_ids, self._dots(query), self._with_mean, self._mean)
@@ -55,41 +65,38 @@ class VectorScan:
         is_wanted = np.zeros(text_ids.max(initial=0) + 2, bool)
         is_wanted[text_ids] = True
         rows = np.flatnonzero(is_wanted.take(self._text_ids, mode="clip"))
-        numbers, offsets = np.divmod(rows, _BLOCK_ROWS)
-        pieces = [block[offsets[numbers == number]] for number, block in enumerate(self._blocks)]
-        return self._text_ids[rows], np.concatenate(pieces)
+        *in_blocks, in_rest = np.split(
+            rows % _BLOCK_ROWS, np.searchsorted(rows, np.arange(1, len(self._blocks) + 1) * _BLOCK_ROWS)
+        )
+        pieces = [block.rows(numbers) for block, numbers in zip(self._blocks, in_blocks, strict=True) if len(numbers)]
+        return self._text_ids[rows], np.concatenate([*pieces, self._rest[in_rest]])
 
-    def _renew(self, view: IndexView, version: Version, typical: Vectors) -> None:
-        held, self._version = self._version, None
+    def load(self, view: IndexView, version: Version) -> None:
+        """Brings the copy up to date. It needs no model."""
+        held, self._version, self._has_scanned = self._version, None, True
         if held != version:
-            self._mean, self._count = _blended_mean(view, typical)
-            since = held.vectors if held else 0
+            since, self._mean_for = held.vectors if held else 0, None
             is_same_set = held and (held.instance, held.vector_set) == (version.instance, version.vector_set)
-            if not is_same_set or len(self._text_ids) > 1.2 * self._count + 1000:
+            if not is_same_set or len(self._text_ids) > 1.2 * view.mean_vector()[1] + 1000:
                 self._blocks, self._text_ids, since = [], np.empty(0, np.int32), 0
             for text_ids, rows in view.vectors_since(since):
                 self._append(text_ids, rows)
-            self._with_mean = self._dots(self._mean) if self._count else self._with_mean
         self._version = version
 
     def _append(self, text_ids: Ints, rows: Vectors) -> None:
-        filled = len(self._text_ids)
+        filled = len(self._text_ids) % _BLOCK_ROWS
         self._text_ids = np.concatenate([self._text_ids, text_ids])
         while len(rows):
-            # Blocks grow the copy without moving it, and their unused pages take no memory.
-            if filled == len(self._blocks) * _BLOCK_ROWS:
-                self._blocks.append(np.empty((_BLOCK_ROWS, rows.shape[1]), np.float32))
-            start = filled % _BLOCK_ROWS
-            fitting, rows = rows[: _BLOCK_ROWS - start], rows[_BLOCK_ROWS - start :]
-            self._blocks[-1][start : start + len(fitting)] = fitting
-            filled += len(fitting)
+            if not filled:  # Its unused pages take no memory.
+                self._rest = np.empty((_BLOCK_ROWS, rows.shape[1]), np.float32)
+            fitting, rows = rows[: _BLOCK_ROWS - filled], rows[_BLOCK_ROWS - filled :]
+            self._rest[filled : filled + len(fitting)] = fitting
+            if not (filled := (filled + len(fitting)) % _BLOCK_ROWS):
+                self._blocks.append(PackedVectors(self._rest))
 
     def _dots(self, vector: Vectors) -> Floats:
-        dots = np.empty(len(self._text_ids), np.float32)
-        for number, block in enumerate(self._blocks):
-            part = dots[number * _BLOCK_ROWS : (number + 1) * _BLOCK_ROWS]
-            np.vecdot(block[: len(part)], vector, out=part)
-        return dots
+        rest = np.vecdot(self._rest[: len(self._text_ids) % _BLOCK_ROWS], vector)
+        return np.concatenate([*(block.dots(vector) for block in self._blocks), rest])
 
 
 def _blended_mean(view: IndexView, typical: Vectors) -> tuple[Vectors, int]:
