@@ -21,6 +21,7 @@ _POOL = 200
 _POOL_BELIEFS = 10
 _POOL_NOTES = 30
 _POOL_NEIGHBOURS = 30
+_SAMPLED = 17  # one entry in so many
 
 # People write about a day for some days after it, and plan it for a few days before.
 _AFTER, _AFTER_DAYS = 0.7, 5
@@ -52,7 +53,7 @@ class Evidence:
         """For each entry, a quick measure of how well its own words match. An entry that is left out has none."""
         of_slot = 3.5 * self.keywords.of_slot
         if self.meanings:
-            of_slot += 0.7 * np.nan_to_num(self.meanings.of_slot)
+            of_slot += 0.7 * np.where(np.isnan(self.meanings.of_slot), 0, self.meanings.of_slot)
         match: Floats = of_slot[self.table.slot] * self.allowed
         return match
 
@@ -125,8 +126,8 @@ def choose_candidates(evidence: Evidence) -> Positions:
     is_match = keywords.of_slot > 0
     if evidence.meanings:
         is_match |= ~np.isnan(evidence.meanings.of_slot)
-    eligible = evidence.allowed & is_match[table.slot]
-    rough = evidence.match + (3 * keywords.of_file)[table.file] - 0.5 * table.recurrences
+    eligible = evidence.allowed if is_match.all() else evidence.allowed & is_match[table.slot]
+    rough = evidence.match + np.repeat(3 * keywords.of_file, table.file_entries) - 0.5 * table.recurrences
     if evidence.elsewhere is not None:
         rough -= evidence.elsewhere
     if evidence.date_fit is not None:
@@ -152,6 +153,9 @@ def choose_candidates(evidence: Evidence) -> Positions:
 
 def _best(scores: Floats, among: NDArray[np.bool_], count: int) -> Positions:
     """Best first."""
+    sample = scores[::_SAMPLED][among[::_SAMPLED]]
+    if len(sample) > 2 * count:  # What is below the best of a sample cannot be among the best of all.
+        among = among & (scores >= np.partition(sample, -count)[-count])
     positions = np.flatnonzero(among)
     if len(positions) > count:
         positions = np.sort(positions[np.argpartition(-scores[positions], count)[:count]])

@@ -30,6 +30,7 @@ _RERANKER = Reranker()  # One for all of a process's workspaces.
 # In other languages than English and Chinese, the model tells that a query asks no more than this about its dates.
 _WHAT_HAPPENED = ("What did I do?", "What did we work on?", "What happened?")
 _SAME_QUESTION = 0.95
+_REHEARSED = "Which port did we choose for the server last week?"
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,13 @@ class Searcher:
         if count_recalls:
             self._store.recalls.count(query, found.results, options.today)
         return found
+
+    def warm_up(self) -> None:
+        """Does what a first search would have to, since a hook cannot wait for that. It needs no model."""
+        with self._ranking, self._reader.reading() as now:
+            self._scan.load(now.view, now.version)
+        options = SearchOptions((_REHEARSED,), self._settings.local(None).date())
+        self._hits(options, [EmbeddedQuery(analyse(_REHEARSED, options.today), None)], None)
 
     def _current_result(self, options: SearchOptions) -> SearchResult:
         """Searches once more if the index was replaced meanwhile, or if a hit's file has changed unnoticed."""

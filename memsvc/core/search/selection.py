@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -123,7 +124,6 @@ class _Reply:
         self._now = now
         self._evidence = evidence
         self._collapses_routine = collapses_routine
-        self._copies = np.bincount(now.table.slot[evidence.allowed])
         self._slots: set[int] = set()
         self._patterns: set[int] = set()
         self._wordings: dict[str, list[tuple[int, Entry]]] = {}
@@ -181,7 +181,12 @@ class _Reply:
         table = self._now.table
         if self._is_routine(choice):
             return int(np.count_nonzero((table.pattern == table.pattern[choice.best]) & self._evidence.allowed))
-        return int(self._copies[table.slot[choice.positions]].min())
+        slots = table.slot[choice.positions]
+        return 1 if table.slot_entries[slots].min() == 1 else int(self._allowed_copies[slots].min())
+
+    @cached_property
+    def _allowed_copies(self) -> Positions:
+        return np.bincount(self._now.table.slot[self._evidence.allowed])
 
 
 def digest(evidence: Evidence, options: SearchOptions) -> Iterator[Choice]:

@@ -89,11 +89,13 @@ def _surroundings(candidates: Candidates) -> dict[str, ArrayLike]:
     before = beside(back) * is_main
     keys = [term_key(term) for term in evidence.query.subject]
     is_named = np.isin(table.speaker_first[positions], keys) | np.isin(table.speaker_last[positions], keys)
+    sections = table.section[positions]
+    bounds = table.section_starts.take(np.union1d(sections, sections + 1), mode="clip")
     return {
         "neighbours": (before + beside(1)) * (candidates.size > 1),
         "turns_before": (before + 0.6 * beside(back - 1)) * is_turn,
         "reply": before * table.asks[np.maximum(positions + back, 0)],
-        "section": np.maximum.reduceat(match, table.section_starts)[table.section[positions]],
+        "section": np.maximum.reduceat(match, bounds)[np.searchsorted(bounds, positions, side="right") - 1],
         "other_speaker": (table.speaker_first[positions] > 0) & ~is_named & is_named.any(),
     }
 
@@ -221,7 +223,7 @@ def _statements(candidates: Candidates, points: Floats, order: Positions) -> dic
 
 def _shared_words(candidates: Candidates, order: Positions) -> Floats:
     """For each of these entries (a row), the share of each leader's words that it holds, weighted by their rarity."""
-    term_bits = candidates.evidence.table.term_bits[candidates.positions[order]]
+    term_bits = np.ascontiguousarray(candidates.evidence.table.term_bits[candidates.positions[order]])
     held = np.unpackbits(term_bits.view(np.uint8), axis=1).astype(np.float32)
     wanted = held[:_LEADERS] * np.log(2 * _COMPARED / np.maximum(held.sum(axis=0), 1))
     shares = np.einsum("ik,jk->ij", held, wanted) / (wanted.sum(axis=1) + math.log(_COMPARED))

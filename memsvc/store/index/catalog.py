@@ -6,6 +6,7 @@ Entries stand in file and line order, so an entry's neighbours are beside it. Ea
 from bisect import bisect_left, insort
 from collections import Counter, OrderedDict
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,7 @@ class Table:
     """One value for each entry, unless noted."""
 
     paths: list[str]  # for each file
+    file_entries: Positions  # for each file
     file_size: Floats  # for each file: its entries, against the average
     file: Ints
     in_journal: NDArray[np.bool_]
@@ -63,6 +65,7 @@ class Table:
     slot: Positions
     slot_of_text: Ints  # for each text id; -1 where it is gone
     slot_length: Floats  # for each slot: its words, against the average
+    slot_entries: Positions  # for each slot: how many entries have its text
     slot_file: Ints  # for each slot: the last file that holds it
 
     def __len__(self) -> int:
@@ -89,43 +92,45 @@ class Table:
         return self.slot_of_text.take(text_ids, mode="clip")
 
 
-def build_table(files: dict[str, Ints]) -> Table:
-    paths = sorted(files)
-    rows = np.concatenate([np.empty((0, len(COLUMNS)), np.int32), *(files[path] for path in paths)])
-    column = dict(zip(COLUMNS, np.ascontiguousarray(rows.T), strict=True))
-    file = np.repeat(np.arange(len(paths), dtype=np.int32), [len(files[path]) for path in paths])
+def build_table(files: dict[str, int], numbers: Ints) -> Table:
+    """`files` gives how many entries each has, in the order of the paths. `numbers` has a row for each of COLUMNS."""
+    paths, sizes = list(files), np.array(list(files.values()), np.intp)
+    column = dict(zip(COLUMNS[: -len(TERM_BITS)], numbers, strict=False))
+    file = np.repeat(np.arange(len(paths), dtype=np.int32), sizes)
     opens_section = (np.diff(file, prepend=-1) != 0) | (np.diff(column["section"], prepend=-1) != 0)
     # One spare place at the end, where the ids of texts that are gone are clipped to.
     is_live = np.zeros(column["text_id"].max(initial=0) + 2, bool)
     is_live[column["text_id"]] = True
-    slot_of_text = np.where(is_live, np.cumsum(is_live) - 1, -1).astype(np.int32)
+    slot_of_text = np.cumsum(is_live, dtype=np.int32) * is_live - 1
     slot = slot_of_text[column["text_id"]].astype(np.intp)
     slot_length, slot_file = np.zeros((2, np.count_nonzero(is_live)), np.int32)
     slot_length[slot] = column.pop("length")
     np.maximum.at(slot_file, slot, file)
-    column["section"] = (np.cumsum(opens_section) - 1).astype(np.int32)
+    column["section"] = np.cumsum(opens_section, dtype=np.int32) - 1
     opens_passage = column.pop("opens_passage") > 0
-    term_bits = np.stack([column.pop(name) for name in TERM_BITS], axis=1)
-    in_journal = np.array([is_journal(path) for path in paths], bool)[file]
-    days, day_rank = np.unique(column["day"], return_inverse=True)
+    in_journal = np.repeat(np.array([is_journal(path) for path in paths], bool), sizes)
+    day_starts = np.flatnonzero(np.diff(column["day"], prepend=-1))
+    days, day_rank = np.unique(column["day"][day_starts], return_inverse=True)
     return Table(
         paths=paths,
-        file_size=_against_average(np.bincount(file, minlength=len(paths))),
+        file_entries=sizes,
+        file_size=_against_average(sizes),
         file=file,
         in_journal=in_journal,
         stated=column["day"],
-        term_bits=term_bits,
+        term_bits=numbers[-len(TERM_BITS) :].T,
         days=days,
-        day_rank=day_rank,
+        day_rank=np.repeat(day_rank, np.diff(day_starts, append=len(file))),
         mentioning=np.flatnonzero(column["mention_first"]),
         section_starts=np.flatnonzero(opens_section),
-        passage=(np.cumsum(opens_passage) - 1).astype(np.int32),
+        passage=np.cumsum(opens_passage, dtype=np.int32) - 1,
         passage_bounds=np.append(np.flatnonzero(opens_passage), len(file)),
         recurrences=_recurrences(column["pattern"], np.cumsum(opens_section | in_journal)),
-        in_beliefs=np.array([path in BELIEF_FILES for path in paths], bool)[file],
+        in_beliefs=np.repeat(np.array([path in BELIEF_FILES for path in paths], bool), sizes),
         slot=slot,
         slot_of_text=slot_of_text,
         slot_length=_against_average(slot_length),
+        slot_entries=np.bincount(slot),
         slot_file=slot_file,
         **column,
     )
@@ -150,10 +155,11 @@ class Catalog:
     """Use it inside `Index.reading`, which also keeps other threads out."""
 
     def __init__(self) -> None:
-        self.table = build_table({})
+        self._numbers: Ints = np.empty((len(COLUMNS), 0), np.int32)
+        self.table = build_table({}, self._numbers)
         self._version: Version | None = None
         self._file_versions: dict[str, int] = {}
-        self._files: dict[str, Ints] = {}
+        self._sizes: dict[str, int] = {}
         self._postings: OrderedDict[str, tuple[Ints, Ints]] = OrderedDict()
         self._cached = 0
         self._vocabulary: dict[str, list[str]] = {}
@@ -167,12 +173,28 @@ class Catalog:
         else:
             self._add_new_postings(view)
         versions = view.file_versions()
-        self._files = {
-            path: self._files[path] if self._file_versions.get(path) == written else view.columns(path)
-            for path, written in versions.items()
-        }
+        self._sizes, self._numbers = self._spliced(view, versions)
         self._file_versions, self._version = versions, version
-        self.table = build_table(self._files)
+        self.table = build_table(self._sizes, self._numbers)
+
+    def _spliced(self, view: IndexView, versions: dict[str, int]) -> tuple[dict[str, int], Ints]:
+        """Reads the files that have changed, and copies each run of the others in one piece."""
+        starts = dict(zip(self._sizes, accumulate(self._sizes.values(), initial=0), strict=False))
+        sizes, pieces = {}, []
+        start = stop = 0
+        for path in sorted(versions):
+            if self._file_versions.get(path) == versions[path]:
+                if starts[path] != stop:
+                    pieces.append(self._numbers[:, start:stop])
+                    start = starts[path]
+                sizes[path] = self._sizes[path]
+                stop = starts[path] + sizes[path]
+            else:
+                rows = view.columns(path)
+                pieces += [self._numbers[:, start:stop], rows.T]
+                start, sizes[path] = stop, len(rows)
+        numbers = np.empty((len(COLUMNS), sum(sizes.values())), np.int32)
+        return sizes, np.concatenate([*pieces, self._numbers[:, start:stop]], axis=1, out=numbers)
 
     def postings(self, view: IndexView, term: str) -> tuple[Positions, Ints]:
         """The slots of the texts that hold a term, and how often each does."""
