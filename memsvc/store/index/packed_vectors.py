@@ -46,7 +46,8 @@ class PackedVectors:
         rounded, step = _rounded(vector - self._mean, _QUERY_STEPS)
         [[products]] = _product().run(None, {"a": (rounded + _QUERY_STEPS).astype(np.uint8)[None], "b": self._bytes})
         dots: Floats = (products - self._offsets).astype(np.float32) * self._steps * step + self._with_mean
-        return dots + self._mean @ vector
+        dots += self._mean @ vector
+        return dots
 
     def rows(self, numbers: NDArray[np.intp]) -> Vectors:
         rows: Vectors = self._bytes.take(numbers, axis=1).T.astype(np.float32, order="C")
