@@ -118,7 +118,7 @@ class Memory(Operations):
         miss other machines' writes, and the spool is left alone, since it names files on this machine.
         """
         settings = self._store.settings
-        self._store.indexer.watch(with_events=local)
+        self._store.indexer.watch(with_events=local, warm_up=self._searcher.warm_up)
         if self._is_watching:
             return
         self._is_watching = True

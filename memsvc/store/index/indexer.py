@@ -158,7 +158,8 @@ class Indexer:
             reasons.append(f"some entries have no vector yet and are found by keyword only; {hint}")
         return reasons
 
-    def watch(self, with_events: bool = True) -> None:
+    def watch(self, with_events: bool = True, warm_up: Callable[[], None] = lambda: None) -> None:
+        """`warm_up` is called once, after the first scan."""
         from memsvc.store.index.watcher import Watcher
 
         self._require_open()
@@ -168,7 +169,9 @@ class Indexer:
         self._watcher.ask_for_scan()
         self._vectors_wanted = True
         self._threads = [
-            threading.Thread(target=self._follow_files, args=(self._watcher,), name="memsvc-files", daemon=True),
+            threading.Thread(
+                target=self._follow_files, args=(self._watcher, warm_up), name="memsvc-files", daemon=True
+            ),
             threading.Thread(target=self._fill_vectors, name="memsvc-vectors", daemon=True),
         ]
         for thread in self._threads:
@@ -224,7 +227,7 @@ class Indexer:
             self._vectors_wanted = True
             self._work.notify_all()
 
-    def _follow_files(self, watcher: "Watcher") -> None:
+    def _follow_files(self, watcher: "Watcher", warm_up: Callable[[], None]) -> None:
         next_scan = 0.0
         while not self._stopping.is_set():
             paths, needs_scan = watcher.take()
@@ -241,6 +244,9 @@ class Indexer:
             except Exception as error:  # The next round tries again, and searches say what is wrong.
                 self._report(error, self._sync_problem)
                 self._sync_problem = str(error)
+            if not (self._scanned.is_set() or self._stopping.is_set()):
+                with suppress(Exception):  # A search meets the same fault, and reports it.
+                    warm_up()
             self._scanned.set()
             watcher.done()
             watcher.wait(next_scan - time.monotonic())
