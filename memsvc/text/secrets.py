@@ -1,17 +1,20 @@
 """Finds strings that are shaped like credentials.
 
 Every repeat is bounded, or possessive and tried once for each run of characters, so the time is linear.
+Looking for a word is far quicker than trying a pattern at each character, so most are tried only where they can start.
 """
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from itertools import accumulate, islice
 
 MASK = "[secret]"
 _MARGIN = 16_000  # Characters read beyond a cut, to see the label or the rest of a secret that crosses it.
+_MOST_STARTS = 50_000  # Beyond this many, a pattern is tried everywhere.
 _MOST_DECODINGS = 16  # Each level doubles the backslashes, so a quotation mark this deep takes 65,536 characters.
 
 
@@ -43,7 +46,13 @@ _API_KEY = re.compile(
 # The detect-secrets plugins whose tokens need no label. Some of their patterns are quadratic, so each sees one word.
 _VENDORS = "artifactory aws discord github_token gitlab_token mailchimp openai slack square_oauth stripe twilio"
 _LONG_WORD = re.compile(r"(?<![\w.-])[\w.-]{20,1100}+", re.ASCII)
-_LONG_RUN = re.compile(r"(?<![!-~])[!-~]{16}")  # Every token and private key has one.
+# Tables that turn the characters of a token, and those of base64, into "a" and all others into spaces.
+_TOKEN_BYTES, _BASE64_BYTES = (
+    bytes(ord("a" if bytes([code]).isalnum() or code in marks else " ") for code in range(256))
+    for marks in (b"_.-", b"+/")
+)
+_LONG_RUN = re.compile(b"a" * 16 + b"a*")  # Every token is within one, but for these two.
+_SPLIT_TOKENS = (":AA", "hooks.slack")
 _HASH = re.compile(r"[\da-f.-]+")
 _JWT = re.compile(r"(?:(?<![\w-])|(?<= KEY-----)|(?<= BLOCK-----))eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+", re.ASCII)
 _BEARER = re.compile(r"\b(?:bearer|authorization:[ \t]{0,4}(?:basic|token))[ \t]++([\w.~+/-]{8,}+=*+)", re.A | re.I)
@@ -62,8 +71,8 @@ _PEM_LINES = re.compile(
 )
 _PUBLIC_HEADER = re.compile(r" (?:CERTIFICATE|CERTIFICATE REQUEST|PUBLIC KEY|PUBLIC KEY BLOCK)-----")
 
-_ESCAPE = re.compile(r"""\\(?:u([0-9a-fA-F]{4})|([nrt"'/\\]))""")
-_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
+_ESCAPE = re.compile(r"""\\(u[0-9a-fA-F]{4}|[nrt"'/\\])""")
+_UNESCAPED = dict(zip("nrt\"'/\\", "\n\r\t\"'/\\", strict=True))
 
 _ASSIGNMENT = re.compile(
     r"""(?=[aeklmpst_.?&密口秘令-])(?:
@@ -121,6 +130,16 @@ _COMMANDS = [
         rf"(?: (?i:for) \S{{1,80}}+ =)?[ (]{{1,8}}+[NE]?(?=')(?:{_QUOTED})",
     }.items()
 ]
+# The words with which a command can start, where that is not just its cue.
+_COMMAND_STARTS = {
+    "rar": "rar unrar",
+    "zip": "zip unzip",
+    "login": "docker podman registry oc az",
+    "-cli": "redis-cli valkey-cli",
+    "pass:": "-pass",
+    **dict.fromkeys(("sudo", "--password-stdin", "chpasswd"), "echo"),
+    "password": "with login encrypted user role password",
+}
 _LOGIN = re.compile(
     r"(?:(?P<named>(?:user(?:name)?|login|account) ?(?:/|and) ?pass(?:word)?|(?:[账帐][号户]|用户名)[/和与、]?密码)"
     r"|\b(?:log|sign)(?:ged|ed)?[ -]?in|credentials?|creds|account|[账帐][号户]|登[录陆](?:信息)?|凭[据证])"
@@ -129,6 +148,7 @@ _LOGIN = re.compile(
     r"[ \t]{0,8}`?(?P<user>[\w.@-]{1,64}+)`?(?P<between> ?[/／] ?|:)",
     re.ASCII | re.IGNORECASE,
 )
+_KEY_REACH = len("encryption ")  # A match starts at its cue, or up to this far before "key".
 _LABEL_CUES = ("pass", "pw", "key", "secret", "token", "_auth", "_salt", "密", "口令", "秘钥", "令牌")
 _LOGIN_CUES = ("log", "sign", "cred", "account", "user", "账", "帐", "用户名", "登", "凭")
 
@@ -201,56 +221,80 @@ def _masked(text: str, position: int, stop: int, keep_lines: bool) -> str:
 def _at_each_depth(text: str, decodings: int) -> Iterator[Secret]:
     """Looks in the text, and again with one level of JSON's escapes undone."""
     yield from _candidates(text)
-    places, removed = [], [0]  # Where each escape stands once decoded, and the characters lost before it.
-
-    def decode(escape: re.Match[str]) -> str:
-        places.append(escape.start() - removed[-1])
-        removed.append(removed[-1] + len(escape[0]) - 1)
-        return chr(int(escape[1], 16)) if escape[1] else _CONTROLS.get(escape[2], escape[2])
-
-    decoded = _ESCAPE.sub(decode, text)
-    if places and decodings:
-        for secret in _at_each_depth(decoded, decodings - 1):
+    parts = _ESCAPE.split(text)
+    if not (decodings and (escapes := parts[1::2])):
+        return
+    parts[1::2] = [_UNESCAPED.get(escape) or chr(int(escape[1:], 16)) for escape in escapes]
+    if secrets := list(_at_each_depth("".join(parts), decodings - 1)):
+        # Where each escape stands once decoded, and the characters lost before it.
+        places, removed = list(accumulate(map(len, parts)))[:-1:2], [0, *accumulate(map(len, escapes))]
+        for secret in secrets:
             yield Secret(secret.kind, *(at + removed[bisect_left(places, at)] for at in (secret.start, secret.end)))
 
 
 def _candidates(text: str) -> Iterator[Secret]:
-    lowered = text.lower()  # Looking for a word first is far quicker than trying a pattern at each character.
-    if _LONG_RUN.search(text):
-        yield from _shapes(text)
-    if "bearer" in lowered or "authorization" in lowered:
-        for match in _BEARER.finditer(text):
-            token = match[1].rstrip(".")
-            if not (_is_stand_in(token) or _WORDS.fullmatch(token)):
-                yield Secret("bearer_token", match.start(1), match.start(1) + len(token))
+    data = text.encode("ascii", "replace")  # A byte for each character, which is quicker to search.
+    lowered = data.lower().decode()
+
+    def places(cues: Iterable[str]) -> Iterator[int]:
+        for cue in cues:
+            place, searched = -1, lowered if cue.isascii() else text
+            while (place := searched.find(cue, place + 1)) >= 0:
+                yield from range(max(place - _KEY_REACH, 0), place + 1) if cue == "key" else (place,)
+
+    yield from _shapes(text, data)
+    for match in _matches(_BEARER, text, places(("bearer", "authorization"))):
+        token = match[1].rstrip(".")
+        if not (_is_stand_in(token) or _WORDS.fullmatch(token)):
+            yield Secret("bearer_token", match.start(1), match.start(1) + len(token))
     for match in _URL_PASSWORD.finditer(text):
         if not _PLACEHOLDER.match(match[1]):
             yield Secret("url_password", *match.span(1))
     for cues, pattern in _COMMANDS:
         if any(map(lowered.__contains__, cues)):
-            yield from _arguments(text, pattern)
-    if any(map(lowered.__contains__, _LABEL_CUES)):
-        yield from _assignments(text)
-    if any(map(lowered.__contains__, _LOGIN_CUES)):
-        yield from _logins(text)
+            starts = (start for cue in cues for start in _COMMAND_STARTS.get(cue, cue).split())
+            yield from _arguments(_matches(re.compile(pattern, re.ASCII), text, places(starts)))
+    yield from _assignments(text, _matches(_ASSIGNMENT, text, places(_LABEL_CUES)))
+    yield from _logins(text, _matches(_LOGIN, text, places(_LOGIN_CUES)))
 
 
-def _shapes(text: str) -> Iterator[Secret]:
+def _matches(pattern: re.Pattern[str], text: str, starts: Iterable[int]) -> Iterator[re.Match[str]]:
+    """As `finditer`, given every place at which a match can start."""
+    end, places = 0, sorted(islice(starts, _MOST_STARTS))
+    if len(places) == _MOST_STARTS:
+        yield from pattern.finditer(text)
+        return
+    for start in places:
+        if start >= end and (match := pattern.match(text, start)):
+            end = match.end()
+            yield match
+
+
+def _shapes(text: str, data: bytes) -> Iterator[Secret]:
     for match in _PEM.finditer(text):
         yield Secret("private_key", *match.span())
-    for match in _PEM_LINES.finditer(text):
+    for match in _PEM_LINES.finditer(text) if b"a" * 64 in data.translate(_BASE64_BYTES) else ():
         is_public = _PUBLIC_HEADER.search(text, max(0, match.start() - 64), match.start())
         if not is_public and match[0] not in (match[0].lower(), match[0].upper()):  # Hashes have one case.
             yield Secret("private_key", *match.span())
+    if any(map(text.__contains__, _SPLIT_TOKENS)):
+        yield from _tokens(text, 0, len(text))
+        return
+    for run in _LONG_RUN.finditer(data.translate(_TOKEN_BYTES)):
+        if not _HASH.fullmatch(text, *run.span()):
+            yield from _tokens(text, *run.span())
+
+
+def _tokens(text: str, start: int, stop: int) -> Iterator[Secret]:
     known = set()
-    for match in _API_KEY.finditer(text):
+    for match in _API_KEY.finditer(text, start, stop):
         if not match["wordlike"] or _has_random_part(match[0]):
             known.add(match.start())
             yield Secret("api_key", *match.span())
-    for match in _JWT.finditer(text):
+    for match in _JWT.finditer(text, start, stop):
         known.add(match.start())
         yield Secret("jwt", *match.span())
-    for match in _LONG_WORD.finditer(text):
+    for match in _LONG_WORD.finditer(text, start, stop):
         word = match[0].rstrip(".")
         if match.start() in known or _HASH.fullmatch(word) or not _looks_random(word, 12):
             continue
@@ -266,17 +310,17 @@ def _vendor_patterns() -> list[re.Pattern[str]]:
     return [rule for one in detectors if isinstance(rules := vars(one).get("denylist"), list | tuple) for rule in rules]
 
 
-def _arguments(text: str, pattern: str) -> Iterator[Secret]:
-    for match in re.finditer(pattern, text, re.ASCII):
+def _arguments(matches: Iterable[re.Match[str]]) -> Iterator[Secret]:
+    for match in matches:
         group = match.lastindex or 0
         value = match[group].rstrip(";") if match.end(group) == match.end() else match[group]
         if len(value) >= 3 and MASK not in value and not _PLACEHOLDER.match(value):
             yield Secret("password", match.start(group), match.start(group) + len(value))
 
 
-def _logins(text: str) -> Iterator[Secret]:
+def _logins(text: str, logins: Iterable[re.Match[str]]) -> Iterator[Secret]:
     """A user and a password as a pair, as in "the login is ada / …"."""
-    for login in _LOGIN.finditer(text):
+    for login in logins:
         if not (match := _VALUE.match(text, login.end(), login.end() + 256)):
             continue
         value, start = _value_of(match)
@@ -290,9 +334,9 @@ def _logins(text: str) -> Iterator[Secret]:
             yield Secret("password", start, start + len(value))
 
 
-def _assignments(text: str) -> Iterator[Secret]:
+def _assignments(text: str, names: Iterable[re.Match[str]]) -> Iterator[Secret]:
     scanned = 0
-    for name in _ASSIGNMENT.finditer(text):
+    for name in names:
         # Names inside a value that was passed over, as in a URL's query, get a bounded look.
         limit = name.end() + 256 if name.end() < scanned else len(text)
         if not (match := _VALUE.match(text, name.end(), limit)):
