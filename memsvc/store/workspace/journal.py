@@ -1,7 +1,10 @@
 """journal/YYYY-MM-DD.jsonl: turns, tool calls and every change to memory, in their original words."""
 
+import os
 import re
+import sys
 import threading
+import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count, groupby
@@ -9,7 +12,7 @@ from itertools import count, groupby
 from memsvc.api.results import SOURCES
 from memsvc.errors import StorageError
 from memsvc.store.workspace.entries import Entry, Note
-from memsvc.store.workspace.layout import JOURNAL, Layout, is_journal
+from memsvc.store.workspace.layout import JOURNAL, Layout, is_journal, is_settled
 from memsvc.store.workspace.merges import CONFLICT
 from memsvc.store.workspace.records import (
     FORMAT,
@@ -32,10 +35,14 @@ TURN_KINDS = ("turn", "tool_call", "tool_result")
 _FILE_BYTES = 128 * 1024
 _LINES_PER_WRITE = 100
 _IDS_PER_MARK = 2000
+_RECENT_FILES = 8  # At least this many, the ones that tend to change, are merged anew after each change.
+_KEPT_BYTES = 12 * 2**20  # of the files whose records stay in memory, for the conversations that are going on
 # Who took a turn's notes. A mark that does not say is from version 0.1, whose rules kept far more.
 MODEL, RULES, OLD_RULES, REOPENED = "model", "rules", "old rules", "reopened"
 # An imported turn has no notes yet, and does not wait for them: only the user may have a model read it.
 IMPORTED = "imported"
+
+_BySession = dict[str | None, dict[str, Record]]
 
 
 @dataclass
@@ -56,14 +63,36 @@ class Turns:
     def waiting(self) -> list[str]:
         return [key for key in self.sessions if self.waits(key)]
 
+    def followed_by(self, files: Sequence["_File"]) -> "Turns":
+        """A copy, since other threads may be reading this one."""
+        turns = Turns(self.sessions.copy(), self.marks.copy(), self.last_flush, self.imported.copy())
+        for later in (file.turns for file in files):
+            turns.sessions |= later.sessions
+            turns.marks |= {key: IMPORTED for key in later.imported if key not in turns.marks} | later.marks
+            turns.imported |= later.imported
+            turns.last_flush = later.last_flush or turns.last_flush
+        return turns
+
+
+@dataclass(frozen=True, eq=False)
+class _File:
+    """One version of a file."""
+
+    path: str
+    stamp: str | None
+    turns: Turns
+    sessions: set[str | None]
+
 
 class Journal:
     def __init__(self, layout: Layout, writer: Writer) -> None:
         self._layout = layout
         self._writer = writer
         self._lock = threading.Lock()
-        self._known: dict[str, tuple[str | None, Turns]] = {}
+        self._files: list[_File] = []
         self._turns = Turns()
+        self._older: tuple[list[_File], Turns] = [], Turns()
+        self._kept: dict[_File, _BySession] = {}  # The one that was used longest ago is first.
 
     def add(self, records: Sequence[Record]) -> None:
         """Each goes to the file of its own day, and is synced before this returns."""
@@ -79,21 +108,25 @@ class Journal:
 
     def paths(self) -> list[str]:
         folder = self._layout.absolute(JOURNAL)
-        files = [] if folder.is_symlink() else [file for file in folder.glob("*.jsonl") if not file.is_symlink()]
-        paths = (path for file in files if is_journal(path := f"{JOURNAL}/{file.name}"))
+        try:
+            names = [] if folder.is_symlink() else [file.name for file in os.scandir(folder) if not file.is_symlink()]
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            return []
+        paths = (path for name in names if is_journal(path := f"{JOURNAL}/{name}"))
         return sorted(paths, key=lambda path: (path[:18], len(path), path))
 
     def turns(self) -> Turns:
         with self._lock:
-            known = {path: self._turns_in(path) for path in self.paths()}
-            if [(path, stamp) for path, (stamp, _) in known.items()] != [(p, s) for p, (s, _) in self._known.items()]:
-                self._known, self._turns = known, Turns()
-                for _, turns in known.values():
-                    self._turns.sessions |= turns.sessions
-                    self._turns.marks |= turns.marks
-                    self._turns.imported |= turns.imported
-                    self._turns.last_flush = turns.last_flush or self._turns.last_flush
-                self._turns.marks |= dict.fromkeys(self._turns.imported.keys() - self._turns.marks.keys(), IMPORTED)
+            known = {(file.path, file.stamp): file for file in self._files}
+            versions = ((path, self._layout.stamp(path)) for path in self.paths())
+            files = [known.get(version) or self._file(*version) for version in versions]
+            if files != self._files:
+                older = files[: max(len(files) // _RECENT_FILES - 1, 0) * _RECENT_FILES]
+                if older != self._older[0]:
+                    self._older = older, Turns().followed_by(older)
+                self._files, self._turns = files, self._older[1].followed_by(files[len(older) :])
+                for gone in self._kept.keys() - files:
+                    del self._kept[gone]
             return self._turns
 
     def turn_ids(self) -> tuple[set[str], set[str]]:
@@ -103,17 +136,22 @@ class Journal:
 
     def conversation(self, session: str | None) -> list[Record]:
         """Its turns and tool traffic, in order."""
-        return self.conversations([session])[session]
+        self.turns()
+        found: dict[str, Record] = {}
+        for file in self._files:
+            if session in file.sessions:
+                found |= self._kept_records(file).get(session, {})
+        return list(found.values())
 
     def conversations(self, sessions: Collection[str | None]) -> dict[str | None, list[Record]]:
         """Each file is read once, however many of them it holds."""
         self.turns()
-        found: dict[str | None, dict[str, Record]] = {session: {} for session in sessions}
-        for path, (_, turns) in self._known.items():
-            if not found.keys().isdisjoint(turns.sessions.values()):
-                for record in read_records(path, split_lines(self._text(path))):
-                    if record["kind"] in TURN_KINDS and record.get("session") in found:
-                        found[record.get("session")][record["id"]] = record
+        found: _BySession = {session: {} for session in sessions}
+        for file in self._files:
+            if not file.sessions.isdisjoint(found):
+                records = self._turn_records(file.path)
+                for session in records.keys() & found.keys():
+                    found[session] |= records[session]
         return {session: list(records.values()) for session, records in found.items()}
 
     def naming(self, ids: Collection[str]) -> Iterator[tuple[str, int, Record]]:
@@ -127,21 +165,37 @@ class Journal:
                     if quoted.search(line) and (record := from_line(line)):
                         yield path, number, record
 
-    def _turns_in(self, path: str) -> tuple[str | None, Turns]:
-        stamp = self._layout.stamp(path)
-        if path in self._known and self._known[path][0] == stamp:
-            return self._known[path]
+    def _kept_records(self, file: _File) -> _BySession:
+        with self._lock:
+            if (records := self._kept.pop(file, None)) is None:
+                is_final = file.stamp and is_settled(file.stamp, time.time_ns())
+                records = self._turn_records(file.path)
+                if not is_final or _size(file) > _KEPT_BYTES:
+                    return records
+                while _size(file) + sum(map(_size, self._kept)) > _KEPT_BYTES:
+                    del self._kept[next(iter(self._kept))]
+            self._kept[file] = records
+            return records
+
+    def _turn_records(self, path: str) -> _BySession:
+        found: _BySession = {}
+        for record in read_records(path, split_lines(self._text(path))):
+            if record["kind"] in TURN_KINDS:
+                found.setdefault(record.get("session"), {})[record["id"]] = record
+        return found
+
+    def _file(self, path: str, stamp: str | None) -> _File:
         turns = Turns()
         for record in read_records(path, split_lines(self._text(path))):
             if record["kind"] in TURN_KINDS:
-                turns.sessions[record["id"]] = record.get("session")
+                turns.sessions[record["id"]] = (session := record.get("session")) and sys.intern(session)
                 if record.get(IMPORTED):
                     turns.imported[record["id"]] = record["time"]
             elif record["kind"] in ("flushed", REOPENED):
                 turns.marks |= dict.fromkeys(record.get("turns", ()), record.get("by", OLD_RULES))
                 if record["kind"] == "flushed":  # After a merge the latest need not be the last.
                     turns.last_flush = max(turns.last_flush or "", record["time"])
-        return stamp, turns
+        return _File(path, stamp, turns, set(turns.sessions.values()))
 
     def _text(self, path: str) -> str:
         try:
@@ -152,6 +206,10 @@ class Journal:
     def _open_file(self, day: str) -> str:
         paths = (f"{JOURNAL}/{day}{f'.{number}' if number > 1 else ''}.jsonl" for number in count(1))
         return next(path for path in paths if self._layout.size(path) < _FILE_BYTES)
+
+
+def _size(file: _File) -> int:
+    return int((file.stamp or "0").partition(":")[0])
 
 
 def turn_text(record: Record) -> str:
