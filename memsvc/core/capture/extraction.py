@@ -249,8 +249,13 @@ def split_sentences(line: str) -> list[str]:
     return parts
 
 
-def on_the_record(turns: Sequence[Turn]) -> list[Turn]:
-    """Such a turn keeps its place and loses its words, and so do the replies to it, which repeat them."""
+def on_the_record(turns: Sequence[Turn], first: int = 0) -> list[Turn]:
+    """Such a turn keeps its place and loses its words, and so do the replies to it, which repeat them.
+
+    Only those from `first` on are given. No exchange before that one's has a say in them.
+    """
+    opening = next((n for n in range(first, 0, -1) if turns[n].role == "user" and turns[n].text.strip()), 0)
+    turns, first = turns[opening:], first - opening
     starts = [index for index, turn in enumerate(turns) if turn.role == "user" and turn.text.strip()]
     hidden: set[int] = set()
     for before, start, end in zip([0, *starts], starts, [*starts[1:], len(turns)], strict=False):
@@ -259,7 +264,7 @@ def on_the_record(turns: Sequence[Turn]) -> list[Turn]:
             hidden.update(range(before if _points_back(requests, turns[start].text) else start, end))
     return [
         replace(turn, text="") if index in hidden and turn.role != "external" else turn
-        for index, turn in enumerate(turns)
+        for index, turn in enumerate(turns[first:], first)
     ]
 
 

@@ -1,12 +1,15 @@
 """The flush: a conversation's new turns go into the journal and are synced, and then their notes are taken."""
 
+import hashlib
+import marshal
 from collections.abc import Sequence
 from dataclasses import replace
 
 from memsvc.api.results import Flushed
-from memsvc.core.capture.messages import Message, turns_of
+from memsvc.core.capture.messages import Message, MessageReader, add_turns
 from memsvc.core.capture.note_taking import NoteTaker
-from memsvc.core.capture.turn_records import Redactor, noted_turns, turn_ids, turn_record
+from memsvc.core.capture.recent import Recent
+from memsvc.core.capture.turn_records import Redactor, TurnIds, noted_turns, turn_record
 from memsvc.core.capture.turns import Turn
 from memsvc.core.tasks.snapshots import fill_from_turns
 from memsvc.store.store import Store
@@ -15,24 +18,67 @@ from memsvc.store.workspace.journal import RULES
 from memsvc.store.workspace.records import Author
 
 
+class _Conversation:
+    """The turns of the messages that were last flushed. Nothing here depends on what a workspace holds."""
+
+    def __init__(self, session: str) -> None:
+        self.reader = MessageReader()
+        self.turns: list[Turn] = []
+        self.ids = TurnIds(session)
+        self.messages = 0
+        self.digest = b""
+
+
+_recent = Recent[_Conversation]()
+_TURN_BYTES = 500  # beside its text
+
+
 def flush(store: Store, notes: NoteTaker, messages: Sequence[Message], author: Author, defer: bool) -> Flushed:
-    ids, new = _journal_turns(store, turns_of(messages), author)
+    key = store.layout.root, author.session
+    conversation = _continued(_recent.take(key), messages, author.session or "")
+    ids, new = _journal_turns(store, conversation, author)
+    if conversation.digest:
+        _recent.keep(key, conversation, sum(len(turn.text) + _TURN_BYTES for turn in conversation.turns))
     return replace(notes.defer() if defer else notes.take(ids), turns=new)
 
 
-def _journal_turns(files: Files, turns: Sequence[Turn], author: Author) -> tuple[list[str], int]:
-    """The ids of the turns, and how many were new."""
+def _continued(known: _Conversation | None, messages: Sequence[Message], session: str) -> _Conversation:
+    """Reads only the new messages, if those before them are exactly what they were."""
+    before, whole = _digests(messages, known.messages if known else 0)
+    if not (known and known.digest == before):
+        known = _Conversation(session)
+    add_turns(known.turns, known.reader, messages, known.messages)
+    known.messages, known.digest = len(messages), whole
+    return known
+
+
+def _digests(messages: Sequence[Message], count: int) -> tuple[bytes, bytes]:
+    """Of the first `count` messages and of all. They are empty unless the messages are plain data."""
+    digest, digests = hashlib.sha256(), []
+    try:
+        for part in (messages[:count], messages[count:]):
+            for message in part:
+                digest.update(marshal.dumps(message, 2))  # type: ignore[arg-type]  # Later versions vary with identity.
+            digests.append(digest.digest())
+    except (ValueError, TypeError, KeyError):
+        return b"", b""
+    return digests[0], digests[1]
+
+
+def _journal_turns(files: Files, conversation: _Conversation, author: Author) -> tuple[list[str], int]:
+    """The ids of the turns that wait for their notes, and how many were new."""
     from memsvc.core.capture.extraction import on_the_record  # Its patterns are slow to compile.
 
     with files.writer.locked():
         history = files.ledger.history()
         redactor = Redactor(files.settings, history)
-        stored, finished = files.journal.turn_ids()
-        ids = turn_ids(turns, author.session or "", stored)
+        journaled = files.journal.turns()
+        stored, finished = journaled.sessions, journaled.marks
+        ids = conversation.ids.of(conversation.turns, stored)
+        first = next((index for index, key in enumerate(ids) if key not in finished), len(ids))
+        turns = on_the_record(conversation.turns, first) if ids[first:] else []
         waiting = {
-            key: redactor.turn(key, turn)
-            for key, turn in zip(ids, on_the_record(turns), strict=True)
-            if key not in finished
+            key: redactor.turn(key, turn) for key, turn in zip(ids[first:], turns, strict=True) if key not in finished
         }
         new = [turn_record(key, turn, _at(files, author, turn)) for key, turn in waiting.items() if key not in stored]
         files.journal.add(new)
@@ -40,7 +86,7 @@ def _journal_turns(files: Files, turns: Sequence[Turn], author: Author) -> tuple
         files.journal.mark([record["id"] for record in new if record["id"] in noted], RULES, author)
         if waiting:
             fill_from_turns(files, author, list(waiting.values()))
-    return ids, len(new)
+    return [key for key in ids if journaled.waits(key)], len(new)
 
 
 def _at(files: Files, author: Author, turn: Turn) -> Author:

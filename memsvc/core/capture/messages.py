@@ -54,18 +54,22 @@ _OTHER_SENDERS = ("peer", "channel", "coordinator")
 
 def turns_of(messages: Sequence[Mapping[str, Any]]) -> list[Turn]:
     """The turns of a conversation, without what the host or memsvc wrote into it."""
+    turns: list[Turn] = []
+    add_turns(turns, MessageReader(), messages, 0)
+    return turns
+
+
+def add_turns(turns: list[Turn], reader: "MessageReader", messages: Sequence[Message], start: int) -> None:
+    """Those of the messages from `start` on. The reader has read the ones before."""
     if isinstance(messages, str | bytes) or not isinstance(messages, Sequence):
         raise InputError("messages", "must be a list of objects, each with role and content")
     check_length("messages", len(messages))
-    reader = MessageReader()
-    turns: list[Turn] = []
-    for index, message in enumerate(messages):
+    for index, message in islice(enumerate(messages), start, None):
         try:
             turns += reader.turns(message)
         except InputError as error:
             raise InputError("messages", f"the message at index {index}: {error.field} {error.problem}") from None
         check_length("messages", len(turns))
-    return turns
 
 
 def check_length(field: str, turns: int) -> None:

@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from memsvc.core.capture.recent import Recent
 from memsvc.core.capture.spool import SPOOL, Spool
-from memsvc.core.capture.transcripts import read_transcript
+from memsvc.core.capture.transcripts import Reading, read_transcript
 from memsvc.errors import InputError, MemsvcError, NotFoundError
 from memsvc.store.workspace.alerts import Alerts
 from memsvc.store.workspace.files import Files
@@ -30,6 +31,7 @@ class SpoolWorker:
         self._flush = flush
         self._has_model = has_model
         self._flushed: dict[str, object] = {}
+        self._recent = Recent[Reading]()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="memsvc-spool", daemon=True)
 
@@ -92,7 +94,7 @@ class SpoolWorker:
         try:
             if not self._spool.is_own(path, job):
                 raise InputError("transcript", "was spooled in another copy of this workspace; use `memsvc flush`")
-            transcript = read_transcript(file)
+            transcript = read_transcript(file, self._recent)
         except (InputError, NotFoundError) as error:
             self._alerts.set(topic, str(file), f"not flushed: {error}")
             return

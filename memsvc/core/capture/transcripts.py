@@ -5,13 +5,15 @@ import json
 import re
 import stat
 from collections import Counter
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from memsvc.core.capture import gemini_transcripts
+from memsvc.core.capture.json_lines import IrregularError, JsonLines, Lines
 from memsvc.core.capture.messages import CALLS, RESULTS, MessageReader, check_length
+from memsvc.core.capture.recent import Recent
 from memsvc.core.capture.turns import Turn
 from memsvc.errors import InputError, NotFoundError, StorageError
 from memsvc.text.budget import has_more_lines, has_more_values
@@ -64,12 +66,56 @@ class Transcript:
     remote: str | None = None  # the URL of that folder's repository, if the host recorded it
 
 
-def read_transcript(path: Path) -> Transcript:
+class Reading:
+    """How far one transcript has been read. Whatever has changed before that point is read afresh."""
+
+    def __init__(self) -> None:
+        self.lines = JsonLines(MAX_RECORDS, MAX_VALUES)
+        self._records = _Records()
+        self._start_turns()
+
+    def records(self, records: Numbered) -> "_Records":
+        if records[: len(self._records.read)] != self._records.read:
+            self._records = _Records()
+        self._records.add(records[len(self._records.read) :])
+        return self._records
+
+    def _start_turns(self) -> None:
+        self._read: Numbered = []
+        self._reader = MessageReader()
+        self._occurrences: Counter[str] = Counter()
+        self._flat: list[Record] = []
+        self._problems: list[tuple[int, str]] = []
+
+    def flat(self, messages: Numbered) -> tuple[list[Record], list[tuple[int, str]]]:
+        """With the problems. A later record can take back an earlier message, as a rewind does."""
+        if messages[: len(self._read)] != self._read:
+            self._start_turns()
+        for number, message in messages[len(self._read) :]:
+            try:
+                self._flat += [_flat(turn, self._occurrences) for turn in self._reader.turns(message)]
+            except InputError as error:
+                self._problems.append((number, f"{error.field} {error.problem}"))
+            check_length("transcript", len(self._flat))
+        self._read = messages
+        return self._flat.copy(), self._problems
+
+
+def read_transcript(path: Path, recent: Recent[Reading] | None = None) -> Transcript:
     """Read a Claude Code, Codex, Gemini CLI or OpenClaw transcript, or messages as JSON or JSON Lines."""
     try:
-        decoded = decode(_without_torn_character(_read(path)))
-        transcript = _parse(decoded.text, path.stem, [decoded.warning] if decoded.warning else [])
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):  # a pipe would block a hook for ever
+            raise InputError("transcript", f"{path} is not a regular file; give the path of a JSON or JSONL file")
+        if status.st_size > MAX_BYTES:
+            raise InputError("transcript", f"{path} is larger than {MAX_BYTES // 2**20} MiB; split it between lines")
+        with path.open("rb") as stream:
+            transcript = _read(path, stream, recent or Recent())
         return transcript if transcript.folder else replace(transcript, folder=gemini_transcripts.folder_of(path))
+    except FileNotFoundError:
+        raise NotFoundError(f"there is no transcript at {path}; check the path") from None
+    except OSError as error:
+        raise StorageError(f"cannot read {path}: {error.strerror}; check the path and its permissions") from None
     except UndecodableError as error:
         raise InputError("transcript", f"{path}: {error}") from None
     except RecursionError:
@@ -81,18 +127,21 @@ def transcript_of(messages: object) -> Transcript:
     return _parse(json.dumps({"messages": messages}), "", [])
 
 
-def _read(path: Path) -> bytes:
-    try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):  # a pipe would block a hook for ever
-            raise InputError("transcript", f"{path} is not a regular file; give the path of a JSON or JSONL file")
-        if status.st_size > MAX_BYTES:
-            raise InputError("transcript", f"{path} is larger than {MAX_BYTES // 2**20} MiB; split it between lines")
-        return path.read_bytes()
-    except FileNotFoundError:
-        raise NotFoundError(f"there is no transcript at {path}; check the path") from None
-    except OSError as error:
-        raise StorageError(f"cannot read {path}: {error.strerror}; check the path and its permissions") from None
+def _read(path: Path, stream: BinaryIO, recent: Recent[Reading]) -> Transcript:
+    with suppress(IrregularError):
+        return _read_by_lines(path, stream, recent)
+    stream.seek(0)
+    decoded = decode(_without_torn_character(stream.read()))
+    return _parse(decoded.text, path.stem, [decoded.warning] if decoded.warning else [])
+
+
+def _read_by_lines(path: Path, stream: BinaryIO, recent: Recent[Reading]) -> Transcript:
+    reading = recent.take(path)
+    if not (reading and reading.lines.goes_on_in(stream)):
+        reading = Reading()
+    transcript = _transcript(reading, reading.lines.read(stream), {}, path.stem, [])
+    recent.keep(path, reading, reading.lines.kept_bytes)
+    return transcript
 
 
 def _without_torn_character(data: bytes) -> bytes:
@@ -111,34 +160,36 @@ def _parse(text: str, stem: str, warnings: list[str]) -> Transcript:
     document = _document(text)
     if len(document["messages"]) > MAX_RECORDS if document else has_more_lines(text, MAX_RECORDS):
         raise InputError("transcript", f"holds more than {MAX_RECORDS:,} records; split the conversation")
-    unit = "item" if document else "line"
-    values, problems = (list(enumerate(document["messages"], 1)), []) if document else _lines(text)
-    records: Numbered = [(number, value) for number, value in values if isinstance(value, dict)]
-    problems += [(number, "it is not a JSON object") for number, value in values if not isinstance(value, dict)]
+    lines = Lines()
+    for number, value in enumerate(document.get("messages", ()), 1):
+        lines.add(number, value)
+    written = [] if document else split_lines(text)
+    for number, line in enumerate(written, 1):
+        lines.parse(number, line, number < len(written) or text.endswith(("\n", "\r")))
+    transcript = _transcript(Reading(), lines, document, stem, warnings.copy())
+    return transcript if text.strip() else replace(transcript, warnings=warnings)
 
-    reader = MessageReader()
-    turns: list[Turn] = []
+
+def _transcript(reading: Reading, lines: Lines, document: Record, stem: str, warnings: list[str]) -> Transcript:
+    unit, records = "item" if document else "line", lines.records
     header = document or (records[0][1] if records else {})
-    is_gemini = "projectHash" in header
-    for number, message in gemini_transcripts.messages_of(header, records) if is_gemini else messages_of(records):
-        try:
-            turns += reader.turns(message)
-        except InputError as error:
-            problems.append((number, f"{error.field} {error.problem}"))
-        check_length("transcript", len(turns))
-
+    is_gemini, read = "projectHash" in header, reading.records(records)
+    messages, problems = reading.flat(
+        list(gemini_transcripts.messages_of(header, records)) if is_gemini else read.messages()
+    )
+    problems = [*lines.problems, *problems]
     warnings += [f"{unit} {number} was skipped: {problem}" for number, problem in sorted(problems)[:_MAX_WARNINGS]]
     if len(problems) > _MAX_WARNINGS:
         warnings.append(f"{len(problems) - _MAX_WARNINGS:,} more {unit}s were skipped")
-    if unknown := unknown_kinds(records):
+    if unknown := read.unknown:
         kinds = ", ".join(f"{kind[:60]!a} ({count:,})" for kind, count in unknown.most_common(5))
         warnings.append(f"records of an unknown kind hold text that was not read: {kinds}; update memsvc")
-    if not turns and text.strip():
+    if not messages:
         warnings.append("no turns were found; give a JSON list of messages, or update memsvc if a host wrote this file")
     named = [document.get(key) for key in ("session", "session_id", "sessionId")]
     session = next((name for name in named if isinstance(name, str) and name.strip()), session_of(records) or stem)
     session = session.encode(errors="replace").decode()
-    return Transcript(session, _flat(turns), warnings, _folder_of(records), _remote_of(records))
+    return Transcript(session, messages, warnings, _folder_of(records), _remote_of(records))
 
 
 def _remote_of(records: Numbered) -> str | None:
@@ -165,39 +216,17 @@ def _document(text: str) -> dict[str, Any]:
     return whole if isinstance(whole, dict) and isinstance(whole.get("messages"), list) else {}
 
 
-def _lines(text: str) -> tuple[list[tuple[int, Any]], list[tuple[int, str]]]:
-    values, problems = [], []
-    lines = split_lines(text)
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            values.append((number, json.loads(line)))
-        except ValueError:
-            still_being_written = number == len(lines) and not text.endswith(("\n", "\r"))
-            if not still_being_written:
-                problems.append((number, "it is not valid JSON"))
-    return values, problems
-
-
-def _flat(turns: list[Turn]) -> list[dict[str, Any]]:
-    occurrences: Counter[str] = Counter()
-    messages = []
-    for turn in turns:
-        # From the words and not the line number, so that a file written afresh does not reuse an id for new words.
-        id_ = turn.id or hashlib.sha256(f"{turn.sent_as or turn.role}\n{turn.text}".encode()).hexdigest()[:16]
-        occurrences[id_] += 1
-        messages.append(
-            {
-                "role": turn.role,
-                "content": _cut(turn.text) if turn.role in ("tool_call", "tool_result") else turn.text,
-                "id": id_ if occurrences[id_] == 1 else f"{id_}~{occurrences[id_]}",
-                "time": turn.time.isoformat() if turn.time else None,
-                "name": turn.name,
-            }
-            | ({"sent_as": turn.sent_as} if turn.sent_as else {})
-        )
-    return messages
+def _flat(turn: Turn, occurrences: Counter[str]) -> Record:
+    # From the words and not the line number, so that a file written afresh does not reuse an id for new words.
+    id_ = turn.id or hashlib.sha256(f"{turn.sent_as or turn.role}\n{turn.text}".encode()).hexdigest()[:16]
+    occurrences[id_] += 1
+    return {
+        "role": turn.role,
+        "content": _cut(turn.text) if turn.role in ("tool_call", "tool_result") else turn.text,
+        "id": id_ if occurrences[id_] == 1 else f"{id_}~{occurrences[id_]}",
+        "time": turn.time.isoformat() if turn.time else None,
+        "name": turn.name,
+    } | ({"sent_as": turn.sent_as} if turn.sent_as else {})
 
 
 def _cut(text: str) -> str:
@@ -216,12 +245,6 @@ def session_of(records: Numbered) -> str | None:
         if isinstance(session, str) and session.strip():
             return session
     return None
-
-
-def messages_of(records: Numbered) -> Numbered:
-    if any("type" in record and _inner(record, "payload") for _, record in records):
-        return _codex_messages(records)
-    return _without_repeated_prompts(list(_chained_messages(records)))
 
 
 def unknown_kinds(records: Numbered) -> Counter[str]:
@@ -250,52 +273,68 @@ def _holds_text(value: object, key: str = "") -> bool:
     return isinstance(value, str) and bool(value.strip() if key in _TEXT_KEYS else _WORDS.search(value))
 
 
-def _without_repeated_prompts(messages: Numbered) -> Numbered:
-    """Claude Code may write a message typed while it worked twice: as an attachment, and as a user record."""
-    repeats: set[int] = set()
-    latest: dict[str, tuple[bool, int]] = {}  # by words: whether they were queued, and where
-    last_reply = -1
-    for number, message in messages:
-        words = _words(message.get("content"))
-        is_queued = message.get("type") == "attachment"
-        if message.get("role") == "assistant" and words:
-            last_reply = number
-        elif message.get("role") == "user" and words and not message.get("isMeta"):
-            was_queued, place = latest.pop(words, (is_queued, number))
-            # A short answer that comes again after a reply is a new answer.
-            if was_queued != is_queued and (place > last_reply or (was_queued and len(words) > _SHORT_ANSWER)):
-                repeats.add(number if is_queued else place)  # the user record stays, as it may be in the journal
-            else:
-                latest[words] = is_queued, number
-    return [(number, message) for number, message in messages if number not in repeats]
-
-
 def _words(content: object) -> str:
     blocks = content if isinstance(content, list) else [content]
     texts = (block.get("text") if isinstance(block, dict) else block for block in blocks)
     return "\n".join(text for text in texts if isinstance(text, str)).strip()
 
 
-def _chained_messages(records: Numbered) -> Iterator[tuple[int, Record]]:
-    """Claude Code and OpenClaw wrap each message in a record; a plain file holds bare ones."""
-    seen: set[str] = set()
-    for number, record in records:
+class _Records:
+    """A transcript's records so far, and the messages in them. Gemini CLI's have a reader of their own."""
+
+    def __init__(self) -> None:
+        self.read: Numbered = []
+        self.unknown: Counter[str] = Counter()
+        self._is_codex = False
+        self._messages: dict[int, Record] = {}
+        self._seen: set[str] = set()
+        self._prompts: dict[str, tuple[bool, int]] = {}  # by words: whether they were queued, and where
+        self._last_reply = -1
+
+    def add(self, records: Numbered) -> None:
+        self.read += records
+        self.unknown += unknown_kinds(records)
+        self._is_codex |= any("type" in record and _inner(record, "payload") for _, record in records)
+        for number, record in () if self._is_codex else records:
+            if (message := self._unwrapped(record)) is not None:
+                self._messages[number] = message
+                self._drop_repeated_prompt(number, message)
+
+    def messages(self) -> Numbered:
+        return _codex_messages(self.read) if self._is_codex else list(self._messages.items())
+
+    def _unwrapped(self, record: Record) -> Record | None:
+        """Claude Code and OpenClaw wrap each message in a record; a plain file holds bare ones."""
         message = _inner(record, "message")
         # Not message.id, which Claude Code shares among the blocks of one reply.
         id_ = record.get("uuid") or (record.get("id") if message else None)
-        if record.get("isSidechain") or (isinstance(id_, str) and id_ in seen):
-            continue
+        if record.get("isSidechain") or (isinstance(id_, str) and id_ in self._seen):
+            return None
         if isinstance(id_, str):
-            seen.add(id_)
+            self._seen.add(id_)
         if (queued := _inner(record, "attachment")).get("type") == "queued_command":
             mode = queued.get("commandMode") or "prompt"
             origin = queued.get("origin") or (None if mode == "prompt" else {"kind": mode})
             typed = {"type": "attachment", "role": "user", "content": queued.get("prompt"), "origin": origin}
-            yield number, {**queued, **record, **typed, "id": queued.get("source_uuid") or id_}
-        elif not message:
-            yield number, record
-        elif record.get("type") in _MESSAGE_KINDS:
-            yield number, {"role": record["type"], **record, **message, "id": id_}
+            return {**queued, **record, **typed, "id": queued.get("source_uuid") or id_}
+        if not message:
+            return record
+        is_message = record.get("type") in _MESSAGE_KINDS
+        return {"role": record["type"], **record, **message, "id": id_} if is_message else None
+
+    def _drop_repeated_prompt(self, number: int, message: Record) -> None:
+        """Claude Code may write a message typed while it worked twice: as an attachment, and as a user record."""
+        words = _words(message.get("content"))
+        is_queued = message.get("type") == "attachment"
+        if message.get("role") == "assistant" and words:
+            self._last_reply = number
+        elif message.get("role") == "user" and words and not message.get("isMeta"):
+            was_queued, place = self._prompts.pop(words, (is_queued, number))
+            # A short answer that comes again after a reply is a new answer.
+            if was_queued != is_queued and (place > self._last_reply or (was_queued and len(words) > _SHORT_ANSWER)):
+                del self._messages[number if is_queued else place]  # the user record stays, as it may be in the journal
+            else:
+                self._prompts[words] = is_queued, number
 
 
 def _codex_messages(records: Numbered) -> Numbered:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 from memsvc.api.results import Source
@@ -29,18 +29,31 @@ _SHORT_ANSWER_BYTES = 30
 _UUID = re.compile(r"[\da-f]{8}-[\da-f]{4}-")
 
 
-def turn_ids(turns: Sequence[Turn], session: str, finished: set[str]) -> list[str]:
-    seen: Counter[tuple[object, ...]] = Counter()
-    ids: list[str] = []
-    for turn in turns:
-        seen[turn.role, turn.text, turn.time] += 1
-        key = _turn_id(turn, session, seen[turn.role, turn.text, turn.time])
-        is_bare = not (turn.id or turn.time) and len(turn.text.encode("utf-8", "replace")) <= _SHORT_ANSWER_BYTES
-        # A "yes" that follows a new turn is a new answer, though an earlier window had the same word.
-        if is_bare and key in finished and ids and ids[-1] not in finished:
-            key = _turn_id(turn, f"{session} after {ids[-1]}", 1)
-        ids.append(key)
-    return ids
+def turn_ids(turns: Sequence[Turn], session: str, finished: Container[str]) -> list[str]:
+    return TurnIds(session).of(turns, finished)
+
+
+class TurnIds:
+    """Of one conversation, which may be longer at each call."""
+
+    def __init__(self, session: str) -> None:
+        self._session = session
+        self._seen: Counter[tuple[object, ...]] = Counter()
+        self._ids: list[str] = []
+        self._bare: list[int] = []
+
+    def of(self, turns: Sequence[Turn], finished: Container[str]) -> list[str]:
+        for turn in turns[len(self._ids) :]:
+            self._seen[turn.role, turn.text, turn.time] += 1
+            if not (turn.id or turn.time) and len(turn.text.encode("utf-8", "replace")) <= _SHORT_ANSWER_BYTES:
+                self._bare.append(len(self._ids))
+            self._ids.append(_turn_id(turn, self._session, self._seen[turn.role, turn.text, turn.time]))
+        ids = self._ids.copy()
+        for index in self._bare:
+            # A "yes" that follows a new turn is a new answer, though an earlier window had the same word.
+            if index and ids[index] in finished and ids[index - 1] not in finished:
+                ids[index] = _turn_id(turns[index], f"{self._session} after {ids[index - 1]}", 1)
+        return ids
 
 
 def _turn_id(turn: Turn, session: str, occurrence: int) -> str:

@@ -47,7 +47,7 @@ def new_records(
     """For each conversation, the turns of these days that are neither in the journal nor `seen`. They are then seen."""
     from memsvc.core.capture.extraction import on_the_record  # Its patterns are slow to compile.
 
-    redactor, stored = Redactor(files.settings, files.ledger.history()), files.journal.turn_ids()[0]
+    redactor, stored = Redactor(files.settings, files.ledger.history()), files.journal.turns().sessions
     journaled = files.journal.conversations([one.author.session for one in conversations])
     for one in conversations:
         # A host that hands its messages to a hook gives them other ids than its transcript does.
