@@ -240,3 +240,13 @@ def test_repetitive_text_stays_within_a_cpu_limit():
 def test_a_token_right_after_a_private_key_is_masked_too():
     token = ".".join(["eyJ" + NOISE, NOISE, NOISE])
     assert mask_secrets("\n".join([BEGIN, *LINES, END]) + token) == "[secret][secret]"
+
+
+def test_trying_patterns_only_where_they_can_start_misses_nothing(monkeypatch):
+    chance = random.Random(0)
+    commands = ["unrar x -pZx81kq a", "unzip -P Zx81kq a", "az login -p Zx81kq", "encryption_key=Zx81kq99a", "İ"]
+    texts = [*PARTS, *(chance.choice(" \n-").join(chance.choices(PARTS + commands, k=3)) for _ in range(300))]
+    found = list(map(find_secrets, texts))
+    monkeypatch.setattr("memsvc.text.secrets._MOST_STARTS", 0)
+    monkeypatch.setattr("memsvc.text.secrets._SPLIT_TOKENS", ("",))
+    assert list(map(find_secrets, texts)) == found

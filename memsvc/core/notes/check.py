@@ -1,5 +1,6 @@
 """What the owner should look at: conflicts, duplicates, secrets, and a MEMORY.md too large for its host."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,7 +17,7 @@ from memsvc.models.language_model import LanguageModel
 from memsvc.store.cached import read_cache, write_cache
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import fingerprint
-from memsvc.store.workspace.layout import BELIEF_FILES, MEMORY, is_settled, stamp_of
+from memsvc.store.workspace.layout import BELIEF_FILES, MEMORY, is_journal, is_settled, stamp_of
 from memsvc.store.workspace.merges import CONFLICT, markers_in
 from memsvc.text.encoding import split_lines
 from memsvc.text.secrets import find_secrets, mask_secrets
@@ -29,6 +30,12 @@ _HOST_CAPS = (
     ("Claude Code", MEMORY, "lines", 200),
 )
 _SCANS = "secret-scans.json"
+# The fields that open a record are half of a journal. With exactly these values they can hold no secret.
+_RECORD_HEAD = re.compile(
+    r'\{"v": ?1, ?(?:"(?:id|time|kind|agent|session|role|source|message|turns)": ?'
+    r'(?:null|"(?:t?[\da-fT:+-]++|turn|tool_call|tool_result|flushed|user|assistant|agent|tool)"'
+    r'|\[(?:"t[\da-f]++",? ?)++\]), ?)++'
+)
 
 
 def check(store: Store, model: LanguageModel | None = None) -> Checked:
@@ -64,7 +71,7 @@ def _secrets(store: Store) -> Iterator[Concern]:
         key = fingerprint(path.encode().hex(), stamp, scanner)
         if (found := known.get(key)) is None:
             try:
-                found = list(_secrets_in(store.layout.read(path).text))
+                found = list(_secrets_in(path, store.layout.read(path).text))
             except (FileNotFoundError, StorageError):  # `status` names it.
                 continue
         if is_settled(stamp, now):
@@ -76,8 +83,11 @@ def _secrets(store: Store) -> Iterator[Concern]:
         write_cache(store.settings, _SCANS, scans)
 
 
-def _secrets_in(text: str) -> Iterator[tuple[int, str]]:
-    text, line, position = "\n".join(split_lines(text)), 1, 0
+def _secrets_in(path: str, text: str) -> Iterator[tuple[int, str]]:
+    lines = split_lines(text)
+    if is_journal(path):
+        lines = ["{" + line[head.end() :] if (head := _RECORD_HEAD.match(line)) else line for line in lines]
+    text, line, position = "\n".join(lines), 1, 0
     for secret in find_secrets(text):
         line, position = line + text.count("\n", position, secret.start), secret.start
         yield line, secret.kind

@@ -145,3 +145,10 @@ def test_a_secret_is_reported_until_its_file_changes(workspace, memory, monkeypa
     assert concerns(memory) == concerns(memory) == [("secret", "memory/2026-01-05.md", 1)]
     workspace.write("memory/2026-01-05.md", "- The token is in the vault.\n")
     assert concerns(memory) == []
+
+
+def test_a_secret_in_any_field_of_a_journal_line_is_reported(workspace, memory):
+    record = {"v": 1, "id": "t0a", "time": "2026-01-05T10:00:00", "kind": "turn", "session": "5f", "text": "Hello"}
+    records = [record, *(record | {key: TOKEN} for key in ("id", "session", "text")), record | {"turns": [TOKEN]}]
+    workspace.write("journal/2026-01-05.jsonl", "".join(json.dumps(one) + "\n" for one in records) + TOKEN)
+    assert concerns(memory) == [("secret", "journal/2026-01-05.jsonl", line) for line in range(2, 7)]
