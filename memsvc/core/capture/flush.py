@@ -31,6 +31,7 @@ class _Conversation:
 
 _recent = Recent[_Conversation]()
 _TURN_BYTES = 500  # beside its text
+_SNAPSHOT_TURNS = 200  # Of the journaled turns that wait for a model, only the latest are read for the snapshot again.
 
 
 def flush(store: Store, notes: NoteTaker, messages: Sequence[Message], author: Author, defer: bool) -> Flushed:
@@ -75,7 +76,9 @@ def _journal_turns(files: Files, conversation: _Conversation, author: Author) ->
         journaled = files.journal.turns()
         stored, finished = journaled.sessions, journaled.marks
         ids = conversation.ids.of(conversation.turns, stored)
-        first = next((index for index, key in enumerate(ids) if key not in finished), len(ids))
+        unfinished = [index for index, key in enumerate(ids) if key not in finished]
+        latest = len(ids) - _SNAPSHOT_TURNS
+        first = next((index for index in unfinished if index >= latest or ids[index] not in stored), len(ids))
         turns = on_the_record(conversation.turns, first) if ids[first:] else []
         waiting = {
             key: redactor.turn(key, turn) for key, turn in zip(ids[first:], turns, strict=True) if key not in finished

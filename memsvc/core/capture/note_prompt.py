@@ -115,8 +115,14 @@ def next_batch(
             stop = index
             break
         spent += count_tokens(_cut(record)) + _LINE_TOKENS
-    earlier = main_turns([str(record.get("role")) for record in records[: waiting[0]]])
-    return TurnBatch(records, waiting[:stop], earlier[-_EARLIER_TURNS:])
+    return TurnBatch(records, waiting[:stop], _earlier(records, waiting[0]))
+
+
+def _earlier(records: Sequence[Record], stop: int, reach: int = 64) -> list[int]:
+    """The last main turns before `stop`, without going through all of a long conversation."""
+    start = max(stop - reach, 0)
+    found = [start + index for index in main_turns([str(record.get("role")) for record in records[start:stop]])]
+    return _earlier(records, stop, 8 * reach) if start and len(found) < _EARLIER_TURNS else found[-_EARLIER_TURNS:]
 
 
 def _cut(record: Record) -> str:
