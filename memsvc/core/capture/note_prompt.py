@@ -142,7 +142,6 @@ class Proposal:
 class Reply:
     notes: list[Proposal]
     done: dict[str, int]  # by a task's id, the turn that shows it to be done
-    ungrounded: int = 0
 
 
 def note_prompt(batch: TurnBatch, related: Sequence[Hit]) -> str:
@@ -185,7 +184,7 @@ def read_reply(reply: str, batch: TurnBatch, known: Mapping[str, str]) -> Reply:
         and supported_share(one.text, _evidence(batch, one.turns)) >= _CITED_SHARE
     ]
     finished = {str(task.get("id")): turns[-1] for task in done if (turns := _cited(task, batch))}
-    return Reply(grounded, finished, len(notes) - len(grounded))
+    return Reply(grounded, finished)
 
 
 def replaced_ids(reply: str) -> list[str]:
