@@ -13,7 +13,7 @@ from memsvc.config import DEFAULT_MODEL
 from memsvc.models.choice import embedder_for
 from memsvc.models.embedder import Embedder
 from memsvc.models.local import int8
-from memsvc.models.local.checkpoint import fetch_checkpoint
+from memsvc.models.local.checkpoint import REVISIONS, fetch_checkpoint
 from memsvc.models.local.modernbert import OPTIONAL_FILES, REQUIRED_FILES
 
 SHORT = "The vet is on Thursday."
@@ -40,7 +40,8 @@ def test_vectors_match_sentence_transformers(float_embedder: Embedder) -> None:
     library = pytest.importorskip("sentence_transformers")
     texts = [SHORT, CHINESE, "", diary(12), diary(40)]
     vectors = float_embedder.embed_documents(texts)
-    reference = library.SentenceTransformer(DEFAULT_MODEL, device="cpu", local_files_only=True).float()
+    pinned = {"revision": REVISIONS[DEFAULT_MODEL], "local_files_only": True}
+    reference = library.SentenceTransformer(DEFAULT_MODEL, device="cpu", **pinned).float()
     past_local_attention, past_512 = (len(ids) for ids in reference.tokenizer(texts[-2:])["input_ids"])
     assert 128 < past_local_attention < 512 < past_512 < 1024
     expected = reference.encode(texts, batch_size=1, normalize_embeddings=True)

@@ -132,7 +132,10 @@ def test_a_write_that_only_half_fits_is_taken_back(workspace, tmp_path, monkeypa
     limit = 1 << 20
     before = log.read_bytes().ljust(limit - 11) + b"\n"
     log.write_bytes(before)
-    launch_with(f"ulimit -f {limit // 512}; exec", tmp_path, monkeypatch)
+    # The index needs more room than a log has before it goes on in a second file, so this log may grow on.
+    startup = "import memsvc.store.workspace.logs as logs; logs._LOG_BYTES *= 100\n"
+    (tmp_path / "sitecustomize.py").write_text(startup)
+    launch_with(f"ulimit -f {limit // 512}; PYTHONPATH={shlex.quote(str(tmp_path))} exec", tmp_path, monkeypatch)
     assert_refused(workspace.run("remember", FACT), "no space")
     assert log.read_bytes() == before
 
