@@ -106,9 +106,9 @@ def test_zero_vectors_are_near_nothing(index, workspace):
     index.store_vectors("toy", {one: np.array([[0.6, 0.8]], np.float32), two: np.empty((0, 2), np.float32)})
     assert index.pending(5) == []
     with index.reading() as view:
-        ids, cosines = view.cosines(np.array([1, 0], np.float32))
+        ids, cosines, with_zero = view.cosines(np.array([1, 0], np.float32), np.zeros(2, np.float32))
         assert (ids.tolist(), cosines.tolist()) == ([one.id], [pytest.approx(0.6)])
-        assert view.cosines(np.zeros(2, np.float32))[1].tolist() == [0]
+        assert with_zero.tolist() == [0]
         assert view.vectors_of(np.array([two.id], np.int32))[0].tolist() == []
 
 

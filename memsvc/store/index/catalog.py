@@ -6,7 +6,6 @@ Entries stand in file and line order, so an entry's neighbours are beside it. Ea
 from bisect import bisect_left, insort
 from collections import Counter, OrderedDict
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,9 +91,9 @@ class Table:
         return self.slot_of_text.take(text_ids, mode="clip")
 
 
-def build_table(files: dict[str, int], numbers: Ints) -> Table:
-    """`files` gives how many entries each has, in the order of the paths. `numbers` has a row for each of COLUMNS."""
-    paths, sizes = list(files), np.array(list(files.values()), np.intp)
+def build_table(paths: list[str], entries: list[int], numbers: Ints) -> Table:
+    """`entries` gives how many each of the sorted paths has. `numbers` has a row for each of COLUMNS."""
+    sizes = np.array(entries, np.intp)
     column = dict(zip(COLUMNS[: -len(TERM_BITS)], numbers, strict=False))
     file = np.repeat(np.arange(len(paths), dtype=np.int32), sizes)
     opens_section = (np.diff(file, prepend=-1) != 0) | (np.diff(column["section"], prepend=-1) != 0)
@@ -156,45 +155,47 @@ class Catalog:
 
     def __init__(self) -> None:
         self._numbers: Ints = np.empty((len(COLUMNS), 0), np.int32)
-        self.table = build_table({}, self._numbers)
+        self.table = build_table([], [], self._numbers)
         self._version: Version | None = None
         self._file_versions: dict[str, int] = {}
-        self._sizes: dict[str, int] = {}
         self._postings: OrderedDict[str, tuple[Ints, Ints]] = OrderedDict()
         self._cached = 0
         self._vocabulary: dict[str, list[str]] = {}
 
     def renew(self, view: IndexView, version: Version) -> None:
         if self._version is None or self._version.instance != version.instance:
-            self._file_versions = {}
+            self._file_versions = dict.fromkeys(self._file_versions, -1)
             self._forget_postings()
         elif self._version.files == version.files:
             return
         else:
             self._add_new_postings(view)
         versions = view.file_versions()
-        self._sizes, self._numbers = self._spliced(view, versions)
-        self._file_versions, self._version = versions, version
-        self.table = build_table(self._sizes, self._numbers)
+        paths, entries, numbers = self._spliced(view, versions)
+        self.table = build_table(paths, entries, numbers)
+        self._numbers, self._file_versions, self._version = numbers, versions, version
 
-    def _spliced(self, view: IndexView, versions: dict[str, int]) -> tuple[dict[str, int], Ints]:
+    def _spliced(self, view: IndexView, versions: dict[str, int]) -> tuple[list[str], list[int], Ints]:
         """Reads the files that have changed, and copies each run of the others in one piece."""
-        starts = dict(zip(self._sizes, accumulate(self._sizes.values(), initial=0), strict=False))
-        sizes, pieces = {}, []
-        start = stop = 0
-        for path in sorted(versions):
-            if self._file_versions.get(path) == versions[path]:
-                if starts[path] != stop:
-                    pieces.append(self._numbers[:, start:stop])
-                    start = starts[path]
-                sizes[path] = self._sizes[path]
-                stop = starts[path] + sizes[path]
-            else:
+        old_paths, old_entries = self.table.paths, self.table.file_entries.tolist()
+        starts = np.append(0, np.cumsum(self.table.file_entries))
+        paths: list[str] = []
+        entries, pieces, done = [], [], 0
+        for path in sorted({path for path, _ in versions.items() ^ self._file_versions.items()}):
+            stop = bisect_left(old_paths, path)
+            paths += old_paths[done:stop]
+            entries += old_entries[done:stop]
+            pieces.append(self._numbers[:, starts[done] : starts[stop]])
+            done = stop + (path in self._file_versions)
+            if path in versions:
                 rows = view.columns(path)
-                pieces += [self._numbers[:, start:stop], rows.T]
-                start, sizes[path] = stop, len(rows)
-        numbers = np.empty((len(COLUMNS), sum(sizes.values())), np.int32)
-        return sizes, np.concatenate([*pieces, self._numbers[:, start:stop]], axis=1, out=numbers)
+                paths.append(path)
+                entries.append(len(rows))
+                pieces.append(rows.T)
+        entries += old_entries[done:]
+        numbers = np.empty((len(COLUMNS), sum(entries)), np.int32)
+        np.concatenate([*pieces, self._numbers[:, starts[done] :]], axis=1, out=numbers)
+        return paths + old_paths[done:], entries, numbers
 
     def postings(self, view: IndexView, term: str) -> tuple[Positions, Ints]:
         """The slots of the texts that hold a term, and how often each does."""

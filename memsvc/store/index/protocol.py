@@ -103,8 +103,8 @@ class IndexView(Protocol):
     def mean_vector(self) -> tuple[Vectors, int]:
         """The mean of the stored vectors, and their number."""
 
-    def cosines(self, vector: Vectors) -> tuple[Ints, Floats]:
-        """The text id of every stored vector, and its cosine with `vector`, always in the same order."""
+    def cosines(self, first: Vectors, second: Vectors) -> tuple[Ints, Floats, Floats]:
+        """The text id of every stored vector, and its cosine with each of these two, from one pass."""
 
     def vectors_of(self, text_ids: Ints) -> tuple[Ints, Vectors]:
         """Every vector of these texts, with its text id."""

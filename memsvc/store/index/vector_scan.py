@@ -47,8 +47,8 @@ class VectorScan:
             mean, count = _blended_mean(view, typical)
             if not count:
                 return None
-            text_ids, with_query = view.cosines(query)
-            return Similarities(text_ids, with_query, view.cosines(mean)[1] * np.linalg.norm(mean), mean)
+            text_ids, with_query, with_mean = view.cosines(query, mean)
+            return Similarities(text_ids, with_query, with_mean * np.linalg.norm(mean), mean)
         self.load(view, version)
         if self._mean_for != version:
             self._mean, self._count = _blended_mean(view, typical)

@@ -104,11 +104,13 @@ class PostgresView:
     def mean_vector(self) -> tuple[Vectors, int]:
         return mean_of(self.state.vector_sum, self.state.vector_count), self.state.vector_count
 
-    def cosines(self, vector: Vectors) -> tuple[Ints, Floats]:
-        query = "SELECT text_id, 1 - distance(vector, %(vector)s) FROM vectors WHERE {ours} ORDER BY version"
-        # The cosine with a zero vector is NaN.
-        table = np.nan_to_num(np.array(self.run(query, vector=str(vector.tolist())), np.float64)).reshape(-1, 2)
-        return table[:, 0].astype(np.int32), table[:, 1].astype(np.float32)
+    def cosines(self, first: Vectors, second: Vectors) -> tuple[Ints, Floats, Floats]:
+        query = (
+            "SELECT text_id, 1 - distance(vector, %(first)s), 1 - distance(vector, %(second)s) FROM vectors"
+            " WHERE {ours} ORDER BY version"
+        )
+        table = np.array(self.run(query, first=str(first.tolist()), second=str(second.tolist())), "i4, f4, f4")
+        return table["f0"], np.nan_to_num(table["f1"]), np.nan_to_num(table["f2"])  # With a zero vector it is NaN.
 
     def vectors_of(self, text_ids: Ints) -> tuple[Ints, Vectors]:
         query = (

@@ -67,13 +67,11 @@ class SqliteView:
         count = meta(self._db, "vector_count") or 0
         return mean_of(meta(self._db, "vector_sum"), count), count
 
-    def cosines(self, vector: Vectors) -> tuple[Ints, Floats]:
-        rows = self._rows(
-            "SELECT text_id, ifnull(1 - vec_distance_cosine(vector, ?), 0) FROM vectors ORDER BY rowid",
-            vector.tobytes(),
-        )
-        table = np.array(rows, np.float64).reshape(-1, 2)
-        return table[:, 0].astype(np.int32), table[:, 1].astype(np.float32)
+    def cosines(self, first: Vectors, second: Vectors) -> tuple[Ints, Floats, Floats]:
+        cosine = "ifnull(1 - vec_distance_cosine(vector, ?), 0)"
+        rows = self._db.execute(f"SELECT text_id, {cosine}, {cosine} FROM vectors", (first.tobytes(), second.tobytes()))
+        table = np.fromiter(rows, "i4, f4, f4")
+        return table["f0"], table["f1"], table["f2"]
 
     def vectors_of(self, text_ids: Ints) -> tuple[Ints, Vectors]:
         sql = "SELECT text_id, vector FROM vectors WHERE text_id IN (SELECT value FROM json_each(?))"
