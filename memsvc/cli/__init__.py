@@ -1,5 +1,7 @@
 """The `memsvc` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -10,6 +12,9 @@ from memsvc.errors import InputError, MemsvcError
 
 
 def main() -> None:
+    # Looking for garbage among the imported modules, as they load and at the exit, is a fifth of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         _run()
     except SystemExit as ending:

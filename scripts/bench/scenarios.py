@@ -32,8 +32,10 @@ def seconds(action: Callable, *arguments, **options) -> float:
     return time.perf_counter() - started
 
 
-def command(root: Path, *arguments: str, stdin: str = "") -> str:
-    return subprocess.check_output([*MEMSVC, *arguments, "--workspace", root], input=stdin, text=True)
+def command(root: Path, *arguments: str, stdin: str = "") -> None:
+    done = subprocess.run([*MEMSVC, *arguments, "--workspace", root], input=stdin, text=True, capture_output=True)
+    if done.returncode:
+        sys.exit(done.stderr)
 
 
 def workspace(name: str, notes: list[str], per_day: int = 40) -> Path:
