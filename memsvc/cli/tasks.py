@@ -201,7 +201,7 @@ def _next_lines(task: Task) -> Iterator[str]:
     else:
         yield "No step is left. Archive the task with `memsvc task close`."
     for text, answer in zip(task.learnings, task.admitted, strict=False):
-        yield f"  {dim(f'{answer.status}: {answer.reason}')} {printable(text)}"
+        yield f"  {printable(text)} {dim(f'({answer.status}: {answer.reason})')}"
 
 
 def _task_lines(task: Task) -> Iterator[str]:
@@ -244,13 +244,14 @@ def once(
 ) -> None:
     """Run a command unless it is done. Exits with its code, or with 75 if it is running or was interrupted."""
     from memsvc.cli.subprocesses import run_once
+    from memsvc.core.tasks.locks import progress_of
     from memsvc.store.workspace.files import open_files
 
     files = open_files(load_settings(find_workspace(chosen_workspace(context, workspace))))
     lock, code = run_once(files, name, command, retry, expires_in, agent)
     if code is None:
         advice = " It may be half done: check, then use --retry or `memsvc locks release`."
-        warn(f"Not run: {name} is {lock.state}, begun {lock.started} by {lock.owner}." + advice * _is_cut(lock))
+        warn(f"Not run: {name} is {progress_of(lock)}." + advice * _is_cut(lock))
         code = 0 if lock.state == "done" else _TRY_LATER
     elif lock.result and not lock.result.startswith("exit code"):
         warn(lock.result)

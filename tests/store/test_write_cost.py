@@ -60,3 +60,16 @@ def test_a_search_and_a_forget_see_an_edit_in_an_old_file(workspace, memory):
     assert memory.search("otter").results
     workspace.write("memory/topic-1.md", "- The vole is back.\n")
     assert memory.forget(text="vole").removed
+
+
+@pytest.mark.usefixtures("many_files")
+@pytest.mark.parametrize("way", ["remember", "flush"])
+def test_a_line_just_deleted_from_an_old_file_makes_no_note_a_duplicate(workspace, open_memory, way):
+    said, memory = "I prefer green tea over coffee.", open_memory()
+    os.utime(workspace.write("memory/topic-0.md", f"- {said}\n"), (0, 0))
+    assert memory.search("tea").results
+    (workspace.root / "memory/topic-0.md").write_text("- Crate 0 holds nuts.\n")
+    if way == "remember":
+        assert memory.remember(said).status == "saved"
+    else:
+        assert memory.flush("talk", [{"role": "user", "content": f"Remember that {said}"}]).saved

@@ -5,6 +5,7 @@ import secrets
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
+from itertools import groupby, islice
 from typing import Any
 
 from memsvc.api.results import Bootstrap
@@ -12,7 +13,7 @@ from memsvc.core.context.display import project_label, shown
 from memsvc.core.context.packing import Item, Section, pack
 from memsvc.core.context.plan_sections import PLAN_RULES, current_task, history_sections, plan_section
 from memsvc.core.context.worth import is_blank, is_rule, routine_ids, worths
-from memsvc.core.tasks.locks import Locks
+from memsvc.core.tasks.locks import Locks, progress_of
 from memsvc.core.tasks.reading import open_names
 from memsvc.core.tasks.snapshots import read_snapshot, snapshot_lines, snapshot_path
 from memsvc.errors import StorageError
@@ -21,6 +22,7 @@ from memsvc.store.workspace.annotations import PINNED
 from memsvc.store.workspace.entries import Entry, fingerprint
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.layout import BELIEF_FILES, OVERFLOW
+from memsvc.store.workspace.logs import log_and_part
 from memsvc.store.workspace.projects import holds_in
 from memsvc.store.workspace.records import Author
 from memsvc.text.budget import count_tokens
@@ -29,7 +31,7 @@ from memsvc.text.forgotten import is_all_forgotten
 from memsvc.text.phrases import without_speaker
 
 _LOG_LINES = 12
-_LOG_FILES = 4
+_LOGS = 4
 # The first heading of a file of beliefs only says that it is one.
 _FILE_TITLE = re.compile(
     r"^(?:(?:long-term )?memory|(?:长期)?记忆|(?:MEMORY|USER|AGENTS)\.md[^>]*?)(?: > |$)", re.IGNORECASE
@@ -157,7 +159,7 @@ class _Reading:
             self.problems.append(str(error))
         advice = {"interrupted": "; it may be half done, and needs an explicit retry or release"}
         items = [
-            Item(f"- {lock.name}: {lock.state}, begun {lock.started} by {lock.owner}{advice.get(lock.state, '')}")
+            Item(f"- {lock.name}: {progress_of(lock)}{advice.get(lock.state, '')}")
             for lock in reversed(locks)
             if lock.state != "done"
         ]
@@ -187,7 +189,9 @@ class _Reading:
             with suppress(AmbiguousDateError):
                 dated += [(day, path)] if (day := find_date(path, self._files.settings.date_order)) else []
         entries: list[Entry] = []
-        for _, path in sorted(dated, reverse=True)[:_LOG_FILES]:
+        dated.sort(key=lambda one: (one[0], log_and_part(one[1])), reverse=True)
+        logs = islice(groupby((path for _, path in dated), lambda path: log_and_part(path)[0]), _LOGS)
+        for path in (path for _, parts in logs for path in parts):
             if len(entries) < _LOG_LINES:
                 entries[:0] = [entry for entry in self.entries(path) if entry.importance and entry.id not in said]
                 routine = routine_ids(self.entries(*(name for _, name in dated if name in self._entries)))

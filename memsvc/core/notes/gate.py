@@ -15,6 +15,7 @@ from memsvc.store.store import Store
 from memsvc.store.workspace.bullets import inline
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.layout import OVERFLOW
+from memsvc.store.workspace.logs import log_and_part
 from memsvc.store.workspace.projects import holds_in
 from memsvc.store.workspace.provenance import is_checkbox, is_owners
 from memsvc.text.dates import leading_date
@@ -62,7 +63,7 @@ def judge(
     is_prose: bool = True,
     day: date | None = None,
 ) -> Verdict:
-    """Changes nothing. Call it inside `Store.editing`.
+    """Changes no note. Call it inside `Store.editing`.
 
     `unwritten` are notes that the index does not have yet, and `day` is when the statement was made.
     """
@@ -77,6 +78,8 @@ def judge(
     if not any(is_belief(found.path) for found in twins) and (problem := owners_refusal(store, candidate, twins)):
         return Verdict("rejected", problem)
     if twin := next((found for found in twins if _makes_redundant(found, candidate, conflicts)), None):
+        if store.indexer.sync_file(twin.path):  # The note would be lost if its twin had just been deleted.
+            return judge(store, candidate, unwritten, is_prose=is_prose, day=day)
         reason = f"already in {twin.path}, line {twin.entry.start_line}"
         later = [found for found in near if found.entry.day and is_newer(found, twin)]  # It may go back on one.
         return Verdict("duplicate", reason, [twin, *(found for found in twins if found is not twin)], conflicts, later)
@@ -157,8 +160,8 @@ def is_about_the_same(twin: Located, text: str, day: date | None) -> bool:
 def is_newer(first: Located, second: Located) -> bool:
     """A timeless note is a present one."""
 
-    def moment(found: Located) -> tuple[date, str, int]:
-        return found.entry.day or date.max, found.path, found.entry.start_line
+    def moment(found: Located) -> tuple[date, tuple[str, int], int]:
+        return found.entry.day or date.max, log_and_part(found.path), found.entry.start_line
 
     return moment(first) > moment(second)
 

@@ -126,3 +126,7 @@ def _began(pid: int) -> float | None:
         return None if process.status() == psutil.STATUS_ZOMBIE else float(process.create_time())
     except psutil.Error:
         return None
+
+
+def progress_of(lock: Lock) -> str:
+    return f"{lock.state}, begun {lock.started}" + (f" by {lock.owner}" if lock.owner else "")

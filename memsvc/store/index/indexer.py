@@ -94,6 +94,12 @@ class Indexer:
         if self.files.all():
             self._want_vectors()
 
+    def sync_file(self, path: str) -> bool:
+        """As `sync_now`, for one file. Says whether it had changed."""
+        if changed := bool(self.files.some([path])):
+            self._want_vectors()
+        return changed
+
     def sync_likely(self, paths: Collection[str]) -> None:
         """As `sync_now`, in a time that does not grow with the number of files."""
         self._require_open()

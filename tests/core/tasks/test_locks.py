@@ -60,3 +60,11 @@ def test_another_commands_options_are_never_taken_for_ours(workspace, tmp_path, 
     assert (run.returncode, "after --" in run.stderr) == (2, True)
     assert not (tmp_path / "state").exists()
     assert workspace.run(*command, "--help").returncode == 0
+
+
+@pytest.mark.parametrize("agent", [None, "ada"])
+def test_a_holder_is_named_only_if_it_has_a_name(workspace, memory, agent):
+    memory.locks.acquire("job", agent=agent)
+    for told in (memory.bootstrap().text, workspace.run("once", "job", "--", "true").stderr):
+        assert "running, begun" in told
+        assert ("by ada" in told, "None" in told) == (bool(agent), False)
