@@ -4,6 +4,7 @@ import ipaddress
 import json
 from pathlib import Path
 
+from memsvc import __version__
 from memsvc.api.transport import Transport
 from memsvc.config import Settings
 from memsvc.errors import MemsvcError
@@ -50,3 +51,12 @@ def running_server(settings: Settings, seconds: float = _HEALTH_SECONDS) -> str 
         return url if health["instance"] == address["instance"] else None
     except (OSError, ValueError, KeyError, TypeError, OverflowError, MemsvcError):
         return None
+
+
+def warn_of_another_version(url: str) -> None:
+    """A server that outlives an upgrade goes on with the old behaviour, and lacks the new routes."""
+    if (version := Transport(url, None, _HEALTH_SECONDS).send("GET", "/health").get("version")) != __version__:
+        import logging
+
+        problem = "the server at %s runs memsvc %s, and this is %s; restart it"
+        logging.getLogger("memsvc").warning(problem, url, version, __version__)

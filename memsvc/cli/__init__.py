@@ -17,6 +17,9 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         _run()
+    except KeyboardInterrupt:  # While the command was still loading.
+        _leave_threads_behind(130)
+        sys.exit(130)
     except SystemExit as ending:
         if isinstance(ending.code, int | None):
             _leave_threads_behind(ending.code or 0)

@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from memsvc.api.address import running_server
+from memsvc.api.address import running_server, warn_of_another_version
 from memsvc.config import find_workspace, load_settings
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ def connect(workspace: str | os.PathLike[str] | None = None) -> "Memory | Client
     if url := running_server(settings):
         from memsvc.api.client import Client
 
+        warn_of_another_version(url)
         return Client(url, token=settings.token)
     from memsvc.core.memory import Memory
 

@@ -84,6 +84,7 @@ def _host(host: Host, roots: list[Path]) -> list[Finding]:
         return [Finding("settings", "fault", str(error), "Mend that file, and run `memsvc doctor` again.")]
     words = ["memsvc", "install", host.name, "--workspace", str(present[0]) if present else "FOLDER"]
     again = f"Run `{shell_line(words + ['--no-model'] * (not use_model))}`"
+    again += "" if use_model else f" (leave out `--no-model` to have {host.name}'s model write the notes)"
     if root is None:
         fix = f"{again}, or `memsvc uninstall {host.name}` if you meant to remove it."
         return [Finding("settings", "fault", "memsvc was installed, but is gone from the host's settings", fix)]

@@ -154,3 +154,12 @@ def test_a_client_without_a_server_says_how_to_start_one():
 def test_a_malformed_url_is_named(url):
     with pytest.raises(InputError, match="url"):
         Client(url)
+
+
+def test_a_server_of_another_version_is_named(workspace, start_server, monkeypatch, caplog):
+    start_server()
+    connect(workspace.root)
+    assert not caplog.text
+    monkeypatch.setattr("memsvc.api.address.__version__", "99")
+    assert connect(workspace.root).status()
+    assert "this is 99; restart it" in caplog.text
