@@ -114,6 +114,13 @@ def transcript() -> Rows:
         yield f"Flushing one more turn of {count:,} records, CPU time", 1000 * statistics.median(times[1:]), "ms"
 
 
+def hook() -> Rows:
+    root = workspace("hook", [corpus.note() for _ in range(200)])
+    event = json.dumps({"hook_event_name": "SessionStart", "source": "startup", "session_id": "bench"})
+    times = [seconds(command, root, "hook", "--no-server", stdin=event) for _ in range(21)]
+    yield "The `SessionStart` hook with no server", 1000 * statistics.median(times), "ms"
+
+
 def screenshots() -> Rows:
     source = {"type": "base64", "media_type": "image/png"}
     with Path("shots.jsonl").open("w") as stream:
@@ -175,5 +182,5 @@ def journal() -> Rows:
 
 if __name__ == "__main__":
     name, *size = sys.argv[1].split("-")
-    scenario = {one.__name__: one for one in (remember, transcript, screenshots, indexing, search, journal)}[name]
-    print(json.dumps({label: (value, unit) for label, value, unit in scenario(*map(int, size))}))
+    scenarios = {one.__name__: one for one in (remember, transcript, hook, screenshots, indexing, search, journal)}
+    print(json.dumps({label: (value, unit) for label, value, unit in scenarios[name](*map(int, size))}))

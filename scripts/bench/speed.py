@@ -13,7 +13,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-SCENARIOS = ("remember", "transcript", "screenshots", "indexing", "search-10000", "search-100000", "journal")
+SCENARIOS = ("remember", "transcript", "hook", "screenshots", "indexing", "search-10000", "search-100000", "journal")
 
 
 def measure(checkout: Path, scenario: str, notes: Path) -> dict[str, tuple[float, str]]:
