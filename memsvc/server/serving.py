@@ -19,6 +19,7 @@ from memsvc.config import Settings, user_config_path
 from memsvc.core.capture.spool import SPOOL
 from memsvc.core.memory import Memory
 from memsvc.errors import ConfigError, MemsvcError, ServerError
+from memsvc.models.local.onnx_runtime import share_freed_memory
 from memsvc.server.access import ManyWorkspaces
 from memsvc.server.app import app_for, create_app
 from memsvc.server.pool import Pool
@@ -39,6 +40,7 @@ def serve(
             f"serving on {host} would open this memory to the network; "
             f"set MEMSVC_TOKEN, or token in {user_config_path()}, to a long random string"
         )
+    share_freed_memory()
     instance = secrets.token_hex(8)
     lock = ServerLock(settings)
     with lock.held(takes_over=idle_exit is None), _listen(host, port) as listener, Memory(settings.root) as memory:
@@ -59,6 +61,7 @@ def serve(
 def serve_team(root: Path, host: str, port: int, close_after: float, on_listening: Callable[[str], None]) -> None:
     """Serve every workspace under `root` that a token names."""
     tokens = Tokens(root)
+    share_freed_memory()
     _allow_many_files()
     with _listen(host, port) as listener, closing(Pool(root, close_after)) as pool:
         server = _server_of(app_for(ManyWorkspaces(tokens, pool), public=not is_loopback(host)))

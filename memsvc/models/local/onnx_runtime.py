@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 from memsvc.models.local.at_exit import finished_before_exit
 
 _MAX_THREADS = 8
+_M_ARENA_MAX = -8
 
-_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+_libc = ctypes.CDLL(None) if sys.platform == "linux" else None
+_is_glibc = hasattr(_libc, "malloc_trim")
 
 
 class OnnxSession:
@@ -77,5 +79,11 @@ def _usable_cores() -> int:
 
 def release_freed_memory() -> None:
     """Without this, glibc keeps the hundreds of megabytes that loading a model needs for a moment."""
-    if _malloc_trim is not None:
-        _malloc_trim(0)
+    if _libc and _is_glibc:
+        _libc.malloc_trim(0)
+
+
+def share_freed_memory() -> None:
+    """Without this, glibc keeps up to eight heaps for each core, and each grows as a server's threads take turns."""
+    if _libc and _is_glibc:
+        _libc.mallopt(_M_ARENA_MAX, _usable_cores())
