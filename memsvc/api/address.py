@@ -55,7 +55,11 @@ def running_server(settings: Settings, seconds: float = _HEALTH_SECONDS) -> str 
 
 def warn_of_another_version(url: str) -> None:
     """A server that outlives an upgrade goes on with the old behaviour, and lacks the new routes."""
-    if (version := Transport(url, None, _HEALTH_SECONDS).send("GET", "/health").get("version")) != __version__:
+    try:
+        version = Transport(url, None, _HEALTH_SECONDS).send("GET", "/health").get("version")
+    except MemsvcError:  # It may only be busy.
+        return
+    if version != __version__:
         import logging
 
         problem = "the server at %s runs memsvc %s, and this is %s; restart it"
