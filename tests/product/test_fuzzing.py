@@ -262,6 +262,7 @@ def test_a_stored_field_of_the_wrong_type_breaks_no_call(workspace, tmp_path, da
     @example({field: 5 for field in fields if field[2] not in ("v", "id", "time", "kind")})
     @example({field: [{}] for field in fields if field[2] not in ("v", "id", "time", "kind")})
     @example({field: "otter" for field in fields if field[2] not in ("v", "id", "kind")})
+    @example({field: "\ud83d" for field in fields if field[2] not in ("v", "kind")})
     def check(changes):
         shutil.rmtree(copy := tmp_path / "copy", ignore_errors=True)
         shutil.copytree(workspace.root, copy)

@@ -43,6 +43,8 @@ def as_written(line: str) -> Record | None:
     """None for a line that a crash tore or that is no record."""
     try:
         record = json.loads(line)
+        if "\\ud" in line or "\\uD" in line:  # An edit can leave half an emoji, which no reply could carry.
+            record = json.loads(to_line(record).encode("utf-8", "replace"))
     except (ValueError, RecursionError):
         return None
     return record if _is_record(record) else None
