@@ -37,7 +37,11 @@ def url_of(host: str, port: int) -> str:
 
 
 def running_server(settings: Settings, seconds: float = _HEALTH_SECONDS) -> str | None:
-    """The address of this workspace's server, if it is up.
+    return found[0] if (found := find_server(settings, seconds)) else None
+
+
+def find_server(settings: Settings, seconds: float = _HEALTH_SECONDS) -> tuple[str, str | None] | None:
+    """The address and the version of this workspace's server, if it is up.
 
     The file may be stale or may have come with a copied workspace, so only loopback is tried, and the
     server must prove to be the one that wrote it.
@@ -48,17 +52,13 @@ def running_server(settings: Settings, seconds: float = _HEALTH_SECONDS) -> str 
             return None
         url = url_of(address["host"], int(address["port"]))
         health = Transport(url, None, seconds).send("GET", "/health")
-        return url if health["instance"] == address["instance"] else None
+        return (url, health.get("version")) if health["instance"] == address["instance"] else None
     except (OSError, ValueError, KeyError, TypeError, OverflowError, MemsvcError):
         return None
 
 
-def warn_of_another_version(url: str) -> None:
+def warn_of_another_version(url: str, version: str | None) -> None:
     """A server that outlives an upgrade goes on with the old behaviour, and lacks the new routes."""
-    try:
-        version = Transport(url, None, _HEALTH_SECONDS).send("GET", "/health").get("version")
-    except MemsvcError:  # It may only be busy.
-        return
     if version != __version__:
         import logging
 

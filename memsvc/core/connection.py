@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from memsvc.api.address import running_server, warn_of_another_version
+from memsvc.api.address import find_server, warn_of_another_version
 from memsvc.config import find_workspace, load_settings
 
 if TYPE_CHECKING:
@@ -14,10 +14,11 @@ if TYPE_CHECKING:
 def connect(workspace: str | os.PathLike[str] | None = None) -> "Memory | Client":
     """A client of the workspace's server if it is up, else a Memory in this process."""
     settings = load_settings(find_workspace(workspace))
-    if url := running_server(settings):
+    if found := find_server(settings):
         from memsvc.api.client import Client
 
-        warn_of_another_version(url)
+        url, version = found
+        warn_of_another_version(url, version)
         return Client(url, token=settings.token)
     from memsvc.core.memory import Memory
 

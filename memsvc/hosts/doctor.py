@@ -15,8 +15,7 @@ from typing import Literal
 import psutil
 
 import memsvc
-from memsvc.api.address import address_file, running_server
-from memsvc.api.transport import Transport
+from memsvc.api.address import address_file, find_server
 from memsvc.config import SETTINGS_FILE, Settings, find_workspace, load_settings, user_config_path
 from memsvc.errors import ConfigError, MemsvcError
 from memsvc.hosts.host import Host
@@ -215,12 +214,12 @@ def _notes_model(settings: Settings, ask_model: bool) -> Finding:
 
 
 def _server(settings: Settings) -> Finding:
-    if not (url := running_server(settings)):
+    if not (found := find_server(settings)):
         return Finding("server", "ok", "none is running; a hook starts one when it is needed")
+    url, version = found
     try:
-        version = Transport(url, None, 2).send("GET", "/health").get("version")
         pid = json.loads(address_file(settings).read_bytes())["pid"]
-    except (OSError, ValueError, LookupError, MemsvcError) as error:
+    except (OSError, ValueError, LookupError) as error:
         return Finding("server", "warning", f"{url} stopped answering ({error})", "Run `memsvc doctor` again.")
     fix = f"Stop process {pid}. A hook starts a new server, or you can run `memsvc serve`."
     if version != memsvc.__version__:
