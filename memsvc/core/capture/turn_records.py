@@ -84,7 +84,7 @@ class Redactor:
         self._markers = Markers(history)
         self._forgotten_ids = {key for record in history.forgotten for key in record.get("entries", ())}
 
-    def turn(self, key: str, turn: Turn) -> Turn:
+    def turn(self, key: str, turn: Turn, author: Author | None = None, *, is_live: bool = False) -> Turn:
         said = turn.time and self._settings.local(turn.time)
 
         def is_barred(text: str) -> bool:
