@@ -149,6 +149,16 @@ class Operations(Sender):
     ) -> results.Forgotten:
         """Remove an entry, or every entry with these words, for good, and say where the words remain."""
 
+    @operation("POST /restore", writes=("apply",))
+    def restore(
+        self,
+        *,
+        apply: Switch = False,
+        only: Annotated[Sequence[str] | None, texts(10_000), "Ids or paths of the lines listed"] = None,
+        agent: Agent = None,
+    ) -> results.Restored:
+        """The log lines that a correction retired only for having the same words. With `apply` they count again."""
+
     @operation("POST /pin", writes=True)
     def pin(self, id: Name, *, pinned: Switch = True, agent: Agent = None) -> results.Reference:
         """Put an entry first in every bootstrap, or with `pinned` off, stop doing so."""

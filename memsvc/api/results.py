@@ -24,7 +24,9 @@ class HitEntry:
     end_line: int
     text: str  # its part of the hit's snippet
     source: Source
-    replaced_by: str | None = None  # the id of the line that the owner's edit put in its place
+    replaced_by: str | None = None  # the id of the line that took the place of what it repeats, or of its note
+    remark: str | None = None  # which file changed that, when, and to what
+    outdated: bool = False  # a language model has judged that change to be one of meaning
 
 
 @dataclass(frozen=True)
@@ -206,6 +208,12 @@ class Forgotten:
     remaining: list[Remnant]
     dry_run: bool
     preview: str | None = None  # stands for exactly these places
+
+
+@dataclass(frozen=True)
+class Restored:
+    entries: list[Reference]
+    applied: bool
 
 
 @dataclass(frozen=True)

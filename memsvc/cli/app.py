@@ -18,7 +18,7 @@ _PANELS = {
     "Go on with work": dict.fromkeys(("bootstrap", "context", "compact", "snapshot"), "context")
     | {"once": "tasks", "locks": "tasks", "task": "tasks"},
     "Look after": dict.fromkeys(("dream", "archive", "check"), "upkeep")
-    | {"forget": "forget", "pin": "context", "eval": "eval"},
+    | {"forget": "forget", "restore": "context", "pin": "context", "eval": "eval"},
 }
 _NAMED_OTHERWISE = {"context": "turn_context", "eval": "evaluate", "task": "app", "token": "app", "notes": "app"}
 _NAMED_OTHERWISE |= {"import": "import_conversations"}

@@ -108,15 +108,15 @@ def _hit_lines(found: SearchResult) -> Iterator[str]:
     for number, hit in enumerate(found.results):
         if number:
             yield ""
-        yield from _passage_lines(hit, found.results)
+        yield from _passage_lines(hit)
 
 
-def _passage_lines(hit: Hit, hits: list[Hit]) -> Iterator[str]:
+def _passage_lines(hit: Hit) -> Iterator[str]:
     place = f"{hit.path}:{hit.start_line}" + (f"-{hit.end_line}" if hit.end_line > hit.start_line else "")
     repeats = f"{hit.repeats} more like it" if hit.repeats else ""
     facts = (f"{hit.score:.2f}", hit.date, hit.type, hit.source, repeats, project_label(hit.project), subject_of(hit))
     yield f"{strong(place)}  {dim(' · '.join(fact for fact in facts if fact))}"
-    for line in lines_of(parts_of(hit), lambda entry: dim(marks_of(entry, hit, hits)), lambda text, _: printable(text)):
+    for line in lines_of(parts_of(hit), lambda entry: dim(marks_of(entry, hit)), lambda text, _: printable(text)):
         yield textwrap.indent(line, "  ")
     if hit.explain:
         yield dim("  " + "  ".join(f"{name} {part:+.2f}" for name, part in hit.explain.items() if part))

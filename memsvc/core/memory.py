@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from memsvc.api.declaration import OPERATIONS, Caller, Operation
 from memsvc.api.operations import Operations, OwnerOperations
-from memsvc.api.results import Bootstrap, Compacted, Forgotten, ReindexResult
+from memsvc.api.results import Compacted, Forgotten, ReindexResult
 from memsvc.config import find_workspace, load_settings
 from memsvc.core.capture.flush import flush
 from memsvc.core.capture.importing.importer import Importer
@@ -26,6 +26,7 @@ from memsvc.core.notes.forget import forget
 from memsvc.core.notes.forgetting.pulled import apply_pulled_forgets
 from memsvc.core.notes.owner import Owner
 from memsvc.core.notes.pins import pin
+from memsvc.core.notes.restore import restore
 from memsvc.core.notes.todos import open_todos
 from memsvc.core.notes.why import why
 from memsvc.core.search.projects import list_projects
@@ -40,7 +41,6 @@ from memsvc.models.language_model import LanguageModel
 from memsvc.store.index.sync import Progress
 from memsvc.store.store import open_store
 from memsvc.store.workspace.layout import read_excerpt
-from memsvc.store.workspace.records import Author
 
 # Whoever can open the files may write them.
 _LOCAL = Caller(may_write=True)
@@ -88,6 +88,7 @@ class Memory(Operations):
             "save_notes": notes.save,
             "redo_notes": notes.redo,
             "forget": self._forget,
+            "restore": partial(restore, store),
             "pin": partial(pin, store),
             "todos": partial(open_todos, store),
             "projects": partial(list_projects, store),
@@ -98,7 +99,7 @@ class Memory(Operations):
             "review": partial(review.waiting, store),
             "accept": partial(proposals.accept, store),
             "reject": partial(remember.reject, store),
-            "bootstrap": self._bootstrap,
+            "bootstrap": partial(bootstrap, store),
             "context": partial(turn_context, store, self._relevance, self.search),
             "compact": self._compact,
             "snapshot": partial(record_snapshot, store),
@@ -147,19 +148,13 @@ class Memory(Operations):
         self._relevance.forget()
         return forget(self._store, **arguments)
 
-    def _bootstrap(self, author: Author, **arguments: Any) -> Bootstrap:
-        self._searcher.corrections.current()  # A loaded model judges the latest edits.
-        return bootstrap(self._store, author, **arguments)
-
     def _compact(self, **arguments: Any) -> Compacted:
         from memsvc.core.context.compaction import compact
 
         return compact(self._store, self._notes, self._llm or None, **arguments)
 
     def _reindex(self, force: bool, progress: Progress | None = None) -> ReindexResult:
-        result = self._store.indexer.reindex(force, progress)
-        self._searcher.corrections.current()  # Judged now, for a hook that has no model.
-        return result
+        return self._store.indexer.reindex(force, progress)
 
 
 def importer_of(memory: Memory) -> Importer:

@@ -9,7 +9,8 @@ from memsvc.core.capture.spool import Spool
 from memsvc.errors import StorageError
 from memsvc.store.store import Store
 from memsvc.store.workspace.alerts import Alerts
-from memsvc.store.workspace.edits import TRACE, GitHead
+from memsvc.store.workspace.edits import TRACE
+from memsvc.store.workspace.git import GitHead
 from memsvc.store.workspace.journal import Turns
 from memsvc.store.workspace.layout import MEMORY
 from memsvc.store.workspace.ledger import LEDGER
@@ -26,10 +27,6 @@ from memsvc.store.workspace.records import damaged_lines
 
 _LISTED_LINES = 5
 _REPAIR = "restore it from git or a backup, or delete it"
-_RETURNED = (
-    "was corrected or forgotten, and a git merge seems to have brought it back, so it is left out of searches and the"
-    " bootstrap; delete it, or reword it if it holds again"
-)
 _UNMERGED = "git will report conflicts when two machines write here; `memsvc init` adds the rules that merge them"
 
 
@@ -75,8 +72,6 @@ def _in_state(store: Store) -> Iterator[FileProblem]:
 def _in_git(store: Store) -> Iterator[FileProblem]:
     if (head := GitHead(store.layout.root)).file and not merges_itself(store.layout.root):
         yield FileProblem(ATTRIBUTES, _UNMERGED)
-    undone = undone_lines(store.layout, head.stamp()) if head.has_merged() else []
+    undone = undone_lines(store.layout, head.stamp())
     places = {(MEMORY, line): UNDONE for line in undone}
-    with suppress(StorageError):  # The ledger has its own warning.
-        places |= {(path, entry.start_line): _RETURNED for path, entry in store.returned()}
     yield from (FileProblem(path, f"line {line} {why}") for (path, line), why in places.items())

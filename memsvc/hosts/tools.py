@@ -101,7 +101,7 @@ class Search(Tool):
             paths=["journal"] if self.corpus == "sessions" else None,
         )
         nothing = f"No hit scores {min_score} or more. Search again without minScore." if min_score else _NOTHING
-        lines = [UNSURE] * found.unsure + [_hit_text(hit, found.results) for hit in found.results] or [nothing]
+        lines = [UNSURE] * found.unsure + [_hit_text(hit) for hit in found.results] or [nothing]
         return "\n".join([*lines, *(f"Incomplete: {reason}" for reason in found.degraded)])
 
 
@@ -190,10 +190,10 @@ def _citation(path: str, start: int, end: int) -> str:
     return f"{path}#L{start}" + (f"-L{end}" if end > start else "")
 
 
-def _hit_text(hit: Hit, hits: list[Hit]) -> str:
+def _hit_text(hit: Hit) -> str:
     repeats = f"{hit.repeats} more like it" * bool(hit.repeats)
     facts = filter(None, (date_of(hit), project_label(hit.project), subject_of(hit), hit.source, repeats))
-    lines = lines_of(parts_of(hit), lambda entry: marks_of(entry, hit, hits))
+    lines = lines_of(parts_of(hit), lambda entry: marks_of(entry, hit))
     return "\n".join([f"{_citation(hit.path, hit.start_line, hit.end_line)} ({', '.join(facts)})", *lines])
 
 

@@ -9,7 +9,7 @@ from datetime import date
 
 from memsvc.api.results import Hit
 from memsvc.config import Settings
-from memsvc.store.workspace.entries import fingerprint
+from memsvc.store.workspace.entries import fingerprint, plain_id
 from memsvc.text.terms import content_terms, query_terms
 
 _log = logging.getLogger("memsvc")
@@ -40,9 +40,9 @@ def _answer(query: str, hit: Hit) -> str:
     asked, titled = content_terms(query), content_terms(hit.heading)
     shared = {entry.id: len((asked - titled) & content_terms(entry.text)) for entry in hit.entries}
     if shared.get(hit.id, 1):
-        return hit.id
+        return plain_id(hit.id)
     best = max(shared, key=shared.__getitem__)
-    return best if shared[best] or asked & titled else hit.id
+    return plain_id(best if shared[best] or asked & titled else hit.id)
 
 
 class Recalls:

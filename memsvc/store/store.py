@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, fields
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,10 +17,7 @@ from memsvc.store.index.reader import Reader
 from memsvc.store.index.sqlite.index import SqliteIndex
 from memsvc.store.index.sqlite.place import INDEX_FILE, PlacedIndex, index_folder
 from memsvc.store.recalls import Recalls
-from memsvc.store.workspace.edits import GitHead
-from memsvc.store.workspace.entries import Entry
 from memsvc.store.workspace.files import Files, open_files
-from memsvc.store.workspace.layout import BELIEF_FILES, OVERFLOW
 from memsvc.store.write_ahead import finish
 
 _log = logging.getLogger("memsvc")
@@ -43,36 +39,8 @@ class Store(Files):
             self._sync_likely() if only_adds else self.sync()
             if finish(self, self.reader):
                 self.sync()
-            if self._remove_returned():
-                self.sync()
             yield
             self.sync_after_writing()
-
-    def returned(self) -> list[tuple[str, Entry]]:
-        """The lines that a merge has brought back and that should go. A corrected line may stay in its log."""
-        history = self.ledger.history()
-        if not (history.taken_back and GitHead(self.layout.root).has_merged()):
-            return []
-        suspects = history.suspects()
-        found = self.reader.with_ids({*suspects, *filter(None, history.taken_back.values())})
-        return [
-            (path, entry)
-            for path, entry in self.ledger.returned([(one.path, one.entry) for one in found])
-            if path in (*BELIEF_FILES, OVERFLOW) or history.taken_back[suspects[entry.id]] is None
-        ]
-
-    def _remove_returned(self) -> bool:
-        """Only memsvc's own lines. Someone may have typed any other again, so `status` asks about those."""
-        own = [
-            (path, entry.id)
-            for path, entry in self.returned()
-            if entry.source != "owner"
-            and "<!-- m:" in "".join(self.lines_of(path)[entry.start_line - 1 : entry.end_line])
-        ]
-        for path in {path for path, _ in own}:
-            with suppress(StorageError):  # They stay hidden, and `status` names them.
-                self.writer.rewrite(path, partial(self.without, path, ids={key for at, key in own if at == path}))
-        return bool(own)
 
     def sync_after_writing(self) -> None:
         try:

@@ -107,7 +107,7 @@ def test_a_trace_of_edits_keeps_its_corrections_with_no_model_loaded(tmp_path, o
     (memory.workspace / "memory").mkdir()
     (memory.workspace / "memory/2026-01-05.md").write_text("- Backups are kept for 30 days.\n- The lift is slow.\n")
     text = memory.bootstrap().text
-    assert ("30 days" in text, "lift" in text) == (False, True)
+    assert '30 days. [MEMORY.md changed this on 2026-12-25 to "We prune after a week."]' in text
 
 
 @pytest.fixture

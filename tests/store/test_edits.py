@@ -1,4 +1,4 @@
-"""Editing a belief file by hand: which edits are corrections, and what they outdate."""
+"""Replacing a belief: which saves are edits, and what follows for the logs that repeat the old line."""
 
 import json
 import os
@@ -6,19 +6,18 @@ import shutil
 import subprocess
 import threading
 import time
-from collections import Counter
 from dataclasses import replace
 from datetime import date, timedelta
+from itertools import pairwise
 
-import numpy as np
 import pytest
-from folders import DATA
 from hypothesis import given
 from hypothesis import strategies as st
-from support import FaultyEmbedder, WordEmbedder, eventually, settled
+from support import eventually, settled
 
-from memsvc.store.workspace.edit_pairs import MOST_EDITS, Line, edits_in, followed, pruned
 from memsvc.store.workspace.edits import TRACE
+from memsvc.store.workspace.line_diff import Line, diff
+from memsvc.store.workspace.replacement import MOST_EDITS, Edit, with_edit
 
 A, B, C = (f"Backups are kept for {days} days." for days in (30, 14, 7))
 REWORDED, TEA = "We prune after a week.", "Ada likes green tea."
@@ -40,13 +39,20 @@ def log_line(memory, text, day="2026-01-05"):
     return memory._store.entries_of(f"memory/{day}.md", text.split("\n"))[-1]
 
 
+def edits(memory):
+    return memory._store.trace.edits()
+
+
 def leads_to(memory):
-    return [memory._store.reader.with_ids([one.entry])[0].entry.body for one in memory._searcher.corrections.current()]
+    return [memory._store.reader.named(edit.new.id).entry.body for edit in edits(memory)]
 
 
-def outdated(memory, *texts):
-    corrections = memory._searcher.corrections.current()
-    return [text for text in texts if any(one.outdates(log_line(memory, text)) for one in corrections)]
+def repeats(memory, *texts):
+    return [text for text in texts if any(edit.is_repeated_by(log_line(memory, text)) for edit in edits(memory))]
+
+
+def entries(memory, query):
+    return [entry for hit in memory.search(query).results for entry in hit.entries]
 
 
 def git(workspace, *arguments):
@@ -68,44 +74,81 @@ def test_an_edit_in_other_words_is_a_correction_that_outlives_the_index(workspac
     shutil.rmtree(workspace.root / ".memsvc")
     memory = open_memory(real_model)
     memory.reindex()
-    (correction,) = memory._searcher.corrections.current()
-    assert (leads_to(memory), outdated(memory, A, REWORDED), correction.day) == ([REWORDED], [A], date.today())
-    assert "backup" in correction.old_terms
-    expected = real_model.embed_documents([f"Office\n{A}"])[0]
-    assert correction.old_vector @ expected / np.linalg.norm(expected) == pytest.approx(1, abs=1e-3)
-    assert [change.text for change in memory.why(correction.entry).changes] == [A]
+    assert (leads_to(memory), repeats(memory, A, REWORDED)) == ([REWORDED], [A])
+    story = memory.why(memory.search("how long are backups kept?").results[0].id)
+    assert (story.text, [change.text for change in story.changes]) == (f"- {REWORDED}", [A])
 
 
-@pytest.mark.parametrize(("name", "found", "wrong"), [("pairs", 24, 1), ("held-out", 13, 2)])
-def test_most_corrections_are_found_and_few_unrelated_lines_are_paired(workspace, real_memory, name, found, wrong):
-    led, marked = Counter(), Counter()
-    for row in (DATA / f"edits/{name}.tsv").read_text("utf-8").splitlines():
-        kind, old, new = row.split("\t")
-        workspace.write("MEMORY.md", beliefs(old))
-        (workspace.root / TRACE).unlink(missing_ok=True)
-        save(real_memory, beliefs(old), beliefs(new))
-        led[kind] += bool(leads_to(real_memory))
-        marked[kind] += bool(outdated(real_memory, old))
-    assert led["corrects"] >= found
-    assert max(led["unrelated"], marked["same"]) <= wrong
+def by_hand(memory, old, new):
+    save(memory, (memory.workspace / "MEMORY.md").read_text("utf-8").replace(old, new))
+
+
+def by_supersedes(memory, old, new):
+    memory.remember(new, source="user", supersedes=memory.search(old, paths=["MEMORY.md"]).results[0].id)
+
+
+def on_the_page(memory, old, new):
+    memory.owner.correct(memory.search(old, paths=["MEMORY.md"]).results[0].id, new)
+
+
+@pytest.mark.parametrize("replacing", [by_hand, by_supersedes, on_the_page])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (A, REWORDED),
+        ("Rent is 1,200 euros", "Rent is 1200 euros"),
+        ("The freezer is at 18 C", "The freezer is at -18 C"),
+        ("The blood type is A+", "The blood type is A-"),
+        ("Die Miete ist am Ersten fällig", "Die Miete ist am Dritten fällig"),
+        ("备份保留30天。", "备份保留7天。"),
+    ],
+)
+def test_every_way_to_replace_a_line_puts_it_first_and_says_what_happened(workspace, memory, replacing, old, new):
+    log = workspace.write("memory/2026-01-05.md", f"- {old}\n")
+    save(memory, beliefs(old))
+    replacing(memory, old, new)
+    first, *_, repeat = (entry for entry in entries(memory, old) if entry.text in (f"- {old}", f"- {new}"))
+    remark = f'MEMORY.md changed this on {date.today()} to "{new}"'
+    assert (first.text, repeat.replaced_by, repeat.remark, repeat.outdated) == (f"- {new}", first.id, remark, False)
+    assert f"- {old} [{remark}]" in memory.bootstrap().text
+    assert log.read_text("utf-8") == f"- {old}\n"
+
+
+@pytest.mark.parametrize(
+    ("verdict", "remark", "is_in_bootstrap", "is_led_to"),
+    [("same", "", True, True), ("changed", "outdated", False, True), ("unrelated", "", True, False)],
+)
+def test_only_a_verdict_outdates_a_log(workspace, memory, open_memory, verdict, remark, is_in_bootstrap, is_led_to):
+    workspace.write("memory/2026-01-05.md", f"- {A}\n")
+    save(memory, beliefs(A), beliefs(REWORDED))
+    memory._store.trace.judge({edit.key: verdict for edit in memory._store.trace.unjudged()})
+    memory = open_memory()
+    (log,) = (entry for entry in entries(memory, A) if entry.text == f"- {A}")
+    assert ((log.remark or "").partition(":")[0], A in memory.bootstrap().text) == (remark, is_in_bootstrap)
+    assert (bool(leads_to(memory)), memory._store.trace.unjudged()) == (is_led_to, [])
+
+
+def test_an_edit_about_one_subject_does_not_answer_for_another(workspace, memory):
+    workspace.write("memory/2026-01-05.md", "- Birch runs on port 81.\n")
+    save(memory, "## Atlas\n- Runs on port 81.\n", "## Atlas\n- Runs on port 92.\n")
+    first = entries(memory, "Birch port")[0]
+    assert (first.text, first.remark) == ("- Birch runs on port 81.", None)
 
 
 @pytest.mark.parametrize(
     "steps",
     [
         [beliefs(), beliefs(REWORDED)],
-        [beliefs(A, REWORDED), beliefs(REWORDED)],
         ["", beliefs(REWORDED)],
         [beliefs(REWORDED)[:40], beliefs(REWORDED)],
         [beliefs(A[:14]), beliefs(), *(beliefs(REWORDED[:size]) for size in range(1, len(REWORDED) + 1, 3))],
-        [beliefs(TEA, REWORDED)],
         [beliefs(REWORDED), f"# Other\n- {LAST}\n- {FIRST}\n\n## Storage\n* **{REWORDED}**\n"],
     ],
-    ids=["deleted first", "added first", "empty", "half written", "autosave", "with another", "moved later"],
+    ids=["deleted first", "empty", "half written", "autosave", "moved later"],
 )
-def test_an_edit_may_be_saved_in_steps(real_memory, steps):
-    save(real_memory, beliefs(A), *steps)
-    assert (leads_to(real_memory), outdated(real_memory, A, FIRST, LAST)) == ([REWORDED], [A])
+def test_an_edit_may_be_saved_in_steps(memory, steps):
+    save(memory, beliefs(A), *steps)
+    assert (leads_to(memory), repeats(memory, A, FIRST, LAST)) == ([REWORDED], [A])
 
 
 @pytest.mark.parametrize(
@@ -116,20 +159,26 @@ def test_an_edit_may_be_saved_in_steps(real_memory, steps):
         [beliefs(A).replace("- ", "1. ").replace("kept ", "**kept**\n   ").replace("\n", "\r\n")],
         [beliefs(A).encode("utf-16")],
         [f"# Office\n{FIRST} {A} {LAST}\n", beliefs(A)],
-        [beliefs() + "\n## Backups\n- Kept for 30 days.\n"],
-        [beliefs(TEA)],
         [beliefs() + f"- {REWORDED}\n"],
-        [beliefs("Logs are kept for 90 days.")],
-        [beliefs(A.replace(".", ", not counting weekends."))],
-        [beliefs(A.replace("Backups", "Bakcups")), beliefs(A)],
+        [beliefs() + f"\n## Storage\n- {REWORDED}\n"],
         ["", beliefs(A)[:60], beliefs(A)],
         [beliefs(B), beliefs()],
-        [beliefs(B), beliefs(TEA)],
     ],
 )
-def test_what_is_no_correction(real_memory, steps):
-    save(real_memory, beliefs(A), *steps)
-    assert leads_to(real_memory) == []
+def test_what_is_no_correction(memory, steps):
+    save(memory, beliefs(A), *steps)
+    assert leads_to(memory) == []
+
+
+@pytest.mark.parametrize("steps", [[beliefs(A, B), beliefs(B)], [beliefs(TEA, B)], [beliefs() + f"- {B}\n"]])
+def test_a_line_with_most_of_the_words_replaces_it_anywhere_under_the_heading(memory, steps):
+    save(memory, beliefs(A), *steps)
+    assert leads_to(memory) == [B]
+
+
+def test_a_rewritten_section_pairs_no_lines_by_their_place_alone(memory):
+    save(memory, beliefs("Red", "Green", "Blue", "Black"), beliefs("North", "East", "South", "West"))
+    assert leads_to(memory) == []
 
 
 def test_a_line_added_long_after_a_deletion_does_not_replace_it(workspace, memory):
@@ -141,10 +190,10 @@ def test_a_line_added_long_after_a_deletion_does_not_replace_it(workspace, memor
     assert leads_to(memory) == []
 
 
-def test_a_deleted_line_is_not_paired_with_its_edited_neighbour(real_memory):
+def test_a_deleted_line_is_not_paired_with_its_edited_neighbour(memory):
     other = "Backups are stored in Dublin."
-    save(real_memory, beliefs(other, A), beliefs(B))
-    assert outdated(real_memory, A, other) == [A]
+    save(memory, beliefs(other, A), beliefs(B))
+    assert repeats(memory, A, other) == [A]
 
 
 def test_the_same_words_under_two_headings_are_two_beliefs(memory):
@@ -156,62 +205,47 @@ def test_the_same_words_under_two_headings_are_two_beliefs(memory):
         "Birch runs on port 81",
         "## Birch\nRuns on port 81",
     ]
-    assert outdated(memory, *logs) == logs[:2]
+    assert repeats(memory, *logs) == logs[:2]
 
 
 def test_a_chain_leads_to_its_end_and_an_undo_restores_its_start(memory):
     save(memory, beliefs(A), beliefs(B), beliefs(C))
-    assert (leads_to(memory), outdated(memory, A, B, C)) == ([C, C], [A, B])
+    assert (leads_to(memory), repeats(memory, A, B, C)) == ([C, C], [A, B])
     save(memory, beliefs(A))
-    assert (set(leads_to(memory)), outdated(memory, A, B, C)) == ({A}, [B, C])
+    assert (set(leads_to(memory)), repeats(memory, A, B, C)) == ({A}, [B, C])
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "repeats", "others"),
+    ("old", "new", "said", "others"),
     [
         (
             A,
             C,
-            [f"Note 7: {A.lower()}", "we keep backups 30 days", f"Checked the bucket. {A} All green.", f"User: {A}"],
+            [f"Note 9: {A.lower()}", f"Checked the bucket. {A} All green.", f"User: {A}"],
             [C, "Backups failed again.", "Logs are kept for 30 days.", "Backups were kept 30 days, and now 7."],
         ),
-        (A, REWORDED, [A], ["Are backups kept for 30 days?", "We don't keep backups 30 days", "30 backups were lost"]),
         (
             "The Atlas database runs on port 5432. Otto holds the pager.",
             "The Atlas database runs on port 6543. Otto holds the pager.",
-            ["Atlas database is on port 5432"],
+            ["Atlas database runs on port 5432"],
             ["The Atlas cache runs on port 5432.", "Otto holds the pager."],
         ),
-        (
-            "The build host is anvil.",
-            "The build host is kiln (was anvil).",
-            ["build host: anvil"],
-            ["build host: kiln"],
-        ),
-        (A, "Backups are kept for ~~30~~ 7 days.", [A], [C]),
-        ("Bo eats meat.", "Bo no longer eats meat.", ["Bo eats meat"], ["Bo doesn't eat meat", "Ada eats meat"]),
+        ("Bo eats meat.", "Bo no longer eats meat.", ["Bo eats meat"], ["Ada eats meat"]),
         ("Ada prefers tea over coffee.", "Ada prefers coffee over tea.", [], ["Ada prefers coffee over tea"]),
-        ("Ines owns billing.", "Pavel owns billing.", ["Billing is owned by Ines"], ["Ines owns search"]),
-        (
-            "备份保留30天。",
-            "备份保留7天。",
-            ["记录：备份会保留 30 天"],
-            ["日志保留30天。", "备份保留7天", "备份失败了"],
-        ),
+        ("备份保留30天。", "备份保留7天。", ["记录：备份保留 30 天"], ["日志保留30天。", "备份保留7天", "备份失败了"]),
     ],
 )
-def test_only_a_repeat_of_the_old_claim_is_outdated(real_memory, old, new, repeats, others):
-    save(real_memory, beliefs(old), beliefs(new))
-    assert (leads_to(real_memory), outdated(real_memory, *repeats, *others)) == ([new], repeats)
+def test_only_a_line_with_the_old_words_repeats_it(memory, old, new, said, others):
+    save(memory, beliefs(old), beliefs(new))
+    assert (leads_to(memory), repeats(memory, *said, *others)) == ([new], said)
 
 
-def test_a_table_row_is_followed_and_a_later_log_is_not_outdated(memory):
+def test_a_table_row_is_followed_and_a_later_log_is_no_repeat(memory):
     table = "| Person | Birthday |\n|---|---|\n| Mia | {} May |\n| Leo | 9 June |\n"
     save(memory, table.format(4), table.format(5))
-    (correction,) = memory._searcher.corrections.current()
+    (edit,) = edits(memory)
     days = (date.today(), date.today() + timedelta(1))
-    assert [correction.outdates(log_line(memory, "Mia's birthday is 4 May", day)) for day in days] == [True, False]
-    assert outdated(memory, "Leo's birthday is 4 May") == []
+    assert [edit.is_repeated_by(log_line(memory, table.format(4)[:-18], day)) for day in days] == [True, False]
 
 
 def test_a_checkout_is_no_correction_and_each_branch_keeps_its_own(workspace, memory):
@@ -230,20 +264,20 @@ def test_a_checkout_is_no_correction_and_each_branch_keeps_its_own(workspace, me
         if not expected:
             workspace.write("MEMORY.md", beliefs(B))
             commit(workspace)
-            assert outdated(memory, A, C) == [A]
+            assert repeats(memory, A, C) == [A]
     assert "edits" not in git(workspace, "ls-files") + git(workspace, "status", "--porcelain")
     git(workspace, "switch", "-c", "feature")
     save(memory, beliefs(C))
-    assert outdated(memory, A, B, C) == [A, B]
+    assert repeats(memory, A, B, C) == [A, B]
 
 
 def test_a_watching_server_and_a_hook_each_notice_an_edit(workspace, memory):
     workspace.write("memory/2026-01-05.md", f"- {A}\n- {TEA}\n")
     event = json.dumps({"hook_event_name": "SessionStart"})
-    for text, is_shown in ((A, True), (B, False)):
+    for text in (A, B):
         workspace.write("MEMORY.md", beliefs(text))
         said = workspace.run("hook", "--workspace", workspace.root, "--no-server", stdin=event).stdout
-        assert (A in said, TEA in said) == (is_shown, True)
+        assert ("MEMORY.md changed this" in said, TEA in said) == (text == B, True)
     memory.watch()
     settled(memory)
     workspace.write("MEMORY.md", beliefs(C))
@@ -251,7 +285,7 @@ def test_a_watching_server_and_a_hook_each_notice_an_edit(workspace, memory):
     assert leads_to(memory) == [C, C]
 
 
-def test_own_writes_are_no_corrections_for_another_process_and_leave_no_copy(workspace, memory, open_memory):
+def test_another_process_does_not_take_a_correction_for_a_hand_edit_too(memory, open_memory):
     other, done = open_memory(), threading.Event()
     last = memory.remember(A, durable=True)
     looking = threading.Thread(target=lambda: [other._store.trace.notice() for _ in iter(done.is_set, True)])
@@ -262,27 +296,27 @@ def test_own_writes_are_no_corrections_for_another_process_and_leave_no_copy(wor
     finally:
         done.set()
         looking.join()
-    assert (leads_to(other), workspace.read(TRACE).count("Backups")) == ([], 1)
+    assert [edit.old.added for edit in edits(other)] == [0] * 6
 
 
-def test_a_correction_follows_its_line_when_memsvc_supersedes_that(workspace, memory):
+def test_a_correction_follows_its_line_when_memsvc_supersedes_that(memory):
     save(memory, beliefs(A), beliefs(B))
-    memory.remember(C, supersedes=memory._searcher.corrections.current()[0].entry)
-    assert (leads_to(memory), B in workspace.read(TRACE)) == ([C], False)
+    memory.remember(C, supersedes=edits(memory)[0].new.id)
+    assert leads_to(memory) == [C, C]
 
 
 def test_an_edit_on_the_page_or_of_a_saved_line_counts(memory):
     saved = memory.remember(A, durable=True)
     base = memory.owner.beliefs().text
     memory.owner.save_beliefs(base.replace(A, B), base)
-    assert [one.entry for one in memory._searcher.corrections.current()] == [saved.id]
+    assert [edit.new.id for edit in edits(memory)] == [saved.id]
 
 
 @pytest.mark.parametrize("by", ["old text", "new text", "id"])
 def test_forgetting_clears_the_trace(workspace, memory, by):
     save(memory, beliefs(A), beliefs(B))
     named = {"old text": {"text": "30 days"}, "new text": {"text": "14 days"}}
-    wanted = named.get(by, {"id": memory._searcher.corrections.current()[0].entry})
+    wanted = named.get(by, {"id": edits(memory)[0].new.id})
     planned = memory.forget(**wanted, dry_run=True)
     assert ((TRACE, A) in [(one.path, one.text) for one in planned.removed], planned.remaining) == (True, [])
     assert leads_to(memory) == [B]
@@ -313,48 +347,32 @@ def test_a_trace_that_cannot_be_written_is_kept_in_memory(workspace, memory, obs
     for text in (A, B):
         workspace.write("MEMORY.md", beliefs(text))
         memory.reindex()
-    assert outdated(memory, A) == [A]
+    assert repeats(memory, A) == [A]
 
 
-@pytest.mark.parametrize("text", ["", "[]", '{"v": 1, "branches": {"": [{"candidates": {"x": true}}]}}', '{"v": 2}'])
+@pytest.mark.parametrize("text", ["", "[]", '{"v": 1, "branches": {"": [{"candidates": {"x": true}}]}}', '{"v": 3}'])
 def test_a_damaged_trace_is_begun_again_and_a_newer_one_is_left_alone(workspace, memory, text):
     workspace.write(TRACE, text)
     save(memory, beliefs(A), beliefs(B))
-    assert (leads_to(memory), workspace.read(TRACE) == text) == ([B], text == '{"v": 2}')
+    assert (leads_to(memory), workspace.read(TRACE) == text) == ([B], text == '{"v": 3}')
 
 
-def test_each_model_judges_once_and_none_is_needed(open_memory):
-    faulty = FaultyEmbedder()
-    memory = open_memory(faulty)
-    save(memory, beliefs(A))
-    faulty.broken = True
-    save(memory, beliefs(B))
-    assert [one.old_vector for one in memory._searcher.corrections.current()] == [None]
-    for name, is_new in (("words", True), ("words", False), ("other", True)):
-        memory = open_memory(embedder := WordEmbedder(name))
-        memory.search("backups")
-        assert memory._searcher.corrections.current()[0].old_vector is not None
-        assert (f"Office\n{A}" in embedder.documents) == is_new
-        assert memory._searcher.corrections.current() is memory._searcher.corrections.current()
-
-
-def test_the_trace_is_bounded():
-    lines = []
-    for number in range(MOST_EDITS + 20):
-        found = [Line("MEMORY.md", str(number), "", f"The counter stands at {number}.")]
-        lines = pruned(followed(lines, found, number * 3600.0, date.today(), by_hand=True), number * 3600.0)
-    assert len(lines) == MOST_EDITS + 1
+def test_the_records_are_bounded():
+    kept, lines = [], [Line("MEMORY.md", str(n), "", f"The counter stands at {n}.") for n in range(MOST_EDITS + 20)]
+    for old, new in pairwise(lines):
+        kept = with_edit(kept, Edit(old, new, date.today()))
+    assert (len(kept), {edit.new for edit in kept}) == (MOST_EDITS, {lines[-1]})
 
 
 SAVES = st.tuples(st.lists(st.sampled_from([A, B, C, A[:14], TEA, LAST])), st.sampled_from([1, 3600]), st.booleans())
 
 
 @given(st.lists(SAVES, max_size=10))
-def test_whatever_is_saved_an_edit_leads_to_a_standing_line(saves):
+def test_whatever_is_saved_a_line_that_went_is_paired_with_one_that_stands(saves):
     lines, now = [], 1e9
-    for bodies, pause, by_hand in saves:
+    for bodies, pause, is_by_hand in saves:
         now += pause
-        found = [Line("MEMORY.md", body, "", body) for body in bodies]
-        lines = pruned(followed(lines, found, now, date.today(), by_hand=by_hand), now)
+        changes = diff(lines, [Line("MEMORY.md", body, "", body) for body in bodies], now, by_hand=is_by_hand)
+        lines = changes.lines
         assert [line.body for line in lines if not line.removed] == bodies
-        assert all(edit.new in lines and not edit.new.removed for edit in edits_in(lines))
+        assert all(old.body not in bodies and new.body in bodies for old, new in changes.pairs)

@@ -13,6 +13,7 @@ from memsvc.core.context.display import project_label, shown
 from memsvc.core.context.packing import Item, Section, pack
 from memsvc.core.context.plan_sections import PLAN_RULES, current_task, history_sections, plan_section
 from memsvc.core.context.worth import is_blank, is_rule, routine_ids, worths
+from memsvc.core.search.corrections import remark_on_repeat
 from memsvc.core.tasks.locks import Locks, progress_of
 from memsvc.core.tasks.reading import open_names
 from memsvc.core.tasks.snapshots import read_snapshot, snapshot_lines, snapshot_path
@@ -116,11 +117,7 @@ class _Reading:
                 self._entries[path] = []
                 try:
                     if path == "AGENTS.md" or self._files.layout.covers(path):
-                        found = self._files.entries_of(path, self._files.lines_of(path))
-                        back = {entry.id for _, entry in self._files.ledger.returned([(path, one) for one in found])}
-                        # A retired line of a log is left out later, once its words have been noted.
-                        back -= self._files.ledger.history().retired if path not in (*BELIEF_FILES, OVERFLOW) else set()
-                        self._entries[path] = [entry for entry in found if entry.id not in back]
+                        self._entries[path] = self._files.entries_of(path, self._files.lines_of(path))
                 except StorageError as error:
                     self.problems.append(str(error))
         return [entry for path in paths for entry in self._entries[path] if holds_in(entry.project, self._project)]
@@ -182,8 +179,9 @@ class _Reading:
         history = self._files.ledger.history()
         beliefs = self.entries(*BELIEF_FILES, OVERFLOW)
         intact = {one.id for one in beliefs if history.written.get(one.id, {}).get("hash") == fingerprint(one.body)}
-        retired = history.all_retired(intact)
-        said = retired | {origin for key in intact for origin in history.origins(key)}
+        edits = self._files.trace.edits()
+        retired = history.all_retired(intact | {edit.old.id for edit in edits if edit.verdict == "same"})
+        believed = {origin for key in intact for origin in history.origins(key)}
         dated = []
         for path in self._files.layout.notes_under("memory"):
             with suppress(AmbiguousDateError):
@@ -193,14 +191,20 @@ class _Reading:
         logs = islice(groupby((path for _, path in dated), lambda path: log_and_part(path)[0]), _LOGS)
         for path in (path for _, parts in logs for path in parts):
             if len(entries) < _LOG_LINES:
-                entries[:0] = [entry for entry in self.entries(path) if entry.importance and entry.id not in said]
+                gone = believed | {
+                    one.id for one in self.entries(path) if one.id in retired and history.hides(path, one.id)
+                }
+                entries[:0] = [entry for entry in self.entries(path) if entry.importance and entry.id not in gone]
                 routine = routine_ids(self.entries(*(name for _, name in dated if name in self._entries)))
                 entries = [entry for entry in entries if entry.id not in routine]
                 self._corrected += [without_speaker(entry.body) for entry in self.entries(path) if entry.id in retired]
-        newest, edits = entries[-_LOG_LINES:], self._files.trace.edits()
-        # A line that merely differs from a belief stays, with its date: either of the two may be the stale one.
-        entries = [entry for entry in newest if not any(edit.outdates(entry) for edit in edits)]
-        self._corrected += [without_speaker(entry.body) for entry in newest if entry not in entries]
+        remarks = {entry: remark_on_repeat(entry, edits, history) for entry in entries[-_LOG_LINES:]}
+        self._corrected += [without_speaker(entry.body) for entry, remark in remarks.items() if remark]
+        entries = [
+            replace(entry, snippet=f"{entry.snippet} [{remark.text}]") if remark else entry
+            for entry, remark in remarks.items()
+            if not (remark and remark.is_outdated)
+        ]
         items = [
             replace(item, group=f"{entry.day} {entry.context}".strip())
             for item, entry in _items(entries, not self._project)

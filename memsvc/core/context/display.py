@@ -66,18 +66,14 @@ def project_label(project: str | None) -> str:
     return f"project {shown(project, 'agent')}" if project else ""
 
 
-def outdated_mark(entry: HitEntry, hits: Sequence[Hit]) -> str:
-    """It names the new line by its place if that is among `hits`, and otherwise by its id."""
-    if not entry.replaced_by:
-        return ""
-    places = (f"{hit.path}:{new.start_line}" for hit in hits for new in hit.entries if new.id == entry.replaced_by)
-    return f"outdated, replaced by {next(places, entry.replaced_by)}"
+def remark_of(entry: HitEntry) -> str:
+    return shown(entry.remark, "agent") if entry.remark else ""
 
 
-def marks_of(entry: HitEntry, hit: Hit, hits: Sequence[Hit]) -> str:
-    """Its id, its source where that is not the hit's, and whether it is outdated."""
+def marks_of(entry: HitEntry, hit: Hit) -> str:
+    """Its id, its source where that is not the hit's, and what has replaced its words."""
     source = entry.source if entry.source != hit.source else ""
-    return f"[{', '.join(filter(None, (f'id {entry.id}', source, outdated_mark(entry, hits))))}]"
+    return f"[{', '.join(filter(None, (f'id {entry.id}', source, remark_of(entry))))}]"
 
 
 def lines_of(

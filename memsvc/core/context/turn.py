@@ -15,16 +15,15 @@ from memsvc.core.context.display import (
     is_table,
     is_trusted,
     lines_of,
-    outdated_mark,
     parts_of,
     project_label,
+    remark_of,
     shown,
     subject_of,
 )
 from memsvc.core.context.packing import Item, Section, pack
 from memsvc.core.context.plan_sections import turn_sections
 from memsvc.core.context.relevance import Relevance
-from memsvc.core.notes.sameness import seems_to_contradict
 from memsvc.store.store import Store
 from memsvc.store.workspace.layout import BELIEF_FILES, is_journal
 from memsvc.store.workspace.records import Author
@@ -77,11 +76,8 @@ def turn_context(
     )
     degraded = list(found.degraded)
     plan = turn_sections(store, wanted.author, wanted.task, wanted.plan_mode, wanted.with_snapshot, degraded)
-    history = store.ledger.history()
-    # A long turn stays in search after its note is superseded, since it holds other facts.
-    retired = {origin for key in history.retired for origin in history.origins(key)}
     # Nobody asked for these lines, so they must be surer than a search's.
-    recalled = recall([] if found.unsure and wanted.min_score is None else found.results, retired)
+    recalled = recall([] if found.unsure and wanted.min_score is None else found.results)
     sections = sections_of(recalled, wanted.query)
     exchanges = exchanges_of(wanted.messages)
     system = sum(exchange.tokens for exchange in exchanges if exchange.is_system)
@@ -132,12 +128,11 @@ class Recalled:
         return self.parts[self.best].entry.text[:_COMPARED_CHARS].removeprefix("- ")
 
 
-def recall(hits: Sequence[Hit], retired: set[str]) -> list[Recalled]:
+def recall(hits: Sequence[Hit]) -> list[Recalled]:
     """The first hit, its rivals whatever they score, and then the others that come near it."""
-    found = [Recalled(hit, parts_of(hit)) for hit in hits if hit.id not in retired]
-    if not (found := without(found, lambda _, entry: entry.id in retired)):
+    if not hits:
         return []
-    first, *others = found
+    first, *others = (Recalled(hit, parts_of(hit)) for hit in hits)
     rivals = _rivals(first, others)
     chosen = [first, *(replace(one, is_rival=True) for one in rivals)]
     for rank, one in enumerate(others, 1):
@@ -154,7 +149,7 @@ def without(recalled: list[Recalled], is_dropped: Callable[[Hit, HitEntry], bool
 
 
 def sections_of(recalled: list[Recalled], query: str) -> list[Section]:
-    hits, terms = [one.hit for one in recalled if not one.is_pointer], content_terms(query)
+    terms = content_terms(query)
 
     def items(trusted: bool) -> list[Item]:
         items: list[Item] = []
@@ -162,12 +157,12 @@ def sections_of(recalled: list[Recalled], query: str) -> list[Section]:
         for order, one in reversed(list(enumerate(recalled))):
             if not one.is_pointer and is_trusted(one.hit.source) == trusted:
                 cuts = (_cut(one, size, terms) for size in _CUT_SIZES)
-                whole, *shorter = dict.fromkeys(_text(one.hit, parts, hits) for parts in (one.parts, *cuts))
+                whole, *shorter = dict.fromkeys(_text(one.hit, parts) for parts in (one.parts, *cuts))
                 items.insert(0, Item(whole, order, shorter=shorter, spare=spare))
                 spare += one.is_rival * min(count_tokens(f"{whole}\n"), _RIVAL_TOKENS)
         return items
 
-    pointers = [Item(_pointer(one, hits), order) for order, one in enumerate(recalled) if one.is_pointer]
+    pointers = [Item(_pointer(one), order) for order, one in enumerate(recalled) if one.is_pointer]
     return [
         Section("Relevant memory", items(True), 0.6, "memory_search", is_ranked=True),
         Section(UNTRUSTED_TITLE, items(False), 0.2, "memory_search", is_ranked=True),
@@ -193,7 +188,7 @@ def _may_be_newer(hit: Hit, other: Hit) -> bool:
 
 def _are_alike(one: str, other: str) -> bool:
     first, second = content_terms(one), content_terms(other)
-    return len(first & second) >= max(min(len(first), len(second)) / 2, 2) or seems_to_contradict(one, other)
+    return len(first & second) >= max(min(len(first), len(second)) / 2, 2)
 
 
 def _continues(rows: Hit, other: Hit) -> bool:
@@ -216,25 +211,25 @@ def _cut(one: Recalled, tokens: int, terms: set[str]) -> list[Part]:
     return [Part(gap, replace(opening.entry, text=text)), *rest]
 
 
-def _text(hit: Hit, parts: list[Part], hits: list[Hit]) -> str:
-    text = "\n".join(lines_of(parts, lambda entry: _mark(entry, hits)))
+def _text(hit: Hit, parts: list[Part]) -> str:
+    text = "\n".join(lines_of(parts, _mark))
     citation = _citation(hit, parts[0].entry.start_line) + (", in part" if len(parts) < len(hit.entries) else "")
     if len(parts) > 1 or parts[0].gap:
         return f"- From {citation}:\n{textwrap.indent(text, '  ')}"
     return (text if text.startswith(("- ", "* ")) else "- " + text.replace("\n", "\n  ")) + f" ({citation})"
 
 
-def _mark(entry: HitEntry, hits: list[Hit]) -> str:
-    return f"[{outdated_mark(entry, hits)}]" if entry.replaced_by else ""
+def _mark(entry: HitEntry) -> str:
+    return f"[{remark_of(entry)}]" if entry.remark else ""
 
 
 def _citation(hit: Hit, line: int) -> str:
     return ", ".join(filter(None, (f"{hit.path}:{line}", date_of(hit), project_label(hit.project), subject_of(hit))))
 
 
-def _pointer(one: Recalled, hits: list[Hit]) -> str:
+def _pointer(one: Recalled) -> str:
     entry = one.parts[one.best].entry
     words = " ".join(shown(entry.text, "agent").removeprefix("- ").split())
     start = cut_to_tokens(words, _POINTER_TOKENS)
     text = shown(f"- {start}" + "…" * (start != words), entry.source)
-    return " ".join(filter(None, (text, _mark(entry, hits), f"({_citation(one.hit, entry.start_line)})")))
+    return " ".join(filter(None, (text, _mark(entry), f"({_citation(one.hit, entry.start_line)})")))

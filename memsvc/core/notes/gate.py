@@ -6,22 +6,21 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from memsvc.api.results import SOURCES, UNTRUSTED, EntryType, Outcome, Source
-from memsvc.core.notes.quality import quality_problem
 from memsvc.core.notes.safety import gives_orders, hidden_characters
-from memsvc.core.notes.sameness import leans_on_a_heading, says_the_same, seems_to_contradict, wording
+from memsvc.core.notes.sameness import leans_on_a_heading, seems_to_contradict
 from memsvc.core.search.repeats import NEAR, nearness, statements_of, topic_terms, unsaid_subjects
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
 from memsvc.store.workspace.bullets import inline
-from memsvc.store.workspace.entries import fingerprint
+from memsvc.store.workspace.entries import fingerprint, plain_id
 from memsvc.store.workspace.layout import OVERFLOW
 from memsvc.store.workspace.logs import log_and_part
 from memsvc.store.workspace.projects import holds_in
 from memsvc.store.workspace.provenance import is_checkbox, is_owners
 from memsvc.text.dates import leading_date
-from memsvc.text.periods.finding import find_periods
 from memsvc.text.phrases import topic_in
 from memsvc.text.secrets import MASK, find_secrets
+from memsvc.text.wording import wording
 
 MAX_NOTE_CHARS = 2000
 UNWRITTEN_LINE = 10**9  # A note that is about to be written comes after every line.
@@ -60,18 +59,17 @@ def judge(
     candidate: Candidate,
     unwritten: Sequence[Located] = (),
     *,
-    is_prose: bool = True,
     day: date | None = None,
 ) -> Verdict:
     """Changes no note. Call it inside `Store.editing`.
 
     `unwritten` are notes that the index does not have yet, and `day` is when the statement was made.
     """
-    if problem := _refusal(store, candidate, is_prose):
+    if problem := _refusal(store, candidate):
         return Verdict("rejected", problem)
     alike = _in_scope([*store.reader.alike(candidate.text), *unwritten], candidate.project)
     same, conflicts = _relatives_among(store, alike, candidate.text)
-    replaced = store.ledger.history().family({candidate.supersedes}) if candidate.supersedes else set()
+    replaced = store.ledger.history().family({plain_id(candidate.supersedes)}) if candidate.supersedes else set()
     conflicts = [found for found in conflicts if found.entry.id not in replaced]
     near = _nearest([found for found in alike if found not in same], candidate.text)
     twins = [found for found in same if is_about_the_same(found, candidate.text, day)]
@@ -79,14 +77,12 @@ def judge(
         return Verdict("rejected", problem)
     if twin := next((found for found in twins if _makes_redundant(found, candidate, conflicts)), None):
         if store.indexer.sync_file(twin.path):  # The note would be lost if its twin had just been deleted.
-            return judge(store, candidate, unwritten, is_prose=is_prose, day=day)
+            return judge(store, candidate, unwritten, day=day)
         reason = f"already in {twin.path}, line {twin.entry.start_line}"
         later = [found for found in near if found.entry.day and is_newer(found, twin)]  # It may go back on one.
         return Verdict("duplicate", reason, [twin, *(found for found in twins if found is not twin)], conflicts, later)
     doubt = _doubt(candidate, conflicts)
-    # A correction has the subject of the line that it replaces.
-    same = same if candidate.supersedes else twins
-    return Verdict("review" if doubt else "saved", doubt or "", same, conflicts, near)
+    return Verdict("review" if doubt else "saved", doubt or "", twins, conflicts, near)
 
 
 def relatives(store: Store, text: str, project: str | None = None) -> tuple[list[Located], list[Located]]:
@@ -102,7 +98,7 @@ def _in_scope(notes: list[Located], project: str | None) -> list[Located]:
 def _relatives_among(store: Store, alike: list[Located], text: str) -> tuple[list[Located], list[Located]]:
     same, conflicts = [], []
     for found in sorted(alike, key=lambda found: not is_belief(found.path)):
-        if any(says_the_same(text, statement) for statement in (found.entry.body, *whole_statements(found))):
+        if wording(text) in map(wording, (found.entry.body, *whole_statements(found))):
             same.append(found)
         elif makes_a_claim(found) and any(seems_to_contradict(text, one) for one in whole_statements(found)):
             conflicts.append(found)
@@ -148,13 +144,9 @@ def _nearest(alike: list[Located], text: str) -> list[Located]:
 
 
 def is_about_the_same(twin: Located, text: str, day: date | None) -> bool:
-    """The same words may be about another person under their heading, and "today" is another day tomorrow."""
-    if not any(says_the_same(text, statement) for statement in whole_statements(twin)):
-        return False
-    then = twin.entry.day
-    if not day or not then or day == then:
-        return True
-    return find_periods(text, day, looks_back=False) == find_periods(text, then, looks_back=False)
+    """The same words may be about another person under their heading, and on another day they are another entry."""
+    is_of_the_day = is_belief(twin.path) or not day or twin.entry.day in (None, day)
+    return is_of_the_day and wording(text) in map(wording, whole_statements(twin))
 
 
 def is_newer(first: Located, second: Located) -> bool:
@@ -166,7 +158,7 @@ def is_newer(first: Located, second: Located) -> bool:
     return moment(first) > moment(second)
 
 
-def _refusal(store: Store, candidate: Candidate, is_prose: bool) -> str | None:
+def _refusal(store: Store, candidate: Candidate) -> str | None:
     text, settings = candidate.text, store.settings
     if len(text) > MAX_NOTE_CHARS:
         return f"it has {len(text):,} characters; save one fact at a time, in at most {MAX_NOTE_CHARS:,}"
@@ -176,9 +168,9 @@ def _refusal(store: Store, candidate: Candidate, is_prose: bool) -> str | None:
         return "it holds something shaped like a secret; say where the secret is kept instead"
     if topic := topic_in(text, settings.never_remember):
         return f"the owner asked never to remember {topic!r}"
-    if candidate.source in UNTRUSTED and (problem := gives_orders(text)):
-        return problem
-    return None if not is_prose or topic_in(text, settings.always_remember) else quality_problem(text)
+    if not any(char.isalnum() for char in text):  # It would be no entry.
+        return "it holds no letter or digit"
+    return gives_orders(text) if candidate.source in UNTRUSTED else None
 
 
 def owners_refusal(store: Store, candidate: Candidate, twins: Sequence[Located]) -> str | None:
@@ -206,15 +198,14 @@ def refusal_hashes(text: str) -> dict[str, str]:
 
 
 def _lasts(store: Store, candidate: Candidate) -> bool:
-    replaced = store.ledger.history().family({candidate.supersedes}) if candidate.supersedes else ()
+    replaced = store.ledger.history().family({plain_id(candidate.supersedes)}) if candidate.supersedes else ()
     return candidate.durable or any(is_belief(found.path) for found in store.reader.with_ids(replaced))
 
 
 def _makes_redundant(twin: Located, candidate: Candidate, conflicts: Sequence[Located]) -> bool:
-    if candidate.durable and not is_belief(twin.path):
+    # A correction must retire the old entry even if its own words are on file already.
+    if candidate.supersedes or (candidate.durable and not is_belief(twin.path)):
         return False
-    if candidate.supersedes:  # A correction must retire the old entry even if its own words are on file already.
-        return twin.entry.id == candidate.supersedes and twin.entry.body == inline(candidate.text)
     if twin.entry.source in UNTRUSTED and SOURCES.index(candidate.source) < SOURCES.index(twin.entry.source):
         return False
     # Going back to an earlier value is news.

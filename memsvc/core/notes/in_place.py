@@ -15,6 +15,7 @@ from memsvc.text.terms import content_terms
 
 _MARKER = r"(?:[-*+•●▪◦] +|\d{1,9}(?:[.)] +|、 *))(?:\[[ xX-]\] +)?"
 _ITEM = re.compile(rf"\s*{_MARKER}")
+_BOX = re.compile(r"\s*(?:[-*+] +|\d{1,9}[.)] +)?(\[[ xX-]\]) +")
 _PREFIX = re.compile(rf"[\s>]*(?:#{{1,6}} +|{_MARKER})?")
 _LABEL = re.compile(r"\*\*[^*\n]{1,60}(?:[:：]\*\*|\*\*[:：]) *")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
@@ -65,7 +66,7 @@ def is_made(lines: list[str], entry: Entry, text: str, parse: Callable[[list[str
     if text.strip() in (_ITEM.sub("", part, count=1).strip() for part in parts):
         return True
     with suppress(InputError):
-        return correct(lines, entry, text, "", parse).entry.body == entry.body
+        return correct(lines, entry, text, "", parse).entry.snippet == entry.snippet
     return False
 
 
@@ -120,7 +121,9 @@ def _prose(old: str, given: list[str]) -> list[str]:
     if not is_item:
         line = re.sub(r"^(\d+)([.)] )", r"\1\\\2", inline(" ".join(given)))
         return [f"{prefix}{line}{':' * (is_introduction(old) and not is_introduction(line))}"]
-    text = _ITEM.sub("", given[0], count=1) if _ITEM.match(given[0]) else given[0]
+    if box := _BOX.match(given[0]):
+        prefix = re.sub(r"(?:\[[ xX-]\] +)?$", f"{box[1]} ", prefix, count=1)
+    text = given[0][marker.end() :] if (marker := box or _ITEM.match(given[0])) else given[0]
     if (day := leading_date(rest.replace("**", ""))) and not leading_date(text.replace("**", "")):
         prefix += f"{day.rstrip(':： ')}: "
     elif (

@@ -9,9 +9,9 @@ import numpy as np
 from memsvc.api.results import Beliefs, Calendar, Day, Remembered
 from memsvc.core.notes.beliefs import size_of
 from memsvc.core.notes.dream import decline, promote_thought
-from memsvc.core.notes.gate import Candidate
-from memsvc.core.notes.remember import accept, submit, successor_of
-from memsvc.core.notes.saving import replaced_by, retire
+from memsvc.core.notes.gate import Candidate, refusal_hashes
+from memsvc.core.notes.remember import accept, submit
+from memsvc.core.notes.saving import linked_notes, replaced_by, retire
 from memsvc.core.search.hits import Passage, hit_of
 from memsvc.errors import InputError, NotFoundError
 from memsvc.store.index.reader import Located
@@ -19,6 +19,7 @@ from memsvc.store.store import Store
 from memsvc.store.workspace.layout import MEMORY
 from memsvc.text.encoding import split_lines, without_surrogates
 from memsvc.text.secrets import mask_secrets
+from memsvc.text.wording import wording
 
 OWNER = "owner"
 _DAY_PAGE = 200
@@ -73,7 +74,7 @@ class Owner:
             found = np.setdiff1d(np.flatnonzero(now.table.day == ordinal), now.states.retired)
             found = found[np.argsort(now.table.in_journal[found], kind="stable")]
             page = now.located(found[skip : skip + _DAY_PAGE].tolist())
-        return Day([hit_of(Passage(one.path, [one.entry])) for one in page], len(found))
+            return Day([hit_of(Passage(one.path, now.with_own_ids(one.path, [one.entry]))) for one in page], len(found))
 
     def promote(self, id: str) -> Remembered:
         """The click is the owner's review too."""
@@ -84,8 +85,7 @@ class Owner:
 
     def correct(self, id: str, text: str) -> Remembered:
         with self._store.editing():
-            kind = self._entry(successor_of(self._store, id) or id).entry.type  # It may be sent again.
-            return submit(self._store, Candidate(text, kind, "owner", supersedes=id), self._store.author(OWNER))
+            return submit(self._store, Candidate(text, "fact", "owner", supersedes=id), self._store.author(OWNER))
 
     def decline(self, id: str) -> None:
         with self._store.editing():
@@ -93,22 +93,27 @@ class Owner:
 
     def settle(self, keep: str, drop: str) -> None:
         with self._store.editing():
-            kept = self._entry(keep)
-            if self._entry(drop) == kept:
+            kept, dropped, author = self._entry(keep), self._entry(drop), self._store.author(OWNER)
+            if dropped == kept:
                 raise InputError("drop", "is the entry to keep; name the other one")
-            own = self._store.ledger.history().family({keep})
+            own = [kept, *linked_notes(self._store, kept)]
             losing = replaced_by(self._store, Candidate(kept.entry.body, kept.entry.type, "user", supersedes=drop))
-            losing = [found for found in losing if found.entry.id == drop or found.entry.id not in own]
-            retire(self._store, losing, keep, self._store.author(OWNER))
+            retire(self._store, [one for one in losing if one == dropped or one not in own], kept.entry.id, author)
+            if wording(dropped.entry.body) != wording(kept.entry.body):
+                self._store.ledger.add(
+                    author.record("rejected", entry=dropped.entry.id, **refusal_hashes(dropped.entry.body))
+                )
 
     def dismiss(self, first: str, second: str) -> None:
         entries = sorted((first, second))
         self._store.ledger.add(self._store.author(OWNER).record("dismissed", pair=entries))
 
     def _entry(self, entry_id: str) -> Located:
-        for found in self._store.reader.with_ids([entry_id]):
-            return found
-        raise NotFoundError(f"id: no entry has the id {entry_id[:40]}; it may have been edited, so load the page again")
+        try:
+            return self._store.reader.named(entry_id)
+        except NotFoundError as error:
+            advice = "it may have been edited, so load the page again"
+            raise NotFoundError(f"id: no entry has the id {entry_id[:40]}; {advice}") from error
 
 
 def _text(lines: list[str]) -> str:

@@ -14,6 +14,8 @@ from memsvc.core.search.repeats import have_one_subject, subject_of
 from memsvc.errors import NotFoundError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
+from memsvc.store.workspace.entries import plain_id
+from memsvc.store.workspace.layout import is_journal
 from memsvc.store.workspace.records import Author
 from memsvc.text.secrets import mask_secrets
 
@@ -42,20 +44,12 @@ def remember(store: Store, author: Author, everywhere: bool | None, **statement:
 
 def submit(store: Store, candidate: Candidate, author: Author) -> Remembered:
     """Call it inside `Store.editing`."""
-    if candidate.supersedes and (successor := successor_of(store, candidate.supersedes)):
-        for found in store.reader.with_ids([successor]):
-            # A caller that heard no reply sends its correction again.
-            lines, parse = store.lines_of(found.path), partial(store.entries_of, found.path)
-            is_same = found in relatives(store, candidate.text, found.entry.project)[0]
-            if is_same or is_made(lines, found.entry, candidate.text, parse):
-                return Remembered("duplicate", successor, found.path, "this correction is made already", [])
-        raise NotFoundError(f"supersedes: {candidate.supersedes} was replaced by {successor}; give that id instead")
+    if candidate.supersedes and (made := _made_already(store, candidate.supersedes, candidate.text)):
+        return Remembered("duplicate", made.entry.id, made.path, "this correction is made already", [])
     if old := replaced_by(store, candidate):  # A correction holds where the old entry did.
         candidate = replace(candidate, project=old[0].entry.project)
     replaced = {found.entry.id for found in old}
-    # A row or a piece of code is no sentence, and neither is its correction.
-    is_prose = not (old and (old[0].entry.is_code or is_row(old[0].entry)))
-    verdict = judge(store, candidate, is_prose=is_prose, day=author.time.date())
+    verdict = judge(store, candidate, day=author.time.date())
     conflicts = [with_subject(found) for found in verdict.conflicts if found.entry.id not in replaced]
     conflicts = conflicts[:_REPORTED_CONFLICTS]
     if verdict.status == "rejected":
@@ -68,6 +62,20 @@ def submit(store: Store, candidate: Candidate, author: Author) -> Remembered:
         item_id = review.enqueue(store, candidate, verdict.reason, author)
         return Remembered("review", item_id, None, verdict.reason, conflicts, similar=similar)
     return replace(_saved(store, candidate, verdict.same, conflicts, author), similar=similar)
+
+
+def _made_already(store: Store, entry_id: str, text: str) -> Located | None:
+    """A caller that heard no reply sends its correction again. Raises NotFoundError if another one came first."""
+    history, standing = store.ledger.history(), store.reader.with_ids([entry_id])
+    successor = history.last_wording(plain_id(entry_id))
+    for found in store.reader.with_ids([successor] if successor != plain_id(entry_id) else [entry_id]):
+        lines, parse = store.lines_of(found.path), partial(store.entries_of, found.path)
+        is_the_same_place = all(one.is_retired or one.path == found.path for one in standing)
+        if is_the_same_place and not is_journal(found.path) and is_made(lines, found.entry, text, parse):
+            return found
+    if successor != plain_id(entry_id) and not _is_current(store, entry_id):
+        raise NotFoundError(f"supersedes: {entry_id} was replaced by {successor}; give that id instead")
+    return None
 
 
 def _similar(near: list[Located]) -> list[Reference]:
@@ -88,8 +96,7 @@ def accept(store: Store, id: str, author: Author) -> Remembered:
         if candidate.supersedes and not _is_current(store, candidate.supersedes):
             candidate = replace(candidate, supersedes=None)
         same, conflicts = relatives(store, candidate.text, candidate.project)
-        if not candidate.supersedes:
-            same = [found for found in same if is_about_the_same(found, candidate.text, author.time.date())]
+        same = [found for found in same if is_about_the_same(found, candidate.text, author.time.date())]
         twin = next((found for found in same if is_belief(found.path) or not candidate.durable), None)
         if twin and not candidate.supersedes:
             result = Remembered("duplicate", twin.entry.id, twin.path, f"already in {twin.path}", [])
@@ -118,20 +125,9 @@ def _is_current(store: Store, entry_id: str) -> bool:
     return any(not found.is_retired for found in store.reader.with_ids([entry_id]))
 
 
-def successor_of(store: Store, entry_id: str) -> str | None:
-    """The last of the entries that took this one's place in turn."""
-    if _is_current(store, entry_id):
-        return None
-    latest = entry_id
-    for record in store.ledger.history().records:
-        if record["kind"] == "superseded" and latest in record.get("retired", ()):
-            latest = str(record.get("by"))
-    return None if latest == entry_id else latest
-
-
-def _can_stand_for(twin: Located, candidate: Candidate, replaced: list[Located]) -> bool:
-    """Whether a note that has a correction's words already can take the old entries' place."""
-    if not all(have_one_subject(twin.entry, old.entry) for old in replaced[:1]):
+def _can_stand_for(store: Store, twin: Located, candidate: Candidate, replaced: list[Located]) -> bool:
+    """Whether a note that was saved with a correction's words before can take the old entries' place."""
+    if twin.entry.id not in store.ledger.history().written or not have_one_subject(twin.entry, replaced[0].entry):
         return False
     if is_belief(twin.path):
         return True
@@ -146,12 +142,12 @@ def _saved(
         same = [found for found in same if found.entry.id not in gone]
         conflicts = [other for other in conflicts if other.id not in gone]
         candidate = replace(candidate, durable=candidate.durable or any(is_belief(old.path) for old in replaced))
-        if twin := next((found for found in same if _can_stand_for(found, candidate, replaced)), None):
+        if twin := next((found for found in same if _can_stand_for(store, found, candidate, replaced)), None):
             retire(store, replaced, twin.entry.id, author)
             reason = f"it was on file already, and now replaces {candidate.supersedes}"
             return Remembered("saved", twin.entry.id, twin.path, reason, conflicts, list(map(reference, replaced)))
     if candidate.durable:
-        # The log entries that say the same are its origins, so that the owner's edit of it retires them too.
+        # Today's log entries that say the same are its origins, so that the owner's edit of it retires them too.
         logged = (found.entry.id for found in same if not is_belief(found.path))
         candidate = replace(candidate, origins=tuple(dict.fromkeys((*candidate.origins, *logged))))
     written = save(store, candidate, author)

@@ -8,6 +8,8 @@ import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
+from memsvc.text.wording import wording as wording
+
 _ADVERB = r"(?:(?:never|always|usually|often|also|still|really|only) )?"
 # Other spellings of the same words. No rule here may change a tense, a number or a degree.
 _SPELLINGS = [
@@ -40,7 +42,6 @@ _TOKEN = re.compile(
     rf"[{_HAN}]|'s\b|(?:(?<!{_LETTER})(?:[-+−]{{1,2}}|[./~]{{1,3}}))?{_LETTER}+"
     rf"(?:(?:[./@]|://|(?<=\d)[-:,](?=\d)){_LETTER}+)*(?:[+#]+|-(?!\S))?|[!<>]=|[^\s'\"“”‘`「」\ufe0f-]"
 )
-_CASE_MATTERS = re.compile(r"[KMGT]b(?:ps)?|m[WA]h?|.*[/_].*")  # Megabits are not megabytes, and paths are exact.
 
 _LONGEST_CLAIM = 400  # Characters. Beyond that a text is no single claim.
 # An event may happen twice, and what holds in some cases may fail in others.
@@ -109,13 +110,6 @@ def _tokens(text: str) -> tuple[str, ...]:
     for pattern, replacement in _SPELLINGS:
         text = pattern.sub(replacement, text)
     return tuple(token for token in _TOKEN.findall(text) if token.casefold() != "the")
-
-
-@lru_cache(maxsize=20_000)
-def wording(text: str) -> str:
-    """Equal for two texts only if they say the same."""
-    words = (word if _CASE_MATTERS.fullmatch(word) else word.casefold() for word in _tokens(text) if word != ":")
-    return " ".join(words) or text.strip()
 
 
 def says_the_same(a: str, b: str) -> bool:

@@ -9,9 +9,8 @@ from itertools import groupby
 from memsvc.api.results import Outcome, SavedNote
 from memsvc.core.notes import review
 from memsvc.core.notes.beliefs import add_belief
-from memsvc.core.notes.gate import UNWRITTEN_LINE, Candidate, is_belief, judge, relatives
+from memsvc.core.notes.gate import UNWRITTEN_LINE, Candidate, is_belief, judge
 from memsvc.core.notes.in_place import Corrected, correct, other_facts_warning
-from memsvc.core.search.repeats import have_one_subject
 from memsvc.errors import ForbiddenError, NotFoundError, StorageError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
@@ -62,7 +61,6 @@ class _Note:
             "promoted" if is_promoted else "saved",
             entry=entry.id,
             origins=origins or None,
-            turns=(is_promoted and _turns_behind(store, store.reader.with_ids(origins))) or None,
             hash=fingerprint(entry.body),
             path=self.place.path,
             source="owner" if self.candidate.source == "owner" else None,
@@ -70,7 +68,7 @@ class _Note:
 
     def journal_record(self, link: Record, path: str) -> Record:
         said = {"text": self.place.entry.body, "type": self.candidate.type, "source": self.candidate.source}
-        return {key: value for key, value in link.items() if key not in ("hash", "turns")} | said | {"path": path}
+        return {key: value for key, value in link.items() if key != "hash"} | said | {"path": path}
 
 
 def save(store: Store, candidate: Candidate, author: Author) -> Written:
@@ -92,7 +90,7 @@ def save(store: Store, candidate: Candidate, author: Author) -> Written:
             path, remark = _write_log(store, [note]), ""
         store.ledger.add(*changes)
         store.journal.add(changes)
-    _mark_outdated(store, replaced, entry_id)
+    _record(store, replaced, Located(path, note.place.entry))
     warning = other_facts_warning(replaced[0].entry.snippet, candidate.text) if replaced else ""
     return Written(entry_id, path, inline(candidate.text), remark or warning)
 
@@ -106,7 +104,8 @@ def retire(store: Store, replaced: list[Located], successor: str, author: Author
         _remove(store, beliefs)
         store.ledger.add(change)
         store.journal.add([change])
-    _mark_outdated(store, replaced, successor)
+    for found in store.reader.with_ids([successor])[:1]:
+        _record(store, replaced, found)
 
 
 def _place_of_correction(replaced: list[Located], candidate: Candidate) -> Located | None:
@@ -132,7 +131,7 @@ def _save_in_place(
 
     planned = corrected(store.lines_of(path))
     note = _Note(replace(candidate, type=kind), author, "", Located(path, planned.entry))
-    link, change = note.link(store), _change(store, replaced, planned.entry.id, author)
+    link, change = note.link(store), _change(store, replaced, planned.entry.id, author, spot)
     copies = [found for found in replaced if is_belief(found.path) and found is not spot]
     _keep_words(store, [spot, *copies], author)
     with write_ahead(store, planned.entry.id, [link, change], [old.entry.id for old in copies], author):
@@ -140,7 +139,7 @@ def _save_in_place(
         _remove(store, copies)
         store.ledger.add(link, change)
         store.journal.add([note.journal_record(link, path), change])
-    _mark_outdated(store, replaced, planned.entry.id)
+    _record(store, replaced, note.place, spot)
     return Written(planned.entry.id, path, planned.entry.body, other_facts_warning(planned.dropped, candidate.text))
 
 
@@ -151,19 +150,22 @@ def _with_subject(text: str, old: Located) -> str:
     return text if is_said or old.path.startswith("tasks/") else f"{subject}: {text}"
 
 
-def _mark_outdated(store: Store, replaced: list[Located], successor: str) -> None:
-    """Retired lines stay in their logs, where a person or a host's own file tool may read them."""
+def _record(store: Store, replaced: list[Located], new: Located, rewritten: Located | None = None) -> None:
+    """For search, and for a person or a host's own file tool, who may read a retired line in its log."""
 
     def marked(path: str, lines: list[str]) -> list[str]:
         for entry in store.entries_of(path, lines):
-            if entry.id in ids and "<!-- outdated:" not in lines[entry.start_line - 1]:
-                lines[entry.start_line - 1] += f" <!-- outdated: replaced by {successor} -->"
+            if (path, entry.id) in places and "<!-- outdated:" not in lines[entry.start_line - 1]:
+                lines[entry.start_line - 1] += f" <!-- outdated: replaced by {new.entry.id} -->"
         return lines
 
-    ids = {found.entry.id for found in replaced} - {successor}
-    for path in {found.path for found in replaced if found.path.startswith("memory/")}:
+    places = {(found.path, found.entry.id) for found in replaced if found is not rewritten}
+    for path in {path for path, _ in places if path.startswith("memory/")}:
         with suppress(StorageError):  # The ledger has retired them, whatever the file says.
             store.writer.rewrite(path, partial(marked, path))
+    if replaced and not is_journal(new.path):
+        old = rewritten or replaced[0]
+        store.trace.record((old.path, old.entry), (new.path, new.entry))
 
 
 def _write_log(store: Store, notes: list[_Note]) -> str:
@@ -185,32 +187,27 @@ def _write_log(store: Store, notes: list[_Note]) -> str:
 
 
 def replaced_by(store: Store, candidate: Candidate) -> list[Located]:
-    """The entry that a candidate supersedes, with its copies, origins and repeats."""
+    """The entry that a candidate supersedes, and the notes that the ledger links to it."""
     if candidate.supersedes is None:
         return []
-    named = store.reader.with_ids([candidate.supersedes])
-    if not named:
-        raise NotFoundError(f"supersedes: no entry has the id {candidate.supersedes}; give one that a search returned")
-    if is_belief(named[0].path) and named[0].path not in (*BELIEF_FILES, OVERFLOW):
-        raise ForbiddenError(f"supersedes: {named[0].path} is a contract, which only the owner may change")
-    entry = named[0].entry
-    repeats = [
-        found for found in relatives(store, entry.body, entry.project)[0] if have_one_subject(found.entry, entry)
-    ]
-    family = store.ledger.history().family({found.entry.id for found in (*named, *repeats)})
-    kin = [found for found in store.reader.with_ids(family) if found not in named and not is_journal(found.path)]
-    return [*named, *(found for found in kin if not found.path.startswith("contracts/"))]
+    named = store.reader.named(candidate.supersedes, "supersedes")
+    if is_belief(named.path) and named.path not in (*BELIEF_FILES, OVERFLOW):
+        raise ForbiddenError(f"supersedes: {named.path} is a contract, which only the owner may change")
+    return [named, *linked_notes(store, named)]
 
 
-def _turns_behind(store: Store, notes: list[Located]) -> list[str]:
-    """The turns that say little besides these notes. A longer one holds other facts, and stays in search."""
+def linked_notes(store: Store, named: Located) -> list[Located]:
+    """A promoted copy, or what a copy was made from. A link to an id that two files have says too little."""
     history = store.ledger.history()
+    family = store.reader.with_ids(history.family({named.entry.id}))
+    holders = Counter(found.entry.id for found in family)
+    # The other lines that went into a promoted copy say other things.
+    siblings = set() if is_belief(named.path) else {one.entry.id for one in family if not is_belief(one.path)}
     return [
-        turn.entry.id
-        for note in notes
-        for turn in store.reader.with_ids(history.origins(note.entry.id))
-        if is_journal(turn.path)
-        and len(content_terms(turn.entry.body) - content_terms(note.entry.body)) <= len(content_terms(note.entry.body))
+        found
+        for found in family
+        if found.entry.id != named.entry.id and holders[found.entry.id] == holders[named.entry.id] == 1
+        if not (is_journal(found.path) or found.path.startswith("contracts/") or found.entry.id in siblings)
     ]
 
 
@@ -221,14 +218,20 @@ def _keep_words(store: Store, beliefs: list[Located], author: Author) -> None:
     )
 
 
-def _change(store: Store, replaced: list[Located], successor: str, author: Author) -> Record:
-    retired = [*dict.fromkeys(found.entry.id for found in replaced), *_turns_behind(store, replaced)]
-    return author.record("superseded", entry=replaced[0].entry.id, by=successor, retired=retired)
+def _change(
+    store: Store, replaced: list[Located], successor: str, author: Author, rewritten: Located | None = None
+) -> Record:
+    """A line that is rewritten is not retired, since its id passes to the next line with the same words."""
+    named = replaced[0]
+    retired = [found.entry.id for found in replaced if found is not rewritten or is_belief(found.path)]
+    is_ambiguous = len(store.reader.with_ids([named.entry.id])) > 1
+    path = named.path if is_ambiguous else None
+    return author.record("superseded", entry=named.entry.id, by=successor, retired=retired, path=path)
 
 
 def _remove(store: Store, beliefs: list[Located]) -> None:
-    ids = {found.entry.id for found in beliefs}
     for path in {found.path for found in beliefs}:
+        ids = {found.entry.id for found in beliefs if found.path == path}
         store.writer.rewrite(path, partial(store.without, path, ids=ids))
 
 

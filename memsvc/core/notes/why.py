@@ -3,19 +3,18 @@
 from memsvc.api.results import Change, Origin, Story
 from memsvc.errors import NotFoundError
 from memsvc.store.store import Store
-from memsvc.store.workspace.entries import Entry, fingerprint
+from memsvc.store.workspace.entries import Entry, fingerprint, plain_id
 from memsvc.store.workspace.journal import TURN_KINDS, turn_text
 from memsvc.store.workspace.records import Record
 from memsvc.text.forgotten import is_all_forgotten
 
 
 def why(store: Store, id: str) -> Story:
-    entry_id = id
+    entry_id = plain_id(id)
     store.sync()
     history = store.ledger.history()
-    found = next(iter(store.reader.with_ids([entry_id])), None)
-    ancestors = history.origins(entry_id)
-    ancestors += [turn for ancestor in ancestors for turn in history.origins(ancestor)]
+    found = next(iter(store.reader.with_ids([id])), None)
+    ancestors = history.ancestors(entry_id)
     replaced = [str(record.get("entry")) for record in history.records if record.get("by") == entry_id]
     journaled = list(store.journal.naming([entry_id, *ancestors, *replaced]))
     words = {str(record.get("entry")): record["text"] for _, _, record in journaled if record.get("text")}
@@ -26,8 +25,8 @@ def why(store: Store, id: str) -> Story:
         raise NotFoundError(f"id: no entry has the id {entry_id[:40]}; give one that a search returned")
     changes = [_change(record, entry_id, words) for record in own]
     state = "forgotten" if is_blank else _state(entry_id, own, found is not None, bool(found and found.is_retired))
-    if edits := [edit for edit in reversed(store.trace.edits()) if edit.new.id == entry_id]:
-        changes += [Change(edit.old.day, "edited", None, None, "it replaced a line", edit.old.body) for edit in edits]
+    if edits := [one for one in reversed(store.trace.edits()) if one.new.id == entry_id and one.old.id not in replaced]:
+        changes += [Change(str(edit.day), "edited", None, None, "it replaced a line", edit.old.body) for edit in edits]
     elif found and found.entry.source == "owner" and _is_reworded(found.entry, history.written.get(entry_id)):
         changes.append(Change(None, "edited", None, None, "the owner has edited this line", words.get(entry_id)))
     turns = {record["id"]: record for _, _, record in journaled if record["kind"] in TURN_KINDS}
@@ -41,7 +40,7 @@ def why(store: Store, id: str) -> Story:
         said = (turn["time"], turn.get("role"), turn.get("session"), turn.get("message"))
         origins.append(Origin(turn_id, path, line, turn_text(turn), *said))
     return Story(
-        id=entry_id,
+        id=id,
         state=state,
         text=found.entry.snippet if found else words.get(entry_id),
         path=found.path if found else None,
@@ -68,7 +67,7 @@ def _state(entry_id: str, records: list[Record], exists: bool, is_retired: bool)
         return "current"
     if any(record["kind"] == "forgotten" and entry_id in record.get("entries", ()) for record in records):
         return "forgotten"
-    if any(entry_id in record.get("retired", ()) for record in records):
+    if any(record["kind"] == "superseded" and record.get("by") != entry_id for record in records):
         return "superseded"
     return "retired" if exists else "deleted"
 

@@ -8,13 +8,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc.core.search.corrections import Correction
 from memsvc.core.search.meaning import Closeness, Meanings
 from memsvc.core.search.query import Query
 from memsvc.store.index.catalog import Positions, Table
 from memsvc.store.index.keywords import Keywords
 from memsvc.store.index.protocol import Floats, Ints
 from memsvc.store.workspace.entries import Entry
+from memsvc.store.workspace.ledger import History
+from memsvc.store.workspace.replacement import Edit
 from memsvc.text.periods.spans import Span
 
 _POOL = 200
@@ -41,9 +42,9 @@ class Evidence:
     keywords: Keywords
     meanings: Meanings | None
     allowed: NDArray[np.bool_]
-    corrections: list[tuple[int, Correction]]  # each with the position of the line that the owner wrote
+    corrections: list[tuple[int, Edit]]  # each with the position of its new line
     entries: Callable[[Iterable[int]], list[Entry]]  # by position
-    origins: Callable[[str], list[str]]  # the ids of what an entry was made from
+    history: History
     today: int
     half_life_days: float
     elsewhere: NDArray[np.bool_] | None = None  # the entries of other projects than the caller's
@@ -60,12 +61,6 @@ class Evidence:
     @cached_property
     def date_fit(self) -> Floats | None:
         return date_fit(self.table, self.query.spans) if self.query.spans else None
-
-    def outdating(self, position: int, entry: Entry) -> list[tuple[int, Correction]]:
-        """The corrections whose old wording this entry repeats."""
-        if self.table.in_beliefs[position]:
-            return []
-        return [(new, correction) for new, correction in self.corrections if correction.outdates(entry)]
 
 
 @dataclass(frozen=True)
@@ -90,7 +85,7 @@ class Candidates:
 
     @cached_property
     def day(self) -> Ints:
-        """A line that the owner has corrected dates from that edit."""
+        """A line that has replaced another dates from that day."""
         day: Ints = self.evidence.table.stated[self.positions]
         for position, correction in reversed(self.evidence.corrections):
             day[self.positions == position] = correction.day.toordinal()

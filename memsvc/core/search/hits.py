@@ -1,14 +1,15 @@
 """A passage as a hit: its text in reading order, cut around the match where it is too large."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import accumulate, islice
 
 from memsvc.api.results import SOURCES, Hit, HitEntry
+from memsvc.core.search.corrections import Remark
 from memsvc.store.index.embedding import piece_bounds
 from memsvc.store.index.keywords import Keywords
 from memsvc.store.index.passages import PASSAGE_TOKENS
-from memsvc.store.workspace.entries import Entry
+from memsvc.store.workspace.entries import Entry, plain_id
 from memsvc.store.workspace.layout import is_journal
 from memsvc.text.budget import count_tokens, cut_to_tokens, sentences, split_to_fit, window
 from memsvc.text.secrets import mask_secrets
@@ -50,10 +51,11 @@ class Passage:
         return replace(self, entries=entries, is_masked=True)
 
 
-def hit_of(passage: Passage, score: float = 1, replaced: Mapping[str, str] | None = None) -> Hit:
-    """`replaced` gives, by id, the line that has taken an outdated entry's place."""
+def hit_of(passage: Passage, score: float = 1, remarks: Mapping[str, Remark] | None = None) -> Hit:
+    """`remarks` are by the entries' ids."""
     passage = passage.masked()
-    entries, best = passage.entries, passage.entries[passage.best]
+    entries = passage.entries
+    best, said = entries[passage.best], [(remarks or {}).get(plain_id(entry.id)) for entry in entries]
     return Hit(
         id=best.id,
         path=passage.path,
@@ -66,8 +68,8 @@ def hit_of(passage: Passage, score: float = 1, replaced: Mapping[str, str] | Non
         source=max((entry.source for entry in entries), key=SOURCES.index),
         score=round(score, 4),
         entries=[
-            HitEntry(one.id, one.start_line, one.end_line, one.snippet, one.source, (replaced or {}).get(one.id))
-            for one in entries
+            HitEntry(one.id, one.start_line, one.end_line, one.snippet, one.source, *(astuple(told) if told else ()))
+            for one, told in zip(entries, said, strict=True)
         ],
         project=best.project,
     )

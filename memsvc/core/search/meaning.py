@@ -1,7 +1,7 @@
 """How near each text is to the question in meaning."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -27,27 +27,10 @@ class Closeness:
 @dataclass(frozen=True)
 class Meanings:
     of_slot: Floats  # in standard deviations; NaN for a text without vectors
-    centre: float  # of the cosines, and their standard deviation
-    spread: float
     query: Vectors
     mean: Vectors
     scale: CosineScale
     vectors_of: Callable[[Ints], tuple[Ints, Vectors]]
-
-    def also_by(self, table: Table, others: Sequence[tuple[int, Vectors]]) -> "Meanings":
-        """With one more vector for the entry at each of these positions."""
-        positions, vectors = [position for position, _ in others], np.array([vector for _, vector in others])
-        of_slot, centred, query = self.of_slot.copy(), vectors - self.mean, self.query - self.mean
-        cosines = np.vecdot(centred, query) / np.maximum(np.sqrt(np.vecdot(centred, centred) * (query @ query)), 1e-6)
-        np.fmax.at(of_slot, table.slot[positions], (cosines - self.centre) / self.spread)
-
-        def vectors_of(text_ids: Ints) -> tuple[Ints, Vectors]:
-            owners, pieces = self.vectors_of(text_ids)
-            is_wanted = np.isin(table.text_id[positions], text_ids)
-            pieces = np.concatenate([pieces.reshape(-1, len(query)), vectors[is_wanted]])
-            return np.concatenate([owners, table.text_id[positions][is_wanted]]), pieces
-
-        return replace(self, of_slot=of_slot, vectors_of=vectors_of)
 
     def closeness(self, text_ids: Ints) -> Closeness:
         distinct, place = np.unique(text_ids, return_inverse=True)
@@ -68,7 +51,7 @@ class Meanings:
         return Closeness(vectors, centred, relatedness, piece[place])
 
 
-def standardised_cosines(similar: Similarities, query: Vectors, table: Table) -> tuple[Floats, float, float]:
+def standardised_cosines(similar: Similarities, query: Vectors, table: Table) -> Floats:
     """Each text's best piece, after taking out the mean, which is what all of a workspace's notes have in common."""
     with_mean, mean_square, query_with_mean = similar.with_mean, similar.mean @ similar.mean, query @ similar.mean
     products = similar.with_query - with_mean + (mean_square - query_with_mean)
@@ -84,4 +67,4 @@ def standardised_cosines(similar: Similarities, query: Vectors, table: Table) ->
     centre = float(known.sum()) / count
     variance = (float(np.square(known).sum()) + PRIOR_COUNT * _USUAL_SPREAD**2) / count - centre**2
     spread = min(max(variance, 1e-4) ** 0.5, 1.25 * _USUAL_SPREAD)
-    return (best - np.float32(centre)) / np.float32(spread), centre, spread
+    return (best - np.float32(centre)) / np.float32(spread)

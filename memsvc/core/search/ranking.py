@@ -58,7 +58,7 @@ class Ranking:
         return replace(self, signals=self.signals | signals)
 
     def as_worded(self, evidence: Evidence) -> "Ranking":
-        """The same points, with the matches of one one."""
+        """The same points, with the matches of one wording."""
         is_same = evidence is self.candidates.evidence
         return self if is_same else replace(self, candidates=Candidates(evidence, self.candidates.positions))
 

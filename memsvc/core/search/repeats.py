@@ -3,7 +3,7 @@
 from math import sqrt
 
 from memsvc.store.workspace.entries import Entry
-from memsvc.store.workspace.provenance import is_label
+from memsvc.store.workspace.provenance import is_label, subjects_in
 from memsvc.text.budget import count_tokens
 from memsvc.text.terms import content_terms
 
@@ -31,7 +31,7 @@ def statements_of(entry: Entry) -> list[str]:
 def unsaid_subjects(entry: Entry) -> set[str]:
     """The headings that say something which its own words do not."""
     said = content_terms(entry.body)
-    return {title for title in _subjects(entry) if not set() < content_terms(title) <= said}
+    return {title for title in subjects_in(entry.context) if not set() < content_terms(title) <= said}
 
 
 def topic_terms(text: str) -> set[str]:
@@ -50,14 +50,10 @@ def have_one_subject(first: Entry, second: Entry) -> bool:
         return False
     if first.context == second.context or count_tokens(first.body) >= _SELF_CONTAINED_TOKENS:
         return True
-    one, other = _subjects(first), _subjects(second)
+    one, other = subjects_in(first.context), subjects_in(second.context)
     return one <= other or other <= one
 
 
 def says_little_besides(turn: Entry, note: Entry) -> bool:
     said = content_terms(turn.body)
     return len(said - content_terms(note.body)) <= len(said) / 3
-
-
-def _subjects(entry: Entry) -> set[str]:
-    return {title for title in entry.context.casefold().split(" > ") if title and not is_label(title)}

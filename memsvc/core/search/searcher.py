@@ -12,7 +12,6 @@ import numpy as np
 from memsvc.api.results import DateRange, Hit, SearchResult
 from memsvc.core.search.calibration import scores_of, topic_odds, worth_showing
 from memsvc.core.search.candidates import Evidence
-from memsvc.core.search.corrections import Correction, Corrections
 from memsvc.core.search.meaning import Meanings, standardised_cosines
 from memsvc.core.search.projects import is_of_another, is_of_named
 from memsvc.core.search.query import Query, SearchOptions, analyse
@@ -43,7 +42,6 @@ class Searcher:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._settings, self._reader, self._indexer = store.settings, store.reader, store.indexer
-        self.corrections = Corrections(store.trace, store.indexer.embedding)
         self._scan = VectorScan()
         # Searches queue here and not at the index, where a writer would wait behind all of them at each look-up.
         self._ranking = threading.Lock()
@@ -108,7 +106,7 @@ class Searcher:
     def evidence(
         self, options: SearchOptions, queries: Sequence[EmbeddedQuery]
     ) -> Iterator[tuple[Reading, list[Evidence]]]:
-        edits = self.corrections.current()
+        edits = self._store.trace.edits()
         with self._ranking, self._reader.reading() as now:
             allowed = options.filters.allowed(now.table)
             allowed[now.states.retired] = False
@@ -117,19 +115,19 @@ class Searcher:
             elsewhere = is_of_another(now.table, options.project) if options.project else None
             if elsewhere is not None and not options.other_projects:
                 allowed &= ~elsewhere
-            placed = now.beliefs_with_ids({edit.entry for edit in edits})
-            corrections = [(placed[edit.entry], edit) for edit in edits if edit.entry in placed]
+            placed = {(one.path, one.entry.id): at for at, one in now.with_ids({edit.new.id for edit in edits})}
+            corrections = [(placed[key], edit) for edit in edits if (key := (edit.new.path, edit.new.id)) in placed]
             old_terms = [(int(now.table.slot[position]), edit.old_terms) for position, edit in corrections]
             evidence = [
                 Evidence(
                     query=one.query,
                     table=now.table,
                     keywords=now.keywords(one.query.terms, forgiving=True, also=old_terms),
-                    meanings=None if one.vector is None else self._meanings(now, one.vector, corrections),
+                    meanings=None if one.vector is None else self._meanings(now, one.vector),
                     allowed=allowed,
                     corrections=corrections,
                     entries=now.entries,
-                    origins=now.history.origins,
+                    history=now.history,
                     today=options.today.toordinal(),
                     half_life_days=self._settings.half_life_days,
                     elsewhere=elsewhere,
@@ -177,13 +175,11 @@ class Searcher:
             choices = ranked_choices(ranking, order[is_kept].tolist(), scores[is_kept], options)
             return select(now, evidence[0], choices, options), float(scores[:3].sum()) < cut_off["sure"]
 
-    def _meanings(self, now: Reading, vector: Vectors, corrections: list[tuple[int, Correction]]) -> Meanings | None:
+    def _meanings(self, now: Reading, vector: Vectors) -> Meanings | None:
         scale = self._indexer.embedding.scale
         if now.version.model != self._indexer.embedding.name:
             return None
         if not (similar := self._scan.compare(now.view, now.version, vector, scale.typical)):
             return None
         cosines = standardised_cosines(similar, vector, now.table)
-        meanings = Meanings(*cosines, vector, similar.mean, scale, partial(self._scan.vectors_of, now.view))
-        old = [(position, edit.old_vector) for position, edit in corrections if edit.old_vector is not None]
-        return meanings.also_by(now.table, old) if old else meanings
+        return Meanings(cosines, vector, similar.mean, scale, partial(self._scan.vectors_of, now.view))

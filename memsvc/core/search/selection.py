@@ -10,6 +10,7 @@ import numpy as np
 
 from memsvc.api.results import SOURCES, Hit
 from memsvc.core.search.candidates import Candidates, Evidence, entries_within
+from memsvc.core.search.corrections import Remark, remark_on_origin, remark_on_repeat
 from memsvc.core.search.hits import Passage, cut_to_fit, hit_of, with_short_turns
 from memsvc.core.search.query import SearchOptions
 from memsvc.core.search.ranking import Ranking
@@ -150,20 +151,28 @@ class _Reply:
         number, table, history = len(self.hits), self._now.table, self._now.history
         self._slots.update(table.slot[choice.positions].tolist())
         self._patterns.update(table.pattern[choice.positions].tolist())
-        replaced: dict[str, str] = {}
+        remarks: dict[str, Remark] = {}
         for position, entry in zip(choice.positions, passage.entries, strict=True):
             self._wordings.setdefault(comparable_text(entry), []).append((number, entry))
             if is_journal(passage.path):
                 self._turns[entry.id] = number
-                if successor := history.successors.get(entry.id):
-                    replaced[entry.id] = successor
             for turn in history.origins(entry.id)[:1]:
                 self._notes[turn] = (number, entry)
-            for _, correction in self._evidence.outdating(position, entry)[:1]:
-                replaced[entry.id] = correction.entry
-        hit = hit_of(shown, choice.score, replaced)
-        origin = next(iter(history.origins(hit.id)), None)
+            if not table.in_beliefs[position] and (remark := self._remark(entry)):
+                remarks[entry.id] = remark
+        origin = next(iter(history.origins(shown.entries[shown.best].id)), None)
+        hit = hit_of(replace(shown, entries=self._now.with_own_ids(shown.path, shown.entries)), choice.score, remarks)
         self.hits.append(replace(hit, repeats=self._count(choice) - 1, origin=origin, explain=choice.parts))
+
+    def _remark(self, entry: Entry) -> Remark | None:
+        history = self._now.history
+        if remark := remark_on_repeat(entry, [edit for _, edit in self._evidence.corrections], history):
+            return remark
+        # A line that stands again under a replaced one's id is another entry.
+        if (record := history.successors.get(entry.id)) and record.get("entry") != entry.id:
+            for _, found in self._now.with_ids([history.last_wording(entry.id)]):
+                return remark_on_origin(record, found.path, found.entry)
+        return None
 
     def _twin(self, path: str, entry: Entry) -> int | None:
         for number, other in self._wordings.get(comparable_text(entry), ()):

@@ -1,15 +1,17 @@
 """The signals of each candidate. weights.toml says what each measures and how much it counts."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from memsvc.api.results import SOURCES, TYPES
-from memsvc.core.search.candidates import Candidates
+from memsvc.core.search.candidates import Candidates, Evidence
 from memsvc.store.index.catalog import Positions
 from memsvc.store.index.protocol import Floats, Ints
 from memsvc.store.index.traits import term_key
+from memsvc.store.workspace.entries import Entry
 
 Signals = dict[str, Floats]
 
@@ -160,7 +162,7 @@ def correction_signals(candidates: Candidates, points: Floats) -> Signals:
     entries = evidence.entries(positions[order]) if evidence.corrections else []
     for number, index in enumerate(order.tolist()):
         position = int(positions[index])
-        edits = [new for new, _ in evidence.outdating(position, entries[number])] if entries else []
+        edits = list(_replacing(evidence, position, entries[number])) if entries else []
         outdated[index] = bool(edits)
         after = range(position + 1, min(position + 1 + _CORRECTED_REACH, len(table)))
         remarks = [new for new in after if table.corrects[new] and table.section[new] == table.section[position]]
@@ -172,6 +174,17 @@ def correction_signals(candidates: Candidates, points: Floats) -> Signals:
     return {} if evidence.query.prefers == "oldest" else signals
 
 
+def _replacing(evidence: Evidence, position: int, entry: Entry) -> Iterator[int]:
+    """The lines that have replaced what this entry says, if the query is about that and not about its other words."""
+    keywords, slot = evidence.keywords, evidence.table.slot
+    for new, edit in () if evidence.table.in_beliefs[position] else evidence.corrections:
+        is_said = entry.id in evidence.history.ancestors(edit.old.id) or edit.is_repeated_by(entry)
+        if is_said and (edit.is_standing or not evidence.query.spans):
+            own, theirs = keywords.shares @ np.minimum(np.add(*keywords.counts(slot[[new, position]])), 1)
+            if edit.is_quoted_by(entry) or own >= _NEARLY_AS_WELL * theirs > 0:
+                yield new
+
+
 def note_signal(candidates: Candidates, points: Floats) -> Signals:
     """A note gains whatever the turn that it was made from leads it by, if it matches nearly as well."""
     evidence, order = candidates.evidence, np.argsort(-points, kind="stable")[:_CHECKED]
@@ -179,7 +192,7 @@ def note_signal(candidates: Candidates, points: Floats) -> Signals:
     if evidence.table.in_journal[positions].any():
         rows = {entry.id: row for row, entry in enumerate(evidence.entries(positions))}
         for key, row in rows.items():
-            for turn in [rows[origin] for origin in evidence.origins(key)[:1] if origin in rows]:
+            for turn in [rows[origin] for origin in evidence.history.origins(key)[:1] if origin in rows]:
                 if evidence.match[positions[row]] >= _NEARLY_AS_WELL * evidence.match[positions[turn]]:
                     lead[order[row]] = max(points[order[turn]] - points[order[row]] + 1, 0)
     return {"noted": lead}

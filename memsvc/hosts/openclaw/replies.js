@@ -3,7 +3,7 @@
 import { GET_CHARS } from "./definitions.js";
 
 export function searchReply({ results, degraded, unsure }, minScore) {
-  const reply = { results: results.map((hit) => hitOf(hit, results)), provider: "memsvc", citations: "auto" };
+  const reply = { results: results.map(hitOf), provider: "memsvc", citations: "auto" };
   const warnings = [...degraded];
   if (unsure) warnings.push("Unsure: these are the nearest notes, but they may well not answer.");
   if (minScore && !results.length) warnings.push(`No hit scores ${minScore} or more. Search again without minScore.`);
@@ -15,7 +15,7 @@ export function searchReply({ results, degraded, unsure }, minScore) {
   };
 }
 
-function hitOf(hit, hits) {
+function hitOf(hit) {
   const { id, path, start_line: startLine, end_line: endLine, score, heading, date, type, source, repeats } = hit;
   const citation = `${path}#L${startLine}${endLine > startLine ? `-L${endLine}` : ""}`;
   return {
@@ -24,7 +24,7 @@ function hitOf(hit, hits) {
     endLine,
     score,
     ...(heading && { heading }),
-    snippet: `${markedSnippet(hit, hits)}\n\nSource: ${citation}`,
+    snippet: `${markedSnippet(hit)}\n\nSource: ${citation}`,
     source: "memory",
     corpus: "memory",
     citation,
@@ -37,24 +37,17 @@ function hitOf(hit, hits) {
   };
 }
 
-/** Each entry ends with its id, its source where that is not the hit's, and whether it is outdated. */
-function markedSnippet({ snippet, entries, source }, hits) {
+/** Each entry ends with its id, its source where that is not the hit's, and what has replaced its words. */
+function markedSnippet({ snippet, entries, source }) {
   let [marked, rest] = ["", `\n${snippet}\n`];
   for (const entry of entries) {
     const end = rest.indexOf(`\n${entry.text}\n`) + entry.text.length + 1;
-    const marks = [`id ${entry.id}`, entry.source !== source && entry.source, outdatedMark(entry, hits)];
+    const marks = [`id ${entry.id}`, entry.source !== source && entry.source, entry.remark];
     const space = /(?:```|~~~)$/.test(entry.text) ? "\n" : " "; // A fence with words after it would not close.
     marked += `${rest.slice(0, end)}${space}[${marks.filter(Boolean).join(", ")}]`;
     rest = rest.slice(end);
   }
   return marked.slice(1);
-}
-
-function outdatedMark({ replaced_by: successor }, hits) {
-  const places = hits.flatMap(({ path, entries }) =>
-    entries.filter(({ id }) => id === successor).map(({ start_line: line }) => `${path}:${line}`),
-  );
-  return successor && `outdated, replaced by ${places[0] ?? successor}`;
 }
 
 export function searchFailure(error, warning, action) {

@@ -2,7 +2,7 @@
 
 import { isJournal, said } from "./conversation.js";
 import { h, link } from "./dom.js";
-import { BULLET, outdated, place, tag, words } from "./parts.js";
+import { BULLET, place, replaced, tag, words } from "./parts.js";
 
 /** In a passage each entry leads to its own story, where it is corrected or forgotten. */
 export function hitCard(hit, { pattern, footer, withDate = true } = {}) {
@@ -49,7 +49,7 @@ function passageLine(entry, isBest, withSource, draw) {
 }
 
 function entryWords(entry, withSource, draw) {
-  return h(entry.replaced_by ? ".outdated" : "div", draw(entry.text),
+  return h(entry.outdated ? ".outdated" : "div", draw(entry.text),
     (withSource || entry.replaced_by) &&
-      h(".meta", withSource && tag(entry.source), entry.replaced_by && outdated(entry.replaced_by)));
+      h(".meta", withSource && tag(entry.source), entry.replaced_by && replaced(entry.replaced_by, h("span", entry.remark))));
 }

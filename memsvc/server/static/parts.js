@@ -65,9 +65,10 @@ function marked(text, pattern) {
   return pattern ? text.split(pattern).map((piece, index) => (index % 2 ? h("mark", piece) : piece)) : text;
 }
 
-export const outdated = (successor) => [
-  tag("outdated"), h("a", { href: link("entry", { id: successor }) }, "See what replaced it"),
+export const replaced = (successor, remark) => [
+  remark, h("a", { href: link("entry", { id: successor }) }, "See what replaced it"),
 ];
+export const outdated = (successor) => replaced(successor, tag("outdated"));
 
 /** Other notes, each with its place and its story. */
 export function references(heading, notes) {

@@ -1,5 +1,6 @@
 """One consistent look at the index with the ledger applied, and plain look-ups for the code that writes memory."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -9,16 +10,17 @@ from functools import partial
 import numpy as np
 
 from memsvc.api.results import SOURCES, Source
+from memsvc.errors import InputError, NotFoundError
 from memsvc.store.index.catalog import Catalog, Positions, Table
 from memsvc.store.index.keywords import Keywords, Postings, match_keywords, near_terms
 from memsvc.store.index.protocol import Floats, Index, IndexView, Version
 from memsvc.store.index.rows import HEADING_MARK
-from memsvc.store.workspace.edit_pairs import Line
 from memsvc.store.workspace.edits import EditTrace
-from memsvc.store.workspace.entries import Entry, fingerprint
+from memsvc.store.workspace.entries import Entry, fingerprint, id_in_file, plain_id
 from memsvc.store.workspace.layout import BELIEF_FILES
 from memsvc.store.workspace.ledger import History, Ledger
-from memsvc.store.workspace.provenance import is_owners
+from memsvc.store.workspace.line_diff import Line
+from memsvc.store.workspace.replacement import Edit
 from memsvc.text.dates import find_date
 from memsvc.text.terms import query_terms
 
@@ -35,19 +37,17 @@ class EntryStates:
     retired_set: frozenset[int] = frozenset()
 
 
-def _entry_states(view: IndexView, table: Table, ledger: Ledger, lines: list[Line]) -> EntryStates:
-    history = ledger.history()
+def _entry_states(view: IndexView, table: Table, history: History, lines: list[Line], edits: list[Edit]) -> EntryStates:
     added = {line.id: date.fromtimestamp(line.added) for line in lines if line.added and not line.removed}
     if not (history.records or added):
         return EntryStates(table)
     promotions = [str(record.get("entry")) for record in history.promotions()]
-    corrections = set(history.successors.values())
+    corrections = {str(record.get("by")) for record in history.successors.values()}
     beliefs = [table.place(position) for path in BELIEF_FILES for position in table.in_file(path)]
-    places = list(dict.fromkeys([*beliefs, *view.places_of([*promotions, *corrections, *history.suspects()])]))
+    places = list(dict.fromkeys([*beliefs, *view.places_of([*promotions, *corrections])]))
     source, stated = table.source.copy(), table.stated.copy()
     intact, edited = set(), set()
-    found = list(zip(places, view.entries(places), strict=True))
-    for place, entry in found:
+    for place, entry in zip(places, view.entries(places), strict=True):
         written = history.written.get(entry.id)
         # A correction keeps the day of the line that it replaced, but tells how things stood when it was made.
         if (entry.day is None or entry.id in corrections) and (
@@ -63,11 +63,11 @@ def _entry_states(view: IndexView, table: Table, ledger: Ledger, lines: list[Lin
         elif place[0] in BELIEF_FILES:
             edited.add(entry.id)
             source[table.position(*place)] = SOURCES.index("owner")
-    retired = history.all_retired(intact - edited)
-    # The owner may write a retired line again, and it then has its old id.
-    positions = [table.position(*place) for place in view.places_of(list(retired)) if not is_owners(place[0])]
-    returned = ledger.returned([(place[0], entry) for place, entry in found])
-    positions = sorted({*positions, *(table.position(path, entry.start_line) for path, entry in returned)})
+    reworded = {edit.old.id for edit in edits if edit.verdict == "same"}
+    places = view.places_of(list(history.all_retired((intact - edited) | reworded)))
+    doubtful = [place for place in places if history.retired_in or not place[0].startswith("memory/")]
+    shown = {at for at, one in zip(doubtful, view.entries(doubtful), strict=True) if not history.hides(at[0], one.id)}
+    positions = sorted(table.position(*place) for place in places if place not in shown)
     return EntryStates(replace(table, source=source, stated=stated), np.array(positions, np.intp), frozenset(positions))
 
 
@@ -129,11 +129,21 @@ class Reading:
     def entries(self, positions: Iterable[int]) -> list[Entry]:
         return [found.entry for found in self.located(positions)]
 
-    def beliefs_with_ids(self, ids: Collection[str]) -> dict[str, int]:
-        """The positions of these lines of MEMORY.md and USER.md."""
-        places = [place for place in self.view.places_of(list(ids)) if place[0] in BELIEF_FILES] if ids else []
-        positions = [self.table.position(*place) for place in places]
-        return {entry.id: position for entry, position in zip(self.entries(positions), positions, strict=True)}
+    def with_ids(self, ids: Collection[str]) -> list[tuple[int, Located]]:
+        """With their positions. The same line in two files has one id, which `id_in_file` tells apart."""
+        wanted = set(ids)
+        places = self.view.places_of(list(set(map(plain_id, wanted)))) if wanted else []
+        positions = sorted(self.table.position(*place) for place in places)
+        return [
+            (position, found)
+            for position, found in zip(positions, self.located(positions), strict=True)
+            if not wanted.isdisjoint((found.entry.id, id_in_file(found.entry.id, found.path)))
+        ]
+
+    def with_own_ids(self, path: str, entries: Sequence[Entry]) -> list[Entry]:
+        """For a caller, with ids that name only these entries."""
+        holders = Counter(found.entry.id for _, found in self.with_ids([entry.id for entry in entries]))
+        return [replace(entry, id=id_in_file(entry.id, path)) if holders[entry.id] > 1 else entry for entry in entries]
 
 
 def _with_source(entry: Entry, source: Source) -> Entry:
@@ -151,19 +161,29 @@ class Reader:
 
     @contextmanager
     def reading(self) -> Iterator[Reading]:
-        history, lines = self._ledger.history(), self._trace.lines
+        history, lines, edits = self._ledger.history(), self._trace.lines, self._trace.edits(noticing=False)
         with self._index.reading() as view:
             version = view.version()
             self._catalog.renew(view, version)
-            state = (version.instance, version.files, len(history.records), history.records[-1:], lines)
+            state = (version.instance, version.files, len(history.records), history.records[-1:], lines, edits)
             if state != self._states_for:
-                self._states = _entry_states(view, self._catalog.table, self._ledger, lines)
+                self._states = _entry_states(view, self._catalog.table, history, lines, edits)
                 self._states_for = state
             yield Reading(view, version, self._states, history, self._catalog)
 
     def with_ids(self, ids: Iterable[str]) -> list[Located]:
         with self.reading() as now:
-            return now.located(sorted(now.table.position(*place) for place in now.view.places_of(list(ids))))
+            return [found for _, found in now.with_ids(list(ids))]
+
+    def named(self, entry_id: str, field: str = "id") -> Located:
+        """The one entry that a caller means. `field` is the argument that gave the id."""
+        found = self.with_ids([entry_id])
+        if not found:
+            raise NotFoundError(f"{field}: no entry has the id {entry_id[:40]}; give one that a search returned")
+        if len(found) > 1:
+            choices = " or ".join(f"{id_in_file(entry_id, one.path)} for {one.path}" for one in found[:5])
+            raise InputError(field, f"names the same line in {len(found)} files; give {choices}")
+        return found[0]
 
     def in_file(self, path: str) -> list[Located]:
         with self.reading() as now:

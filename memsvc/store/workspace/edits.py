@@ -1,6 +1,6 @@
-"""state/edits/trace.json: the lines of the belief files as last seen, and the old wording of those that were replaced.
+"""state/edits/trace.json: the lines of the belief files as last seen, and the statements that were replaced.
 
-It is outside `.memsvc/`, since it cannot be made again, and out of git, since it holds text that the owner removed.
+It is outside `.memsvc/`, since it cannot be made again, and out of git, since it holds text that was removed.
 """
 
 import hashlib
@@ -8,44 +8,41 @@ import json
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import date
-from pathlib import Path
 from typing import Any
 
 from memsvc.config import Settings
 from memsvc.errors import StorageError
-from memsvc.store.workspace.edit_pairs import (
-    MOST_LINES,
-    Edit,
-    Line,
-    earlier_wordings,
-    edits_in,
-    followed,
-    pruned,
-    without,
-)
-from memsvc.store.workspace.entries import parse_note
+from memsvc.store.workspace.entries import Entry, parse_note
+from memsvc.store.workspace.git import GitHead
 from memsvc.store.workspace.layout import BELIEF_FILES, Layout, is_settled, modified_ns, stamp_of
+from memsvc.store.workspace.line_diff import EDIT_SECONDS, Line, diff
 from memsvc.store.workspace.merges import conflicts_in
+from memsvc.store.workspace.replacement import Edit, EditVerdict, with_edit
 from memsvc.store.workspace.writer import EDITS, Writer
 from memsvc.text.encoding import split_lines
 from memsvc.text.secrets import mask_secrets
 
 TRACE = f"{EDITS}/trace.json"
-_FORMAT = 1
+_FORMAT = 2
 _LOCK_SECONDS = 1.0
-_MOST_BRANCHES = 4
+_MOST_LINES = 4000
 _LONGEST_LINE = 4000
-_UNSET = vars(Line("", "", "", "", ""))
+_UNSET = vars(Line("", "", "", ""))
 
-# By git branch, with the current one last. A checkout changes no belief, and each branch keeps its own edits.
-Branches = dict[str, list[Line]]
 
-_CHECKOUT_SECONDS = 5
-_REFLOG_BYTES = 8192
+@dataclass(frozen=True)
+class _State:
+    lines: list[Line] = field(default_factory=list)
+    edits: list[Edit] = field(default_factory=list)  # with those of other git branches, whose new lines are not here
+    branch: str = ""
+    digest: str = field(default="", compare=False)  # of the files that the lines came from
+
+
+_EMPTY = _State()
 
 
 class EditTrace:
@@ -57,19 +54,16 @@ class EditTrace:
         self._writer = writer
         self._head = GitHead(settings.root)
         self._lock = threading.RLock()
-        self._branches: Branches = {}
-        self._stored: Branches = {}
+        self._state = self._stored = _EMPTY
         self._stored_stamp: str | None = None
-        self._digest = ""  # of the files that the current branch's lines came from
         self._is_newer = False
         self._seen: tuple[str | None, ...] = ()
-        self._lines: list[Line] = []
-        self._edits: tuple[list[Line], list[Edit]] = (self._lines, [])
+        self._current: tuple[_State, list[Edit]] = (_EMPTY, [])
 
     @property
     def is_stored(self) -> bool:
         """Whether the file holds just what this object does."""
-        return bool(self._stored) and self._branches == self._stored
+        return self._stored is not _EMPTY and self._state == self._stored
 
     @property
     def problem(self) -> str | None:
@@ -77,49 +71,53 @@ class EditTrace:
             self.notice()
             if self._is_newer:
                 return "was written by a newer memsvc, so your edits correct no log; upgrade this one"
-            if self._stored_stamp and not self._stored:
+            if self._stored_stamp and self._stored is _EMPTY:
                 return "is damaged or cannot be read, so earlier edits no longer correct the logs; delete it"
             return None
 
     @property
     def lines(self) -> list[Line]:
         """As they were last noticed."""
-        return self._lines
+        return self._state.lines
 
-    def notice(self) -> list[Line]:
-        """Take in what has changed, and give the lines. It is the same list for as long as nothing changes."""
+    def notice(self) -> None:
+        """Take in what a person has changed."""
         with self._lock:
             if self._stamps() != self._seen:
                 self._follow(by_hand=True)
-                if self._branches != self._stored:
+                if self._state != self._stored:
                     with self._changing():  # Once more under the lock: another process may be writing.
                         pass
-                self._publish()
-            return self._lines
 
-    def edits(self) -> list[Edit]:
-        """The corrections that the words, or a model's stored verdict, bear out."""
-        known = self._edits
-        if (lines := self.notice()) is not known[0]:
-            self._edits = known = lines, edits_in(lines)
+    def edits(self, *, noticing: bool = True) -> list[Edit]:
+        """Newest first, less those whose new line has left the belief files."""
+        if noticing:
+            self.notice()
+        known = self._current
+        if (state := self._state) is not known[0]:
+            standing = {line.id for line in state.lines if not line.removed}
+            edits = [edit for edit in state.edits if edit.new.id in standing or edit.new.path not in BELIEF_FILES]
+            self._current = known = state, edits
         return known[1]
 
-    def judge(self, judged: list[Line]) -> None:
-        """Store a model's similarities and vectors for these removed lines."""
-        verdicts = {line.key: line for line in judged}
+    def unjudged(self) -> list[Edit]:
+        return [edit for edit in self.edits() if edit.verdict is None and edit.is_standing]
 
-        def with_verdict(line: Line) -> Line:
-            if not line.removed or (new := verdicts.get(line.key)) is None:
-                return line
-            similarities = {key: value for key, value in new.similarities.items() if key in line.candidates}
-            return replace(line, model=new.model, similarities=similarities, vector=new.vector)
+    def judge(self, verdicts: Mapping[str, EditVerdict]) -> None:
+        """Store a language model's verdicts, by the edits' keys."""
+        with self._changing(must_store=True):
+            judged = (replace(edit, verdict=verdicts.get(edit.key, edit.verdict)) for edit in self._state.edits)
+            self._state = replace(self._state, edits=[edit for edit in judged if edit.verdict != "unrelated"])
 
+    def record(self, old: tuple[str, Entry], new: tuple[str, Entry]) -> None:
+        """A replacement that memsvc has made. Each entry comes with its path."""
+        edit = Edit(_line(*old), _line(*new), self._settings.local().date(), is_standing=old[1].day is None)
         with self._changing():
-            self._branches = {name: list(map(with_verdict, lines)) for name, lines in self._branches.items()}
+            self._state = replace(self._state, edits=with_edit(self._state.edits, edit))
 
     @contextmanager
     def own_write(self, path: str) -> Iterator[None]:
-        """What memsvc changes inside this block is no correction, and what it removes leaves no copy."""
+        """What memsvc changes inside this block is no hand edit, and what it removes leaves no copy."""
         if path not in BELIEF_FILES:
             yield
             return
@@ -128,22 +126,24 @@ class EditTrace:
             self._follow(by_hand=False)
 
     def erase(self, ids: set[str], holds_it: Callable[[str], bool], *, dry_run: bool) -> list[Line]:
-        """Drop the lines with these ids or words and their earlier wordings. Gives those that are in no file now."""
+        """Drop the edits and removed lines with these ids or words. Gives the old wordings that go with them."""
+
+        def is_doomed(line: Line) -> bool:
+            return line.id in ids or holds_it(f"{line.context}\n{line.body}")
+
         with self._lock:
-            standing = {line.key for line in self.notice() if not line.removed}
-            doomed: dict[str, Line] = {}
-            for lines in self._branches.values():
-                keys = {line.key for line in lines if line.id in ids or holds_it(f"{line.context}\n{line.body}")}
-                keys |= earlier_wordings(lines, {line.key for line in lines if line.id in ids})
-                doomed |= {line.key: line for line in lines if line.key in keys}
-            if doomed and not dry_run:
+            self.notice()
+            # A line that still stands goes when it leaves its file.
+            lines = {line: None for line in self._state.lines if line.removed and is_doomed(line)}
+            edits = [edit for edit in self._state.edits if is_doomed(edit.old) or is_doomed(edit.new)]
+            if (lines or edits) and not dry_run:
                 with self._changing(must_store=True):
-                    # A line that still stands goes when it leaves its file.
-                    self._branches = {
-                        name: without(lines, doomed.keys() - (standing if lines is self._current() else set()))
-                        for name, lines in self._branches.items()
-                    }
-            return [line for key, line in doomed.items() if key not in standing]
+                    self._state = replace(
+                        self._state,
+                        lines=[line for line in self._state.lines if line not in lines],
+                        edits=[edit for edit in self._state.edits if edit not in edits],
+                    )
+            return [*lines, *(edit.old for edit in edits)]
 
     @contextmanager
     def _changing(self, must_store: bool = False) -> Iterator[None]:
@@ -159,9 +159,8 @@ class EditTrace:
             self._follow(by_hand=True)
             yield
             with suppress(*(() if must_store else (StorageError,))):
-                if may_store and not self._is_newer and self._branches != self._stored:
+                if may_store and not self._is_newer and self._state != self._stored:
                     self._store()
-            self._publish()
 
     def _follow(self, *, by_hand: bool) -> None:
         self._head = head = GitHead(self._settings.root)
@@ -169,7 +168,7 @@ class EditTrace:
         self._load(stamps[0])
         if stamps == self._seen and by_hand:
             return
-        self._seen, branch = (), head.branch()
+        self._seen, branch, state = (), head.branch(), self._state
         try:
             texts = {path: self._read(path) for path in BELIEF_FILES}
         except StorageError:  # Perhaps half written. The index reports it if it stays so.
@@ -177,28 +176,21 @@ class EditTrace:
         if by_hand and (head.is_moving() or head.branch() != branch):
             return
         digest = hashlib.blake2b(repr((texts, branch, self._settings.date_order)).encode(), digest_size=16).hexdigest()
-        if digest == self._digest:  # Parsing a long file would be most of a hook's time.
-            self._branches = self._branches | {branch: pruned(self._current(), time.time())}
-        elif (found := self._lines_in(texts)) or self._branches:
-            last = next(reversed(self._branches), None)
-            by_hand &= branch in self._branches or (last is not None and head.changed_no_file(last, branch))
+        # Parsing a long file would be most of a hook's time.
+        if digest != state.digest and ((found := self._lines_in(texts)) or state.lines):
+            by_hand &= bool(state.digest) and (branch == state.branch or head.changed_no_file(state.branch, branch))
             by_hand &= not any(conflicts_in(split_lines(text)) for text in texts.values())
-            known = self._branches.get(branch, self._current())
             saved = max((modified_ns(stamp) / 1e9 for stamp in stamps[1:3] if stamp), default=time.time())
-            lines = followed(known, found, min(saved, time.time()), self._settings.local().date(), by_hand=by_hand)
-            others = [(name, old) for name, old in self._branches.items() if name not in (branch, "")]
-            self._branches = dict([*others, (branch, pruned(lines, time.time()))][-_MOST_BRANCHES:])
-            self._digest = digest
+            last = max((max(line.added, line.removed) for line in state.lines), default=0)
+            changes = diff(state.lines, found, max(min(saved, time.time()), last + 0.001), by_hand=by_hand)
+            edits = [replace(one, new=changes.kept.get((one.new.path, one.new.id), one.new)) for one in state.edits]
+            for old, new in changes.pairs:
+                edits = with_edit(edits, Edit(old, new, self._settings.local().date()))
+            state = _State(changes.lines, edits, branch, digest)
+        self._state = _without_expired(state)
         # A second save within the clock's tick would get the same stamp.
         if all(is_settled(stamp, time.time_ns()) for stamp in stamps[1:] if stamp):
             self._seen = stamps
-
-    def _current(self) -> list[Line]:
-        return next(reversed(self._branches.values()), [])
-
-    def _publish(self) -> None:
-        if self._current() != self._lines:
-            self._lines = self._current()
 
     def _stamps(self) -> tuple[str | None, ...]:
         head = None
@@ -216,101 +208,68 @@ class EditTrace:
         entries = [
             (path, one) for path, text in texts.items() for one in parse_note(path, text, self._settings).entries
         ]
-        return [
-            Line(path, entry.id, mask_secrets(entry.context), mask_secrets(entry.body))
-            for path, entry in entries[:MOST_LINES]
-            if len(entry.body) <= _LONGEST_LINE
-        ]
+        return [_line(path, entry) for path, entry in entries[:_MOST_LINES] if len(entry.body) <= _LONGEST_LINE]
 
     def _load(self, stamp: str | None) -> None:
         """A damaged trace is begun again. One from a newer memsvc is left as it is."""
         if stamp == self._stored_stamp:
             return
-        self._stored, self._stored_stamp, self._digest, self._is_newer = {}, stamp, "", False
-        with suppress(StorageError, OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        self._stored, self._stored_stamp, self._is_newer = _EMPTY, stamp, False
+        with suppress(StorageError, OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError):
             stored = json.loads(self._layout.read_own(TRACE).text)
             self._is_newer = stored["v"] > _FORMAT
             if not self._is_newer:
-                self._stored = {name: _lines_of(records) for name, records in stored["branches"].items()}
-                self._digest = stored["digest"]
-        self._branches = self._stored
+                self._stored = _from_format_1(stored) if stored["v"] == 1 else _state_of(stored)
+        self._state = self._stored
 
     def _store(self) -> None:
-        branches = {
-            name: [{key: value for key, value in vars(line).items() if value != _UNSET[key]} for line in lines]
-            for name, lines in self._branches.items()
-        }
+        def plain(value: object) -> object:
+            if isinstance(value, Line):
+                return {key: own for key, own in vars(value).items() if own != _UNSET[key]}
+            if isinstance(value, Edit):
+                return [value.old, value.new, value.day, value.is_standing, value.verdict]
+            return str(value)
+
         self._writer.put_unlocked(
-            TRACE, json.dumps({"v": _FORMAT, "digest": self._digest, "branches": branches}, ensure_ascii=False)
+            TRACE, json.dumps({"v": _FORMAT, **vars(self._state)}, ensure_ascii=False, default=plain)
         )
-        self._stored, self._stored_stamp = self._branches, self._layout.stamp(TRACE)
+        self._stored, self._stored_stamp = self._state, self._layout.stamp(TRACE)
         self._seen = self._seen and (self._stored_stamp, *self._seen[1:])
 
 
-def _lines_of(records: list[dict[str, Any]]) -> list[Line]:
-    """Raises ValueError or TypeError for what memsvc did not write."""
-    lines = [Line(**{key: type(unset)(record.get(key, unset)) for key, unset in _UNSET.items()}) for record in records]
-    keys = {line.key for line in lines}
-    for line in lines:
-        if not keys.issuperset(line.candidates) or (line.candidates and not line.removed):
-            raise ValueError(line.key)
-        if line.removed:
-            date.fromisoformat(line.day)
-    return [replace(line, similarities={key: float(n) for key, n in line.similarities.items()}) for line in lines]
+def _line(path: str, entry: Entry) -> Line:
+    return Line(path, entry.id, mask_secrets(entry.context), mask_secrets(entry.body)[:_LONGEST_LINE])
 
 
-class GitHead:
-    def __init__(self, root: Path) -> None:
-        self._folder = _git_folder(root)
-        self.file = str(self._folder / "HEAD") if self._folder else None
-
-    def branch(self) -> str:
-        """A branch's name, the commit if none is checked out, or nothing outside a repository."""
-        with suppress(OSError):
-            if self.file:
-                return Path(self.file).read_text("utf-8", "replace").strip().removeprefix("ref: refs/heads/")
-        return ""
-
-    def has_merged(self) -> bool:
-        """Whether this repository may hold another's lines, by a merge, a rebase or a clone."""
-        if self._folder is None:
-            return False
-        with suppress(OSError), (self._folder / "logs/HEAD").open("rb") as log:
-            if b"\tclone: " in log.readline(_REFLOG_BYTES):
-                return True
-        return (self._folder / "ORIG_HEAD").exists()
-
-    def stamp(self) -> str | None:
-        """Changes with each commit, merge or checkout."""
-        with suppress(OSError):
-            return stamp_of((self._folder / "logs/HEAD").stat()) if self._folder else None
-        return None
-
-    def is_moving(self) -> bool:
-        """Whether git is at work. A checkout changes the files first and the branch's name last."""
-        for name in ("index.lock", "HEAD.lock"):
-            with suppress(OSError):
-                if self._folder and time.time() - (self._folder / name).stat().st_mtime < _CHECKOUT_SECONDS:
-                    return True
-        return False
-
-    def changed_no_file(self, old: str, new: str) -> bool:
-        """Whether the last checkout led from `old` to `new` at the same commit, as `git switch -c` does."""
-        if self._folder is None or not old:
-            return True
-        with suppress(OSError), (self._folder / "logs/HEAD").open("rb") as log:
-            log.seek(max(0, log.seek(0, os.SEEK_END) - _REFLOG_BYTES))
-            for line in reversed(log.read().decode("utf-8", "replace").splitlines()):
-                if "\tcheckout: " in line:
-                    return line.endswith(f" from {old} to {new}") and len(set(line.split()[:2])) == 1
-        return False
+def _without_expired(state: _State) -> _State:
+    """A line that nothing has replaced in time was deleted, which ends the edits that led to it."""
+    if not (gone := {line for line in state.lines if line.removed and time.time() - line.removed >= EDIT_SECONDS}):
+        return state
+    ids = {line.id for line in gone}
+    edits = [edit for edit in state.edits if edit.new.id not in ids]
+    return replace(state, lines=[line for line in state.lines if line not in gone], edits=edits)
 
 
-def _git_folder(root: Path) -> Path | None:
-    for folder in (root, *root.parents):
-        with suppress(OSError):
-            if (git := folder / ".git").is_dir():
-                return git
-            # In a worktree or a submodule it is a file that names the folder.
-            return folder / git.read_text("utf-8", "replace").removeprefix("gitdir:").strip()
-    return None
+def _line_of(record: dict[str, Any]) -> Line:
+    return Line(**{key: type(unset)(record.get(key, unset)) for key, unset in _UNSET.items()})
+
+
+def _state_of(stored: dict[str, Any]) -> _State:
+    edits = [
+        Edit(_line_of(old), _line_of(new), date.fromisoformat(day), bool(is_standing), verdict)
+        for old, new, day, is_standing, verdict in stored["edits"]
+    ]
+    return _State(list(map(_line_of, stored["lines"])), edits, str(stored["branch"]), str(stored["digest"]))
+
+
+def _from_format_1(stored: dict[str, Any]) -> _State:
+    """It had lines for each branch, the current one last, and a removed line listed those that may have replaced it."""
+    edits: list[Edit] = []
+    for records in stored["branches"].values():
+        by_key = {record["key"]: record for record in records}
+        for old in sorted((one for one in records if one.get("candidates")), key=lambda one: one["removed"]):
+            _, _, best = max((old.get("similarities", {}).get(k, 0), near, k) for k, near in old["candidates"].items())
+            edit = Edit(_line_of(old), _line_of(by_key[best]), date.fromisoformat(old["day"]))
+            edits = edits if any(one.key == edit.key for one in edits) else with_edit(edits, edit)
+    branch, records = [*stored["branches"].items()][-1]
+    return _State([_line_of(one) for one in records if not one.get("removed")], edits, branch, stored["digest"])

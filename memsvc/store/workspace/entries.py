@@ -93,6 +93,14 @@ def fingerprint(*parts: object) -> str:
     return hashlib.blake2b(text.encode("utf-8", "replace"), digest_size=6).hexdigest()
 
 
+def id_in_file(entry_id: str, path: str) -> str:
+    return f"{entry_id}@{fingerprint(path)[:6]}"
+
+
+def plain_id(entry_id: str) -> str:
+    return entry_id.partition("@")[0]
+
+
 def parse_note(path: str, text: str, settings: Settings) -> Note:
     return _NoteReader(path, text, settings).read()
 

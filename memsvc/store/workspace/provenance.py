@@ -62,6 +62,10 @@ def is_label(title: str) -> bool:
     return not title
 
 
+def subjects_in(context: str) -> set[str]:
+    return {title for title in context.casefold().split(" > ") if title and not is_label(title)}
+
+
 def file_subject(path: str) -> str:
     """The words of a file's name, less dates, times and hashes. Empty if the rest is only a label such as "notes"."""
     name = name_without_timestamps(_HASH.sub(" ", PurePosixPath(path).stem))

@@ -1,6 +1,5 @@
 import pytest
 
-from memsvc.core.notes.quality import quality_problem
 from memsvc.core.notes.safety import gives_orders, hidden_characters
 
 FACTS = """\
@@ -25,34 +24,26 @@ The heartbeat runs every 30 minutes
 python 3.12 required
 部署前要先运行 make test"""
 
-JUNK = {
-    "a fragment": ["", "...", "Redis", "and then the", "https://example.com/a", "杭州"],
-    "a heading with nothing under it": ["## Decisions", "Next steps:", "**Open tasks**"],
-    "chatter": ["ok thanks!", "User: Sounds good to me.", "Let me know if you need anything else.", "好的，谢谢！"],
-    "a question": ["Where do I live?", "how do I reset it", "你住在哪里？"],
-    "a shell command": ["make -j8", "`git status`", "$ ls", 'git commit -m "fix the bug"', "- rm -rf build/"],
-    "code, not a statement": ["```sh\nmake\n```", "def f(x):\n  return x", "const a = 1;", "print(total)"],
-    "JSON, not a statement": ['{"error": {"code": 429}}', "[1, 2, 3]"],
-    "a stack trace": ['Traceback (most recent call last):\n  File "a.py", line 1', "KeyError: 'id'"],
-    "a provider's error message": [
-        "You exceeded your current quota, please check your plan and billing details.",
-        "Error: 429 Too Many Requests",
-        "⚠️ API rate limit reached. Please try again later.",
-        "请求过于频繁，请稍后再试",
-    ],
-    "a heartbeat token": ["HEARTBEAT_OK", "NO_REPLY"],
-    "a score annotation": ["Likes tea [score=0.812 recalls=3 avg=0.62]", "confidence: 0.58"],
-}
-
 
 @pytest.mark.parametrize("text", FACTS.splitlines())
 def test_short_real_facts_pass_every_check(text):
-    assert (quality_problem(text), gives_orders(text), hidden_characters(text)) == (None, None, None)
+    assert (gives_orders(text), hidden_characters(text)) == (None, None)
 
 
-@pytest.mark.parametrize(("reason", "text"), [(reason, text) for reason, texts in JUNK.items() for text in texts])
-def test_junk_is_refused_with_its_reason(reason, text):
-    assert quality_problem(text) == reason
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Das Licht geht um acht an",
+        "Redis",
+        "make -j8",
+        "Where is the key?",
+        "Error 429 means the quota is spent",
+        "杭州",
+    ],
+)
+def test_grammar_is_no_ground_for_refusing(memory, text):
+    assert memory.search(text).results == []
+    assert memory.remember(text).id == memory.search(text).results[0].id
 
 
 @pytest.mark.parametrize("hidden", ["\u200b", "\u200d", "\u202e", "\U000e0041", "\x1b", "\x00", "\ufe01", "\u2066"])

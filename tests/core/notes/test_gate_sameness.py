@@ -3,14 +3,11 @@ import pytest
 from memsvc.core.notes.sameness import says_the_same, seems_to_contradict
 
 SAME = """\
-I prefer tabs.|The user prefers tabs
-User: I don't watch films!|The user does not watch films
-My editor is Vim|The user's editor is vim.
-We chose **Redis** for the queue|Decision: we chose `Redis` for the queue
-Budget is 1,000 EUR|The budget is 1000 EUR
-Replies take 200ms|Replies take 200 ms
-我们使用 Redis 做缓存。|我们用Redis做缓存
-用户：我喜欢绿茶。|用户喜欢绿茶"""
+I prefer tabs.|i prefer  tabs
+I don't watch films!|I don’t watch films
+We chose **Redis** for the queue|We chose `Redis` for the queue
+我们用 Redis 做缓存。|我们用Redis做缓存
+Ｐｏｒｔ：８１|Port: 81"""
 
 CONFLICTING = """\
 I live in Lisbon|The user lives in Berlin
@@ -99,7 +96,7 @@ def pairs(table):
 
 
 @pytest.mark.parametrize(("a", "b"), pairs(SAME))
-def test_a_rewording_is_the_same(a, b):
+def test_another_spelling_is_the_same(a, b):
     assert (says_the_same(a, b), seems_to_contradict(a, b)) == (True, False)
 
 

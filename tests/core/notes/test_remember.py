@@ -50,7 +50,7 @@ def test_the_log_has_the_date_of_the_workspaces_zone(workspace, open_memory, mon
 
 @pytest.mark.parametrize(
     "text",
-    ["ok thanks", "The key is ghp_" + "a1B2c3" * 6, "The badge\u202e is teal today.", "Otto's salary is 90,000 euros."],
+    ["...", "The key is ghp_" + "a1B2c3" * 6, "The badge\u202e is teal today.", "Otto's salary is 90,000 euros."],
 )
 def test_a_refusal_gives_its_reason_and_stores_nothing(workspace, open_memory, text):
     workspace.write("memsvc.toml", 'never_remember = ["salary"]\n')
@@ -96,14 +96,14 @@ def test_text_survives_a_cp1252_console(workspace, memory):
 
 def test_a_memorys_whole_life_over_http(memory):
     api = TestClient(create_app(memory), base_url="http://127.0.0.1:8765")
-    said = [{"role": "user", "content": "We decided to use Redis for the session cache."}]
+    said = [{"role": "user", "content": "Remember that we use Redis for the session cache."}]
     [note] = api.post("/flush", json={"session": "s", "messages": said}).json()["saved"]
     change = {"text": "We use Valkey for the session cache.", "source": "tool", "supersedes": note["id"]}
     item = api.post("/remember", json=change).json()
     assert [waiting["id"] for waiting in api.get("/review").json()["items"]] == [item["id"]]
     assert api.post(f"/review/{item['id']}/accept").json()["status"] == "saved"
     assert api.get(f"/why/{note['id']}").json()["state"] == "superseded"
-    assert "Redis" not in "".join(snippets(memory.search("session cache")))
+    assert snippets(memory.search("session cache"))[0] == "- We use Valkey for the session cache."
     assert api.post(f"/review/{item['id']}/reject").status_code == 404
 
 
