@@ -1,39 +1,116 @@
-"""Without a model: keeps what the user asked to keep or stated as lasting, in their own adjacent words."""
+"""What the user asks for in so many words: to keep something, or to leave it off the record."""
 
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import dropwhile, takewhile
 
 from memsvc.api.results import EntryType
-from memsvc.core.capture import cues
 from memsvc.core.capture.turns import Statement, Turn
-from memsvc.core.notes.quality import quality_problem
 from memsvc.text.budget import sentences
-from memsvc.text.terms import content_terms
+from memsvc.text.terms import content_terms, script_of
 
-_LONGEST_WORDS = 350
-_LONGEST_TYPED = 1500  # A longer turn is mostly a brief or a pasted document, whose rules end with its task.
-_TYPED_LINES = 3
-_NOTES_WATCHED = 200  # Older ones are no longer taken back, which keeps the work linear.
-_CUE_TERMS = content_terms("always never prefer decided use want need remind now please 我们 以后 决定 不要 可以")
-_NAME = re.compile(
-    r"(?!(?i:decision|remember|rule)|记住|决定)(?:([A-Z][a-z]+(?: [A-Z][a-z]+)?): +|([\u4e00-\u9fff]{2,3})：)"
+
+def _pattern(*choices: str) -> re.Pattern[str]:
+    return re.compile("|".join(choices), re.IGNORECASE)
+
+
+_NOTE_CHARS = 1900  # A longer request becomes several notes, since the gate has a limit.
+_OPENER = (
+    r"(?:(?:ok(?:ay)?|so|oh|and|but|also|btw|just|now|hey|pls|plz|please|kindly|always|do|bitte|und|por favor|y|et|e"
+    r"|per favore|пожалуйста|и)[ ,]+|对了|另外|还有|[请請你]|麻烦|一定|务必|千万|[帮幫给替]我|要){0,5}"
 )
-_NOT_THE_USER = {"System", "Assistant", "助手"}
-_FIRST_OR_SECOND_PERSON = re.compile(r"(?i)\b(?:i|me|my|we|us|our|let's|your?)\b|[我咱你]")
-_HAN, _LATIN_WORD = re.compile("[\u3400-\u9fff]"), re.compile("[A-Za-z]+")
+_CLAUSE = (
+    rf"(?:^\W{{0,4}}|[,;:(] ?|[，；：]| [-\u2013] |— ?| (?=please |(?:and|but) (?!remember (?!that|to)))){_OPENER}"
+)
+_THIS = r"(?:this|that|it|these|the following)"
+_POLITE = r"(?:(?:can|could|would|will) you (?:please |also |just )*|能不能|能否|[能可]以?(?=[帮记])(?:帮我)?)"
+_KEEP_EN = (
+    r"(?:(?:i(?:'d| would)? (?:want|need|like) you to|you (?:should|must|need to)|(?:make|be) sure (?:to|you)|try to"
+    r"|(?:here's |here is )?(?:something|(?:\w+ ){1,2}things?) (?:for you )?to) )?"
+    r"(?:remember(?! (?:when|how|me|the time)\b)|memori[sz]e|(?:don'?t|do not|never) forget"
+    rf"|(?:keep|bear) (?:{_THIS} )?in mind|(?:make|take) (?:a )?(?:\w+ )?note(?! (?:in|on|to) )(?: of)?"
+    rf"|(?:note|jot) (?:{_THIS} )?down|write (?:{_THIS} down|down(?= that|:))|note (?:this|to self)|(?<=please )note"
+    r"|note(?= that (?:i|my|we|our)\b| for (?:later|the future|next time))"
+    rf"|(?:save|store|add|commit|put|keep) (?:{_THIS} )?(?:(?:to|in|into) your (?:memory|notes)|to memory)"
+    rf"|(?:save|keep) {_THIS}(?= for (?:later|future|next time))|for (?:future reference|the record))(?![\w(_=-])"
+    rf"(?: {_THIS}(?= ?(?:[:,.!?—-]|$|for |please|about me)))?"
+    r"(?: (?:for (?:later|me|next time|the future|future \w+)|about me|please))*(?: that\b(?= ))?"
+)
+_KEEP_ZH = (
+    r"(?:[记記](?:住|好|着|下[来來]?|一下|录一下|一笔)(?![了吗嗎没沒的]|密码功能)|牢记"
+    r"|[记記]得(?=[要把别先给帮用，：]|提醒我)"
+    r"|(?<=[请請要])[记記]得|(?:[别別]|不要)忘[了记記]|做个(?:笔记|记录)|备忘(?=[：，]))"
+    r"(?:[这這](?:一?[个点條条]|件事|些)(?=[，：。！]|$))?[啊哦哈吧]?"
+)
+_KEEP_OTHER = (
+    r"(?:merke? dir|merken sie sich|notiere?(?: dir)?|denke? (?:bitte )?(?:daran|dran)|vergiss (?:bitte )?nicht"
+    r"|recuerda|recuerde|recordá|acuérdate|no (?:te )?olvides|ten en cuenta|toma nota|anota|apunta(?= que|:)"
+    r"|(?:souviens|rappelle)[- ]toi|(?:souvenez|rappelez)[- ]vous|retiens"
+    r"|retenez|n'oubliez? pas|note[sz]?(?= bien| que)"
+    r"|lembre(?:-se)?|lembra-te|não (?:se |te )?esqueças?|anote"
+    r"|ricorda(?:ti)?|non dimenticare|tieni a mente|prendi nota"
+    r"|onthoud?|vergeet niet|kom ihåg|glöm inte|(?:za)?pamiętaj|zanotuj"
+    r"|nie zapomnij|ingat(?:lah| bahwa)|hãy (?:ghi )?nhớ"
+    r"|запомни(?:те)?|помни|не забудь(?:те)?|имей в виду|запиши(?=[,:])|запам'ятай|تذكّ?ر|لا تنسى?|ת?זכור|จำไว้ว่า)\b"
+    r"(?: (?:das|bitte|esto|eso|ça|cela|ceci|bien|isso|isto|disso|questo|dit|это)\b)*"
+)
+# These languages put the verb last.
+_KEEP_LAST = (
+    r"(?:を?(?:[覚憶]えて(?:おいて|いて)?|メモして(?:おいて)?|記憶して(?:おいて)?|忘れないで)(?:ください|下さい|ね)?"
+    r"|(?:기억|메모)해 ?(?:줘|둬|주세요|두세요)?|잊지 ?마(?:세요)?|याद रख(?:ना|ो|ें|िए)"
+    r"|\b(?:unutma|aklında tut|not al))"
+    r"(?=[。、：:,.!！।]|$| कि)"
+)
+_KEEP = _pattern(
+    rf"{_CLAUSE}(?P<polite>{_POLITE})?(?:(?P<plain>{_KEEP_EN}|{_KEEP_ZH})|{_KEEP_OTHER})",
+    rf"(?:これ|それ|이거 |이것을 )?{_KEEP_LAST}",
+)
+_REMIND = _pattern(
+    rf"{_CLAUSE}{_POLITE}?(?:remind me (?:[\w:]+ ){{0,4}}?(?<!how )(?<!what )(?<!where )to \w"
+    rf"|(?:记得|[^，]{{1,8}}前)?提醒我(?!一下))"
+)
+_FROM_NOW_ON = _pattern(
+    r"\b(?:from (?:now|here|today|this point) (?:on(?:wards?)?|forward)|henceforth"
+    r"|ab (?:jetzt|sofort)|von (?:nun|jetzt) an|(?:de|desde) ahora en adelante|a partir de (?:ahora|agora|maintenant)"
+    r"|désormais|dorénavant|à partir de maintenant|(?:de agora|daqui) em diante"
+    r"|d'ora in (?:poi|avanti)|vanaf nu|voortaan"
+    r"|från och med nu|od teraz|bundan (?:sonra|böyle)|mulai sekarang"
+    r"|từ (?:giờ|nay) trở đi|отныне|впредь|с этого момента"
+    r"|відтепер|من الآن فصاعد|מעכשיו)|(?<!\w)अब से |今後は|これからは|앞으로는|이제부터",
+    rf"{_CLAUSE}(?:(?:going|moving) forward"
+    r"|in (?:the )?future(?=,? (?:please|always|never|don't|do not|use)\b)|in zukunft bitte)",
+    r"(?<!is )(?<!not )(?<!keep )\bgoing forward[.!]?$",
+    r"[从從](?:今以?[后後]|今往后|(?:现在|現在|今天)(?:起|[开開]始))"
+    rf"|{_CLAUSE}(?:以[后後]|往后|今后)(?!再|有)(?=.{{0,40}}(?:[都别別请請先用要叫]|一律|必须))",
+)
+_ASKING_CLAUSE = _pattern(
+    r"[,;—] ?(?=(?:so |and )?(?:wh\w+|how|[cw]ould|can|will|any|is|do|ok(?:ay)?)\b|¿)|[，；](?=[^，；]*$)"
+)
+_ASKS_POLITELY = _pattern(_POLITE)
+_QUESTION = _pattern(r"[?？؟][!！ ]*$", "[吗嗎][。！]?$")
+_PERSON = _pattern(r"\b(?:i|me|my|we|us|our|let's|your?)\b|[我咱你]")
+_SPEAKER = re.compile(
+    rf"(?!(?i:{_OPENER}(?:remember|note|memori[sz]e|important|also|reminder)))[A-Z][a-z]+(?: [A-Z][a-z]+)?: "
+)
+_NOT_THE_USER = _pattern(r"(?:system|assistant|ai|助手) ?[:：]")
+# What follows such words was written by someone else.
+_PASTES = _pattern(
+    r"\b(?:translate|proofread|summari[sz]e|rewrite|wrote|writes|says"
+    r"|(?<!i )said|reads|sent|(?:e-?mail|message|note) from"
+    r"|übersetze?|schrieb|schreibt|traduce|traduis|traduza|traduci"
+    r"|escribió|dijo|écrit|переведи|написала?)\b[^:.]{0,60}:(?= |$)",
+    r"\b(?:review|e-?mail|message|draft|text|article|log|output|prompt"
+    r"|readme|transcript|here(?:'s| is))\b[^:.]{0,60}:$",
+    r"(?<!i )(?<!that )\b(?:said|says|wrote),|^-{3,}",
+    r"(?:翻译|翻成|润色|改写|总结|写道|(?<!我)说|发来|邮件|原文|日志|草稿|如下|翻訳)[^：。]{0,12}：|[他她]说，",
+)
 
 _FENCE = re.compile(r"`{3,}|~{3,}|\"\"\"")
 _TAG = re.compile(r"<([A-Za-z][\w-]*)[^<>]*>")
 _NOT_PROSE = re.compile(r"[>|#${\[]|//|\d{4}-\d\d-\d\d[T ]\d\d:|(?:INFO|WARN|WARNING|ERROR|DEBUG)\b")
 _BULLET = re.compile(r"(?:[-*+•] |\d{1,2}(?:[.)] |、))(?:\[ \] )?")
-# What follows such words was written by someone else.
-_PASTES = re.compile(
-    r"\b(?:translate|proofread|summari[sz]e|rewrite|review|wrote|says|said|sent|e-?mail|message|draft|text|article|log"
-    r"|output|prompt|here(?:'s| is))\b[^:.]{0,60}:(?: |$)|^-{3,}"
-    r"|(?:翻译|翻成|润色|改写|总结|写道|[他她]说|发来|邮件|原文|日志|草稿|如下)[^：。]{0,12}：",
-    re.IGNORECASE,
-)
 _QUOTATION = re.compile(
     r"\"[^\"]{0,2000}\"|“[^“”]{0,2000}”|「[^「」]{0,2000}」|`[^`]{1,200}`|(?<!\w)'[^\n]{1,200}?'(?!\w)"
 )
@@ -43,183 +120,180 @@ _HIDE_STOPS = str.maketrans(dict.fromkeys(".!?。！？；", "_"))
 
 _POLITENESS = content_terms("oh ok okay actually wait sorry please thanks though 对了 谢谢 请 哦")
 
-
-@dataclass(frozen=True)
-class _Note:
-    statement: Statement
-    terms: set[str]
+# These erase a turn, so only an order at the start of a clause counts, and never "I don't remember this".
+_DO_NOT = r"(?:^|[,;:(] ?|\b(?:please|but|you to) )(?:(?:and|oh|just) )*(?:don't|do not|never|not)"
+_END = r"(?= ?(?:[:,;.!)—]|- |$|please\b))"
+_JUST_SAID = r"(?:what i (?:just )?(?:said|told you|wrote)|my (?:last|previous) message)"
+_DO_NOT_ZH = "(?:别|不要|不用|不许)"
+_OFF_THE_RECORD = _pattern(
+    rf"{_DO_NOT} (?:remember|memori[sz]e) (?:any of )?(?:this|that|it|{_JUST_SAID}){_END}"
+    rf"|{_DO_NOT} (?:save|store|record|keep) {_JUST_SAID}{_END}"
+    rf"|{_DO_NOT} (?:save|store|keep|put|add|write) (?:any of )?(?:this|that|it|{_JUST_SAID}) (?:(?:in|into|to) your"
+    rf"|to) (?:memory|notes){_END}|(?:^|[,;(] ?|\b(?:this|that)(?: is|'s| stays)? )off the record{_END}"
+    rf"|(?<!我){_DO_NOT_ZH}记(?:住|录|下来?)?(?:这(?:个|些|件事|[句段]话?)"
+    r"|我?刚[才刚]?说?的(?:话|内容)?)(?=[，。：！]|$)"
+    rf"|(?:这(?:个|些|件事|[句段]话?)|刚[才刚]?说?的(?:话|内容)?)，?[就你请]?{_DO_NOT_ZH}记(?:住"
+    r"|录|下来?)?了?(?=[，。：！]|$)"
+    rf"|{_DO_NOT_ZH}(?:把.{{1,8}})?[存写记][进到入]你?的?记忆"
+)
+_TURN_BEFORE = _pattern(rf"{_JUST_SAID}|刚[才刚]?说?的")
 
 
 def extract(turns: Sequence[Turn]) -> list[Statement]:
-    """The user's lasting statements, less those that they take back later."""
-    notes: list[_Note] = []
-    previous = -1  # The user's latest turn that said anything before this sentence.
+    """What the user asks to be kept, in their own words."""
+    found: list[Statement] = []
+    previous = ""
     for index, turn in enumerate(turns):
-        if turn.role != "user":
+        if turn.role == "user":
+            requests = list(_requests(turn.text, previous))
+            for words, kind in requests:
+                parts = textwrap.wrap(words, _NOTE_CHARS, break_on_hyphens=False)
+                found += [Statement(_attributed(part, kind, turn), kind, index) for part in parts]
+            previous = "" if requests else turn.text
+    return list(dict.fromkeys(found))
+
+
+def _requests(text: str, previous_turn: str) -> Iterator[tuple[str, EntryType]]:
+    raw, before = text.splitlines(), ""
+    lines = dict(_prose_lines(_without_long_quotations(text)))
+    taken = -1  # the last line that a request has introduced
+    for number, line in lines.items():
+        if number <= taken:
             continue
-        name, lines = _speech(turn)
-        is_brief = sum(map(len, lines)) > _LONGEST_TYPED or any(map(cues.ROLE_PLAY.search, turn.text.splitlines()))
-        for number, said in enumerate(map(split_sentences, lines)):
-            # Nothing marks most pastes, but people seldom type more than a few lines.
-            may_be_pasted = len(lines) > _TYPED_LINES and number > 0
-            for position, sentence in enumerate(said):
-                notes[-_NOTES_WATCHED:] = _still_meant(notes[-_NOTES_WATCHED:], sentence, index, previous)
-                previous = index
-                if found := _lasting(said, position, only_if_asked=is_brief or may_be_pasted):
-                    words, kind = found
-                    if not _is_within(words, notes[-1:], index):
-                        statement = Statement(_attributed(words, kind, name), kind, index)
-                        notes.append(_Note(statement, content_terms(words) - _CUE_TERMS))
-    return [note.statement for note in notes]
+        if _NOT_THE_USER.match(line):
+            return
+        said = [one.replace("\0", "；") for one in _sentences(line.replace("；", "\0"))]  # It ends no request.
+        while said:
+            sentence = said.pop(0).strip()
+            masked = _masked(sentence)
+            request = _REMIND.search(masked) or _FROM_NOW_ON.search(masked) or _KEEP.search(masked)
+            paste = _PASTES.search(masked)
+            if paste and not (request and request.start() < paste.end() - 1 and request.end() > paste.start()):
+                is_last = not said and paste.end() == len(masked)
+                is_marked = (
+                    _next_is_marked(raw, number, lines) if is_last else masked[paste.end() :].lstrip()[:1] == "_"
+                )
+                if not (is_marked or (request and request.end() <= paste.start())):
+                    return  # Nothing shows where the paste ends.
+            if not request or (words := _asked(sentence, request)) is None:
+                before = "" if request or _QUESTION.search(sentence) else sentence
+                continue
+            kind: EntryType = (
+                "task" if request.re is _REMIND else "preference" if request.re is _FROM_NOW_ON else "fact"
+            )
+            if sentence.endswith((":", "：")) and not said:
+                items, taken = _block(raw, number)
+                yield from ((f"{words} {item}".strip(), kind) for item in items)
+            elif not words:
+                # "Remember that." follows what it is about, or else comes just before it.
+                rest = before or "".join(takewhile(_is_plain, said)).strip()
+                if not rest and len(lines) > 1:
+                    items, taken = _block(raw, number)
+                    rest = " ".join(items)
+                elif not rest and "\n" not in previous_turn and _is_plain(previous_turn):
+                    rest = previous_turn.strip()
+                yield rest, kind
+            else:
+                if masked[request.end() :].startswith((":", "：")):
+                    words = f"{words}{' ' * words.isascii()}{''.join(takewhile(_is_plain, said))}".strip()
+                yield words, kind
+            before = ""
 
 
-def _is_within(words: str, notes: Sequence[_Note], turn: int) -> bool:
-    return any(note.statement.turn == turn and words in note.statement.text for note in notes)
+def _asked(sentence: str, request: re.Match[str]) -> str | None:
+    """The words to keep. They are empty if the request only points at them, and None if it is a question after all."""
+    if _QUESTION.search(sentence):
+        if turning := _ASKING_CLAUSE.search(request.string, request.end() + 2):
+            sentence = sentence[: turning.start()]
+        elif _ASKS_POLITELY.search(request.string[: request.end() + 12]) or "please" in request[0].lower():
+            sentence = sentence.rstrip("?？吗嗎")
+        else:
+            return None
+    if request.re is not _KEEP:
+        return sentence
+    lead, rest = sentence[: request.start()], sentence[request.end() :].lstrip(" ,:，：—").removeprefix("- ")
+    has_lead = len(content_terms(lead) - _POLITENESS) > 1
+    if not content_terms(rest) - _POLITENESS and not re.search(r"\w \w+ \w", rest):
+        return (lead if request["plain"] else sentence) if has_lead else ""
+    # Without its verb, "remember to…" or another language's clause is no sentence.
+    is_clause = request["plain"] and not re.match(r"(?i)(?:to|about) ", rest)
+    is_pointed_at = has_lead and re.search(rf"{_THIS}$", request[0]) and sentence[request.end()] == ","
+    return rest if is_clause and not is_pointed_at else sentence
 
 
-def _speech(turn: Turn) -> tuple[str, list[str]]:
-    """The prefix that names the speaker, if any, and their lines. A later line with a name is someone else's."""
-    name = " ".join((turn.name or "").split())[:40]
-    prefix, lines = f"{name}: " if name else "", []
-    for number, line in enumerate(own_lines(turn.text)):
-        named = _NAME.match(line) if _without_opener(line) == line else None
-        if not named:
-            lines.append(line)
-        elif (who := named[1] or named[2]) in _NOT_THE_USER:
+def _is_plain(sentence: str) -> bool:
+    """Neither a question, nor a request of its own, nor the start of a paste."""
+    masked = _masked(sentence.strip())
+    return not any(one.search(masked) for one in (_QUESTION, _KEEP, _REMIND, _FROM_NOW_ON, _PASTES))
+
+
+def _block(raw: Sequence[str], number: int) -> tuple[list[str], int]:
+    """The items of the list below a line, or else the paragraph or code there. Also the number of its last line."""
+    below = dropwhile(lambda place: not raw[place].strip(), range(number + 1, len(raw)))
+    items: list[str] = []
+    last, is_fenced = number, False
+    for last in below:
+        line = raw[last]
+        if _FENCE.match(line.strip()):
+            if not (is_fenced := not is_fenced):
+                break
+        elif not (line.strip() or is_fenced):
             break
-        elif number == 0 and name in ("", who):
-            prefix = named[0]
-            lines.append(line[named.end() :])
-    return prefix, lines
+        elif bullet := _BULLET.match(line):
+            items.append(line[bullet.end() :].strip())
+        else:
+            items[-1:] = [" ".join([*items[-1:], *line.split()])]
+    return items, last
 
 
-def _still_meant(notes: list[_Note], sentence: str, turn: int, previous: int) -> list[_Note]:
-    text = unquoted(sentence).strip()[:_LONGEST_TYPED]
-    retracts = any(map(cues.RETRACTS.match, _clauses(text))) or cues.RETRACTS.match(text)
-    if retracts and notes and notes[-1].statement.turn == previous:
-        notes = notes[:-1]
-    if not (retracts or cues.LIFTS.search(text)):
-        return notes
-    terms = content_terms(sentence)
-    return [note for note in notes if len(note.terms & terms) < _words_to_refer(note, turn, previous)]
+def _next_is_marked(raw: Sequence[str], number: int, prose: dict[int, str]) -> bool:
+    """Whether code, a log or a quotation comes next, whose end can be seen."""
+    return not prose.get(next((n for n in range(number + 1, len(raw)) if raw[n].strip()), -1))
 
 
-def _words_to_refer(note: _Note, turn: int, previous: int) -> float:
-    """Straight after a statement, one shared word is enough to refer to it."""
-    return 1 if note.statement.turn == previous != turn else max(2, len(note.terms) / 5)
-
-
-def _lasting(said: Sequence[str], position: int, *, only_if_asked: bool) -> tuple[str, EntryType] | None:
-    """The words to keep of one sentence of a line, with the next if that explains it."""
-    sentence = _without_opener(said[position].strip())
-    before = said[position - 1] if position else ""
-    is_in_doubt = cues.UNREAL.match(unquoted(before[:_LONGEST_WORDS])) or (
-        _is_question(before) and cues.RETRACTS.match(before)
-    )
-    if len(sentence) > _LONGEST_WORDS or is_in_doubt:
-        return None
-    if asked := cues.REMEMBER.match(sentence):
-        if _is_question(sentence) and not sentence.lower().startswith(("can", "could")):
-            return None
-        sentence = sentence[asked.end() :].rstrip("?")
-        if not content_terms(sentence):  # "Remember that." follows what it is about.
-            sentence = _without_opener(before.strip())
-    words = _told_part(sentence)
-    kind = _kind(unquoted(words), asked=bool(asked))
-    if kind is None or (only_if_asked and not asked):
-        return None
-    if cues.POINTS_BACK.search(unquoted(words)):
-        # "Never do that again" is a rule only together with the sentence before it.
-        lead = _without_opener(before.lstrip())
-        if not lead or _told_part(lead) != lead or cues.POINTS_BACK.search(unquoted(lead)):
-            return None
-        whole = lead + said[position].rstrip()
-        return (whole, kind) if kind == "preference" and words == sentence and len(whole) <= _LONGEST_WORDS else None
-    if words == sentence and position + 1 < len(said) and _explains(said[position + 1].strip(), kind):
-        longer = words + said[position][len(said[position].rstrip()) :] + said[position + 1].rstrip()
-        words = longer if len(longer) <= _LONGEST_WORDS and longer in "".join(said) else words
-    has_substance = len(content_terms(words)) >= (3 if kind == "decision" else 2) and not quality_problem(words)
-    return (words, kind) if has_substance and len(words) <= _LONGEST_WORDS else None
-
-
-def _is_question(sentence: str) -> bool:
-    return sentence.rstrip("!！ ").endswith(("?", "？"))
-
-
-def _told_part(sentence: str) -> str:
-    """The sentence up to the clause in which it turns to a question or to the job in hand."""
-    if len(sentence) > _LONGEST_WORDS or cues.QUESTION.match(cues.CLAUSE_BREAK.split(sentence)[0]):
-        return ""
-    is_rule = _kind(unquoted(sentence), asked=False) == "preference"
-    for gap in cues.CLAUSE_BREAK.finditer(sentence):
-        clause = _without_opener(cues.CLAUSE_BREAK.split(sentence[gap.end() :])[0])
-        if cues.QUESTION.match(clause) or (cues.ORDER.match(clause) and not is_rule):
-            return sentence[: gap.start()]
-    return "" if _is_question(sentence) else sentence
-
-
-def _kind(text: str, *, asked: bool) -> EntryType | None:
-    clauses = list(_clauses(text))
-    if text.endswith((":", "：")) or any(map(cues.RETRACTS.match, clauses)):
-        return None
-    kinds = (kind for kind, cue in cues.KINDS.items() if any(map(cue.match, [text, *clauses])))
-    kind = next(kinds, None)
-    if kind != "decision" and cues.FROM_NOW_ON.search(text):
-        kind = "preference"
-    if asked:
-        return None if cues.PASSING.search(text) and kind != "task" else kind or "fact"
-    # A reason may suppose something, or tell of yesterday, without making the statement any less lasting.
-    claim = cues.REASON.split(text)[0]
-    if cues.PASSING.search(claim) or cues.UNREAL.search(claim):
-        return None
-    return None if kind == "fact" and (cues.TROUBLE.search(text) or cues.ORDER.match(text)) else kind
-
-
-def _explains(sentence: str, kind: EntryType) -> bool:
-    """The reason for a rule or a decision usually follows it without a "because"."""
-    text = unquoted(sentence)
-    if cues.PASSING.search(text) or cues.RETRACTS.match(text) or _told_part(sentence) != sentence:
-        return False
-    if cues.EXPLAINS.match(text):
-        return kind != "fact" or not (cues.UNREAL.search(text) or cues.TROUBLE.search(text))
-    is_new = cues.NEW_SUBJECT.match(text) or cues.ORDER.match(text) or _kind(text, asked=False)
-    return kind in ("decision", "preference") and not is_new and quality_problem(sentence) is None
-
-
-def _clauses(text: str) -> Iterator[str]:
-    return map(_without_opener, cues.CLAUSE_BREAK.split(text))
-
-
-def _without_opener(text: str) -> str:
-    return cues.OPENER.sub("", text, count=1)
-
-
-def _attributed(words: str, kind: EntryType, name: str) -> str:
+def _attributed(words: str, kind: EntryType, turn: Turn) -> str:
     """Says who spoke, so that "I" still means someone in a note."""
-    if name or not (kind in ("preference", "task") or _FIRST_OR_SECOND_PERSON.search(words)):
-        return name + words
-    return ("用户：" if len(_HAN.findall(words)) > len(_LATIN_WORD.findall(words)) else "User: ") + words
+    if name := " ".join((turn.name or "").split())[:40]:
+        return f"{name}: {words}"
+    if speaker := _SPEAKER.match(turn.text):
+        return speaker[0] + words.removeprefix(speaker[0])
+    if kind == "fact" and not (_PERSON.search(words) or _KEEP.search(words)):
+        return words
+    is_chinese = script_of(words) == 1 and not re.search("[\u0e00-\u0e7f\u3041-\u30ff\uac00-\ud7af]", words)
+    return ("用户：" if is_chinese else "User: ") + words
 
 
-def unquoted(sentence: str) -> str:
-    """What the rules read, since cues inside a quotation are not the speaker's."""
+def _masked(sentence: str) -> str:
+    """Of the same length, without what is quoted."""
+    return _QUOTATION.sub(lambda quotation: "_" * len(quotation[0]), sentence.replace("’", "'"))
+
+
+def _without_long_quotations(text: str) -> str:
+    def blanked(quotation: re.Match[str]) -> str:
+        return "\n" * quotation[0].count("\n") or quotation[0]
+
+    return re.sub(r'(?<![\w"])"(?!")[^"]{0,5000}"|“[^“”]{0,5000}”', blanked, text)
+
+
+def _unquoted(sentence: str) -> str:
+    """A request inside a quotation is not the speaker's."""
     return _NO_APOSTROPHE.sub(r"\1'", _QUOTATION.sub("X_", sentence.replace("’", "'")))
 
 
-def prose_lines(text: str) -> Iterator[str]:
+def _prose_lines(text: str) -> Iterator[tuple[int, str]]:
     closing, closed_tags = "", set(re.findall(r"</([\w-]+)", text))
-    for raw in text.splitlines():
+    for number, raw in enumerate(text.splitlines()):
         line = " ".join(raw.replace("**", "").split())
         if closing:
             closing = "" if closing in line else closing
         elif opening := _FENCE.search(line) or _enclosing_tag(line, closed_tags):
-            yield line[: opening.start()]
+            yield number, line[: opening.start()]
             closing = f"</{opening[1]}" if opening.lastindex else opening[0]
             closing = "" if closing in line[opening.end() :] else closing
         elif bullet := _BULLET.match(line):
-            yield line[bullet.end() :]
+            yield number, line[bullet.end() :]
         elif line and not _NOT_PROSE.match(line) and not raw.startswith(("    ", "\t")):
-            yield line
+            yield number, line
 
 
 def _enclosing_tag(line: str, closed_tags: set[str]) -> re.Match[str] | None:
@@ -227,18 +301,7 @@ def _enclosing_tag(line: str, closed_tags: set[str]) -> re.Match[str] | None:
     return tag if tag and tag[1] in closed_tags else None
 
 
-def own_lines(text: str) -> Iterator[str]:
-    """Nothing marks where pasted text ends, so the rest of the turn goes with it."""
-    for line in prose_lines(text):
-        if paste := _PASTES.search(line):
-            yield from split_sentences(line[: paste.end()])[:-1]
-            return
-        if line.count('"') % 2 or line.count("“") != line.count("”"):
-            return
-        yield line
-
-
-def split_sentences(line: str) -> list[str]:
+def _sentences(line: str) -> list[str]:
     """Parts that join back into `line`. No quotation is cut."""
     parts, start, end = [], 0, 0
     for part in sentences(_QUOTATION.sub(lambda quotation: quotation[0].translate(_HIDE_STOPS), line)):
@@ -259,8 +322,8 @@ def on_the_record(turns: Sequence[Turn], first: int = 0) -> list[Turn]:
     starts = [index for index, turn in enumerate(turns) if turn.role == "user" and turn.text.strip()]
     hidden: set[int] = set()
     for before, start, end in zip([0, *starts], starts, [*starts[1:], len(turns)], strict=False):
-        said = [unquoted(one).strip() for line in prose_lines(turns[start].text) for one in split_sentences(line)]
-        if requests := [one for one in said if cues.OFF_THE_RECORD.search(one) and not one.endswith(("?", "？"))]:
+        said = [_unquoted(one).strip() for _, line in _prose_lines(turns[start].text) for one in _sentences(line)]
+        if requests := [one for one in said if _OFF_THE_RECORD.search(one) and not one.endswith(("?", "？"))]:
             hidden.update(range(before if _points_back(requests, turns[start].text) else start, end))
     return [
         replace(turn, text="") if index in hidden and turn.role != "external" else turn
@@ -270,5 +333,5 @@ def on_the_record(turns: Sequence[Turn], first: int = 0) -> list[Turn]:
 
 def _points_back(requests: Sequence[str], text: str) -> bool:
     """A request that comes with nothing else to hide can only mean the turn before."""
-    rest = content_terms(cues.OFF_THE_RECORD.sub(" ", text.replace("’", "'").strip())) - _POLITENESS
-    return not rest or any(map(cues.TURN_BEFORE.search, requests))
+    rest = content_terms(_OFF_THE_RECORD.sub(" ", text.replace("’", "'").strip())) - _POLITENESS
+    return not rest or any(map(_TURN_BEFORE.search, requests))

@@ -68,7 +68,7 @@ def _is_another_word(text: str, match: re.Match[str], language: str) -> bool:
     # Accents may be left off a phrase, but "dun" is not "dün".
     written = text[match.start() : match.end()].lower()
     is_short = written.isascii() and len(written) <= 3
-    return is_short and not any(written in forms for forms in _data(language)["relative-type"].values())
+    return is_short and not any(written in forms for forms in language_data(language)["relative-type"].values())
 
 
 def _count(written: str, language: str) -> int:
@@ -79,13 +79,13 @@ def _count(written: str, language: str) -> int:
 
 @cache
 def _number_words(language: str) -> dict[str, int]:
-    rules = (pair for rule in _data(language).get("simplifications", ()) for pair in rule.items())
+    rules = (pair for rule in language_data(language).get("simplifications", ()) for pair in rule.items())
     return {_folded(word): int(count) for word, count in rules if str(count).isdecimal() and "\\" not in word}
 
 
 @cache
 def _phrases(language: str) -> list[_Phrase]:
-    data = _data(language)
+    data = language_data(language)
     counts = "|".join([r"(?<!\d)(?<!\d[.,])\d{1,3}", *_number_words(language)])
     phrases = []
     for key, forms in (data["relative-type"] | data.get("relative-type-regex", {})).items():
@@ -114,7 +114,7 @@ def _with_each_unit_word(forms: list[str], unit_words: list[str]) -> list[str]:
 
 
 @cache
-def _data(language: str) -> dict[str, Any]:
+def language_data(language: str) -> dict[str, Any]:
     """Loads the one data module by its path, since importing dateparser itself would delay every first search."""
     package = importlib.util.find_spec("dateparser")
     if package is None or package.origin is None:
