@@ -158,7 +158,7 @@ def fact(mark: str) -> str:
 def said(marks: list[str]) -> list[dict[str, str]]:
     """Over three days, so that a flush writes several logs and journal files."""
     return [
-        {"role": "user", "content": f"We decided to ship parcel {mark} by rail.", "time": f"2026-03-0{day}T10:00:00"}
+        {"role": "user", "content": f"Remember that we ship parcel {mark} by rail.", "time": f"2026-03-0{day}T10:00:00"}
         for mark, day in zip(marks, itertools.cycle((1, 2, 3)))
     ]
 

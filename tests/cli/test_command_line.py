@@ -82,4 +82,4 @@ def test_a_search_through_sentence_transformers(workspace):
 def test_a_reindex_loads_neither_the_extraction_rules_nor_other_commands(workspace):
     imports = workspace.run("reindex", PYTHONVERBOSE="1").stderr
     assert "memsvc.cli.service" in imports
-    assert [name for name in ("memsvc.core.capture.cues", "memsvc.cli.tasks") if name in imports] == []
+    assert [name for name in ("memsvc.core.capture.extraction", "memsvc.cli.tasks") if name in imports] == []

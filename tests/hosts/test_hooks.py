@@ -67,7 +67,7 @@ def test_every_start_gives_memory(workspace, hook, source):
 
 @pytest.mark.parametrize("by", ["transcript", "stdin"])
 def test_what_a_hook_captures_survives_a_cp1252_console(workspace, memory, hook, tmp_path, by):
-    text = "We decided to fly Đà Nẵng → 東京 on Mondays."
+    text = "From now on we fly Đà Nẵng → 東京 on Mondays."
     fields = {
         "transcript": {"transcript_path": say(tmp_path / "t.jsonl", text)},
         "stdin": {"host": "openclaw", "messages": [{"role": "user", "content": text}]},
@@ -152,7 +152,7 @@ def test_three_compactions_and_an_end_save_each_fact_once(workspace, memory, hoo
     monkeypatch.setattr(Writer, "append", failing_once)
     facts = ["My dog is called Biscuit.", "I live in Porto.", "I prefer tabs over spaces.", "我对花生过敏。"]
     for number, (fact, name) in enumerate(zip(facts, ["PreCompact"] * 3 + ["SessionEnd"], strict=True)):
-        hook(name, transcript_path=say(tmp_path / "t.jsonl", fact))
+        hook(name, transcript_path=say(tmp_path / "t.jsonl", f"Remember: {fact}"))
         if number == 1:  # The first two wait in the spool, with no server.
             assert memory.status().spooled == 2
             memory.watch()
@@ -165,7 +165,7 @@ def test_three_compactions_and_an_end_save_each_fact_once(workspace, memory, hoo
 
 def test_a_stop_is_flushed_once_the_conversation_is_quiet(workspace, memory, hook, tmp_path):
     for fact in ("I live in Porto.", "My dog is called Biscuit."):
-        hook("Stop", transcript_path=say(tmp_path / "t.jsonl", fact))
+        hook("Stop", transcript_path=say(tmp_path / "t.jsonl", f"Remember: {fact}"))
     memory.watch()
     [job] = workspace.root.glob("state/spool/*.jsonl")
     assert not finds(memory, "Biscuit")
@@ -175,7 +175,8 @@ def test_a_stop_is_flushed_once_the_conversation_is_quiet(workspace, memory, hoo
 
 def test_handed_over_messages_are_spooled_without_secrets_until_a_compaction(workspace, memory, hook):
     key = "sk-proj-" + "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1eF3hJ5"
-    hook("Stop", host="openclaw", messages=[{"role": "user", "content": f"I live in Porto. Try {key}"}, {"role": 1}])
+    said = f"Remember that I live in Porto. Try {key}"
+    hook("Stop", host="openclaw", messages=[{"role": "user", "content": said}, {"role": 1}])
     assert [key in job.read_text() for job in workspace.root.glob("state/spool/*.jsonl")] == [False]
     memory.watch()
     hook("PreCompact", host="openclaw")
@@ -200,7 +201,7 @@ def test_a_cloned_spool_cannot_name_a_file_to_read(workspace, hook, open_memory,
 
 
 def test_fifty_hooks_leave_one_server_which_makes_way_for_the_owners(workspace, hook, start_server, tmp_path):
-    transcript = say(tmp_path / "t.jsonl", "I live in Porto.")
+    transcript = say(tmp_path / "t.jsonl", "Remember that I live in Porto.")
     with ThreadPoolExecutor(10) as pool:
         list(pool.map(lambda n: hook(EVENTS[n % 5], starts=True, transcript_path=transcript, prompt="hi"), range(50)))
     eventually(lambda: "Porto" in notes(workspace), 60)

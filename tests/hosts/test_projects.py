@@ -67,12 +67,12 @@ def test_without_a_remote_the_project_is_the_folder(tmp_path, remote):
 @pytest.mark.parametrize(
     ("said", "word", "is_personal"),
     [
-        ("In this repo we always use pnpm to install packages.", "pnpm", False),
-        ("I prefer tabs in this project.", "tabs", False),
-        ("We decided to queue uploads in NATS because workers restart.", "NATS", False),
+        ("Remember that in this repo we always use pnpm to install packages.", "pnpm", False),
+        ("Remember that I prefer tabs in this project.", "tabs", False),
+        ("Remember that we queue uploads in NATS because workers restart.", "NATS", False),
         ("以后这个项目都用 pnpm 安装依赖。", "pnpm", False),
-        ("I am allergic to hazelnuts.", "hazelnuts", True),
-        ("我对花生过敏。", "花生", True),
+        ("Remember that I am allergic to hazelnuts.", "hazelnuts", True),
+        ("记住我对花生过敏。", "花生", True),
         ("From now on write British English in all projects.", "British", True),
     ],
 )

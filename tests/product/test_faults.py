@@ -21,7 +21,7 @@ from memsvc.models.local.checkpoint import fetch_checkpoint
 
 BELIEFS = "# Memory\n\n- The heron nests by the north pier.\n"
 FACT = "The spare key is in locker 12."
-TURNS = [{"role": "user", "content": "We decided to ship the parcels by rail."}]
+TURNS = [{"role": "user", "content": "Remember that we ship the parcels by rail."}]
 WRITES = {
     "/remember": {"text": FACT, "durable": True},
     "/flush": {"session": "talk", "messages": TURNS},

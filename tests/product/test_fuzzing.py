@@ -232,7 +232,7 @@ def test_a_journal_entry_names_its_own_line(changes):
 
 @pytest.mark.parametrize("damaged", ["journal", "state/ledger", "state/review", "state/locks"])
 def test_a_stored_field_of_the_wrong_type_breaks_no_call(workspace, tmp_path, damaged):
-    said = [{"role": "user", "content": "We decided to use Postgres because it is fast.", "time": "2026-03-02"}]
+    said = [{"role": "user", "content": "Remember that we use Postgres because it is fast.", "time": "2026-03-02"}]
     with Memory(workspace.root, embedder=WordEmbedder()) as memory:
         note = memory.flush("s", said).saved[0].id
         for query in ("Postgres", "decided Postgres", "Postgres fast"):
@@ -250,7 +250,7 @@ def test_a_stored_field_of_the_wrong_type_breaks_no_call(workspace, tmp_path, da
     calls = [
         lambda memory: memory.search("Postgres"),
         lambda memory: memory.why(note),
-        lambda memory: memory.flush("s", [*said, {"role": "user", "content": "I prefer green tea."}]),
+        lambda memory: memory.flush("s", [*said, {"role": "user", "content": "Remember that I prefer green tea."}]),
         lambda memory: memory.remember("The ferry leaves at nine.", durable=True),
         lambda memory: memory.locks.all(),
         *(Memory.bootstrap, Memory.review, Memory.dream, Memory.status),

@@ -145,16 +145,18 @@ def test_a_models_proposal_can_still_be_accepted(yard):
     assert (yard.workspace / "MEMORY.md").read_text().count("The depot opens at seven") == 1
 
 
-def test_an_import_goes_on_where_it_stood(yard):
+def test_an_import_goes_on_where_it_stood(yard, open_memory):
+    reply = '{"notes": [{"text": "The pallets ship by rail.", "type": "decision", "turns": [0]}]}'
     (yard.workspace / ".memsvc").mkdir(exist_ok=True)
     shutil.copy(ADDED / "imported.json", yard.workspace / ".memsvc")
     assert yard.take_notes().saved == []
+    yard = open_memory(root=yard.workspace, llm=lambda _: reply)
     source, importer = (
         Source(Path("/chats/past.jsonl"), "108:1798278842515773592", datetime.now(UTC)),
         importer_of(yard),
     )
     result = importer.journal([source], None, lambda *_: None)
-    importer.take_notes(result, False, lambda *_: None)
+    importer.take_notes(result, True, lambda *_: None)
     assert (result.unchanged, [note.path for note in result.saved]) == (1, ["memory/2026-03-01.md"])
 
 

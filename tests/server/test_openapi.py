@@ -22,7 +22,7 @@ CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance,
 SPEC = app_for(OneWorkspace(None, None)).openapi()
 SCHEMA = schemathesis.openapi.from_dict(SPEC)
 ROUTES = [f"{method.upper()} {path}" for path, methods in SPEC["paths"].items() for method in methods]
-SAID = [{"role": "user", "content": "We decided to use Postgres because it is fast."}]
+SAID = [{"role": "user", "content": "Remember that we use Postgres because it is fast."}]
 
 
 @pytest.fixture

@@ -74,13 +74,16 @@ def thought_of(store: Store, now: Reading, found: Located) -> Thought:
     places = range(*table.passage_bounds[table.passage[position] : table.passage[position] + 2])
     passage = now.located(places)
     flaws = {
-        one.entry.id: _flaw(one.entry, _is_routine(store, one.entry, int(table.recurrences[place])))
+        one.entry.id: _flaw(one.entry, _is_routine(store, one.entry, float(table.recurrences[place])))
         for place, one in zip(places, passage, strict=True)
     }
     if flaw := flaws.get(found.entry.id):
         return alone(found, flaw)
     parts = [one for one in passage if not (one.is_retired or flaws[one.entry.id] or one.entry.snippet.startswith("|"))]
-    if found not in parts or not any(map(has_subject, _shared_headings(parts))):
+    is_alone = found not in parts or not any(map(has_subject, _shared_headings(parts)))
+    if table.corrects[position] and (is_alone or found == parts[0]):
+        return alone(found, "it is a remark on the line before it, and cannot be understood alone")
+    if is_alone:
         return alone(found)
     return Thought(found, parts, frozenset(one.entry.id for one in passage), None)
 
@@ -95,7 +98,7 @@ def _flaw(entry: Entry, is_routine: bool) -> str | None:
     return "a routine line, which the logs repeat" if is_routine else None
 
 
-def _is_routine(store: Store, entry: Entry, recurrences: int) -> bool:
+def _is_routine(store: Store, entry: Entry, recurrences: float) -> bool:
     return recurrences > ROUTINE and not topic_in(f"{entry.context} {entry.body}", store.settings.always_remember)
 
 

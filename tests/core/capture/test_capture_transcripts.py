@@ -92,9 +92,9 @@ def test_every_layout_gives_the_same_turns(read, host):
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_every_layout_gives_the_same_notes(read, memory, host):
-    transcript = read(lines(HOSTS[host]).replace(SAID[0][1], "We decided to bill in EUR."))
+    transcript = read(lines(HOSTS[host]).replace(SAID[0][1], "Remember that we bill in EUR."))
     saved = memory.flush(transcript.session, transcript.messages).saved
-    assert [note.text for note in saved] == ["User: We decided to bill in EUR."]
+    assert [note.text for note in saved] == ["User: we bill in EUR."]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])

@@ -9,10 +9,10 @@ from memsvc.errors import StorageError
 from memsvc.store.workspace import writer
 
 FACTS = {
-    "Redis": "We decided to use Redis for the session cache because it is fast.",
-    "Lisbon": "I live in Lisbon with my two cats.",
-    "tabs": "I prefer tabs over spaces in Go code.",
-    "花生": "我对花生过敏，以后推荐餐厅要注意。",
+    "Redis": "Remember that we use Redis for the session cache because it is fast.",
+    "Lisbon": "Remember that I live in Lisbon with my two cats.",
+    "tabs": "Remember that I prefer tabs over spaces in Go code.",
+    "花生": "记住我对花生过敏，以后推荐餐厅要注意。",
 }
 
 
@@ -37,7 +37,7 @@ def flush_file(memory, file, content):
 
 def test_a_flush_adds_to_the_days_file_and_points_to_the_turn(workspace, memory):
     log = workspace.write("memory/2026-03-01.md", old := b"09:00 chose Redis")
-    said = "We decided to add a TTL of 60 seconds to the cache."
+    said = "Remember that we add a TTL of 60 seconds to the cache."
     [note] = memory.flush("s", [user(said, id="m1", time="2026-03-01T15:00")]).saved
     assert log.read_bytes().startswith(old + b"\n\n## 15:00\n")
     assert [(turn.text, turn.session, turn.message) for turn in memory.why(note.id).origins] == [(said, "s", "m1")]
@@ -88,7 +88,7 @@ def test_a_second_yes_in_a_later_window_is_a_new_answer(memory):
 
 
 def test_one_flush_drops_repeats_and_keeps_a_return_to_an_earlier_value(memory):
-    said = [user(f"We decided to run the Atlas service on port {port}.") for port in (81, 81, 92, 81)]
+    said = [user(f"Remember that we run the Atlas service on port {port}.") for port in (81, 81, 92, 81)]
     assert ["81" in note.text for note in memory.flush("s", said).saved] == [True, False, True]
 
 
@@ -103,7 +103,7 @@ def test_a_long_conversation_writes_its_log_once(memory, monkeypatch):
     names, append, written = random.Random(1), writer.append_bytes, []
     monkeypatch.setattr(writer, "append_bytes", lambda file, data: (written.append(file.suffix), append(file, data)))
     pairs = [["".join(names.choices("bdklmaeiou", k=8)) for _ in range(2)] for _ in range(100)]
-    said = [user(f"We decided to use {tool.title()} for the {job} service.") for tool, job in pairs]
+    said = [user(f"Remember that we use {tool.title()} for the {job} service.") for tool, job in pairs]
     assert len(memory.flush("s", said).saved) == 100
     assert written.count(".md") == 1
 

@@ -222,7 +222,7 @@ def test_a_server_journals_at_once_and_its_child_ends_with_it(start_server, comm
 
 def test_redo_retires_only_the_untouched_notes_of_the_rules(workspace, memory, asking, model):
     tools = ("Redis", "Caddy", "Loki", "Vite")
-    notes = [memory.flush(tool, said(f"We decided to use {tool} for the {tool}ish job.")).saved[0] for tool in tools]
+    notes = [memory.flush(tool, said(f"Remember: we use {tool} for the {tool}ish job.")).saved[0] for tool in tools]
     log = workspace.read(notes[0].path).replace("use Caddy", "keep Caddy")
     workspace.write(notes[0].path, re.sub(".*Loki.*\n", "", log))
     memory.owner.promote(notes[3].id)
@@ -240,7 +240,7 @@ def test_redo_retires_only_the_untouched_notes_of_the_rules(workspace, memory, a
 
 
 def test_redo_without_a_model_reads_what_the_released_rules_did(workspace, memory):
-    [note] = memory.flush("s", said("We decided to use Redis for the cache.")).saved
+    [note] = memory.flush("s", said("Remember that we use Redis for the cache.")).saved
     [journal] = workspace.root.glob("journal/*.jsonl")
     journal.write_text(journal.read_text().replace(',"by":"rules"', ""))
     done = memory.redo_notes(apply=True)

@@ -68,7 +68,8 @@ def test_two_lines_that_differ_are_both_shown_and_the_log_is_dated(workspace, me
 
 
 def test_a_superseded_fact_returns_through_neither_log_snapshot_nor_journal(memory):
-    old = memory.flush("s", [{"role": "user", "content": "Our staging server is in Frankfurt."}]).saved[0]
+    said = "Remember that our staging server is in Frankfurt."
+    old = memory.flush("s", [{"role": "user", "content": said}]).saved[0]
     memory.remember("Our staging server is in Dublin.", source="user", supersedes=old.id)
     for text in (memory.bootstrap().text, memory.context("staging server Frankfurt").text):
         assert "Dublin" in text

@@ -75,7 +75,7 @@ def test_a_correction_keeps_its_subject_and_day_though_another_subject_has_its_w
 
 
 def test_an_old_line_that_is_still_shown_points_to_the_new_one(workspace, memory):
-    said = "I live in Berlin. Could you list museums, parks, bakeries and cinemas worth visiting nearby?"
+    said = "Remember that I live in Berlin. Could you list museums, parks, bakeries and cinemas worth visiting nearby?"
     [note] = memory.flush("s", [{"role": "user", "content": said}]).saved
     belief = memory.owner.promote(note.id)
     new = memory.remember("User: I live in Lisbon.", source="user", supersedes=belief.id)

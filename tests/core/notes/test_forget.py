@@ -11,7 +11,7 @@ from support import FaultyEmbedder, finds, settled, snippets
 from memsvc import InputError, NotFoundError
 
 ENGLISH = ("Remember that my alias is bluejay. I prefer tea over coffee.", "OK, bluejay it is.", "bluejay", "tea")
-CHINESE = ("我比较喜欢蓝松鸦。我对花生过敏。", "好的，蓝松鸦。", "蓝松鸦", "花生")
+CHINESE = ("记住我比较喜欢蓝松鸦。我对花生过敏。", "好的，蓝松鸦。", "蓝松鸦", "花生")
 LOG = "memory/2026-01-05.md"
 
 
