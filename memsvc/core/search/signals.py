@@ -160,9 +160,10 @@ def correction_signals(candidates: Candidates, points: Floats) -> Signals:
     of_passage = np.logaddexp.reduceat(points, candidates.starts)[candidates.group]
     outdated, lead = np.zeros(len(positions), bool), np.full(len(positions), -np.inf)
     entries = evidence.entries(positions[order]) if evidence.corrections else []
+    is_asked_for = evidence.match[positions] >= _NEARLY_AS_WELL * candidates.most(evidence.match[positions])
     for number, index in enumerate(order.tolist()):
         position = int(positions[index])
-        edits = list(_replacing(evidence, position, entries[number])) if entries else []
+        edits = list(_replacing(evidence, position, entries[number])) if entries and is_asked_for[index] else []
         outdated[index] = bool(edits)
         after = range(position + 1, min(position + 1 + _CORRECTED_REACH, len(table)))
         remarks = [new for new in after if table.corrects[new] and table.section[new] == table.section[position]]

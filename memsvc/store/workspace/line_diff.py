@@ -39,7 +39,8 @@ def diff(known: list[Line], found: list[Line], time: float, *, by_hand: bool) ->
     known = [line for line in known if not line.removed or time - line.removed < EDIT_SECONDS]
     stays = _recognised(known, found)
     now = [replace(line, added=known[stays[n]].added if n in stays else time * by_hand) for n, line in enumerate(found)]
-    staying = set(stays.values())
+    standing = {(line.context, wording(line.body)) for line in now}
+    staying = {*stays.values(), *(n for n, line in enumerate(known) if (line.context, wording(line.body)) in standing)}
     # A paragraph that is divided, or joined to another, keeps its sentences.
     said = {wording(part) for n, line in enumerate(now) if n not in stays for part in sentences(line.body)}
     # Each side's lines by their place in `known`, which a new line has none of.
