@@ -26,7 +26,7 @@ def remark_on_repeat(entry: Entry, edits: Sequence[Edit], history: History) -> R
     for edit in edits:
         is_linked = entry.id in history.ancestors(edit.old.id)
         if edit.verdict != "same" and (is_linked or (edit.is_standing and edit.is_repeated_by(entry))):
-            old = "this" if edit.is_quoted_by(entry) else _quoted(edit.old.body)
+            old = "this" if edit.is_quoted_by(entry) else "a note from this" if is_linked else _quoted(edit.old.body)
             text = f"{edit.new.path} changed {old} on {edit.day} to {_quoted(edit.new.body)}"
             return Remark(edit.new.id, "outdated: " * edit.outdates(entry) + text, edit.outdates(entry))
     return None

@@ -47,14 +47,14 @@ def test_plan_rules_and_agents_md_are_switches(workspace, memory):
 
 
 @pytest.mark.parametrize("line", ["- The {} database runs on port {}.\n", "- {} 的数据库端口是 {}。\n"])
-def test_a_log_line_that_the_owner_corrected_is_left_out(workspace, memory, line):
+def test_a_log_line_that_the_owner_corrected_says_so(workspace, memory, line):
     workspace.write("MEMORY.md", line.format("Atlas", 5432))
     workspace.write("memory/2026-01-05.md", line.format("Atlas", 5432) + line.format("Birch", 7000))
     memory.bootstrap()
     workspace.write("MEMORY.md", line.format("Atlas", 6543))
-    turn = memory.context(line.format("Atlas Birch", "")).text.splitlines()
-    for text in (memory.bootstrap().text, "\n".join(one for one in turn if "[outdated, replaced by" not in one)):
-        assert ("6543" in text, "7000" in text, "5432" in text) == (True, True, False)
+    for text in (memory.bootstrap().text, memory.context(line.format("Atlas Birch", "")).text):
+        unmarked = "\n".join(one for one in text.splitlines() if "[MEMORY.md changed this on" not in one)
+        assert ("6543" in unmarked, "7000" in unmarked, "5432" in unmarked, "5432" in text) == (True, True, False, True)
 
 
 @pytest.mark.parametrize("path", ["MEMORY.md", "memory/2026-01-02.md"])
@@ -67,13 +67,13 @@ def test_two_lines_that_differ_are_both_shown_and_the_log_is_dated(workspace, me
     assert f"2026-01-05\n{line.format(6543)}" in text
 
 
-def test_a_superseded_fact_returns_through_neither_log_snapshot_nor_journal(memory):
+def test_a_superseded_fact_returns_only_in_its_turn_and_with_what_replaced_it(memory):
     said = "Remember that our staging server is in Frankfurt."
     old = memory.flush("s", [{"role": "user", "content": said}]).saved[0]
     memory.remember("Our staging server is in Dublin.", source="user", supersedes=old.id)
     for text in (memory.bootstrap().text, memory.context("staging server Frankfurt").text):
         assert "Dublin" in text
-        assert "Frankfurt" not in text
+        assert all("changed a note from this" in line for line in text.splitlines() if "Frankfurt" in line)
 
 
 def test_headings_and_code_are_shown_as_written(workspace, memory):
