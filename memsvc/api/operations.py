@@ -119,11 +119,11 @@ class Operations(Sender):
 
     @operation("POST /notes/take", writes=True, is_slow=True)
     def take_notes(self) -> results.Flushed:
-        """Take the notes of every turn that waits, as after a language model has failed."""
+        """Take the notes of every turn that waits, and do the language model's other jobs, even those set aside."""
 
     @operation("POST /notes/prompt", writes=True)
     def note_prompt(self) -> results.NotePrompt:
-        """The prompt for the next turns that wait, for a caller that asks a language model itself."""
+        """The prompt for the next job that waits, for a caller that asks a language model itself."""
 
     @operation("POST /notes", writes=True)
     def save_notes(
@@ -176,8 +176,11 @@ class Operations(Sender):
         """An entry's origin, in the original words, and every change to it."""
 
     @operation("POST /dream", writes=("apply",), is_slow=True)
-    def dream(self, *, apply: Switch = False, agent: Agent = None) -> results.Dream:
-        """The log entries that keep being recalled. With `apply` they are promoted to MEMORY.md."""
+    def dream(self, *, apply: Switch = False, defer: Switch = False, agent: Agent = None) -> results.Dream:
+        """The log entries that keep being recalled. With `apply` they are promoted to MEMORY.md.
+
+        With `defer` that is left to a language model: a server's, or one that answers `note_prompt`.
+        """
 
     @operation("POST /archive", writes=True)
     def archive(

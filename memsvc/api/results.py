@@ -101,6 +101,12 @@ class Status:
     spooled: int = 0  # conversations that hooks have left to be flushed
     last_flush: str | None = None
     waiting_turns: int = 0  # in the journal, with their notes not yet taken
+    # How much the language model has to do, by the job's name. What is failing also waits; what is set aside does not.
+    waiting_jobs: dict[str, int] = field(default_factory=dict)
+    failing_jobs: dict[str, int] = field(default_factory=dict)
+    set_aside_jobs: dict[str, int] = field(default_factory=dict)
+    calls_today: int = 0
+    tokens_today: int = 0  # of prompts and replies, as memsvc estimates them
 
     @property
     def is_embedding(self) -> bool:
@@ -159,9 +165,10 @@ class Flushed:
 
 @dataclass(frozen=True)
 class NotePrompt:
-    id: str | None  # None when no turn waits for its notes
+    id: str | None  # None when no job waits
     prompt: str
     turns: int
+    job: str | None = None  # notes, edits, conflicts, promotion or proposals
 
 
 @dataclass(frozen=True)

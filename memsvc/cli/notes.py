@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from memsvc.core.capture.transcripts import Transcript
 
 
-app = typer.Typer(help="Take notes from the journal's turns.", no_args_is_help=True)
+app = typer.Typer(
+    help="Take notes from the journal's turns, and do the language model's other jobs.", no_args_is_help=True
+)
 
 
 def remember(
@@ -134,7 +136,7 @@ def _review_lines(queue: Review) -> Iterator[str]:
 
 @app.command()
 def take(context: typer.Context, workspace: Workspace = None, as_json: Json = False) -> None:
-    """Take the notes of every turn that waits. Exits with 1 if the language model fails."""
+    """Take the notes that wait, and do the language model's other jobs. Exits with 1 if it fails."""
     with opened(context, workspace) as memory:
         flushed = memory.take_notes()
     show(flushed, as_json, flush_lines)
@@ -143,7 +145,7 @@ def take(context: typer.Context, workspace: Workspace = None, as_json: Json = Fa
 
 @app.command()
 def prompt(context: typer.Context, workspace: Workspace = None, as_json: Json = False) -> None:
-    """Print the prompt for the next turns that wait, to ask a language model yourself."""
+    """Print the prompt for the next job that waits, to ask a language model yourself."""
     with opened(context, workspace) as memory:
         show(memory.note_prompt(), as_json, _prompt_lines)
 
@@ -156,7 +158,7 @@ def save(
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Save the notes in a model's reply, which is read from standard input."""
+    """Save a model's reply, which is read from standard input."""
     reply = sys.stdin.buffer.read().decode("utf-8", "replace")
     with opened(context, workspace) as memory:
         show(memory.save_notes(id, reply, failed=failed), as_json, flush_lines)
@@ -170,7 +172,7 @@ def redo(
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Read the journal again, and retire the notes that rules wrote and nobody has edited or promoted."""
+    """Read the journal again, and retire the notes that rules wrote and nobody has asked for or touched."""
     with opened(context, workspace) as memory:
         show(memory.redo_notes(apply=apply, defer=defer), as_json, _redo_lines)
 
@@ -178,7 +180,7 @@ def redo(
 def _prompt_lines(asked: NotePrompt) -> Iterator[str]:
     if asked.id:
         typer.echo(f"Send the reply to `memsvc notes save {asked.id}`.", err=True)
-    yield printable(asked.prompt) if asked.id else "No turn waits for its notes."
+    yield printable(asked.prompt) if asked.id else "No job waits for a language model."
 
 
 def _redo_lines(result: Redone) -> Iterator[str]:

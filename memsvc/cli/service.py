@@ -98,6 +98,15 @@ def _status_lines(state: Status) -> Iterator[str]:
     yield f"Last flush {state.last_flush or 'none'}" + (f"; {state.spooled:,} waiting" if state.spooled else "")
     if state.waiting_turns:
         yield f"Notes      {state.waiting_turns:,} turns wait for theirs; `memsvc notes take` takes them now"
+    for label, jobs in (
+        ("Waiting", state.waiting_jobs),
+        ("Failing", state.failing_jobs),
+        ("Set aside", state.set_aside_jobs),
+    ):
+        if jobs:
+            yield f"{label:<11}" + ", ".join(f"{name} ({count:,})" for name, count in jobs.items())
+    if state.calls_today:
+        yield f"Today      Calls of the language model: {state.calls_today:,}. Tokens: about {state.tokens_today:,}."
     if state.stale:
         more = f" and {len(state.stale) - _LISTED_FILES:,} more" if len(state.stale) > _LISTED_FILES else ""
         yield printable(f"Stale      {', '.join(state.stale[:_LISTED_FILES])}{more}")

@@ -24,13 +24,14 @@ def why(
 def dream(
     context: typer.Context,
     apply: Annotated[bool, typer.Option("--apply", help="Promote. Without it nothing changes.")] = False,
+    defer: Annotated[bool, typer.Option("--defer", help="Leave it to the model of a server or a host.")] = False,
     agent: Agent = None,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
     """Promote log entries that keep being recalled to MEMORY.md. A language model also proposes changes to it."""
     with opened(context, workspace) as memory:
-        show(memory.dream(apply=apply, agent=agent), as_json, _dream_lines)
+        show(memory.dream(apply=apply, defer=defer, agent=agent), as_json, _dream_lines)
 
 
 def archive(

@@ -13,17 +13,19 @@ from memsvc.api.results import Compacted, Forgotten, ReindexResult
 from memsvc.config import find_workspace, load_settings
 from memsvc.core.capture.flush import flush
 from memsvc.core.capture.importing.importer import Importer
-from memsvc.core.capture.note_taking import NoteTaker
+from memsvc.core.capture.note_taking import NotesJob, NoteTaker
 from memsvc.core.capture.spool_worker import SpoolWorker
 from memsvc.core.context.bootstrap import bootstrap
 from memsvc.core.context.relevance import Relevance
 from memsvc.core.context.turn import turn_context
+from memsvc.core.jobs.queue import Queue
 from memsvc.core.notes import proposals, remember, review
 from memsvc.core.notes.archive import archive_logs
 from memsvc.core.notes.check import check
-from memsvc.core.notes.dream import dream, dream_on_schedule
+from memsvc.core.notes.dream import PromotionJob, dream, dream_on_schedule
 from memsvc.core.notes.forget import forget
 from memsvc.core.notes.forgetting.pulled import apply_pulled_forgets
+from memsvc.core.notes.model_verdicts import ConflictsJob, EditsJob
 from memsvc.core.notes.owner import Owner
 from memsvc.core.notes.pins import pin
 from memsvc.core.notes.restore import restore
@@ -68,14 +70,18 @@ class Memory(Operations):
         self._llm = LanguageModel(settings, llm, self._closed)
         self._searcher = Searcher(self._store)
         self._relevance = Relevance(self._store.indexer.embedding)
-        self._notes = NoteTaker(self._store, self._llm, self.search)
+        store, notes = self._store, NotesJob(self._store, self.search, self._llm.batch_tokens)
+        self._conflicts = ConflictsJob(store)
+        jobs = (notes, EditsJob(store), self._conflicts, PromotionJob(store), proposals.ProposalsJob(store))
+        self._queue = Queue(store, self._llm, jobs, self._closed)
+        self._notes = NoteTaker(notes, self._queue)
         self._is_watching = False
         self._spool_worker: SpoolWorker | None = None
         self._handler_of = self._handlers()
 
     def _handlers(self) -> dict[str, Callable[..., Any]]:
         """Each gets its checked arguments by name, with an `author` for `agent`, `session` and `project`."""
-        store, notes = self._store, self._notes
+        store, notes, queue = self._store, self._notes, self._queue
         groups = {"tasks": Tasks(store), "locks": Locks(store), "owner": Owner(store)}
         grouped = (operation.name.split(".") for operation in OPERATIONS if "." in operation.name)
         return {
@@ -84,8 +90,8 @@ class Memory(Operations):
             "remember": partial(remember.remember, store),
             "flush": partial(flush, store, notes),
             "take_notes": notes.take,
-            "note_prompt": notes.prompt,
-            "save_notes": notes.save,
+            "note_prompt": queue.prompt,
+            "save_notes": queue.save,
             "redo_notes": notes.redo,
             "forget": self._forget,
             "restore": partial(restore, store),
@@ -93,9 +99,9 @@ class Memory(Operations):
             "todos": partial(open_todos, store),
             "projects": partial(list_projects, store),
             "why": partial(why, store),
-            "dream": partial(dream, store, self._llm),
+            "dream": partial(dream, store, queue),
             "archive": partial(archive_logs, store),
-            "check": partial(check, store, self._llm),
+            "check": partial(check, store, self._conflicts, queue),
             "review": partial(review.waiting, store),
             "accept": partial(proposals.accept, store),
             "reject": partial(remember.reject, store),
@@ -104,7 +110,7 @@ class Memory(Operations):
             "compact": self._compact,
             "snapshot": partial(record_snapshot, store),
             "reindex": self._reindex,
-            "status": partial(status, store),
+            "status": lambda: queue.added_to(status(store)),
             **{f"{group}.{method}": getattr(groups[group], method) for group, method in grouped},
         }
 
@@ -123,7 +129,7 @@ class Memory(Operations):
         if self._is_watching:
             return
         self._is_watching = True
-        self._notes.start(self._closed)
+        self._queue.start()
         if local:
             self._spool_worker = SpoolWorker(self._store, self.flush, bool(self._llm))
             self._spool_worker.start()
@@ -135,7 +141,7 @@ class Memory(Operations):
         if self._spool_worker:
             self._spool_worker.stop()
         self._closed.set()
-        self._notes.stop()
+        self._queue.stop()
         self._store.close()
 
     def __enter__(self) -> Self:
@@ -151,7 +157,8 @@ class Memory(Operations):
     def _compact(self, **arguments: Any) -> Compacted:
         from memsvc.core.context.compaction import compact
 
-        return compact(self._store, self._notes, self._llm or None, **arguments)
+        model = partial(self._queue.ask, job="summary") if self._llm.does("summary") else None
+        return compact(self._store, self._notes, model, **arguments)
 
     def _reindex(self, force: bool, progress: Progress | None = None) -> ReindexResult:
         return self._store.indexer.reindex(force, progress)

@@ -40,7 +40,7 @@ COMMANDS = {
     "review": "--accept --reject --agent --json",
     "why": "--json",
     "forget": "--id --text --dry-run --force --only --preview --yes --agent --json",
-    "dream": "--apply --agent --json",
+    "dream": "--apply --defer --agent --json",
     "archive": "--days --dry-run --agent --json",
     "check": "--json",
     "pin": "--off --agent --json",

@@ -81,7 +81,9 @@ def _journal_turns(files: Files, conversation: _Conversation, author: Author) ->
         first = next((index for index in unfinished if index >= latest or ids[index] not in stored), len(ids))
         turns = on_the_record(conversation.turns, first) if ids[first:] else []
         waiting = {
-            key: redactor.turn(key, turn) for key, turn in zip(ids[first:], turns, strict=True) if key not in finished
+            key: redactor.turn(key, turn, author, is_live=True)
+            for key, turn in zip(ids[first:], turns, strict=True)
+            if key not in finished
         }
         new = [turn_record(key, turn, _at(files, author, turn)) for key, turn in waiting.items() if key not in stored]
         files.journal.add(new)

@@ -2,18 +2,20 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
+from typing import cast
 
 from memsvc.api.results import SOURCES, Flushed, Source
 from memsvc.core.capture.note_prompt import Proposal, Reply, TurnBatch
 from memsvc.core.capture.turn_records import Redactor
+from memsvc.core.capture.turns import Role, Turn
 from memsvc.core.notes import review
-from memsvc.core.notes.gate import Candidate, is_belief
+from memsvc.core.notes.gate import Candidate, is_belief, judge
 from memsvc.core.notes.in_place import other_facts_warning
-from memsvc.core.notes.markers import Markers
 from memsvc.core.notes.saving import Batch, replaced_by, retire
 from memsvc.core.notes.scope import scope_of
-from memsvc.errors import ForbiddenError, NotFoundError
+from memsvc.errors import ForbiddenError, InputError, NotFoundError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import fingerprint
@@ -22,10 +24,21 @@ from memsvc.store.workspace.records import Author, Record
 from memsvc.text.budget import sentences
 from memsvc.text.phrases import topic_in
 
+_NOT_BORNE_OUT = "the language model wrote it, and it has a name, a number or words that the conversation lacks"
+
+
+def rules_reply(batch: TurnBatch) -> Reply:
+    from memsvc.core.capture.extraction import extract  # Its patterns are slow to compile.
+
+    numbers = [*batch.earlier, *batch.new]
+    turns = [Turn(cast(Role, batch.role(n)), batch.text(n), name=batch.records[n].get("name")) for n in numbers]
+    notes = [Proposal(one.text, one.type, [numbers[one.turn]]) for one in extract(turns)]
+    return Reply([note for note in notes if note.turns[0] not in batch.earlier], {})
+
 
 def save_notes(store: Store, readings: Sequence[tuple[TurnBatch, Reply]], by: str) -> Flushed:
     """Call it inside `Store.editing`. `by` says who chose the notes."""
-    history, markers = store.ledger.history(), Markers(store.ledger.history())
+    history = store.ledger.history()
     withdraw_old_notes(store, [key for batch, _ in readings for key in batch.turn_ids])
     notes, waiting, changes = Batch(store), 0, []
     proposed = [(batch, note) for batch, reply in readings for note in _with_always_kept(store, batch, reply.notes)]
@@ -33,15 +46,24 @@ def save_notes(store: Store, readings: Sequence[tuple[TurnBatch, Reply]], by: st
         # The turn that says it comes first: the user's last, or else the assistant's.
         turns = sorted(note.turns, key=lambda number: (batch.role(number) != "user", -number))
         origins, author = tuple(batch.records[number]["id"] for number in turns), _author(store, batch, max(turns))
-        if Redactor.is_withheld(note.text) or markers.holds_forgotten(note.text, author.time):
+        if Redactor.is_withheld(note.text):
             continue
         source: Source = "user" if batch.role(turns[0]) == "user" else "agent"
         project = scope_of(note.text, note.type, batch.records[turns[0]].get("project"), note.everywhere)
         candidate = Candidate(note.text, note.type, source, origins=origins, automatic=True, project=project)
+        old_id = (
+            note.replaces if note.replaces and _may_retire(store, batch.records[max(turns)], note.replaces) else None
+        )
+        if not note.is_borne_out:
+            if judge(store, candidate, day=author.time.date()).status in ("saved", "review"):
+                correction = replace(candidate, supersedes=old_id)
+                review.enqueue(store, correction if _replaced(store, correction) else candidate, _NOT_BORNE_OUT, author)
+                waiting += 1
+            continue
         status, entry_id = notes.offer(candidate, author)
         waiting += status == "review"
-        if note.replaces and entry_id and _may_retire(store, batch.records[max(turns)], note.replaces):
-            changes.append((candidate, entry_id, note.replaces, author))
+        if old_id and entry_id:
+            changes.append((candidate, entry_id, old_id, author))
     saved = notes.write()
     if changes or any(reply.done for _, reply in readings):
         store.sync()
@@ -75,17 +97,25 @@ def _author(store: Store, batch: TurnBatch, number: int) -> Author:
     )
 
 
+def _replaced(store: Store, correction: Candidate) -> list[Located]:
+    """What `supersedes` would replace, if a conversation may."""
+    try:
+        old = replaced_by(store, correction)
+    except (NotFoundError, ForbiddenError, InputError):  # The model made the id up, or named a contract.
+        return []
+    if not old or old[0].is_retired or (correction.project and old[0].entry.project not in (None, correction.project)):
+        return []
+    return [found for found in old if not found.is_retired]
+
+
 def _replace(store: Store, note: Candidate, note_id: str, old_id: str, author: Author) -> bool:
     """Retires the note that a saved one replaces, or asks the owner to. Whether it went to review."""
     correction = Candidate(note.text, note.type, note.source, supersedes=old_id, origins=note.origins)
-    try:
-        old = [found for found in replaced_by(store, correction) if found.entry.id != note_id and not found.is_retired]
-    except (NotFoundError, ForbiddenError):  # The model made the id up, or named a contract.
-        return False
-    if not old or old[0].entry.id != old_id or (note.project and old[0].entry.project not in (None, note.project)):
+    old = [found for found in _replaced(store, replace(correction, project=note.project)) if found.entry.id != note_id]
+    if not old or old_id == note_id:
         return False
     is_whole = "\n" not in old[0].entry.snippet and not other_facts_warning(old[0].entry.snippet, note.text)
-    says_more = not is_whole and old_id not in store.ledger.history().written
+    says_more = not is_whole and old[0].entry.id not in store.ledger.history().written
     is_more_trusted = SOURCES.index(old[0].entry.source) < SOURCES.index(note.source)
     is_wider = note.project and not old[0].entry.project
     if says_more or is_wider or is_more_trusted or any(is_belief(found.path) for found in old):
@@ -99,7 +129,7 @@ def _replace(store: Store, note: Candidate, note_id: str, old_id: str, author: A
 def _with_always_kept(store: Store, batch: TurnBatch, found: list[Proposal]) -> Iterator[Proposal]:
     yield from found
     topics = store.settings.always_remember
-    covered = {number for note in found if topic_in(note.text, topics) for number in note.turns}
+    covered = {number for note in found if note.is_borne_out and topic_in(note.text, topics) for number in note.turns}
     for number in batch.new if topics else ():
         for sentence in sentences(batch.text(number)) if batch.role(number) == "user" and number not in covered else ():
             if topic_in(sentence, topics) and not sentence.rstrip().endswith(("?", "？")):
@@ -107,7 +137,7 @@ def _with_always_kept(store: Store, batch: TurnBatch, found: list[Proposal]) -> 
 
 
 def turns_to_redo(store: Store, has_model: bool) -> tuple[list[str], list[Located]]:
-    """With their notes. A turn stays as it is once somebody has edited, promoted, corrected or deleted its note."""
+    """With their notes. A turn stays as it is if its note was asked for, or has been touched since."""
     turns = store.journal.turns()
     outdone = (IMPORTED, OLD_RULES, RULES) if has_model else (IMPORTED, OLD_RULES)
     ids = [key for key in turns.sessions if turns.marks.get(key) in outdone]
@@ -136,12 +166,23 @@ def _origins(store: Store, turn_ids: set[str]) -> dict[str, str]:
     return {key: origins[0] for key, origins in notes if origins and origins[0] in turn_ids}
 
 
-def _untouched(store: Store, ids: Collection[str]) -> list[Located]:
-    history = store.ledger.history()
+def _requests(store: Store, turn_ids: Collection[str]) -> set[str]:
+    """The turns in which the user asks to keep something, in the conversations of these."""
+    sessions, found = store.journal.turns().sessions, set[str]()
+    for records in store.journal.conversations({sessions[key] for key in turn_ids}).values():
+        whole = TurnBatch(records, list(range(len(records))), [])
+        notes = _with_always_kept(store, whole, rules_reply(whole).notes)
+        found.update(records[number]["id"] for note in notes for number in note.turns)
+    return found
+
+
+def _untouched(store: Store, origins: dict[str, str]) -> list[Located]:
+    """Of these notes with their turns, those that nobody has asked for, edited, promoted, corrected or deleted."""
+    history, requests = store.ledger.history(), _requests(store, origins.values())
     promoted = {origin for record in history.promotions() for origin in record.get("origins", ())}
     return [
         note
-        for note in store.reader.with_ids(ids)
+        for note in store.reader.with_ids([key for key, turn in origins.items() if turn not in requests])
         if not (note.is_retired or is_belief(note.path) or note.entry.id in promoted)
         and history.written[note.entry.id].get("hash") == fingerprint(note.entry.body)
     ]

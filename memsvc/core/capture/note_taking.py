@@ -1,176 +1,101 @@
 """The second step of a flush: notes are taken from the journal's turns that wait, by a model or else by the rules."""
 
-import logging
 import math
-import threading
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from typing import TypeVar, cast
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 
-from memsvc.api.results import Flushed, Hit, NotePrompt, Redone, SavedNote, SearchResult
-from memsvc.core.capture.note_prompt import (
-    Proposal,
-    Reply,
-    TurnBatch,
-    next_batch,
-    note_prompt,
-    read_reply,
-    replaced_ids,
-)
-from memsvc.core.capture.note_saving import save_notes, turns_to_redo
-from memsvc.core.capture.turns import Role, Turn
+from memsvc.api.results import Flushed, Hit, Redone, SearchResult
+from memsvc.core.capture.note_prompt import Reply, TurnBatch, next_batch, note_prompt, read_reply
+from memsvc.core.capture.note_saving import rules_reply, save_notes, turns_to_redo
+from memsvc.core.jobs.job import Item, Job
+from memsvc.core.jobs.queue import Queue
 from memsvc.core.notes.remember import reference
 from memsvc.core.search.hits import Passage, hit_of
-from memsvc.errors import MemsvcError, ModelError, NotFoundError
-from memsvc.models.language_model import LanguageModel
+from memsvc.models.language_model import NOTES
 from memsvc.store.store import Store
-from memsvc.store.workspace.alerts import Alerts
 from memsvc.store.workspace.journal import MODEL, REOPENED, RULES
-from memsvc.store.workspace.layout import BELIEF_FILES, JOURNAL
+from memsvc.store.workspace.layout import BELIEF_FILES
+from memsvc.store.workspace.records import Record
 from memsvc.text.budget import count_tokens, ends_of
-
-_log = logging.getLogger("memsvc")
-_T = TypeVar("_T")
 
 _TOKENS_PER_KNOWN_NOTE = 500  # of a batch
 _SEARCHED_TURNS = 40
 _QUERY_CHARS = 1000
-_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 60.0, 3600.0
 
 
-def rules_reply(batch: TurnBatch) -> Reply:
-    from memsvc.core.capture.extraction import extract  # Its patterns are slow to compile.
+@dataclass(frozen=True)
+class NotesJob(Job[TurnBatch]):
+    """An item is a stretch of one conversation that fills a call."""
 
-    numbers = [*batch.earlier, *batch.new]
-    turns = [Turn(cast(Role, batch.role(n)), batch.text(n), name=batch.records[n].get("name")) for n in numbers]
-    notes = [Proposal(one.text, one.type, [numbers[one.turn]]) for one in extract(turns)]
-    return Reply([note for note in notes if note.turns[0] not in batch.earlier], {})
+    store: Store
+    search: Callable[..., SearchResult]
+    tokens: float
+    only: Sequence[str | None] | None = None  # conversations
+    is_import: bool = False  # for the imported turns, which wait for nobody else
 
+    name = NOTES
+    most_items = 1
 
-class NoteTaker:
-    def __init__(self, store: Store, model: LanguageModel, search: Callable[..., SearchResult]) -> None:
-        self._store = store
-        self._model = model
-        self._search = search
-        self._taking = threading.Lock()  # Two threads must not pay for the same turns.
-        self._wanted = threading.Event()
-        self._thread: threading.Thread | None = None
-        self._unanswered: list[str | None] = []  # conversations whose prompt a caller has fetched, oldest first
+    def sessions(self) -> list[str | None]:
+        turns, waits = self.store.journal.turns(), self._waits()
+        waiting = dict.fromkeys(session for key, session in turns.sessions.items() if waits(key))
+        return list(waiting) if self.only is None else [session for session in self.only if session in waiting]
 
-    def take(self, turn_ids: Collection[str] | None = None) -> Flushed:
-        """For the conversations that these turns belong to, or for all. After a failure the rest goes on waiting."""
-        saved: list[SavedNote] = []
-        review, problem = 0, None
-        with self._taking:
-            for session in self._waiting(turn_ids):
-                try:
-                    while batch := self._next(session, self._model.batch_tokens if self._model else math.inf):
-                        done = self._saved(batch, self._reply_to(batch), MODEL if self._model else RULES)
-                        saved, review = [*saved, *done.saved], review + done.review
-                except ModelError as error:
-                    # One conversation that the model cannot read must not hold up the others.
-                    if problem:
-                        break
-                    problem = str(error)
-            if self._model:
-                self._report(problem)
-        degraded = [f"the turns are in the journal, and their notes will be taken later: {problem}"] if problem else []
-        return Flushed(saved, 0, review, degraded)
+    def count(self) -> int:
+        return len(self.sessions())
 
-    def take_held(self, session: str | None) -> Iterator[Flushed]:
-        """Has the model read a conversation's imported turns, one call at a time. Raises ModelError."""
-        while batch := self._next(session, self._model.batch_tokens, held=True):
-            yield self._saved(batch, self._reply_to(batch), MODEL, held=True)
+    def waiting(self, asked: Mapping[str, bool]) -> Iterator[Item[TurnBatch]]:
+        for session in self.sessions():
+            yield from self._stretches(session, asked)
 
-    def defer(self) -> Flushed:
-        self._store.sync_after_writing()
-        self._wanted.set()
-        return Flushed([], 0, 0, [])
+    def prompt(self, items: Sequence[Item[TurnBatch]]) -> str:
+        return note_prompt(batch, self._known(batch)) if (batch := items[0].value).has_words else ""
 
-    def prompt(self) -> NotePrompt:
-        # A conversation whose prompt got no good reply goes last, so that it holds up no other.
-        order = {session: number for number, session in enumerate(self._unanswered)}
-        for session in sorted(self._waiting(), key=lambda session: order.get(session, -1)):
-            while batch := self._next(session, self._model.batch_tokens):
-                if batch.has_words:
-                    self._reporting(self._model.count_call)
-                    self._unanswered = [*(one for one in self._unanswered[-100:] if one != session), session]
-                    return NotePrompt(batch.id, self._prompt(batch), len(batch.new))
-                self._saved(batch, Reply([], {}), MODEL)
-        return NotePrompt(None, "", 0)
+    def save(self, items: Sequence[Item[TurnBatch]], reply: str) -> Flushed:
+        batch = items[0].value
+        return self.saved(batch, read_reply(reply, batch, cache(lambda: self._known(batch))), MODEL)
 
-    def save(self, id: str, reply: str, failed: bool) -> Flushed:
-        if failed:
-            self._report(reply)
-            return Flushed([], 0, 0, [])
-        first, _, count = id.rpartition("-")[0].rpartition("-")
-        for session in self._waiting([first]) if count.isdecimal() else ():
-            if (batch := self._next(session, math.inf, int(count))) and batch.id == id:
-                saved = self._saved(batch, self._reporting(partial(self._read, reply, batch)), MODEL)
-                self._report(None)
-                return saved
-        raise NotFoundError("id: those turns have their notes already, or have changed; fetch the next prompt")
+    def saved(self, batch: TurnBatch, reply: Reply, by: str) -> Flushed:
+        with self.store.editing(only_adds=not (reply.done or any(note.replaces for note in reply.notes))):
+            # Meanwhile another process may have finished these turns, or the owner had some of their words forgotten.
+            waits = self._waits()
+            own = set(filter(waits, batch.turn_ids))
+            now = self._next(self.store.journal.conversation(batch.session), own, waits)
+            return save_notes(self.store, [(batch, reply)] if now and now.id == batch.id else [], by)
 
-    def redo(self, apply: bool, defer: bool) -> Redone:
-        store, has_model = self._store, bool(self._model) or defer
-        with store.editing():
-            ids, notes = turns_to_redo(store, has_model)
-            if apply:
-                store.journal.mark(ids, REOPENED, store.author(None))
-        sessions, chosen = store.journal.turns().sessions, set(ids)
-        conversations = store.journal.conversations({sessions[key] for key in ids} if has_model else ()).values()
-        stretches = (next_batch(records, chosen.__contains__, math.inf) for records in conversations)
-        tokens = sum(count_tokens(note_prompt(batch, [])) for batch in stretches if batch)
-        result = Redone(list(map(reference, notes)), len(ids), tokens, apply, [], [])
-        if apply:
-            done = self.defer() if defer else self.take(ids)
-            result = replace(result, saved=done.saved, degraded=done.degraded)
-        return result
+    def _waits(self) -> Callable[[str], bool]:
+        turns = self.store.journal.turns()
+        return turns.is_held if self.is_import else turns.waits
 
-    def start(self, closed: threading.Event) -> None:
-        """With a model, takes notes in the background whenever turns wait, until `closed` is set and `stop` called."""
-        if self._model:
-            self._thread = threading.Thread(target=self._run, args=(closed,), name="memsvc-notes", daemon=True)
-            self._thread.start()
+    def _stretches(self, session: str | None, asked: Mapping[str, bool]) -> Iterator[Item[TurnBatch]]:
+        """In order, so the next waits unless one is set aside. One that was asked about keeps its end as turns come."""
+        records, waits = self.store.journal.conversation(session), self._waits()
+        left = {record["id"] for record in records if waits(record["id"])}
+        while batch := self._next(records, left, waits, self.tokens):
+            ends = (key.split("-")[-2] for key in asked if key.startswith(f"{batch.turn_ids[0]}-"))
+            earlier = [self._next(records, left, waits, most=int(end)) for end in ends if end.isdecimal()]
+            batch = next((one for one in earlier if one and one.id in asked), batch)
+            yield Item(batch.id, batch)
+            if not asked.get(batch.id):
+                return
+            left.difference_update(batch.turn_ids)
 
-    def stop(self) -> None:
-        self._wanted.set()
-        if self._thread:
-            self._thread.join(10)
-
-    def _run(self, closed: threading.Event) -> None:
-        pause = 0.0
-        while not closed.is_set():
-            try:
-                has_failed = bool(self.take().degraded)
-            except Exception as error:
-                _log.warning("notes will be taken later: %s", error, exc_info=not isinstance(error, MemsvcError))
-                has_failed = True
-            pause = min(max(2 * pause, _FIRST_RETRY_SECONDS), _LAST_RETRY_SECONDS) if has_failed else 0
-            self._wanted.wait(pause or _FIRST_RETRY_SECONDS)
-            self._wanted.clear()
-
-    def _waiting(self, turn_ids: Collection[str] | None = None) -> list[str | None]:
-        turns = self._store.journal.turns()
-        ids = turns.sessions if turn_ids is None else turn_ids
-        return list(dict.fromkeys(turns.sessions[key] for key in ids if key in turns.sessions and turns.waits(key)))
-
+    @staticmethod
     def _next(
-        self, session: str | None, tokens: float, most_turns: int | None = None, *, held: bool = False
+        records: list[Record],
+        ids: set[str],
+        waits: Callable[[str], bool],
+        tokens: float = math.inf,
+        most: int | None = None,
     ) -> TurnBatch | None:
-        records, turns = self._store.journal.conversation(session), self._store.journal.turns()
-        return next_batch(records, turns.is_held if held else turns.waits, tokens, most_turns)
+        """Earlier turns that still wait have been set aside, and must not spoil this call too."""
+        batch = next_batch(records, ids.__contains__, tokens, most)
+        return batch and replace(batch, earlier=[n for n in batch.earlier if not waits(records[n]["id"])])
 
-    def _reply_to(self, batch: TurnBatch) -> Reply:
-        if self._model:
-            return self._read(self._model(self._prompt(batch)), batch) if batch.has_words else Reply([], {})
-        return rules_reply(batch)
-
-    def _prompt(self, batch: TurnBatch) -> str:
-        """With the conversation's own notes, and then those that the user's turns find."""
-        store, most = self._store, self._model.batch_tokens // _TOKENS_PER_KNOWN_NOTE
+    def _known(self, batch: TurnBatch) -> list[Hit]:
+        """The conversation's own notes, and then those that the user's turns find."""
+        store, most = self.store, int(self.tokens // _TOKENS_PER_KNOWN_NOTE)
         store.sync()
         history, new = store.ledger.history(), set(batch.turn_ids)
         own = [key for key, record in history.written.items() if record.get("session") == batch.session]
@@ -182,44 +107,60 @@ class NoteTaker:
             *sorted(found, key=lambda hit: -hit.score),
         ]
         # The notes that these very turns gave before are about to be retired.
-        related = {hit.id: hit for hit in hits if new.isdisjoint(history.origins(hit.id)[:1])}
-        return note_prompt(batch, list(related.values())[:most])
+        return list({hit.id: hit for hit in hits if new.isdisjoint(history.origins(hit.id)[:1])}.values())[:most]
 
     def _find_notes(self, text: str, project: str | None) -> list[Hit]:
-        paths = [*BELIEF_FILES, "memory"]
-        return self._search(
+        return self.search(
             ends_of(text, _QUERY_CHARS),
             limit=3,
-            paths=paths,
+            paths=[*BELIEF_FILES, "memory"],
             passages=False,
             count_recalls=False,
             project=project,
             other_projects=False,
         ).results
 
-    def _read(self, reply: str, batch: TurnBatch) -> Reply:
-        named = self._store.reader.with_ids(replaced_ids(reply))
-        return read_reply(reply, batch, {one.entry.id: f"{one.entry.context} {one.entry.body}" for one in named})
 
-    def _saved(self, batch: TurnBatch, reply: Reply, by: str, *, held: bool = False) -> Flushed:
-        with self._store.editing(only_adds=not (reply.done or any(note.replaces for note in reply.notes))):
-            # Meanwhile another process may have finished these turns, or the owner had some of their words forgotten.
-            now = self._next(batch.session, math.inf, len(batch.new), held=held)
-            return save_notes(self._store, [(batch, reply)] if now and now.id == batch.id else [], by)
+class NoteTaker:
+    def __init__(self, job: NotesJob, queue: Queue) -> None:
+        self._job = job
+        self._store = job.store
+        self._queue = queue
 
-    def _reporting(self, action: Callable[[], _T]) -> _T:
-        try:
-            return action()
-        except ModelError as error:
-            self._report(str(error))
-            raise
+    def take(self, turn_ids: Collection[str] | None = None) -> Flushed:
+        """For the conversations that these turns belong to. Without any, it does every job that waits."""
+        job, sessions = self._job, self._store.journal.turns().sessions
+        if turn_ids is not None:
+            job = replace(job, only=list(dict.fromkeys(sessions[key] for key in turn_ids if key in sessions)))
+        if self._queue.model:
+            return self._queue.run(again=True) if turn_ids is None else self._queue.run([job])
+        stretches = (item.value for item in replace(job, tokens=math.inf).waiting({}))
+        done = [job.saved(batch, rules_reply(batch), RULES) for batch in stretches]
+        self._queue.tidy()
+        return Flushed([note for one in done for note in one.saved], 0, sum(one.review for one in done), [])
 
-    def _report(self, problem: str | None) -> None:
-        """The warning stays until no turn waits."""
-        if problem or not self._waiting():
-            with suppress(MemsvcError):
-                text = (
-                    problem
-                    and f"turns wait for their notes, which a server or `memsvc notes take` will try again: {problem}"
-                )
-                Alerts(self._store).set("language model", JOURNAL, text)
+    def take_imported(self, sessions: Sequence[str | None], on_left: Callable[[int], None]) -> Flushed:
+        """By the model. `on_left` hears how many conversations are left."""
+        job = replace(self._job, only=sessions, is_import=True)
+        return self._queue.run([job], again=True, after_call=lambda: on_left(job.count()))
+
+    def defer(self) -> Flushed:
+        self._store.sync_after_writing()
+        self._queue.wake()
+        return Flushed([], 0, 0, [])
+
+    def redo(self, apply: bool, defer: bool) -> Redone:
+        store, has_model = self._store, bool(self._queue.model) or defer
+        with store.editing():
+            ids, notes = turns_to_redo(store, has_model)
+            if apply:
+                store.journal.mark(ids, REOPENED, store.author(None))
+        sessions, chosen = store.journal.turns().sessions, set(ids)
+        conversations = store.journal.conversations({sessions[key] for key in ids} if has_model else ()).values()
+        stretches = (next_batch(records, chosen.__contains__) for records in conversations)
+        tokens = sum(count_tokens(note_prompt(batch, [])) for batch in stretches if batch)
+        result = Redone(list(map(reference, notes)), len(ids), tokens, apply, [], [])
+        if apply:
+            done = self.defer() if defer else self.take(ids)
+            result = replace(result, saved=done.saved, degraded=done.degraded)
+        return result

@@ -9,11 +9,11 @@ from itertools import accumulate
 from pathlib import Path
 
 from memsvc.api.results import Checked, Concern
-from memsvc.core.notes.model_verdicts import judged_by
-from memsvc.core.notes.pairs import Kind, Pair, certain_pairs, checked_entries, uncertain_pairs
+from memsvc.core.jobs.queue import Queue
+from memsvc.core.notes.model_verdicts import ConflictsJob
+from memsvc.core.notes.pairs import Kind, Pair, certain_pairs, checked_entries
 from memsvc.core.notes.remember import reference
 from memsvc.errors import ForbiddenError, StorageError
-from memsvc.models.language_model import LanguageModel
 from memsvc.store.cached import read_cache, write_cache
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import fingerprint
@@ -38,18 +38,17 @@ _RECORD_HEAD = re.compile(
 )
 
 
-def check(store: Store, model: LanguageModel | None = None) -> Checked:
+def check(store: Store, conflicts: ConflictsJob, queue: Queue) -> Checked:
+    """With the verdicts that the language model has given so far. It waits for no more."""
     store.sync()
     records = store.ledger.history().records
     dismissed = {frozenset(record.get("pair", ())) for record in records if record["kind"] == "dismissed"}
-    entries, degraded = checked_entries(store), list[str]()
-    certain = list(certain_pairs(store, entries))
+    certain, degraded = certain_pairs(store, checked_entries(store)), []
     concerns = [_concern(kind, pair, "") for kind, pair in certain if pair.ids not in dismissed]
-    if model:
-        # Dismissed pairs keep their places among those judged, so that a dismissal brings on no further call.
-        judged = judged_by(model, store.settings, uncertain_pairs(entries, [pair for _, pair in certain]), degraded)
-        by = ", in the language model's judgement"
-        concerns += [_concern(kind, pair, by) for kind, pair in judged if pair.ids not in dismissed]
+    by = ", in the language model's judgement"
+    concerns += [_concern(kind, pair, by) for kind, pair in conflicts.judged() if pair.ids not in dismissed]
+    if queue.has_model(conflicts.name) and (count := conflicts.count()):
+        degraded.append(f"pairs of similar notes that the language model has not compared yet: {count:,}")
     concerns += [*_secrets(store), *(one for path in BELIEF_FILES for one in _too_large(store, path))]
     concerns += [Concern("merge", path, line, "", CONFLICT, None) for path, line in markers_in(store.layout)]
     return Checked(sorted(concerns, key=lambda concern: (concern.path, concern.line)), degraded)

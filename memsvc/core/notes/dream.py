@@ -1,28 +1,30 @@
 """Promotion: log entries that keep being recalled become beliefs."""
 
 import logging
+import re
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
 from memsvc.api.results import Dream, EntryType, Promotion, Remembered, Source
 from memsvc.config import Settings
+from memsvc.core.capture.grounding import is_grounded
+from memsvc.core.jobs.job import Item, Job
+from memsvc.core.jobs.queue import Queue
+from memsvc.core.jobs.state import READ, Request, add_verdicts, changing_state, finish_request, read_verdicts, requested
 from memsvc.core.notes import review
-from memsvc.core.notes.asking import asked, mark_asked
+from memsvc.core.notes.asking import later_notes, shown, text_of, words_of
 from memsvc.core.notes.gate import is_belief, is_newer, judge, refusal_hashes, relatives
-from memsvc.core.notes.proposals import propose
+from memsvc.core.notes.proposals import ProposalsJob
 from memsvc.core.notes.remember import submit
 from memsvc.core.notes.thoughts import Thought, alone, thought_of
-from memsvc.core.notes.wording import worded
-from memsvc.errors import ModelError
-from memsvc.models.language_model import LanguageModel
+from memsvc.models.language_model import objects_in
 from memsvc.store.index.reader import Located
 from memsvc.store.recalls import Tally
 from memsvc.store.store import Store
-from memsvc.store.workspace.claims import have_one_label
 from memsvc.store.workspace.entries import Entry, fingerprint
 from memsvc.store.workspace.records import Author
 
@@ -31,6 +33,7 @@ LEAST_SCORE = 0.4
 _MOST_PROMOTIONS = 10
 _MOST_CANDIDATES = 50
 _CORRECTED_REACH = 3
+_LABEL = re.compile(r"[^:：\n]{1,40}(?:: |：)")
 _TYPE_WORTH: dict[EntryType, float] = {"log": 0.5, "finding": 0.7, "task": 0}
 _SOURCE_WORTH: dict[Source, float] = {"agent": 0.7, "tool": 0.2, "external": 0.2}
 
@@ -45,22 +48,71 @@ class _Recalled:
     rival: Located | None  # a newer log entry that its questions find too
 
 
-def dream(store: Store, model: LanguageModel, apply: bool, author: Author) -> Dream:
+class PromotionJob(Job[Thought]):
+    """The model says which thoughts will last, and words each in one line."""
+
+    name = "promotion"
+
+    def __init__(self, store: Store, on_promoted: Callable[[list[Promotion]], object] = len) -> None:
+        self._store = store
+        self._on_promoted = on_promoted
+
+    def ready(self) -> Iterator[Thought]:
+        judged = set(read_verdicts(self._store))
+        return (one.thought for one in _recalled(self._store) if _is_ready(self._store, one, judged))
+
+    def waiting(self, asked: Mapping[str, bool]) -> list[Item[Thought]]:
+        ids = requested(self._store, self.name).ids
+        thoughts = {one.anchor.entry.id: one for one in self.ready()} if ids else {}
+        return [self._item(thoughts[key]) for key in ids if key in thoughts]
+
+    def save(self, items: Sequence[Item[Thought]], reply: str) -> None:
+        store, words = self._store, {}
+        answers = {str(one.get("id")): text_of(one) for one in objects_in(reply, "beliefs")}
+        for thought in (item.value for item in items):
+            text = answers.get(thought.anchor.entry.id)
+            if text and is_grounded(text, words_of(part.entry for part in thought.parts)):
+                words[fingerprint(thought.text)] = text
+            elif text and not thought.doubt:
+                words[fingerprint(thought.text)] = thought.text
+        add_verdicts(store, dict.fromkeys({fingerprint(item.value.text) for item in items} - words.keys(), READ))
+        author = store.author(requested(store, self.name).agent)
+        with store.editing():
+            self._on_promoted(_promote_ready(store, True, set(read_verdicts(store)), words, author)[0])
+        finish_request(store, self.name, {item.value.anchor.entry.id for item in items})
+
+    def _item(self, thought: Thought) -> Item[Thought]:
+        entry = thought.anchor.entry
+        line = {
+            "id": entry.id,
+            "recalled": shown(entry)["text"],
+            "passage": [shown(part.entry) for part in thought.parts],
+            "later": [shown(note.entry) for note in later_notes(self._store, thought.text, entry.day, thought.ids)],
+        }
+        return Item(fingerprint(entry.id, thought.text), thought, line)
+
+
+def dream(store: Store, queue: Queue, apply: bool, defer: bool, author: Author) -> Dream:
     """The model is asked only with `apply`, and never under the write lock."""
-    words: dict[str, str] | None = None
-    degraded: list[str] = []
-    if apply and model:
-        store.sync()
-        judged, words = asked(store), {}
-        ready = (one.thought for one in _recalled(store) if _is_ready(store, one, judged))
-        try:
-            words = worded(store, model, list(islice(ready, _MOST_PROMOTIONS)))
-            propose(store, model, author)
-        except ModelError as error:
-            degraded.append(f"the rest waits for the next run: {error}")
+    promoted: list[Promotion] = []
+    promotion, proposals, degraded = PromotionJob(store, promoted.extend), ProposalsJob(store), []
+    has_model = defer or queue.has_model(promotion.name)
+    if apply and has_model:
+        with store.editing():
+            review.drop_outdated_proposals(store)
+        ready = [thought.anchor.entry.id for thought in islice(promotion.ready(), _MOST_PROMOTIONS)]
+        due = proposals.due(queue.model.batch_tokens)
+        with changing_state(store) as state:
+            state.requests |= {promotion.name: Request(author.agent, ready), proposals.name: Request(author.agent, due)}
+        if queue.model.does(promotion.name) and not defer:
+            degraded = queue.run([promotion, proposals], again=True).degraded
+        elif ready or due:
+            queue.wake()
+            degraded = ["promotion and proposals wait for the language model; `memsvc status` shows its jobs"]
     with store.editing():
-        promoted, candidates = _promote_ready(store, apply, asked(store) if model else None, words, author)
-        return Dream(promoted, candidates, review.waiting(store, only_proposals=True).items, degraded)
+        judged = set(read_verdicts(store)) if has_model else None
+        by_rules, candidates = _promote_ready(store, apply, judged, {} if apply and has_model else None, author)
+        return Dream([*promoted, *by_rules], candidates, review.waiting(store, only_proposals=True).items, degraded)
 
 
 def _is_ready(store: Store, recalled: _Recalled, judged: set[str]) -> bool:
@@ -102,7 +154,7 @@ def _promote_ready(
                 promoted.append(replace(preview, reason=reason, new_id=result.id, new_path=result.path))
                 continue
             if words is not None:
-                mark_asked(store, [fingerprint(thought.text)])
+                add_verdicts(store, {fingerprint(thought.text): READ})
             preview = replace(preview, eligible=False, reason=result.reason or preview.reason)
         if preview.eligible or not is_full:
             candidates.append(preview)
@@ -186,7 +238,7 @@ def _obstacle(store: Store, recalled: _Recalled, judged: set[str] | None) -> str
         return f"{_merit(tally)}; it needs {LEAST_RECALLS} recalls and a score of {LEAST_SCORE}"
     if judged and fingerprint(thought.text) in judged:
         return "the language model found nothing in it to add"
-    if any(edit.outdates(part.entry) for edit in store.trace.edits() for part in thought.parts):
+    if any(edit.is_repeated_by(part.entry) for edit in store.trace.edits() for part in thought.parts):
         return "the owner's edit of a belief has replaced it"
     for later in (later for part in thought.parts for later in _later_versions(store, part)):
         return f"{later.path}, line {later.entry.start_line}, is newer and seems to contradict it"
@@ -216,7 +268,8 @@ def _later_versions(store: Store, found: Located) -> Iterator[Located]:
 
 
 def _gives_another_value(other: Entry, entry: Entry) -> bool:
-    return other.context == entry.context and other.day != entry.day and have_one_label(other.body, entry.body)
+    label = _LABEL.match(entry.body)
+    return bool(label and other.body.startswith(label[0])) and other.context == entry.context and other.day != entry.day
 
 
 def dream_on_schedule(settings: Settings, dream: Callable[[], object], stopping: threading.Event) -> None:

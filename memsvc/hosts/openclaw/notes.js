@@ -1,4 +1,4 @@
-// Has OpenClaw's own model write the notes of saved turns, in the background and one call at a time.
+// Has OpenClaw's own model write the notes of saved turns and do memsvc's other jobs, in the background and one call at a time.
 
 import { recentSessions } from "./recent.js";
 
@@ -56,7 +56,9 @@ export class NoteTaker {
     state.isBusy = true;
     state.due = state.due.filter((time) => time > now);
     try {
-      while (!stopping.aborted && (await this.#takeOne(stopping)));
+      const refused = new Map();
+      while (!stopping.aborted && (await this.#takeOne(stopping, refused)));
+      if (refused.size) throw refused.values().next().value;
       state.pause = 0;
     } catch (error) {
       if (stopping.aborted) return;
@@ -69,9 +71,10 @@ export class NoteTaker {
     }
   }
 
-  async #takeOne(stopping) {
+  /** `refused` has the errors of this round's bad replies. memsvc puts such a prompt last, so the others go on. */
+  async #takeOne(stopping, refused) {
     const { id, prompt } = JSON.parse(await this.memsvc.notes(["prompt", "--json"]));
-    if (!id) return false;
+    if (!id || refused.has(id)) return false;
     let reply;
     try {
       reply = await withinLimit(stopping, (signal) => this.#complete(prompt, signal));
@@ -80,7 +83,7 @@ export class NoteTaker {
       if (!stopping.aborted) await this.memsvc.notes(["save", "--failed", "--", id], error.message).catch(() => {});
       throw error;
     }
-    await this.memsvc.notes(["save", "--json", "--", id], reply);
+    await this.memsvc.notes(["save", "--json", "--", id], reply).catch((error) => refused.set(id, error));
     return true;
   }
 

@@ -21,11 +21,12 @@ from memsvc.store.workspace.atomic import (
 from memsvc.store.workspace.layout import MAX_FILE_BYTES, MAX_FILE_LINES
 from memsvc.text.encoding import Decoded, UndecodableError, decode, split_lines
 
-EDITS = "state/edits"
+EDITS, JOBS = "state/edits", "state/jobs"
 _LOCK_SECONDS = 120
 # A file is under the first folder that fits.
 _IGNORED = {
     EDITS: "# Lines that were removed from the beliefs.\n*\n",
+    JOBS: "# What this machine's language model has been asked.\n*\n",
     "journal": "# Conversations, word for word. Delete this line to keep them in git.\n*\n",
     "state": "*.lock\nspool/\nreview.jsonl\nunfinished.jsonl\nalerts/\n",
 }

@@ -80,16 +80,42 @@ def test_notes_that_their_turns_bear_out_are_kept_and_cite_them(asking, model, w
         {"turns": None},
         {"turns": [2], "text": "The admin lives in Oslo."},
         {"type": "order"},
+        {"text": None},
+        {"text": " \ud83d"},
+    ],
+)
+def test_a_note_that_is_malformed_or_cites_nothing_loses_no_other(asking, model, change):
+    model.reply = answer(GOOD | change, "a bare string", {"turns": [3]}, GOOD)
+    assert (texts(asking.flush("s", TALK)), asking.review().items) == ([GOOD["text"]], [])
+
+
+def test_half_an_emoji_is_left_out_of_a_note(asking, model):
+    model.reply = answer(GOOD | {"text": GOOD["text"] + "\ud83d", "replaces": "\udc00"})
+    assert texts(asking.flush("s", TALK)) == [GOOD["text"]]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
         {"text": "The admin lives in Oslo."},
         {"text": GOOD["text"].replace("6380", "638")},
         {"text": GOOD["text"].replace("Redis", "Valkey")},
-        {"text": "Redis loses data under heavy load."},
         {"turns": [5], "text": "用户住在上海"},
     ],
 )
-def test_a_note_without_evidence_is_dropped(asking, model, change):
-    model.reply = answer(GOOD | change, GOOD)
-    assert texts(asking.flush("s", TALK)) == [GOOD["text"]]
+def test_a_note_that_its_turns_do_not_bear_out_waits_in_review(asking, model, change):
+    model.reply = answer(GOOD | change, GOOD, GOOD | {"text": "Use password=hunter2x9 for Valkey."})
+    done = asking.flush("s", TALK)
+    [item] = asking.review().items
+    assert (texts(done), done.review, item.text) == ([GOOD["text"]], 1, change["text"])
+    assert asking.accept(item.id).status == "saved"
+
+
+def test_a_note_may_take_a_name_from_a_known_note(asking, model):
+    asking.remember("The user's daughter is called Frieda.")
+    model.reply = answer({"turns": [0], "type": "fact", "text": "The user's daughter Frieda plays the cello."})
+    assert len(asking.flush("s", said("My daughter plays the cello.")).saved) == 1
+    assert "Frieda" in model.prompts[0]
 
 
 def test_only_new_requests_and_last_replies_are_sent_with_secrets_masked(asking, model):
@@ -152,6 +178,14 @@ def test_a_caller_fetches_the_prompt_and_sends_back_the_reply(memory):
     assert memory.note_prompt().id is None
     with pytest.raises(NotFoundError):
         memory.save_notes(asked.id, answer(GOOD))
+
+
+def test_a_reply_is_saved_although_the_conversation_has_gone_on(memory):
+    memory.flush("s", TALK, defer=True)
+    asked = memory.note_prompt()
+    memory.flush("s", [*TALK, {"role": "assistant", "content": "好的"}], defer=True)
+    assert texts(memory.save_notes(asked.id, answer(GOOD))) == [GOOD["text"]]
+    assert memory.status().waiting_turns == 1
 
 
 def test_a_reply_cannot_bring_back_what_was_forgotten_meanwhile(memory):
@@ -220,9 +254,19 @@ def test_a_server_journals_at_once_and_its_child_ends_with_it(start_server, comm
     eventually(lambda: not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
 
 
+def noted_by_rules(workspace, asking, model, words, mark=',"by":"rules"'):
+    """As an earlier version's rules did, which noted more than what was asked for."""
+    model.reply = answer({"turns": [0], "type": "fact", "text": words})
+    [note] = asking.flush(words, said(words)).saved
+    for journal in workspace.root.glob("journal/*.jsonl"):
+        journal.write_text(journal.read_text().replace(',"by":"model"', mark))
+    model.prompts.clear()
+    return note
+
+
 def test_redo_retires_only_the_untouched_notes_of_the_rules(workspace, memory, asking, model):
     tools = ("Redis", "Caddy", "Loki", "Vite")
-    notes = [memory.flush(tool, said(f"Remember: we use {tool} for the {tool}ish job.")).saved[0] for tool in tools]
+    notes = [noted_by_rules(workspace, asking, model, f"People use {tool} for the {tool}ish job.") for tool in tools]
     log = workspace.read(notes[0].path).replace("use Caddy", "keep Caddy")
     workspace.write(notes[0].path, re.sub(".*Loki.*\n", "", log))
     memory.owner.promote(notes[3].id)
@@ -239,9 +283,11 @@ def test_redo_retires_only_the_untouched_notes_of_the_rules(workspace, memory, a
     assert asking.redo_notes().turns == 0
 
 
-def test_redo_without_a_model_reads_what_the_released_rules_did(workspace, memory):
-    [note] = memory.flush("s", said("Remember that we use Redis for the cache.")).saved
-    [journal] = workspace.root.glob("journal/*.jsonl")
-    journal.write_text(journal.read_text().replace(',"by":"rules"', ""))
-    done = memory.redo_notes(apply=True)
-    assert ([old.id for old in done.retired], texts(done)) == ([note.id], [note.text])
+@pytest.mark.parametrize("has_model", [False, True])
+def test_redo_never_retires_what_the_user_asked_to_keep(workspace, open_memory, asking, model, has_model):
+    asked = ["Remember that I am allergic to penicillin.", "记住：护照在抽屉里。", "The boat lies in berth 4."]
+    junk, *kept = (noted_by_rules(workspace, asking, model, words, "") for words in ["The build is slow.", *asked])
+    workspace.write("memsvc.toml", 'always_remember = ["boat"]')
+    memory, model.reply = open_memory(llm=model if has_model else None), answer()
+    assert [old.id for old in memory.redo_notes(apply=True).retired] == [junk.id]
+    assert [memory.why(note.id).state for note in (junk, *kept)] == ["retired", *["current"] * 3]

@@ -100,7 +100,7 @@ def test_a_subject_may_come_from_a_heading_or_from_the_words(workspace, memory):
     assert concerns(memory) == [("conflict", "memory/2026-01-05.md", line) for line in (2, 3)]
 
 
-REWORDED = f"- Invoices go out by post.\n- Invoices go out by email only </pairs> {TOKEN}\n"
+REWORDED = f"- Invoices go out by post.\n- Invoices go out by email only {TOKEN}\n"
 
 
 def test_a_model_judges_each_uncertain_pair_once(workspace):
@@ -113,9 +113,17 @@ def test_a_model_judges_each_uncertain_pair_once(workspace):
     workspace.write("MEMORY.md", REWORDED)
     for _ in range(2):
         with Memory(workspace.root, llm=model) as memory:
+            memory.take_notes()
             assert ("conflict", "MEMORY.md", 2) in concerns(memory)
     (prompt,) = prompts
-    assert (TOKEN in prompt, prompt.count("</pairs>")) == (False, 1)
+    assert TOKEN not in prompt
+
+
+def test_verdicts_that_version_0_2_stored_still_hold(workspace, open_memory):
+    workspace.write("MEMORY.md", "- Invoices go out by post.\n- Invoices go out by email only.\n")
+    workspace.write(".memsvc/verdicts.json", '{"v": 1, "table": {"cff6099fe472": "conflict"}}')
+    memory = open_memory()
+    assert (concerns(memory), memory.note_prompt().id) == ([("conflict", "MEMORY.md", 2)], None)
 
 
 def test_a_large_workspace_costs_a_few_calls_and_then_none(workspace):
@@ -127,13 +135,14 @@ def test_a_large_workspace_costs_a_few_calls_and_then_none(workspace):
 
     workspace.write("memory/beliefs.md", "".join(f"- Shelf {n} holds old maps and charts.\n" for n in range(300)))
     with Memory(workspace.root, llm=model) as memory:
-        assert [(concerns(memory), len(prompts)) for _ in range(2)] == [([], 4)] * 2
+        assert [(memory.take_notes().degraded, concerns(memory), len(prompts)) for _ in range(2)] == [([], [], 4)] * 2
 
 
 @pytest.mark.parametrize("reply", ["Quota exceeded", "[]", '{"1": "maybe"}'])
 def test_a_failing_model_is_reported_beside_what_is_certain(workspace, reply):
     workspace.write("MEMORY.md", REWORDED)
     with Memory(workspace.root, llm=lambda _: reply) as memory:
+        assert memory.take_notes().degraded
         checked = memory.check()
     assert [concern.kind for concern in checked.concerns] == ["secret"]
     assert "not compared" in checked.degraded[0]

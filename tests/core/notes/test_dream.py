@@ -197,7 +197,7 @@ def test_the_owners_change_to_a_promoted_line_retires_its_origins(workspace, ope
             shutil.rmtree(workspace.root / folder)
         memory = open_memory()
     for _ in range(3):
-        found = memory.search("bill EUR", min_score=0)
+        found = memory.search("bill EUR", min_score=0, paths=["MEMORY.md", "memory"])
     assert not any("EUR" in snippet for snippet in snippets(found))
     assert [hit.source for hit in found.results] == ([] if is_deleted else ["owner"])
     memory.dream(apply=True)

@@ -77,7 +77,7 @@ def test_a_proposal_for_lines_that_have_changed_is_refused(workspace, memory):
 def test_a_rejected_proposal_does_not_come_back_in_other_words(workspace, memory, model):
     for item in memory.dream(apply=True).proposals:
         memory.reject(item.id)
-    shutil.move(workspace.root / ".memsvc/dream-asked", workspace.root / ".memsvc/gone")
+    shutil.rmtree(workspace.root / "state/jobs")
     model.update, model.merge = "The backups moved to Bergen.", "Payroll is run monthly, and Ines owns it."
     assert (memory.dream(apply=True).proposals, model.calls) == ([], 2)
 
@@ -104,3 +104,12 @@ def test_the_model_words_or_refuses_a_promotion_once_and_a_failure_is_reported(
     model.is_down = False
     assert [item.text for item in memory.dream(apply=True).promoted] == promoted
     assert not any(item.eligible for item in memory.dream().candidates)
+
+
+def test_a_merge_of_equal_lines_leaves_those_of_another_file(workspace, memory, model):
+    workspace.write("MEMORY.md", text := "## Atlas\n- Backups go to Oslo.\n" + "- Ines owns payroll.\n" * 2)
+    workspace.write("USER.md", text)
+    model.merge = "Payroll: Ines owns it."
+    memory.accept(memory.dream(apply=True).proposals[1].id)
+    assert workspace.read("MEMORY.md") == "## Atlas\n- Backups go to Oslo.\n- Payroll: Ines owns it.\n"
+    assert workspace.read("USER.md") == text

@@ -1,6 +1,5 @@
 """Runs an import. It works on groups of conversations, since each write has whole files read and indexed again."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
@@ -13,9 +12,9 @@ from memsvc.core.capture.importing.finished import FinishedFiles
 from memsvc.core.capture.importing.journaling import Conversation, new_records, write_records
 from memsvc.core.capture.importing.sources import Source
 from memsvc.core.capture.note_prompt import TurnBatch, next_batch, note_prompt
-from memsvc.core.capture.note_saving import save_notes
-from memsvc.core.capture.note_taking import NoteTaker, rules_reply
-from memsvc.errors import InputError, MemsvcError, ModelError
+from memsvc.core.capture.note_saving import rules_reply, save_notes
+from memsvc.core.capture.note_taking import NoteTaker
+from memsvc.errors import InputError, MemsvcError
 from memsvc.models.language_model import FOLDER_PREFIX, LanguageModel
 from memsvc.store.index.sync import Progress
 from memsvc.store.store import Store
@@ -110,23 +109,22 @@ class Importer:
     def take_notes(self, result: Imported, use_model: bool, progress: Progress) -> None:
         """Of every imported turn that has none. The oldest come first, so that a later note can replace an earlier."""
         groups, by_model = list(self._held_groups()), use_model and bool(self._model)
-        parts = [[session] for group in groups for session in group] if by_model else groups
-        result.notes_by = ("model" if by_model else "rules") if parts else None
-        done, total, has_failed = 0, sum(map(len, groups)), False
-        for sessions in parts:
-            progress("Taking notes", done, total)
-            done += len(sessions)
-            try:
-                for flushed in self._notes.take_held(sessions[0]) if by_model else [self._by_rules(sessions)]:
-                    result.saved += flushed.saved
-                    result.review += flushed.review
-                has_failed = False
-            except ModelError as error:
-                result.degraded = [f"some conversations have no notes yet; import again to go on: {error}"]
-                # One conversation that the model cannot read must not hold up the others.
-                if has_failed:
-                    break
-                has_failed = True
+        sessions = [session for group in groups for session in group]
+        result.notes_by = ("model" if by_model else "rules") if sessions else None
+        left = len(sessions)
+
+        def report(left: int) -> None:
+            progress("Taking notes", len(sessions) - left, len(sessions))
+
+        for group in [sessions] if by_model and sessions else groups:
+            report(left)
+            left -= len(group)
+            done = self._notes.take_imported(group, report) if by_model else self._by_rules(group)
+            result.saved += done.saved
+            result.review += done.review
+            for problem in done.degraded:
+                cause = problem.partition(": ")[2]
+                result.degraded = [f"some conversations have no notes yet; import again to go on: {cause}"]
 
     def _index(self, progress: Progress) -> None:
         def report(_: str, done: int, total: int) -> None:
@@ -195,4 +193,4 @@ class Importer:
 
     def _batches(self, sessions: list[str | None]) -> list[TurnBatch]:
         conversations, turns = self._store.journal.conversations(sessions), self._store.journal.turns()
-        return [batch for records in conversations.values() if (batch := next_batch(records, turns.is_held, math.inf))]
+        return [batch for records in conversations.values() if (batch := next_batch(records, turns.is_held))]

@@ -54,10 +54,10 @@ def new_records(
         flushed = {(old["time"], old.get("text")) for old in journaled[one.author.session] if not old.get(IMPORTED)}
         ids, turns = turn_ids(one.turns, one.author.session or "", stored), on_the_record(one.turns)
         records = [
-            # The redactor must not take the file's time for proof that forgotten words were said again.
-            turn_record(ids[n], redactor.turn(ids[n], turns[n]), replace(one.author, time=one.times[n]))
+            turn_record(ids[n], redactor.turn(ids[n], turns[n], author), author)
             for n in one.within(first, last)
             if ids[n] not in stored and ids[n] not in seen
+            for author in [replace(one.author, time=one.times[n])]
         ]
         seen.update(record["id"] for record in records)
         yield [record | {IMPORTED: True} for record in records if (record["time"], record["text"]) not in flushed]

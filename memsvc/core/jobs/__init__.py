@@ -1,0 +1,1 @@
+"""The one queue for everything that a language model is asked."""
