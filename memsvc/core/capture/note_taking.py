@@ -142,7 +142,9 @@ class NoteTaker:
     def take_imported(self, sessions: Sequence[str | None], on_left: Callable[[int], None]) -> Flushed:
         """By the model. `on_left` hears how many conversations are left."""
         job = replace(self._job, only=sessions, is_import=True)
-        return self._queue.run([job], again=True, after_call=lambda: on_left(job.count()))
+        done = self._queue.run([job], again=True, after_call=lambda: on_left(job.count()))
+        self._queue.tidy()  # Only another import tries them again, so `status` must not say that they wait.
+        return done
 
     def defer(self) -> Flushed:
         self._store.sync_after_writing()
