@@ -141,13 +141,17 @@ class Operations(Sender):
         *,
         id: Name | None = None,
         text: Annotated[str | None, text(2000), "Literal, as whole words, in any case"] = None,
+        session: Annotated[Name | None, "A conversation, with the notes that came from it"] = None,
+        project: Annotated[Name | None, "A project, or the end of its name"] = None,
+        since: Annotated[Time | None, "The first day to forget"] = None,
+        until: Annotated[Time | None, "The last day to forget"] = None,
         dry_run: Switch = False,
         force: Annotated[Switch, "Needed above 20 entries"] = False,
         preview: Annotated[Name | None, "As a dry run gave it. Refused if the places have changed since"] = None,
         only: Annotated[Sequence[str] | None, texts(10_000), "Of the places listed: ids, paths or PATH:LINE"] = None,
         agent: Agent = None,
     ) -> results.Forgotten:
-        """Remove an entry, or every entry with these words, for good, and say where the words remain."""
+        """Remove an entry, every clause with these words, or all of a conversation, a project or some days."""
 
     @operation("POST /restore", writes=("apply",))
     def restore(

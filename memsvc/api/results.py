@@ -215,6 +215,7 @@ class Forgotten:
     remaining: list[Remnant]
     dry_run: bool
     preview: str | None = None  # stands for exactly these places
+    similar: list[Reference] = field(default_factory=list)  # look-alikes, which go only if `only` names them
 
 
 @dataclass(frozen=True)

@@ -166,24 +166,30 @@ class Forget(Tool):
     destroys = True
 
     id: str | None = None
-    text: str | None = Field(None, description="Instead of id: every entry with these exact words")
+    text: str | None = Field(None, description="Instead of id: every clause with these exact words")
+    session: str | None = Field(None, description="Instead of id or text: a whole conversation")
+    project: str | None = Field(None, description="Instead of id or text: all of a project")
+    since: str | None = Field(None, description="Instead of id or text: all from this day, as 2026-03-01")
+    until: str | None = Field(None, description="Likewise, up to this day")
     confirm: bool = False
     preview: str | None = Field(None, description="With confirm: the code that the preview gave")
-    only: list[str] | None = Field(None, description="To remove only some: their ids or PATH#L3")
+    only: list[str] | None = Field(None, description="All that is to go, look-alikes too: ids or PATH#L3")
 
     def run(self, memory: Operations, caller: ToolCaller) -> str:
         # There is no `force` here: removing very many entries is for the owner, at the command line.
         only = [_CITED.sub(r":\1", name) for name in self.only or ()] or None
-        result = memory.forget(
-            id=self.id, text=self.text, dry_run=not self.confirm, preview=self.preview, only=only, agent=caller.agent
-        )
+        wanted = self.model_dump(exclude={"confirm", "only"})
+        result = memory.forget(**wanted, dry_run=not self.confirm, only=only, agent=caller.agent)
         remaining = [f"Remains in {place.path}: {place.reason}" for place in result.remaining[:_LISTED]]
         if self.confirm:  # Without their words, or the transcript would hold them once more.
             places = ", ".join(dict.fromkeys(_citation(place.path, place.line, place.line) for place in result.removed))
-            return "\n".join([f"Removed {len(result.removed)} from {places or 'memory'}.", *remaining])
+            alike = [f"{len(result.similar)} look-alikes stay; a preview lists them."] * bool(result.similar)
+            return "\n".join([f"Removed {len(result.removed)} from {places or 'memory'}.", *alike, *remaining])
         head = f"Preview: {len(result.removed)} would be removed. Nothing has changed."
         how = f'Once the user agrees, call again with confirm and preview="{result.preview}".'
-        return "\n".join([head, *map(_place, result.removed[:_LISTED]), *remaining, *[how] * bool(result.removed)])
+        alike = [f"Look-alike, stays unless named in only: {_place(place)}" for place in result.similar[:_LISTED]]
+        listed = [*map(_place, result.removed[:_LISTED]), *alike]
+        return "\n".join([head, *listed, *remaining, *[how] * bool(listed)])
 
 
 def _citation(path: str, start: int, end: int) -> str:

@@ -279,16 +279,16 @@ def import_(scene: Scene) -> Operation:
 
 
 def forget(scene: Scene) -> Operation:
-    """Of a fact that is in a turn, and either in a log and a belief or in a note that was written by hand."""
+    """Of a fact that is in a turn, a log and a belief, and perhaps in a note that was written by hand."""
     mark = scene.mark()
     words = said([mark])[0]["content"]
-    if scene.chance.random() < 0.5:
+    if is_by_hand := scene.chance.random() < 0.3:
         with (scene.root / "memory/by-hand.md").open("a") as stream:
             stream.write(f"- {words}\n")
     with scene.open() as memory:
         saved = memory.flush(f"talk-{mark[2:]}", said([mark])).saved
-        note = memory.remember(saved[0].text if saved else words, durable=bool(saved))
-    wanted = scene.chance.choice([{"id": note.id}, {"id": note.id}, {"text": mark}])
+        # The ledger links no line that was written by hand, so only its words reach it.
+        wanted = {"text": mark} if is_by_hand else {"id": memory.owner.promote(saved[0].id).id}
     return Operation(lambda memory: memory.forget(**wanted), lambda: scene.forgotten.add(mark) or [])
 
 

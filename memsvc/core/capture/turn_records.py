@@ -9,10 +9,11 @@ from dataclasses import replace
 from memsvc.api.results import Source
 from memsvc.config import Settings
 from memsvc.core.capture.turns import Role, Turn
-from memsvc.core.notes.markers import Markers
+from memsvc.core.notes.markers import Marker
 from memsvc.store.workspace.ledger import History
 from memsvc.store.workspace.records import Author, Record
 from memsvc.text.budget import sentences
+from memsvc.text.forgotten import FORGOTTEN
 from memsvc.text.phrases import topic_in
 from memsvc.text.secrets import masked_slice
 
@@ -81,28 +82,32 @@ def noted_turns(history: History) -> set[str]:
 class Redactor:
     def __init__(self, settings: Settings, history: History) -> None:
         self._settings = settings
-        self._markers = Markers(history)
-        self._forgotten_ids = {key for record in history.forgotten for key in record.get("entries", ())}
+        self._markers = [Marker.of(record, history) for record in history.forgotten]
 
     def turn(self, key: str, turn: Turn, author: Author | None = None, *, is_live: bool = False) -> Turn:
-        said = turn.time and self._settings.local(turn.time)
+        """A turn without a time may be older than any forget, unless it `is_live`: handed over as it is said."""
 
         def is_barred(text: str) -> bool:
-            return bool(topic_in(text, self._settings.never_remember)) or self._markers.holds_forgotten(text, said)
+            return bool(topic_in(text, self._settings.never_remember))
 
         text = _masked_and_cut(turn.text, TOOL_CHARS if turn.role.startswith("tool_") else TURN_CHARS)
         if is_barred(text):
             text = "".join(f"{_WITHHELD} " if is_barred(part) else part for part in sentences(text))
             # The phrase may run across two sentences.
             text = _WITHHELD if is_barred(text) else text
-        elif key in self._forgotten_ids:
-            text = _WITHHELD
         name = turn.name and (None if is_barred(turn.name) else masked_slice(turn.name, 0, 200)[:200])
+        said = turn.time and self._settings.local(turn.time)
+        record = {"id": key, "time": str(said or (author and author.time))}
+        record |= {"session": author.session or "", "project": author.project or ""} if author else {}
+        for marker in self._markers if text else ():
+            is_old = said.timestamp() < marker.at if said else not is_live
+            text = marker.turn(record | {"text": text}, is_old)
+            name = None if name and (is_old or key in marker.turns) and marker.spans(name) else name
         return replace(turn, text=text, name=name, id=turn.id and turn.id[:200])
 
     @staticmethod
     def is_withheld(text: str) -> bool:
-        return _WITHHELD in text
+        return _WITHHELD in text or FORGOTTEN in text
 
 
 def _masked_and_cut(text: str, most: int) -> str:

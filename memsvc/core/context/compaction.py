@@ -76,7 +76,8 @@ def _summarised(
     stored, finished = store.journal.turn_ids()
     ids = turn_ids(turns, author.session or "", finished)
     redactor = Redactor(store.settings, store.ledger.history())
-    turns = on_the_record([redactor.turn(key, turn) for key, turn in zip(ids, turns, strict=True)])
+    turns = [redactor.turn(key, turn, author, is_live=True) for key, turn in zip(ids, turns, strict=True)]
+    turns = on_the_record(turns)
     whole = exchanges_of(messages)
     exchanges = [exchange for exchange in whole if not exchange.is_summary]
     said = list(still_standing(store, conversation_points(whole, turns, ids, redactor, stored)))

@@ -98,30 +98,36 @@ function correction(story, cancel, goOn) {
 
 async function forgetting(story, cancel, goOn) {
   const request = { id: story.id, agent: "owner" };
-  const { removed, remaining, preview } = await post("forget", { ...request, dry_run: true });
-  const places = new Map(removed.map((one) => [`${one.path}:${one.line}`, []]));
-  for (const one of removed) places.get(`${one.path}:${one.line}`).push(one);
+  const { removed, similar, remaining, preview } = await post("forget", { ...request, dry_run: true });
   const heading = h("h2");
-  const list = h("ul.plain.choices", { onchange: recount }, [...places].map(([key, found]) => h("li",
-    h("input", { type: "checkbox", checked: true, value: key, "aria-label": key }),
-    h("div", place(found[0].path, found[0].line), found.map((one) => words(one.text))))));
+  const list = h(".stack", { onchange: recount }, choices(removed, true), similar.length > 0
+    && [h("h3", "These only look alike, and stay unless you tick them"), choices(similar, false)]);
   const ticked = () => [...list.querySelectorAll(":checked")].map((box) => box.value);
   function recount() {
     fill(heading, `This will be removed from ${count(ticked().length, "place")}`);
   }
   const confirm = action("button.danger.primary", "Forget for good", async () => {
-    const only = ticked().length < places.size ? ticked() : undefined;
+    const isChanged = [...list.querySelectorAll("input")].some((box) => box.checked !== (box.name === "removed"));
+    const only = isChanged ? ticked() : undefined;
     if (only?.length === 0) throw new Error("Tick at least one place.");
     // The server wants force above 20 places, which is given only if the preview showed as many.
-    const result = await post("forget", { ...request, preview, only, force: removed.length > 20 });
+    const result = await post("forget", { ...request, preview, only, force: removed.length + similar.length > 20 });
     toast(result.remaining.length ? "Forgotten, but not everywhere." : "Forgotten.");
     await goOn(story.id, remnants("The words are still in", result.remaining));
   });
   recount();
   return h(".card.warning", heading, list, remnants("It will remain in", remaining),
-    h("p", places.size > 1 && "Untick a place to keep it. ",
+    h("p", removed.length > 1 && "Untick a place to keep it. ",
       "In a conversation, only the sentences that say it go. This cannot be undone."),
     h(".actions", cancel, confirm));
+}
+
+function choices(found, checked) {
+  const places = new Map(found.map((one) => [`${one.path}:${one.line}`, []]));
+  for (const one of found) places.get(`${one.path}:${one.line}`).push(one);
+  return h("ul.plain.choices", [...places].map(([key, same]) => h("li",
+    h("input", { type: "checkbox", checked, name: checked ? "removed" : "similar", value: key, "aria-label": key }),
+    h("div", place(same[0].path, same[0].line), same.map((one) => words(one.text))))));
 }
 
 function remnants(heading, remaining) {

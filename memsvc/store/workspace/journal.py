@@ -242,10 +242,12 @@ def parse_journal(path: str, text: str) -> Note:
             why = "was written by a newer memsvc; upgrade" if record else "is not a whole record, and is passed over"
             note.warnings += [f"line {number} {why}"] if line.strip() else []
         elif record["kind"] in TURN_KINDS and (said := turn_text(record)).strip():
-            if is_all_forgotten(str(record.get("text"))):
-                continue
-            if record.get("session") != session:
+            is_forgotten = is_all_forgotten(str(record.get("text")))
+            # The reply to a forgotten request must not pass to the request before it.
+            if record.get("session") != session or (is_forgotten and record.get("role") == "user"):
                 session, section = record.get("session"), number
+            if is_forgotten:
+                continue
             label = record.get("role") if record["kind"] == "turn" else record["kind"].replace("_", " ")
             entry = Entry(
                 id=record["id"].encode("ascii", "replace").decode(),

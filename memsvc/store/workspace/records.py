@@ -96,9 +96,12 @@ _FIELDS: dict[str, Callable[[Any], bool]] = {
     **dict.fromkeys(("entry", "by", "supersedes", "path", "hash", "salt"), _is_text),
     **dict.fromkeys(("text", "role", "name", "message", "reason", "project"), _is_text),
     **dict.fromkeys(("retired", "origins", "turns", "entries", "pair", "beliefs"), _list_of(_is_text)),
+    **dict.fromkeys(("cuts", "linked"), _list_of(_is_text)),
     "type": lambda value: value in TYPES,
     "source": lambda value: value in SOURCES,
     "durable": lambda value: isinstance(value, bool),
-    "markers": _list_of(_is_marker),
+    **dict.fromkeys(("markers", "phrases"), _list_of(_is_marker)),
+    "at": lambda value: isinstance(value, int | float),
+    "within": lambda value: isinstance(value, dict) and all(map(_is_text, value.values())),
     "records": _list_of(_is_record),
 }

@@ -16,7 +16,8 @@ LOG = "memory/2026-01-05.md"
 
 
 def conversation(said, reply, *_):
-    return [{"role": "user", "content": said}, {"role": "assistant", "content": reply}]
+    turns = enumerate([("user", said), ("assistant", reply)])
+    return [{"role": role, "content": text, "id": f"0000000{n}-0000-4000-8000-0"} for n, (role, text) in turns]
 
 
 def files(workspace):
@@ -77,7 +78,10 @@ def test_every_copy_goes_and_no_flush_brings_it_back(workspace, memory, case, by
     *_, word, other = case
     promoted = flush_and_promote(memory, case)
     wanted = {"text": {"text": word}, "copy": {"id": promoted.new_id}, "origin": {"id": promoted.id}}[by]
-    assert memory.forget(**wanted).remaining == []
+    planned = memory.forget(**wanted, dry_run=True)
+    assert {place.text.count(word) for place in planned.similar} == (set() if by == "text" else {1})  # the reply
+    only = [f"{place.path}:{place.line}" for place in (*planned.removed, *planned.similar)]
+    assert memory.forget(**wanted, only=only).remaining == []
     assert holders(workspace, word) == set()
     assert memory.why(promoted.new_id).state == "forgotten"
     assert any(path.startswith("journal/") for path in holders(workspace, other))
@@ -96,7 +100,7 @@ def test_the_marker_holds_no_text_and_differs_between_workspaces(workspace, open
         ledger = (root / "state/ledger.jsonl").read_text()
         assert "secret" not in ledger
         assert "bluejay" not in ledger
-        markers.append(json.loads(ledger)["markers"])
+        markers.append(json.loads(ledger)["phrases"])
     assert markers[0] != markers[1]
 
 
@@ -122,15 +126,15 @@ def test_a_dry_run_changes_nothing_and_foretells_the_real_run(workspace, memory)
     assert preview.remaining == done.remaining != []
 
 
-def test_forgetting_by_id_takes_repeats_but_only_reports_other_entries(workspace, memory):
+def test_forgetting_by_id_only_reports_repeats_and_other_entries(workspace, memory):
     rest = "## Birch\n- Runs on port 81\n## Cedar\n- Runs on port 81 behind the proxy\n"
     workspace.write(LOG, f"## Atlas\n- Runs on port 81\n{rest}")
     workspace.write("memory/2026-01-06.md", "\n\n## Atlas\n- runs on port 81.\n")
     wanted = memory.search("Atlas port", paths=[LOG]).results[0].id
-    assert [place.line for place in memory.forget(id=wanted, dry_run=True).remaining] == [4, 6]
-    assert [(place.path, place.line) for place in memory.forget(id=wanted).remaining] == [(LOG, 3), (LOG, 5)]
+    assert [place.line for place in memory.forget(id=wanted, dry_run=True).remaining] == [4, 6, 4]
+    assert [place.line for place in memory.forget(id=wanted).remaining] == [3, 5, 4]
     assert workspace.read(LOG) == f"## Atlas\n{rest}"
-    assert "81" not in workspace.read("memory/2026-01-06.md")
+    assert "81" in workspace.read("memory/2026-01-06.md")
 
 
 def test_text_matches_whole_words_in_any_case_width_or_markup(workspace, memory):

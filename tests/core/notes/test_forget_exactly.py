@@ -85,7 +85,8 @@ def test_forgetting_by_id_spares_other_statements(workspace, memory, fact, same,
     preview = memory.forget(id=saved.id, dry_run=True)
     assert [one.path for one in memory.forget(id=saved.id).remaining] == [one.path for one in preview.remaining]
     journal = stored(workspace, "journal")
-    assert [f'"{text}"' in journal for text in (same, *others)] == [False] + [True] * len(others)
+    assert [f'"{text}"' in journal for text in (same, *others)] == [True] * (1 + len(others))
+    assert any(same in place.text for place in preview.similar)
 
 
 def test_the_turn_that_a_note_came_from_keeps_its_other_statements(workspace, memory):
@@ -105,15 +106,16 @@ def test_words_behind_escapes_go(workspace, memory, word, depth):
     workspace.write("journal/2026-01-05.jsonl", f"{json.dumps(turn)}\n")
     workspace.write("state/other.json", text)
     assert [place.path for place in memory.forget(text=word).remaining] == ["state/other.json"]
-    assert json.loads(workspace.read("journal/2026-01-05.jsonl"))["text"] == "Done. [forgotten]"
+    left = json.loads(workspace.read("journal/2026-01-05.jsonl"))["text"]
+    assert re.fullmatch(r"Done\. .*Deals:\\+n\[forgotten\]", left)
 
 
 @given(
     st.text("aIıİßéｅ蓝松 -*😀", min_size=1, max_size=6), st.sampled_from([str, str.upper, str.title]), st.booleans()
 )
 def test_the_quick_test_misses_nothing(phrase, cased, is_escaped):
-    target, text = Target(phrase.strip() or "a"), f"x\n{cased(phrase)} y"
-    assert target.may_be_in(json.dumps(text, ensure_ascii=is_escaped)) or not target.asked.are_in(text)
+    target, text = Target("salt", text=phrase.strip() or "a"), f"x\n{cased(phrase)} y"
+    assert target.may_be_in(json.dumps(text, ensure_ascii=is_escaped)) or not target.words.spans(text)
 
 
 def test_a_conversations_name_leaves_the_ledger_and_conversations_stay_apart(workspace, memory):
@@ -207,11 +209,9 @@ def test_on_a_terminal_the_command_asks(workspace, typed, left):
     assert (done.returncode, workspace.read(LOG)) == (left == 2, "".join(lines[:left]))
 
 
-@pytest.mark.parametrize("by", ["text", "id"])
-def test_a_forget_from_another_clone_reaches_this_journal(workspace, memory, open_memory, tmp_path_factory, by):
+def test_a_forget_from_another_clone_reaches_this_journal(workspace, memory, open_memory, tmp_path_factory):
     other = open_memory(root=tmp_path_factory.mktemp("clone"))
-    saved = other.remember("My alias is bluejay.")
-    other.forget(**{by: {"text": "bluejay", "id": saved.id}[by]})
+    other.forget(text="bluejay")
     say(memory, "old", "My alias is bluejay. Tea?", "I doubt my alias is bluejay.", time="2020-01-01T10:00:00Z")
     say(memory, "later", "Is my alias bluejay again?", time="2099-01-01T10:00:00Z")
     with (workspace.root / "state/ledger.jsonl").open("a") as ledger:
@@ -219,7 +219,7 @@ def test_a_forget_from_another_clone_reaches_this_journal(workspace, memory, ope
     apply_pulled_forgets(memory._store)
     journal = stored(workspace, "journal")
     assert "My alias is bluejay" not in journal
-    assert [text in journal for text in ("[forgotten] Tea?", "bluejay again", "I doubt")] == [True, True, by == "id"]
+    assert [text in journal for text in ("[forgotten] Tea?", "bluejay again", "I doubt")] == [True, True, False]
 
 
 def test_a_turn_of_which_nothing_is_left_is_forgotten(workspace, memory):

@@ -1,40 +1,44 @@
-"""Applying a forget that another clone made. Git brings its notes, but the journal is this clone's own."""
+"""Carrying out a forget that the ledger has and this clone has not finished: one that was pulled, or cut short."""
 
 import logging
-from collections.abc import Iterable
-from contextlib import suppress
-from datetime import datetime
-from functools import partial
+from dataclasses import replace
+from datetime import date
+from functools import cache, partial
 
-from memsvc.core.notes.forgetting.records import with_clean_values, without_sentences
-from memsvc.core.notes.markers import Markers
-from memsvc.core.notes.review import REVIEW
+from memsvc.core.notes.forgetting.plan import Plan, purge
+from memsvc.core.notes.forgetting.target import Target, follow_links, gather_range
+from memsvc.core.notes.markers import day_of
 from memsvc.errors import StorageError
 from memsvc.store.store import Store
-from memsvc.store.workspace.ledger import LEDGER, History
-from memsvc.store.workspace.records import Record, as_written, to_line
+from memsvc.store.workspace.entries import Entry
+from memsvc.store.workspace.git import run_git
+from memsvc.store.workspace.ledger import LEDGER
+from memsvc.store.workspace.records import Record
 from memsvc.store.workspace.writer import EDITS
-from memsvc.text.budget import sentences
-from memsvc.text.forgotten import FORGOTTEN, is_all_forgotten
 
 _log = logging.getLogger("memsvc")
 
 # The ids of the ledger's forgets that this clone has carried out. The folder is kept out of git.
 _APPLIED = f"{EDITS}/applied-forgets.v1"
+# Format 1 gave "C++" the hash of "C", so a shorter match may be other words.
+_SURE_BYTES = 4
 
 
 def apply_pulled_forgets(store: Store) -> None:
     """It costs next to nothing if there is none. A failure is logged, and the next call tries again."""
     try:
         if _waiting(store):
-            with store.writer.locked():
-                _apply(store, _waiting(store))
+            with store.editing():
+                for record in _waiting(store):
+                    _apply(store, record)
+                    note_as_applied(store, record)
+                purge(store)
     except StorageError as error:
         _log.warning("a forget from another clone may not have been applied: %s", error)
 
 
-def note_as_applied(store: Store, records: Iterable[Record]) -> None:
-    store.writer.append_records(_APPLIED, [ascii(record["id"]) for record in records])
+def note_as_applied(store: Store, record: Record) -> None:
+    store.writer.append_records(_APPLIED, [ascii(record["id"])])
 
 
 def _waiting(store: Store) -> list[Record]:
@@ -43,56 +47,45 @@ def _waiting(store: Store) -> list[Record]:
     return [record for record in forgets if ascii(record["id"]) not in applied]
 
 
-def _apply(store: Store, waiting: list[Record]) -> None:
-    # Version 0.1 gave no scope and kept no list, but left a line in the journal of the clone that it ran in.
-    own = {record["time"] for _, _, record in store.journal.naming(["forgotten"]) if record["kind"] == "forgotten"}
-    if forgets := [record for record in waiting if "scope" in record or record["time"] not in own]:
-        pulled = _Pulled(forgets)
-        for path in [*store.journal.paths(), *filter(store.layout.stamp, (REVIEW, LEDGER))]:
-            store.writer.rewrite(path, partial(pulled.scrubbed, path))
-        store.trace.erase(pulled.ids, partial(pulled.holds, said=None), dry_run=False)
-        store.recalls.drop(pulled.ids)
-        store.sync()
-        store.indexer.recovering(store.indexer.purge)
-    note_as_applied(store, waiting)
+def _apply(store: Store, record: Record) -> None:
+    history = store.ledger.history()
+    target = Target.of(record, history)
+    target.is_pulled, target.is_newer = True, partial(_is_newer, store, record, target, _Commits(store, record))
+    target.recorded = frozenset(target.entries)
+    target.later = {one["id"] for one in history.records[history.records.index(record) :]}
+    if "cuts" not in record:
+        # Version 0.1 gave no scope and kept no list, but left a line in the journal of the clone that it ran in.
+        own = (one["time"] for _, _, one in store.journal.naming(["forgotten"]) if one["kind"] == "forgotten")
+        if "scope" not in record and record["time"] in own:
+            return
+        target.phrases = [replace(phrase, least_bytes=_SURE_BYTES) for phrase in target.phrases]
+        if record.get("scope") == "sentences" or ("scope" not in record and len(target.phrases) > 1):
+            target.at = 0  # Outside the turns that it names, the same sentence is another statement.
+    if target.within:
+        gather_range(store, target)
+    elif target.linked:
+        follow_links(store, target)
+    target.statements = []  # Nobody is there to judge look-alikes.
+    plan = Plan(store, target)
+    plan.carry_out(target.entries | plan.gone)
 
 
-class _Pulled:
-    def __init__(self, forgets: list[Record]) -> None:
-        self.ids = {key for record in forgets for key in record.get("entries", ())}
-        self._salt = str(forgets[0].get("salt"))
-        self._words = Markers(History(forgotten=[one for one in forgets if one.get("scope") != "sentences"]))
-        self._sentences = Markers(History(forgotten=[one for one in forgets if one.get("scope") == "sentences"]))
+def _is_newer(store: Store, forget: Record, target: Target, commits: "_Commits", path: str, entry: Entry) -> bool:
+    if written := store.ledger.history().written.get(entry.id):
+        return entry.id not in target.entries and target.is_later(written)
+    is_later_log = path.startswith("memory/") and (entry.day or date.min) > (day_of(forget) or date.max)
+    return not target.at or is_later_log or commits.knew_of_it(path, entry.start_line)
 
-    def holds(self, text: str, said: datetime | None) -> bool:
-        return self._words.holds_forgotten(text, said) or self._sentences.is_forgotten(text, said)
 
-    def scrubbed(self, path: str, lines: list[str]) -> list[str]:
-        kept = []
-        for line in lines:
-            record = as_written(line)
-            if record is None or (cleaned := self._cleaned(record)) == record:
-                kept.append(line)
-            elif path != REVIEW:
-                kept.append(to_line(cleaned))
-        return kept
+class _Commits:
+    """A line that was typed by hand has no time, but git knows whether its commit had the forget already."""
 
-    def _cleaned(self, record: Record) -> Record:
-        said = None
-        with suppress(ValueError):
-            said = datetime.fromisoformat(record["time"])
+    def __init__(self, store: Store, forget: Record) -> None:
+        self._git = cache(partial(run_git, store.layout.root, seconds=20))
+        self._id = forget["id"]
 
-        def clean(text: str) -> str:
-            parts = [part for part in sentences(text) if not is_all_forgotten(part)]
-            if doomed := [part for part in parts if self.holds(part, said)]:
-                return without_sentences(text, doomed)
-            return FORGOTTEN if len(parts) > 1 and self.holds(text, said) else text  # across sentences
-
-        cleaned = with_clean_values(record, clean, self._salt)
-        if isinstance(text := cleaned.get("text"), str) and "entry" in record:
-            return cleaned | {"text": FORGOTTEN} if str(record["entry"]) in self.ids else cleaned
-        return (
-            cleaned | {"text": FORGOTTEN}
-            if text and record["id"] in self.ids and FORGOTTEN not in str(text)
-            else cleaned
-        )
+    def knew_of_it(self, path: str, line: int) -> bool:
+        blame = self._git("blame", "--no-textconv", "-l", "-s", "--root", "--", path) or b""
+        commit = b"".join(blame.split(b"\n")[line - 1 : line]).partition(b" ")[0].lstrip(b"^").decode()
+        search = ("grep", "--no-textconv", "-l", "-F", "-e", self._id, commit, "--", LEDGER)
+        return bool(commit.strip("0") and self._git(*search))

@@ -7,56 +7,71 @@ from memsvc.api.results import Reference
 from memsvc.core.notes.forgetting.target import Chosen, Scrubbed, Target
 from memsvc.core.notes.review import REVIEW
 from memsvc.store.workspace.journal import TURN_KINDS
-from memsvc.store.workspace.records import Record, as_written, to_line
-from memsvc.text.blobs import without_blobs
-from memsvc.text.budget import sentences
-from memsvc.text.forgotten import FORGOTTEN, is_all_forgotten
+from memsvc.store.workspace.records import Record, as_written, from_line, to_line
+from memsvc.text.forgotten import FORGOTTEN, Span, clauses, is_all_forgotten
 from memsvc.text.phrases import salted_hash
-from memsvc.text.terms import content_terms
 
 # A record needs these to stay a record, and they hold no one's words.
 _STRUCTURE = frozenset(
-    {"v", "id", "time", "kind", "role", "source", "type", "hash", "salt", "markers", "scope"}
-    | {"entry", "by", "turns", "origins", "entries", "retired", "pair", "beliefs", "supersedes"}
+    {"v", "id", "time", "kind", "role", "source", "type", "hash", "salt", "markers", "scope", "phrases", "within"}
+    | {"entry", "by", "turns", "origins", "entries", "retired", "pair", "beliefs", "supersedes", "cuts", "linked"}
 )
 
 
 def scrub_records(path: str, lines: list[str], target: Target, is_chosen: Chosen) -> Scrubbed:
-    """Sentences go from a journal line, which keeps its id so that its turn is not stored again.
-
-    A statement that waits for review goes altogether.
-    """
+    """Clauses go from a journal line, which keeps its id so that its turn is not stored again."""
     result = Scrubbed([])
-    answered: dict[str, str] = {}  # by session, what is left of a turn that said the fact and is being replied to
+    answering: set[str | None] = set()  # the conversations whose last request is an origin of what goes
     for number, line in enumerate(lines, start=1):
-        if not (answered or target.is_named_in(line) or target.may_be_in(line)):
-            result.lines.append(line)
-            continue
-        record = as_written(line)
-        cleaned: Record | None = None
-        taken: list[str] = []
-        if record is None:  # Torn, and perhaps in the middle of an escape.
-            is_changed = target.words.are_in(line)
+        left: str | None = line
+        if not (answering or target.may_touch(line)):
+            pass
+        elif (record := from_line(line)) is None:  # Torn, and perhaps in the middle of an escape.
+            if (is_sure := bool(target.spans(line))) or target.words.spans(line):
+                left = None if result.takes(Reference(None, path, number, line), not is_sure, is_chosen) else line
         else:
-            session, role = str(record.get("session")), record.get("role")
-            cleaned, taken = _cleaned(path, record, target, answered.get(session) if role == "assistant" else None)
+            session, role = record.get("session"), record.get("role")
             if role == "user":
-                answered.pop(session, None)
-                answered |= {session: str(cleaned.get("text"))} if record["id"] in target.ids else {}
-            is_changed = cleaned != record
-        shown = _what_goes(record, cleaned, taken, path) if is_changed and record and cleaned else line
-        place = Reference(record["id"] if record else None, path, number, shown)
-        if not (is_changed and is_chosen(place)):
-            result.lines.append(line)
-            continue
-        result.removed.append(place)
-        result.changed.add(number)
-        result.sentences += taken
-        if cleaned and path != REVIEW:
-            result.lines.append(to_line(cleaned))
-            if cleaned["kind"] in TURN_KINDS and is_all_forgotten(str(cleaned.get("text"))):
-                result.gone.add(cleaned["id"])
+                (answering.add if record["id"] in target.origins else answering.discard)(session)
+            is_reply = role == "assistant" and session in answering
+            left = _scrubbed(Reference(record["id"], path, number, line), record, is_reply, target, is_chosen, result)
+        result.lines += [] if left is None else [left]
+        result.changed.update([number] if left != line else [])
     return result
+
+
+def _scrubbed(
+    place: Reference, record: Record, is_reply: bool, target: Target, is_chosen: Chosen, result: Scrubbed
+) -> str | None:
+    key, text, is_turn = record["id"], record.get("text", ""), record["kind"] in TURN_KINDS
+    is_waiting = place.path == REVIEW and (
+        target.holds(record) or target.entries.intersection(record.get("origins", ()))
+    )
+    is_whole = bool(is_waiting) or (key if is_turn else record.get("entry")) in target.entries
+    if not is_whole and key not in target.turns and target.is_later(record):
+        return place.text
+    written = as_written(place.text) or record
+    cleaned = with_clean_values(written, target.blotted, target.salt)
+    doomed: list[Span] = []
+    if text and not is_all_forgotten(text):
+        doomed = [(0, len(text))] if is_whole else target.doomed(key, text, key in target.turns)
+    if is_alike := not doomed and cleaned == written:
+        doomed = target.alike(text, is_reply)
+    if doomed:
+        cleaned["text"] = target.without(text, doomed)
+    if cleaned == written:
+        return place.text
+    changed = (f"{name}: {value}" for name, value in written.items() if value != cleaned[name])
+    shown = " ".join(text[start:stop] for start, stop in doomed) or "; ".join(changed)
+    if not result.takes(Reference(key, place.path, place.line, shown), is_alike, is_chosen):
+        return place.text
+    is_gone = bool(doomed) and cleaned["text"] == FORGOTTEN
+    if is_turn and doomed:
+        result.said += [text[start:stop] for start, stop in (clauses(text) if is_whole else doomed)]
+        (result.gone if is_gone else result.turns).add(key)
+        result.cuts.update(target.key(key, text[start:stop]) for start, stop in doomed if not is_gone)
+        result.cuts.update([target.key(str(record.get("session")), text)] if target.within else [])
+    return None if place.path == REVIEW and is_gone else to_line(cleaned)
 
 
 def with_clean_values(record: Record, clean: Callable[[str], str], salt: str) -> Record:
@@ -64,55 +79,6 @@ def with_clean_values(record: Record, clean: Callable[[str], str], salt: str) ->
     if isinstance(session := record.get("session"), str) and cleaned["session"] != session:
         cleaned["session"] += f" {salted_hash([session], salt)[:6]}"  # Two conversations must not become one.
     return cleaned
-
-
-def without_sentences(text: str, doomed: list[str]) -> str:
-    kept = "".join(f"{FORGOTTEN}{part[len(part.rstrip()) :]}" if part in doomed else part for part in sentences(text))
-    return FORGOTTEN if doomed and is_all_forgotten(kept) else kept
-
-
-def _what_goes(record: Record, cleaned: Record, taken: list[str], path: str) -> str:
-    if path == REVIEW and record.get("text"):
-        return str(record["text"])
-    changed = (f"{key}: {value}" for key, value in record.items() if value != cleaned[key])
-    return "".join(taken).strip() or "; ".join(changed)
-
-
-def _cleaned(path: str, record: Record, target: Target, question: str | None) -> tuple[Record, list[str]]:
-    # Tool traffic carries copies of notes, where a person's longer sentence may deny them or be about someone else.
-    is_statement = record["kind"] == "turn" or "entry" in record or path == REVIEW
-    words = target.asked if is_statement else target.words
-    cleaned = with_clean_values(record, words.blotted, target.salt)
-    if not isinstance(text := record.get("text"), str) or is_all_forgotten(text):
-        return cleaned, []
-    if not target.text and (shown := without_blobs(text)) != text and target.resembles(shown):
-        text = shown  # The statements come from entries, which have placeholders for their blobs.
-    doomed = [part for part in _doomed(record, text, target, question) if not is_all_forgotten(part)]
-    if doomed or words.are_in(text):
-        cleaned["text"] = words.blotted(without_sentences(text, doomed))
-    return cleaned, doomed
-
-
-def _doomed(record: Record, text: str, target: Target, question: str | None) -> list[str]:
-    parts = sentences(text)
-    if record["id"] == target.turn or str(record.get("entry")) in target.ids:
-        return parts
-    asked = [part for part in parts if target.asked.are_in(part)]
-    if "entry" in record:  # The history of another note.
-        return asked
-    doomed = [part for part in parts if part in asked or target.is_repeated_by(part, record)]
-    if record["id"] in target.ids:  # A statement that is not there in the same words was reworded from it.
-        for one in target.statements:
-            own = Target(ids=target.ids, statements=[one])
-            if not any(own.resembles(part) for part in doomed):
-                doomed += [part for part in parts if own.resembles(part)] or list(filter(own.overlap, parts))
-        return [part for part in parts if part in doomed] or ([] if FORGOTTEN in text or target.text else parts)
-    if question is not None:  # "Bluejay it is" gives the fact away in a few words, unless it answers something else.
-        rest = content_terms(question)
-        return [
-            part for part in parts if part in doomed or target.overlap(part) >= max(len(content_terms(part) & rest), 1)
-        ]
-    return doomed
 
 
 def _clean_value(value: Any, clean: Callable[[str], str]) -> Any:

@@ -1,25 +1,33 @@
-"""What is to be forgotten, and how it is recognised."""
+"""What is to be forgotten: what was named, and what the ledger links to it."""
 
-import re
-import unicodedata
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from datetime import datetime, time
 from functools import cached_property
 
 from memsvc.api.results import Reference
-from memsvc.core.notes.sameness import says_the_same
-from memsvc.store.workspace.records import Record
-from memsvc.text.escapes import offsets, unescaped
-from memsvc.text.forgotten import FORGOTTEN
-from memsvc.text.phrases import phrase_pattern, units
+from memsvc.core.notes.markers import Marker, day_of, moment_of
+from memsvc.core.search.projects import list_projects
+from memsvc.errors import InputError, NotFoundError
+from memsvc.store.store import Store
+from memsvc.store.workspace.annotations import read_annotations
+from memsvc.store.workspace.entries import Entry, fingerprint, plain_id
+from memsvc.store.workspace.journal import TURN_KINDS
+from memsvc.store.workspace.layout import is_journal
+from memsvc.store.workspace.ledger import History
+from memsvc.store.workspace.records import Record, read_records
+from memsvc.text.escapes import unescaped
+from memsvc.text.forgotten import FORGOTTEN, Span, clauses, is_all_forgotten
+from memsvc.text.phrases import Phrase, folded, salted_hash, without_speaker
 from memsvc.text.terms import content_terms
 
-Chosen = Callable[[Reference], bool]
+# Whether a place goes, given whether it is only a look-alike.
+Chosen = Callable[[Reference, bool], bool]
 
-_ANNOTATION = re.compile(r"(<!-- m:[^>]*-->|\[forgotten\])")
-_ACCENT = re.compile("[\u0300-\u036f]")
 _SPEAKERS = content_terms("user assistant 用户 助手")
-_NEEDLES = 8
+# Shorter wording, such as "Done", is in too many places that have nothing to do with the entry.
+_DISTINCT_TERMS = 2
 
 
 @dataclass
@@ -28,118 +36,243 @@ class Scrubbed:
 
     lines: list[str]
     removed: list[Reference] = field(default_factory=list)
+    similar: list[Reference] = field(default_factory=list)  # the look-alikes that stay
     changed: set[int] = field(default_factory=set)  # the numbers of the lines that go or lose words
     gone: set[str] = field(default_factory=set)  # the entries of which nothing is left
-    sentences: list[str] = field(default_factory=list)  # those taken out of turns
+    cuts: set[str] = field(default_factory=set)  # as in a marker
+    turns: set[str] = field(default_factory=set)  # likewise
+    said: list[str] = field(default_factory=list)  # the clauses taken out of turns
     rehashed: dict[tuple[str, str], str] = field(default_factory=dict)  # by a changed entry's id and hash, its new hash
 
-
-class Words:
-    """Phrases, as whole words in any case, and behind JSON's escapes too."""
-
-    def __init__(self, phrases: list[str]) -> None:
-        self.phrases = phrases
-
-    @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        return re.compile("|".join(phrase_pattern(phrase).pattern for phrase in self.phrases) or "(?!)", re.IGNORECASE)
-
-    def are_in(self, text: str) -> bool:
-        return any(self._spans(part) for part in _ANNOTATION.split(text)[::2])
-
-    def blotted(self, text: str) -> str:
-        parts = _ANNOTATION.split(text)
-        for number in range(0, len(parts), 2):
-            part, pieces, done = parts[number], [], 0
-            for start, stop in sorted(self._spans(part)):
-                pieces += [part[done:start], FORGOTTEN] if start >= done else []
-                done = max(done, stop)
-            parts[number] = "".join(pieces) + part[done:]
-        return "".join(parts)
-
-    def _spans(self, text: str) -> list[tuple[int, int]]:
-        spans = [match.span() for match in self._pattern.finditer(text)]
-        if (plain := unescaped(text)) != text and (hidden := list(self._pattern.finditer(plain))):
-            starts = offsets(text)
-            spans += [(starts[match.start()], starts[match.end()]) for match in hidden]
-        return spans
-
-
-@dataclass(frozen=True)
-class Statement:
-    """The words of an entry that goes. Another text that holds them need not say the same."""
-
-    text: str
-    subject: frozenset[str] = frozenset()  # the terms of its heading, if it says nothing without them
-
-    @cached_property
-    def gist(self) -> set[str]:
-        return gist_of(self.text)
+    def takes(self, place: Reference, is_alike: bool, is_chosen: Chosen) -> bool:
+        is_taken = is_chosen(place, is_alike)
+        (self.removed if is_taken else self.similar if is_alike else []).append(place)
+        return is_taken
 
 
 @dataclass
-class Target:
-    text: str | None = None  # These words go wherever they stand.
-    ids: set[str] = field(default_factory=set)
-    statements: list[Statement] = field(default_factory=list)
-    turn: str | None = None  # A turn that was named goes whole.
-    sessions: set[str] = field(default_factory=set)  # the conversations in which the entries were saved
-    salt: str = ""
+class Target(Marker):
+    text: str | None = None  # the phrase as it was typed
+    statements: list[str] = field(default_factory=list)  # what the entries say, by which look-alikes are offered
+    said: set[str] = field(default_factory=set)  # the clauses that leave turns, which a snapshot may repeat
+    paths: set[str] = field(default_factory=set)  # the files of the notes that are named
+    is_pulled: bool = False
+    recorded: frozenset[str] = frozenset()  # the entries that a pulled forget lists
+    later: set[str] = field(default_factory=set)  # the ids of the ledger's records after a pulled forget
+    is_newer: Callable[[str, Entry], bool] = lambda *_: False  # whether a note was written since the forget
 
     @cached_property
-    def asked(self) -> Words:
-        return Words([self.text] if self.text else [])
+    def wordings(self) -> list[str]:
+        return [*filter(None, [self.text]), *self.statements]
 
     @cached_property
-    def words(self) -> Words:
-        """Those asked for, and those of the statements."""
-        return Words([*self.asked.phrases, *(statement.text for statement in self.statements)])
+    def words(self) -> Marker:
+        return Marker(self.salt, phrases=[Phrase.of(text, self.salt) for text in self.wordings])
 
     @cached_property
-    def _needles(self) -> list[list[str]]:
-        wanted = [list(map(_folded, units(phrase))) for phrase in self.words.phrases]
-        # A stem's last letters may differ from the word's, as in "happi".
-        wanted += [
-            [_folded(term[:-2] if term.isalpha() else term) or term[0] for term in one.gist] for one in self.statements
-        ]
-        return [sorted(set(needles), key=len, reverse=True)[:_NEEDLES] for needles in wanted]
+    def _gists(self) -> list[set[str]]:
+        return [gist_of(text) for text in self.statements]
 
     def may_be_in(self, raw: str) -> bool:
         """A quick test of a file or a line as it is stored. It is never false if the words or a gist are there."""
-        folded = _folded(f"{raw} {unescaped(raw)}" if "\\u" in raw else raw)
-        return any(all(needle in folded for needle in needles) for needles in self._needles)
+        text = folded(f"{raw} {unescaped(raw)}" if "\\u" in raw else raw) if self.wordings else ""
+        # A stem's last letters may differ from the word's, as in "happi".
+        stems = ([folded(term[:-2] if term.isalpha() else term) for term in gist] for gist in self._gists)
+        return any(all(map(text.__contains__, one)) for one in (*(one.needles for one in self.words.phrases), *stems))
 
-    def is_named_in(self, raw: str) -> bool:
-        return any(key in raw for key in self.ids)
-
-    def resembles(self, sentence: str) -> bool:
-        terms = content_terms(unescaped(sentence)) if self.statements else set()
-        return self.words.are_in(sentence) or any(one.gist <= terms for one in self.statements)
-
-    def is_repeated_by(self, sentence: str, turn: Record) -> bool:
-        """Whether a sentence is sure to say what one of the statements does."""
-        if not self.statements or not self.resembles(sentence):
-            return False
-        if turn["id"] not in self.ids and turn.get("session") in self.sessions and self.words.are_in(sentence):
+    def may_touch(self, raw: str) -> bool:
+        if self.is_pulled or self.within or len(self.entries) > 100:  # Only hashes, or too many ids.
             return True
-        return any(
-            says_the_same(one.text, sentence)
-            and (not one.subject or turn["id"] in self.ids or one.subject & content_terms(turn["text"]))
-            for one in self.statements
-        )
+        return any(key in raw for key in (*self.entries, *self.turns, *self.origins)) or self.may_be_in(raw)
 
-    def overlap(self, sentence: str) -> int:
-        """The most terms that a sentence shares with a statement, if they are half of either's."""
-        terms = content_terms(sentence)
-        shared = [(len(terms & one.gist), min(len(terms), len(one.gist))) for one in self.statements]
-        return max((count for count, size in shared if count >= size / 2), default=0)
+    def alike(self, text: str, is_reply: bool = False) -> list[Span]:
+        """The clauses that seem to say what an entry does. A reply such as "Bluejay it is" needs few words for that."""
+        if not self.statements or not (is_reply or self.may_be_in(text)):
+            return []
+        terms = {span: content_terms(unescaped(text[span[0] : span[1]])) for span in clauses(text)}
+        found = [
+            span
+            for span, own in terms.items()
+            if any(gist <= own or (is_reply and _is_mostly(own, gist)) for gist in self._gists)
+        ]
+        return sorted({*found, *self.words.doomed("", text)})
+
+    def name(self, path: str, entry: Entry) -> None:
+        self.cuts.add(self.key(path, entry.id))
+        self.paths.add(path)
+
+    def names(self, path: str, entry: Entry, lines: list[str]) -> bool:
+        """An id that comes from a note's words may be another note's too, so there the path counts."""
+        if self.cuts and self.key(path, entry.id) in self.cuts:
+            return True
+        return bool(self.entries) and read_annotations("\n".join(lines)).id in self.entries
+
+    def holds(self, record: Record) -> bool:
+        return self.covers(record.get("session"), record.get("project"), day_of(record)) and not self.is_later(record)
+
+    def is_later(self, record: Record) -> bool:
+        """Times are in whole seconds, so within the forget's own second the ledger's order decides."""
+        moment = moment_of(record["time"])
+        return moment >= self.at or (moment + 1 > self.at and record["id"] in self.later)
 
 
 def gist_of(text: str) -> set[str]:
-    return content_terms(text) - _SPEAKERS
+    return content_terms(text.replace(FORGOTTEN, "")) - _SPEAKERS
 
 
-def _folded(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    return _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()).replace("ı", "i")
+def aim_at_entry(store: Store, target: Target, name: str) -> None:
+    try:
+        found = store.reader.named(name)
+    except NotFoundError:  # It may have been corrected, or be forgotten already.
+        key = plain_id(name)
+        is_known = any(key in record.get("entries", ()) for record in store.ledger.history().forgotten)
+        if not (is_known or any(store.journal.naming([key]))):
+            raise NotFoundError(f"id: no entry has the id {name[:40]}; give one that a search returned") from None
+        target.linked = set() if store.reader.with_ids([key]) else {key}
+    else:
+        target.name(found.path, found.entry)
+        if is_journal(found.path) or len(store.reader.with_ids([found.entry.id])) == 1:
+            target.linked = {found.entry.id}
+        else:  # The ledger cannot tell which of them it means.
+            target.statements = _distinct([found.entry.body])
+    follow_links(store, target)
+
+
+def aim_at_range(
+    store: Store,
+    target: Target,
+    session: str | None,
+    project: str | None,
+    since: datetime | None,
+    until: datetime | None,
+) -> None:
+    within = target.within
+    for name, moment in (("since", since), ("until", until)):
+        if moment and moment.time() != time():
+            raise InputError(name, "must be a day without a time, such as 2026-03-01, since whole days are forgotten")
+        within |= {name: str(moment.date())} if moment else {}
+    if since and until and within["since"] > within["until"]:
+        raise InputError("since", f"{within['since']} is after until, {within['until']}; swap them")
+    if session:
+        in_ledger = any(record.get("session") == session for record in store.ledger.history().records)
+        if not (in_ledger or session in store.journal.turns().sessions.values()):
+            raise NotFoundError(f"session: no conversation is named {session}; `memsvc why ID` names an entry's")
+        within["session"] = salted_hash([session], target.salt)
+    if project:
+        known = list(list_projects(store).entries)
+        found = [one for one in known if one.casefold() == project.casefold()]
+        found = found or [one for one in known if one.casefold().endswith(f"/{project.casefold()}")]
+        if len(found) > 1:
+            raise InputError("project", f"{project} may be {' or '.join(found[:20])}; give the whole name")
+        if not found:
+            raise NotFoundError(f"project: nothing belongs to {project}; `memsvc projects` lists the projects")
+        within["project"] = fingerprint(found[0])
+    gather_range(store, target)
+
+
+def gather_range(store: Store, target: Target) -> None:
+    """Adds the turns of the conversation, project or days, the notes saved there, and what was made from them."""
+    history = store.ledger.history()
+    records = (one for path in store.journal.paths() for one in read_records(path, store.lines_of(path)))
+    ids = {record["id"] for record in records if record["kind"] in TURN_KINDS and target.holds(record)}
+    ids |= {key for key, record in history.written.items() if record["kind"] == "saved" and target.holds(record)}
+    for found in store.reader.with_ids(set(history.written).union(*map(history.origins, history.written))):
+        entry = found.entry
+        if not is_journal(found.path) and target.covers(None, entry.project, entry.day):
+            ids |= set() if target.is_newer(found.path, entry) else {entry.id}
+    _take(store, target, _made_from(history, ids))
+
+
+def follow_links(store: Store, target: Target) -> None:
+    """Adds the copies, origins and earlier wordings of `linked`. Of a turn that is an origin, only the note's part."""
+    history, turns = store.ledger.history(), store.journal.turns().sessions
+    named = target.linked & turns.keys()
+    ids = _made_from(history, named) | history.family(_made_from(history, target.linked - named))
+    ids |= earlier_wordings(store, ids)
+    notes = notes_among(store, ids) | named
+    wordings = {found.entry.id: found.entry.body for found in store.reader.with_ids(notes)}
+    said: dict[str, str] = {}
+    for _, _, record in store.journal.naming(ids):
+        if record["kind"] in TURN_KINDS:
+            said[record["id"]] = record.get("text", "")
+        elif record.get("entry") in notes and not is_all_forgotten(record.get("text", FORGOTTEN)):
+            wordings[record["entry"]] = record["text"]  # as it was saved, and so nearest to what was said
+    sources = {origin for key in history.written.keys() - notes for origin in history.origins(key)}
+    links = [(key, origin) for key in wordings for origin in history.origins(key)]
+    for key, origin in links:
+        if origin in said and origin not in named and origin not in target.turns:
+            text, is_main = said[origin], origin == history.origins(key)[0] and FORGOTTEN not in said[origin]
+            spans = _part_of(text, without_speaker(wordings[key]), is_main)
+            spans = spans or (list(clauses(text)) if is_main and origin not in sources else [])
+            target.cuts.update(target.key(origin, text[start:stop]) for start, stop in spans)
+            target.origins.add(origin)
+    target.turns |= target.origins
+    target.origins |= named
+    bodies = (found.entry.body for found in store.reader.with_ids(notes))
+    target.statements += _distinct([*bodies, *wordings.values()])
+    _take(store, target, notes)
+
+
+def earlier_wordings(store: Store, ids: set[str]) -> set[str]:
+    """What these entries have replaced, in one step or several, with its copies and origins."""
+    history = store.ledger.history()
+    earlier: set[str] = set()
+    for record in reversed(history.records):
+        if record["kind"] == "superseded" and (record.get("by") in ids or record.get("by") in earlier):
+            # A line that was retired beside the named one, and still stands, may only have had the same words.
+            retired = set(record.get("retired", ()))
+            retired -= {found.entry.id for found in store.reader.with_ids(retired)}
+            earlier |= history.family({*retired, str(record.get("entry"))})
+    return earlier - ids
+
+
+def notes_among(store: Store, ids: set[str]) -> set[str]:
+    """The ledger also names turns that only another clone's journal has. Their ids start with a t."""
+    written, turns = store.ledger.history().written, store.journal.turns().sessions
+    return {key for key in ids if key in written or not (key in turns or key.startswith("t"))}
+
+
+def _take(store: Store, target: Target, ids: set[str]) -> None:
+    """An id that comes from a note's words may stand in several files, or have passed to the same line below."""
+    target.entries |= ids
+    history = store.ledger.history()
+    notes = store.reader.with_ids(notes_among(store, ids))
+    holders = Counter(found.entry.id for found in notes)
+    for found in notes:
+        key = found.entry.id
+        is_the_one = holders[key] == 1 or found.path == history.written.get(key, {}).get("path")
+        is_settled = key in target.recorded  # The clone that forgot it has said where.
+        if (found.is_retired if key in history.successors else is_the_one) and not is_settled:
+            target.name(found.path, found.entry)
+
+
+def _made_from(history: History, ids: set[str]) -> set[str]:
+    """These, the notes that came from them, and the copies of those."""
+    for _ in range(2):
+        ids = ids | {key for key in history.written if not ids.isdisjoint(history.origins(key))}
+    return ids
+
+
+def _part_of(turn: str, note: str, is_main: bool) -> list[Span]:
+    """The clauses that hold the note's words, or else the fewest that hold its terms."""
+    if literal := Marker("", phrases=[Phrase.of(note, "")]).doomed("", turn):
+        return literal
+    terms, wanted = {span: gist_of(turn[span[0] : span[1]]) for span in clauses(turn)}, gist_of(note)
+    found: list[Span] = []
+    while terms:
+        best = max(terms, key=lambda span: (len(terms[span] & wanted), -len(terms[span])))
+        own = terms.pop(best)
+        if not own & wanted:
+            break
+        if (is_main and not found) or _is_mostly(own, gist_of(note)):
+            found.append(best)
+            wanted -= own
+    return found
+
+
+def _is_mostly(terms: set[str], gist: set[str]) -> bool:
+    return 2 * len(terms & gist) >= max(min(len(terms), len(gist)), 1)
+
+
+def _distinct(texts: Iterable[str]) -> list[str]:
+    return [text for text in dict.fromkeys(map(without_speaker, texts)) if len(gist_of(text)) >= _DISTINCT_TERMS]
