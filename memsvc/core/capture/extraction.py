@@ -22,30 +22,37 @@ _OPENER = (
     r"|per favore|пожалуйста|и)[ ,]+|对了|另外|还有|[请請你]|麻烦|一定|务必|千万|[帮幫给替]我|要){0,5}"
 )
 _CLAUSE = (
-    rf"(?:^\W{{0,4}}|[,;:(] ?|[，；：]| [-\u2013] |— ?| (?=please |(?:and|but) (?!remember (?!that|to)))){_OPENER}"
+    r"(?:^\W{0,4}|[,;:(] ?|[，；：]|(?<=[\u4e00-\u9fff]) | [-\u2013] |— ?"
+    rf"| (?=please |(?:and|but) (?!remember (?!that|to)))){_OPENER}"
 )
 _THIS = r"(?:this|that|it|these|the following)"
-_POLITE = r"(?:(?:can|could|would|will) you (?:please |also |just )*|能不能|能否|[能可]以?(?=[帮记])(?:帮我)?)"
+_POLITE = (
+    r"(?:(?:can|could|would|will) you (?:please |also |just )*|(?:能不能|能否|[能可]以?(?=[帮记]))(?:帮我)?"
+    r"|(?:kannst|könntest) du |(?:puedes|podrías|(?:você )?pode|puoi) |(?:peux|pourrais)-tu )"
+)
 _KEEP_EN = (
-    r"(?:(?:i(?:'d| would)? (?:want|need|like) you to|you (?:should|must|need to)|(?:make|be) sure (?:to|you)|try to"
-    r"|(?:here's |here is )?(?:something|(?:\w+ ){1,2}things?) (?:for you )?to) )?"
-    r"(?:remember(?! (?:when|how|me|the time)\b)|memori[sz]e|(?:don'?t|do not|never) forget"
-    rf"|(?:keep|bear) (?:{_THIS} )?in mind|(?:make|take) (?:a )?(?:\w+ )?note(?! (?:in|on|to) )(?: of)?"
+    r"(?:(?:i(?:'d| would)? (?:want|need|like) you to|you(?:'ll)? (?:should|must|need to)"
+    r"|(?:make|be) sure (?:to|you)|try to"
+    r"|(?:here's |here is )?(?:something|(?:\w+ ){0,2}things?) (?:for you )?to) )?"
+    r"(?:remember(?! (?:when|how(?! i (?:like|want))|me(?! as)|the time|is)\b)"
+    r"|memori[sz]e|(?:don'?t|do not|never) forget"
+    rf"|(?:keep|bear) (?:{_THIS} )?in mind|(?:make|take) (?:a )?(?:\w+ )?note(?! (?:in|on|to the) )(?: of)?"
     rf"|(?:note|jot) (?:{_THIS} )?down|write (?:{_THIS} down|down(?= that|:))|note (?:this|to self)|(?<=please )note"
-    r"|note(?= that (?:i|my|we|our)\b| for (?:later|the future|next time))"
+    r"|note(?=(?: that|:) (?:i|my|we|our)\b| for (?:later|the future|next time))"
     rf"|(?:save|store|add|commit|put|keep) (?:{_THIS} )?(?:(?:to|in|into) your (?:memory|notes)|to memory)"
     rf"|(?:save|keep) {_THIS}(?= for (?:later|future|next time))|for (?:future reference|the record))(?![\w(_=-])"
     rf"(?: {_THIS}(?= ?(?:[:,.!?—-]|$|for |please|about me)))?"
     r"(?: (?:for (?:later|me|next time|the future|future \w+)|about me|please))*(?: that\b(?= ))?"
 )
 _KEEP_ZH = (
-    r"(?:[记記](?:住|好|着|下[来來]?|一下|录一下|一笔)(?![了吗嗎没沒的]|密码功能)|牢记"
-    r"|[记記]得(?=[要把别先给帮用，：]|提醒我)"
-    r"|(?<=[请請要])[记記]得|(?:[别別]|不要)忘[了记記]|做个(?:笔记|记录)|备忘(?=[：，]))"
+    r"(?:[记記](?:住|好|着|下[来來]?|一下|录一下|一笔|[个件]事)(?:了(?=，.))?(?![了吗嗎没沒的]|密码(?:的|功能))|牢记"
+    r"|[记記]得(?=[要把别先给帮用我，：])|(?<=[请請要])[记記]得|(?:[别別]|不要)忘[了记記]"
+    r"|做个(?:笔记|记录)|备忘(?=[：，]))"
     r"(?:[这這](?:一?[个点條条]|件事|些)(?=[，：。！]|$))?[啊哦哈吧]?"
 )
 _KEEP_OTHER = (
-    r"(?:merke? dir|merken sie sich|notiere?(?: dir)?|denke? (?:bitte )?(?:daran|dran)|vergiss (?:bitte )?nicht"
+    r"(?:dir (?:bitte )?merken|recordar(?= que)|retenir(?= que)|lembrar(?= que)|ricordare(?= che)"
+    r"|merke? dir|merken sie sich|notiere?(?: dir)?|denke? (?:bitte )?(?:daran|dran)|vergiss (?:bitte )?nicht"
     r"|recuerda|recuerde|recordá|acuérdate|no (?:te )?olvides|ten en cuenta|toma nota|anota|apunta(?= que|:)"
     r"|(?:souviens|rappelle)[- ]toi|(?:souvenez|rappelez)[- ]vous|retiens"
     r"|retenez|n'oubliez? pas|note[sz]?(?= bien| que)"
@@ -64,12 +71,13 @@ _KEEP_LAST = (
     r"(?=[。、：:,.!！।]|$| कि)"
 )
 _KEEP = _pattern(
-    rf"{_CLAUSE}(?P<polite>{_POLITE})?(?:(?P<plain>{_KEEP_EN}|{_KEEP_ZH})|{_KEEP_OTHER})",
+    rf"{_CLAUSE}{_POLITE}?(?:(?P<plain>{_KEEP_EN}|{_KEEP_ZH})|{_KEEP_OTHER})",
     rf"(?:これ|それ|이거 |이것을 )?{_KEEP_LAST}",
 )
 _REMIND = _pattern(
     rf"{_CLAUSE}{_POLITE}?(?:remind me (?:[\w:]+ ){{0,4}}?(?<!how )(?<!what )(?<!where )to \w"
-    rf"|(?:记得|[^，]{{1,8}}前)?提醒我(?!一下))"
+    rf"|(?:记得|[^，]{{1,8}}前)?提醒我(?!一下))",
+    rf"{_CLAUSE}(?:don'?t|do not) let me forget",
 )
 _FROM_NOW_ON = _pattern(
     r"\b(?:from (?:now|here|today|this point) (?:on(?:wards?)?|forward)|henceforth"
@@ -78,13 +86,14 @@ _FROM_NOW_ON = _pattern(
     r"|d'ora in (?:poi|avanti)|vanaf nu|voortaan"
     r"|från och med nu|od teraz|bundan (?:sonra|böyle)|mulai sekarang"
     r"|từ (?:giờ|nay) trở đi|отныне|впредь|с этого момента"
-    r"|відтепер|من الآن فصاعد|מעכשיו)|(?<!\w)अब से |今後は|これからは|앞으로는|이제부터",
+    r"|відтепер|من الآن فصاعد|מעכשיו)|(?<!\w)अब से |今後は|これからは|앞으로(?:는| (?=.*줘))|이제부터",
     rf"{_CLAUSE}(?:(?:going|moving) forward"
     r"|in (?:the )?future(?=,? (?:please|always|never|don't|do not|use)\b)|in zukunft bitte)",
     r"(?<!is )(?<!not )(?<!keep )\bgoing forward[.!]?$",
     r"[从從](?:今以?[后後]|今往后|(?:现在|現在|今天)(?:起|[开開]始))"
-    rf"|{_CLAUSE}(?:以[后後]|往后|今后)(?!再|有)(?=.{{0,40}}(?:[都别別请請先用要叫]|一律|必须))",
+    rf"|{_CLAUSE}(?:以[后後]|往后|今后)(?!再|有)(?=.{{0,40}}(?:[都别別请請先用要叫回]|一[律点]|必须))",
 )
+_KINDS: dict[re.Pattern[str], EntryType] = {_REMIND: "task", _FROM_NOW_ON: "preference", _KEEP: "fact"}
 _ASKING_CLAUSE = _pattern(
     r"[,;—] ?(?=(?:so |and )?(?:wh\w+|how|[cw]ould|can|will|any|is|do|ok(?:ay)?)\b|¿)|[，；](?=[^，；]*$)"
 )
@@ -94,6 +103,7 @@ _PERSON = _pattern(r"\b(?:i|me|my|we|us|our|let's|your?)\b|[我咱你]")
 _SPEAKER = re.compile(
     rf"(?!(?i:{_OPENER}(?:remember|note|memori[sz]e|important|also|reminder)))[A-Z][a-z]+(?: [A-Z][a-z]+)?: "
 )
+_STAMP = re.compile(r"^\[[^\]\n]{1,60}\] ")  # A chat program may put the time or the channel first.
 _NOT_THE_USER = _pattern(r"(?:system|assistant|ai|助手) ?[:：]")
 # What follows such words was written by someone else.
 _PASTES = _pattern(
@@ -102,7 +112,8 @@ _PASTES = _pattern(
     r"|übersetze?|schrieb|schreibt|traduce|traduis|traduza|traduci"
     r"|escribió|dijo|écrit|переведи|написала?)\b[^:.]{0,60}:(?= |$)",
     r"\b(?:review|e-?mail|message|draft|text|article|log|output|prompt"
-    r"|readme|transcript|here(?:'s| is))\b[^:.]{0,60}:$",
+    r"|readme|transcript|here(?:'s| is)(?! my| our))"
+    r"\b[^:.]{0,60}:$",
     r"(?<!i )(?<!that )\b(?:said|says|wrote),|^-{3,}",
     r"(?:翻译|翻成|润色|改写|总结|写道|(?<!我)说|发来|邮件|原文|日志|草稿|如下|翻訳)[^：。]{0,12}：|[他她]说，",
 )
@@ -114,7 +125,7 @@ _BULLET = re.compile(r"(?:[-*+•] |\d{1,2}(?:[.)] |、))(?:\[ \] )?")
 _QUOTATION = re.compile(
     r"\"[^\"]{0,2000}\"|“[^“”]{0,2000}”|「[^「」]{0,2000}」|`[^`]{1,200}`|(?<!\w)'[^\n]{1,200}?'(?!\w)"
 )
-_ABBREVIATION = re.compile(r"\b(?:Dr|Mrs?|Ms|Prof|St|vs|e\.g|i\.e|approx|[A-Z])\. $")
+_ABBREVIATION = re.compile(r"\b(?:Dr|Mrs?|Ms|Prof|St|vs|e\.g|i\.e|approx|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|[A-Z])\. $")
 _NO_APOSTROPHE = re.compile(r"\b((?:do|does|ca)n(?=t\b)|i(?=m\b)|(?:i|we)(?=ve\b))", re.IGNORECASE)
 _HIDE_STOPS = str.maketrans(dict.fromkeys(".!?。！？；", "_"))
 
@@ -155,7 +166,7 @@ def extract(turns: Sequence[Turn]) -> list[Statement]:
 
 def _requests(text: str, previous_turn: str) -> Iterator[tuple[str, EntryType]]:
     raw, before = text.splitlines(), ""
-    lines = dict(_prose_lines(_without_long_quotations(text)))
+    lines = dict(_prose_lines(_without_long_quotations(_STAMP.sub("", text))))
     taken = -1  # the last line that a request has introduced
     for number, line in lines.items():
         if number <= taken:
@@ -166,7 +177,7 @@ def _requests(text: str, previous_turn: str) -> Iterator[tuple[str, EntryType]]:
         while said:
             sentence = said.pop(0).strip()
             masked = _masked(sentence)
-            request = _REMIND.search(masked) or _FROM_NOW_ON.search(masked) or _KEEP.search(masked)
+            request = _request(masked)
             paste = _PASTES.search(masked)
             if paste and not (request and request.start() < paste.end() - 1 and request.end() > paste.start()):
                 is_last = not said and paste.end() == len(masked)
@@ -178,9 +189,7 @@ def _requests(text: str, previous_turn: str) -> Iterator[tuple[str, EntryType]]:
             if not request or (words := _asked(sentence, request)) is None:
                 before = "" if request or _QUESTION.search(sentence) else sentence
                 continue
-            kind: EntryType = (
-                "task" if request.re is _REMIND else "preference" if request.re is _FROM_NOW_ON else "fact"
-            )
+            kind = _KINDS[request.re]
             if sentence.endswith((":", "：")) and not said:
                 items, taken = _block(raw, number)
                 yield from ((f"{words} {item}".strip(), kind) for item in items)
@@ -198,6 +207,10 @@ def _requests(text: str, previous_turn: str) -> Iterator[tuple[str, EntryType]]:
                     words = f"{words}{' ' * words.isascii()}{''.join(takewhile(_is_plain, said))}".strip()
                 yield words, kind
             before = ""
+
+
+def _request(masked: str) -> re.Match[str] | None:
+    return next(filter(None, (pattern.search(masked) for pattern in _KINDS)), None)
 
 
 def _asked(sentence: str, request: re.Match[str]) -> str | None:
@@ -224,7 +237,7 @@ def _asked(sentence: str, request: re.Match[str]) -> str | None:
 def _is_plain(sentence: str) -> bool:
     """Neither a question, nor a request of its own, nor the start of a paste."""
     masked = _masked(sentence.strip())
-    return not any(one.search(masked) for one in (_QUESTION, _KEEP, _REMIND, _FROM_NOW_ON, _PASTES))
+    return not (_QUESTION.search(masked) or _request(masked) or _PASTES.search(masked))
 
 
 def _block(raw: Sequence[str], number: int) -> tuple[list[str], int]:
@@ -255,7 +268,7 @@ def _attributed(words: str, kind: EntryType, turn: Turn) -> str:
     """Says who spoke, so that "I" still means someone in a note."""
     if name := " ".join((turn.name or "").split())[:40]:
         return f"{name}: {words}"
-    if speaker := _SPEAKER.match(turn.text):
+    if (speaker := _SPEAKER.match(turn.text)) and _request(sentences(turn.text)[0]):
         return speaker[0] + words.removeprefix(speaker[0])
     if kind == "fact" and not (_PERSON.search(words) or _KEEP.search(words)):
         return words

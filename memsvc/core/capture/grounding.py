@@ -43,7 +43,8 @@ _GERMAN_NOUN = re.compile(r".{3,}(?:ung|heit|keit|schaft|ion|tät|nis|ie|ort|tag
 _CASELESS_NAME = re.compile(
     r"(?:叫做?|名为|名字是|姓|住在|位于|来自|搬到|就职于|出生[于在])([\u4e00-\u9fff]{1,2})"
     r"|在([\u4e00-\u9fff]{2})\w{0,4}(?:工作|上班|上学)"
-    r"|([王李刘陈杨赵吴朱郭徐郑宋韩冯邓曹彭蔡潘袁]|小[^\W时组孩心学说于型的])"
+    r"|([王李刘陈杨赵吴朱郭徐郑宋韩冯邓曹彭蔡潘袁]"
+    r"|(?<![\d一二两三几每这那主紧])张|小[^\W时组孩心学说于型的])"
     r"|([\u30a1-\u30fc]{2,})|([\u4e00-\u9fff]{2})(?:さん|に住|在住)"
     r"|(?:이름은 ([가-힣]{2}))|([가-힣]{2})에 (?:산|살|거주)"
     r"|(?:اسمه?ا?|[يت]دعى|ששמ[וה]|בשם|नाम) (\S+)"
@@ -137,7 +138,8 @@ def _has_word(source: _Source, written: str) -> bool:
         return all(character in source.text for character in word)
     if len(word) >= _STEM and word in source.text:
         return True
-    return any(_are_forms(word, other) for other in source.words)
+    is_product = written[1:] != written[1:].lower()  # JavaScript is no compound of Java.
+    return any(_are_forms(word, other) for other in source.words if not is_product or len(word) - len(other) < _STEM)
 
 
 def _are_forms(word: str, other: str) -> bool:
@@ -146,10 +148,8 @@ def _are_forms(word: str, other: str) -> bool:
     shorter, longer = sorted((word, other), key=len)
     if longer.startswith(shorter):
         return shorter not in STOP_WORDS and (len(shorter) >= _STEM or longer == f"{shorter}s" or shorter == word[:-1])
-    # Maria is not Mario, but Slavic names change their last letter with their case.
-    if len(word) == len(other) and word.isascii() and len(word) <= _STEM + 1:
-        return word[:-1] == other[:-1] and "e" in (word[-1], other[-1])
-    stem = max(len(shorter) - 2, _STEM) if word.isascii() else max(len(shorter) - 2, 3)
+    # Maria is not Mario, but a Russian name changes its last letter with its case.
+    stem = max(len(shorter) - 2, len(longer) - 3, _STEM + 1 if word.isascii() else 3)
     return word[:stem] == other[:stem]
 
 
@@ -161,7 +161,7 @@ def _numbers(text: str) -> set[float]:
         _number_words().get(word, 1) for word in re.findall("[一二两三四五六七八九十]+(?=[个只岁次天年位名台条])", text)
     } - {1}
     text = _SCALED.sub(
-        lambda match: f"{float(match[1]) * _SCALES[match[2]]:f}0" if match[2] in "千万亿" else match[0], text
+        lambda match: f"{float(match[1]) * _SCALES[match[2]]:f}0" if match[2] in "k千万亿" else match[0], text
     )
     for number in _NUMBER.findall(re.sub(r"(?<![\d.])\d{1,3}(?:[,.' ]\d{3})+(?!\d)", _joined, text)):
         parts = re.split("[.,]", number)

@@ -88,27 +88,27 @@ def _summary_points(summary: str) -> list[Point]:
 
 
 def still_standing(store: Store, points: Sequence[Point]) -> Iterator[Point]:
-    """Without the sentences that are withheld, or that say what a retired note said."""
+    """Without the sentences that are withheld, or from which a note was taken that has since been replaced."""
     history = store.ledger.history()
-    retired = {found.entry.id: note_terms(found.entry.body) for found in store.reader.with_ids(history.retired)}
+    replaced = history.retired | {key for key, record in history.successors.items() if record.get("entry") == key}
+    words = {found.entry.id: found.entry.body for found in store.reader.with_ids(replaced)}
     # A note that was corrected in its place has left its old words only in the journal.
-    for _, _, record in store.journal.naming(history.retired - retired.keys()):
-        if record["kind"] == "replacing" and record.get("entry") in history.retired:
-            retired.setdefault(record["entry"], note_terms(record.get("text", "")))
-    copies = set(retired.values()) - {frozenset()}
+    for _, _, record in store.journal.naming(replaced - words.keys()):
+        if record["kind"] == "replacing" and record.get("entry") in replaced:
+            words.setdefault(record["entry"], record.get("text", ""))
     by_origin: dict[str | None, list[frozenset[str]]] = {}
-    for key, terms in retired.items():
-        for origin in history.origins(key):
-            by_origin.setdefault(origin, []).append(terms)
+    for key, text in words.items():
+        for origin in history.ancestors(key):
+            by_origin.setdefault(origin, []).append(note_terms(text))
 
     def is_gone(sentence: str, origin: str | None) -> bool:
-        terms = note_terms(sentence) if retired else frozenset()
-        is_reworded = any(2 * len(terms & note) > max(len(terms), len(note)) for note in by_origin.get(origin, ()))
-        return Redactor.is_withheld(sentence) or terms in copies or is_reworded
+        terms = note_terms(sentence) if origin in by_origin else frozenset()
+        is_its_source = any(2 * len(terms & note) > max(len(terms), len(note)) for note in by_origin.get(origin, ()))
+        return Redactor.is_withheld(sentence) or is_its_source
 
     for point in points:
         text = "".join(f"{GAP} " if is_gone(one, point.evidence) else one for one in sentences(point.text))
-        if text.strip(f"{GAP} \n") and point.evidence not in history.retired:
+        if text.strip(f"{GAP} \n") and point.evidence not in replaced:
             yield replace(point, text=text.strip())
 
 

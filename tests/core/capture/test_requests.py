@@ -55,6 +55,9 @@ def test_a_request_keeps_its_words_and_says_who_spoke(said, kept, kind):
             "Please note that {}",
         ),
         *("Here is the log:\n```\nboom\n```\nRemember that {}.", 'Ana said: "hi". Remember that {}.'),
+        *("Things to remember:\n1. {}", "Make a note to check that {}", "Don't let me forget that {}", "Note: my {}"),
+        *("[Tue 09:15] Remember that {}", "Remember that from Jan. 5 {}", "Here's my setup:\nA Mac\nRemember that {}"),
+        *("{} 真烦 记住", "记住了，{}", "帮我记个事：{}", "Kannst du dir merken, dass {}?", "¿Puedes recordar que {}?"),
         *("Going forward, {}.", "{} from now on.", "From now on:\n- {}", "Remember that the log says: {}"),
         *(
             "记住{}",

@@ -45,11 +45,10 @@ def test_repeated_compactions_keep_decisions_and_reasons(memory, decision, known
 
 
 def test_forgotten_and_superseded_decisions_are_dropped(memory):
-    note = memory.remember(ENGLISH, type="decision", source="user")
-    first = memory.compact("s", talk(GOAL, "Fine.", ENGLISH, "Fine.", CHINESE, "好。", *LATER))
+    first = memory.compact("s", talk(GOAL, "Fine.", f"Remember: {ENGLISH}", "Fine.", CHINESE, "好。", *LATER))
     assert ("Postgres" in first.summary, "Redis" in first.summary) == (True, True)
-    for old in (note, *(saved for saved in first.flushed.saved if "Postgres" in saved.text)):
-        memory.remember(f"Billing uses SQLite since {old.id}.", type="decision", source="user", supersedes=old.id)
+    [old] = first.flushed.saved
+    memory.remember("Billing uses SQLite.", type="decision", source="user", supersedes=old.id)
     memory.forget(text="Redis")
     summary = again(memory, first).summary
     assert ("Postgres" in summary, "Redis" in summary) == (False, False)
