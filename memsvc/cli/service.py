@@ -13,6 +13,8 @@ from memsvc.cli.options import Json, Workspace, chosen_workspace, opened
 from memsvc.cli.output import printable, progress_bar, show
 from memsvc.config import find_workspace, load_settings
 from memsvc.errors import InputError
+from memsvc.store.workspace.git import GitHead
+from memsvc.store.workspace.merges import setup_problem
 from memsvc.store.workspace.scaffold import create_workspace
 
 _LISTED_FILES = 10
@@ -28,6 +30,10 @@ def init(
     root = Path(named).expanduser().resolve()
     created = create_workspace(root)
     typer.echo(f"Made {', '.join(created)} in {root}." if created else f"{root} is a workspace already.")
+    if not GitHead(root).file:
+        typer.echo("If you put it in git, run `memsvc init` again in each clone, so that git can merge the notes.")
+    elif setup_problem(root):
+        typer.echo("Git's merges could not be set up. See that `git status` works, and .gitattributes is no link.")
     typer.echo('Write what your agent should know in MEMORY.md, then try: memsvc search "a question"')
 
 

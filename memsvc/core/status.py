@@ -10,24 +10,21 @@ from memsvc.errors import StorageError
 from memsvc.store.store import Store
 from memsvc.store.workspace.alerts import Alerts
 from memsvc.store.workspace.edits import TRACE
-from memsvc.store.workspace.git import GitHead
 from memsvc.store.workspace.journal import Turns
-from memsvc.store.workspace.layout import MEMORY
 from memsvc.store.workspace.ledger import LEDGER
 from memsvc.store.workspace.merges import (
     ATTRIBUTES,
     CONFLICT,
-    UNDONE,
+    UNMERGED,
     conflicts_in,
-    merges_itself,
+    setup_problem,
     state_files,
-    undone_lines,
+    unmarked_conflicts,
 )
 from memsvc.store.workspace.records import damaged_lines
 
 _LISTED_LINES = 5
 _REPAIR = "restore it from git or a backup, or delete it"
-_UNMERGED = "git will report conflicts when two machines write here; `memsvc init` adds the rules that merge them"
 
 
 def status(store: Store) -> Status:
@@ -70,8 +67,6 @@ def _in_state(store: Store) -> Iterator[FileProblem]:
 
 
 def _in_git(store: Store) -> Iterator[FileProblem]:
-    if (head := GitHead(store.layout.root)).file and not merges_itself(store.layout.root):
-        yield FileProblem(ATTRIBUTES, _UNMERGED)
-    undone = undone_lines(store.layout, head.stamp())
-    places = {(MEMORY, line): UNDONE for line in undone}
-    yield from (FileProblem(path, f"line {line} {why}") for (path, line), why in places.items())
+    if problem := setup_problem(store.layout.root):
+        yield FileProblem(ATTRIBUTES, problem)
+    yield from (FileProblem(path, UNMERGED) for path in unmarked_conflicts(store.layout))

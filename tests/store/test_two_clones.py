@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 
 import pytest
 from support import Workspace, snippets
@@ -17,7 +18,7 @@ def git(root, *arguments, check=True):
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
     env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_SYSTEM": os.devnull}
     return subprocess.run(
-        ["git", *identity, *arguments], cwd=root, env=env, check=check, capture_output=True, text=True
+        ["git", *identity, *arguments], cwd=root, env=env, check=check, capture_output=True, errors="replace"
     )
 
 
@@ -41,15 +42,27 @@ def notes(root):
 
 @pytest.fixture
 def first(workspace):
-    create_workspace(workspace.root)
     git(workspace.root, "init", "-b", "main")
+    create_workspace(workspace.root)
     return workspace.root
 
 
-def cloned(first, name="second"):
+def cloned(first, name="second", *, driver=True):
     commit(first)
     git(first.parent, "clone", first.name, name)
+    if driver:
+        assert create_workspace(first.parent / name)[-1] == "the merge driver in git's config"
     return first.parent / name
+
+
+def diverged(first, path, base, ours, theirs, **options):
+    """A clone that has `ours`, while `theirs` waits to be pulled."""
+    (first / path).write_bytes(base)
+    second = cloned(first, **options)
+    (second / path).write_bytes(ours)
+    (first / path).write_bytes(theirs)
+    commit(first, second)
+    return second
 
 
 @pytest.mark.parametrize("how", ["--no-rebase", "--rebase"])
@@ -68,93 +81,77 @@ def test_two_clones_write_correct_forget_and_merge(first, open_memory, how, dura
     commit(first, second)
     git(second, "pull", how)
     git(first, "pull", "--ff-only", str(second), "main")
-    assert "heron" in notes(first)  # That is how git unites lines.
+    assert "heron" not in notes(first)
     for memory in (here, there, open_memory(root=cloned(first, "third"))):
         text = served(memory, "staging database port, padlock heron statue, invoices, 打印机")
         assert all(kept in text for kept in ("6544", "Invoices go", "打印机"))
         assert not any(gone in text for gone in ("5433", "heron", *MARKERS))
-        assert "brought it back" in warnings(memory)
-        assert {hit.source for hit in memory.search("invoices 打印机").results} == {"agent"}
-    there.remember("The lift is serviced every April.")
-    assert "heron" not in notes(second)
-    assert "5433" not in (second / "MEMORY.md").read_text("utf-8")
-    assert not warnings(there)
+        assert not warnings(memory)
 
 
-def test_the_owners_own_lines_stay_away_but_are_not_deleted(first, workspace, open_memory):
-    workspace.write("MEMORY.md", "# Memory\n\n## Facts\n\n- The van is parked in bay 12.\n- The alarm word is heron.\n")
+@pytest.mark.parametrize("how", ["--no-rebase", "--rebase"])
+def test_two_clones_start_the_same_days_log(first, open_memory, how):
     here, there = open_memory(), open_memory(root=(second := cloned(first)))
-    here.remember("The van is parked in bay 31.", supersedes=here.search("van bay", passages=False).results[0].id)
-    here.forget(text="heron")
-    there.remember("Invoices go out on the third of each month.", durable=True)
+    path = here.remember("The lift is serviced every April.").path
+    there.remember("Invoices go out on the third of each month.")
     commit(first, second)
-    git(second, "pull", "--no-rebase")
-    there.remember("The lift is serviced every April.")
-    text = served(there, "van bay, alarm word")
-    assert ("bay 31" in text, "bay 12" in text, "heron" in text) == (True, False, False)
-    assert warnings(there).count("brought it back") == 2
-    assert "heron" in notes(second)
+    git(second, "pull", how)
+    lines = (second / path).read_text().splitlines()
+    assert [sum(line.startswith(start) for line in lines) for start in ("# ", "- The lift", "- Invoices")] == [1, 1, 1]
 
 
-def test_a_line_that_stands_twice_or_was_promoted_meanwhile_stays_forgotten(first, open_memory):
-    here = open_memory()
-    old = here.remember("The garden shed's padlock hides under the heron statue.")
-    there = open_memory(root=(second := cloned(first)))
-    here.forget(id=old.id)
-    there.pin(old.id)
-    log = second / old.path
-    log.write_text(log.read_text() + log.read_text().splitlines()[-1] + "\n")
-    commit(first, second)
-    git(second, "pull", "--no-rebase")
-    assert notes(second).count("heron") == 3
-    assert "heron" not in served(there, "padlock heron")
+@pytest.mark.parametrize(
+    ("encoding", "end"), [("utf-8-sig", "\n"), ("utf-8", "\r\n"), ("utf-16", "\r\n"), ("gbk", "\n")]
+)
+def test_a_line_deleted_by_hand_stays_deleted_in_any_encoding(first, encoding, end):
+    def saved(*items):
+        return f"# 记忆{end}{end}{''.join(f'- {item}{end}' for item in items)}".encode(encoding)
+
+    rent, code, car = "房租是每月九百欧元", "储物柜的密码是5521", "汽车是蓝色的"
+    second = diverged(first, "MEMORY.md", saved(rent, code), saved(rent), saved(rent, code, car))
+    git(second, "pull", "--rebase")
+    assert (second / "MEMORY.md").read_bytes() == saved(rent, car)
 
 
-@pytest.mark.parametrize("left", ["", "- The van is parked in bay 31.\n"])
-def test_a_hand_edit_that_the_union_undoes_is_reported(first, workspace, open_memory, left):
-    start = "# Memory\n\n## Facts\n\n- The office is in Porto.\n"
-    workspace.write("MEMORY.md", f"{start}- The van is parked in bay 12.\n")
-    there = open_memory(root=(second := cloned(first)))
-    workspace.write("MEMORY.md", start + left)
-    there.remember("Invoices go out on the third of each month.", durable=True)
-    commit(first, second)
-    assert not warnings(there)
-    git(second, "pull", "--no-rebase")
-    [warning] = there.status().warnings
-    assert warning.reason.startswith("line 6 was deleted or reworded")
-    (second / "MEMORY.md").write_text(start)
-    assert not warnings(there)
+@pytest.mark.parametrize("driver", ["there", "never set up", "gone"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_two_changes_of_one_line_are_a_reported_conflict(first, open_memory, driver, encoding):
+    versions = (f"- The van is parked in bay {bay}.\n".encode(encoding) for bay in (12, 31, 47))
+    second = diverged(first, "MEMORY.md", *versions, driver=driver != "never set up")
+    if driver == "gone":
+        command = git(second, "config", "merge.memsvc.driver").stdout.strip()
+        git(second, "config", "merge.memsvc.driver", command.replace(sys.executable, f"{sys.executable}-gone"))
+    assert git(second, "pull", "--no-rebase", check=False).returncode == 1
+    there = open_memory(root=second)
+    assert [(one.path, one.line) for one in there.check().concerns if one.kind == "merge"] == [("MEMORY.md", 1)]
+    assert "unfinished git merge" in warnings(there)
+    assert ("memsvc init" in warnings(there)) == (driver != "there")
+    if driver == "there" or encoding == "utf-8":  # To git itself, UTF-16 is binary.
+        text = served(there, "van bay")
+        assert [f"bay {bay}" in text for bay in (12, 31, 47)] == [False, True, True]
+        assert not any(marker in text for marker in MARKERS)
+    create_workspace(second)
+    assert "memsvc init" not in warnings(there)
 
 
-def test_without_a_merge_a_forgotten_line_may_be_written_again(first, workspace, memory):
-    for _ in range(2):
-        workspace.write("MEMORY.md", "- The alarm word is heron.\n")
-        commit(first)
-        assert "heron" in served(memory, "alarm word")
-        memory.forget(text="heron")
-
-
-@pytest.mark.parametrize("style", ["merge", "diff3"])
-def test_without_the_rules_both_sides_are_read_and_the_markers_reported(first, open_memory, style):
-    (first / ".gitattributes").unlink()
-    here = open_memory()
-    here.remember("The lift is serviced every April.", durable=True)
-    there = open_memory(root=(second := cloned(first)))
-    assert "memsvc init" in warnings(there)
-    for memory, thing in ((here, "Invoices"), (there, "Payslips")):
-        memory.remember(f"{thing} go out on the third of each month.", durable=True)
-        memory.remember(f"{thing} were printed twice by mistake in the mail room.")
-    commit(first, second)
-    assert git(second, "-c", f"merge.conflictStyle={style}", "pull", "--no-rebase", check=False).returncode
-    text = served(there, "invoices payslips HEAD")
-    assert all(f"{thing} {verb}" in text for thing in ("Invoices", "Payslips") for verb in ("go", "were"))
-    assert not any(marker in text for marker in MARKERS)
-    assert {hit.source for hit in there.search("invoices payslips", passages=False).results} == {"agent"}
-    places = [(one.path, one.line) for one in there.check().concerns if one.kind == "merge"]
-    assert len(places) == 3
-    for path, line in places:
-        assert (second / path).read_text("utf-8").splitlines()[line - 1].startswith("<<<<<<<")
-        assert f"{path}: line {line} is a marker" in warnings(there)
+def test_a_subfolder_of_a_worktree_with_odd_names(tmp_path, monkeypatch):
+    odd = 'it\'s 100%A "my" $notes'
+    (python := tmp_path / f"{odd} python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    python.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(python))
+    main, tree, note = tmp_path / "main", tmp_path / f"{odd} tree", f"{odd}/memory/{odd}.md"
+    (main / note).parent.mkdir(parents=True)
+    (main / note).write_text("- tea\n- rum\n")
+    (main / "memsvc.py").write_text("raise SystemExit(0)\n")
+    git(main, "init", "-b", "main")
+    commit(main)
+    git(main, "worktree", "add", "-b", "side", str(tree))
+    create_workspace(tree / odd)
+    (tree / note).write_text("- tea\n")
+    (main / note).write_text("- tea\n- rum\n- gin\n")
+    commit(main, tree)
+    git(tree, "merge", "main")
+    assert (tree / note).read_text() == "- tea\n- gin\n"
 
 
 def conflict(ours, theirs, base=None):
@@ -205,6 +202,10 @@ def test_a_conflict_is_no_edit_of_the_owners(workspace, memory):
     assert all(f"bay {number}" in memory.bootstrap().text for number in (12, 31, 47))
 
 
+def drivers(root, *paths):
+    return git(root, "check-attr", "merge", *paths).stdout.split()[2::3]
+
+
 @pytest.mark.parametrize("own", [b"*.png -diff", b"* text=auto\r\n", b"MEMORY.md merge=text\n", b"*.md merge=text\n"])
 def test_init_adds_the_rules_once_and_the_owners_own_win(first, workspace, memory, own):
     file = workspace.write(".gitattributes", own)
@@ -213,6 +214,28 @@ def test_init_adds_the_rules_once_and_the_owners_own_win(first, workspace, memor
     assert not create_workspace(first)
     assert own in file.read_bytes()
     assert not warnings(memory)
-    drivers = git(first, "check-attr", "merge", "state/ledger.jsonl", "MEMORY.md", "memory/people.md").stdout.split()
-    assert drivers[2::3][:2] == ["union", "text" if b"merge" in own else "union"]
-    assert drivers[-1] != "union"
+    assert drivers(first, "state/ledger.jsonl", "MEMORY.md") == ["union", "text" if b"merge" in own else "memsvc"]
+
+
+OLD_RULES = """\
+/USER.md merge=union
+# memsvc: where two machines add lines to these files, git keeps both.
+/state/ledger.jsonl merge=union
+/memory/**/[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*.md merge=union
+/memory/beliefs.md merge=text
+/MEMORY.md merge=union
+/tasks/**/FINDINGS.md merge=union
+/memory/shopping.md merge=union
+"""
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_init_replaces_its_own_union_rules_and_keeps_the_owners(first, workspace, memory, end):
+    workspace.write(".gitattributes", OLD_RULES.replace("\n", end).encode())
+    assert "bring deleted lines back" in warnings(memory)
+    assert create_workspace(first) == ["merge rules in .gitattributes"]
+    assert not create_workspace(first)
+    assert not warnings(memory)
+    assert drivers(first, "MEMORY.md", "memory/2026-01-05.md", "tasks/move/FINDINGS.md") == ["memsvc"] * 3
+    others = ("state/ledger.jsonl", "USER.md", "memory/shopping.md", "memory/beliefs.md")
+    assert drivers(first, *others) == ["union", "union", "union", "text"]

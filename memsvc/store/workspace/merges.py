@@ -1,39 +1,44 @@
-"""What git leaves in a workspace that two machines write to: conflict markers, and the rules that avoid them."""
+"""What git leaves in a workspace that two machines write to: conflict markers, and the setup that avoids them."""
 
+import os
 import re
-import subprocess
+import shlex
+import shutil
+import sys
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 
 from memsvc.errors import StorageError
 from memsvc.store.workspace.atomic import read_bytes, rewrite_file
 from memsvc.store.workspace.blocks import fenced_ranges
-from memsvc.store.workspace.layout import MEMORY, Layout
+from memsvc.store.workspace.git import GitHead, run_git
+from memsvc.store.workspace.layout import Layout
 from memsvc.text.encoding import split_lines
 
 ATTRIBUTES = ".gitattributes"
 CONFLICT = "is a marker of an unfinished git merge; keep the lines that hold, delete the markers, and commit"
-UNDONE = (
-    "was deleted or reworded on one machine, and a git merge has brought it back; delete it, or reword it if it holds"
-)
-_GIT_SECONDS, _COMMITS = 5, 200
-# Not USER.md, contracts, plans or topic notes: people reword those, and should see where two wordings meet.
-_UNITED = (
-    "/state/ledger.jsonl",
-    "/state/snapshots/*.md",
-    "/state/locks/*.jsonl",
-    "/journal/*.jsonl",
+UNMERGED = "is in an unfinished git merge and may hold only one side; see `git status`, keep what holds, and commit"
+DRIVER_CONFLICT = 3  # Python itself exits with 1 or 2 when the driver cannot run.
+_DRIVER_KEY = "merge.memsvc.driver"
+_HEADER = b"# memsvc: how git merges these files. Run `memsvc init` once in each clone. Rules further down win."
+_TASK_NOTES = tuple(f"/tasks/**/{name}.md" for name in ("FINDINGS", "DECISIONS", "CHECKPOINTS", "LEARNINGS"))
+_RULES = {
+    # Whoever reads these takes the later of two records.
+    **dict.fromkeys(("/state/ledger.jsonl", "/state/snapshots/*.md", "/state/locks/*.jsonl"), "union"),
+    "/journal/*.jsonl": "union",
+    # Not contracts, plans or numbered steps, where two additions need a person's eye.
+    **dict.fromkeys(("/MEMORY.md", "/USER.md", "/memory/**/*.md", *_TASK_NOTES), "memsvc"),
+}
+# Version 0.2 gave all of these `merge=union`.
+_OLD_HEADER = b"# memsvc: where two machines add lines to these files, git keeps both."
+_OLD_PATTERNS = {
+    *_RULES.keys() - {"/USER.md", "/memory/**/*.md"},
     "/memory/**/[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*.md",
     "/memory/beliefs.md",
-    "/MEMORY.md",
-    "/tasks/**/FINDINGS.md",
-    "/tasks/**/DECISIONS.md",
-    "/tasks/**/CHECKPOINTS.md",
-    "/tasks/**/LEARNINGS.md",
-)
+}
 _MARKER = re.compile(r"(?:<{7}|\|{7}|>{7})(?: .*)?|={7}\s*")
 # Without its partner, only a line that looks just like git's own is a marker. Mail quotes with `>` too.
 _LONE_MARKER = re.compile(r"[<>]{7} (?:\S+|(?:parent of )?[\da-f]{7,} \(.*\)|Updated upstream|Stashed changes)\s*")
@@ -78,54 +83,30 @@ def without_conflicts(lines: list[str]) -> list[str]:
     return ["" if number in gone else line for number, line in enumerate(lines)] if gone else lines
 
 
-def markers_in(layout: Layout) -> Iterator[tuple[str, int]]:
-    """The path and first line, from 1, of each conflict in the notes and in memsvc's own files."""
+def unfinished_merges(layout: Layout) -> Iterator[tuple[str, int, str]]:
+    """The path, first line (from 1) and description of each conflict in the notes and in memsvc's own files."""
     for path in sorted({*layout.scan().stamps, *state_files(layout), "AGENTS.md"}):
-        with suppress(FileNotFoundError, StorageError):  # `status` names a file that cannot be read.
-            if "<<<<<<<" in (text := layout.read(path).text) or ">>>>>>>" in text:
-                yield from ((path, conflict.markers[0] + 1) for conflict in conflicts_in(split_lines(text)))
+        yield from ((path, line, CONFLICT) for line in _marked_lines(layout, path))
+    yield from ((path, 1, UNMERGED) for path in unmarked_conflicts(layout))
 
 
-def undone_lines(layout: Layout, history_stamp: str | None) -> list[int]:
-    """The lines of MEMORY.md, from 1, that stand although the last commit to touch them removed them.
-
-    Git's union keeps a removed line if the other side wrote right beside it, and no ledger knows of a person's edit.
-    """
-    try:
-        lines = split_lines(layout.read(MEMORY).text)
-    except (FileNotFoundError, StorageError):
-        return []
-    removed = _last_removed(layout.root, (layout.stamp(MEMORY), history_stamp))
-    is_said = (any(map(str.isalnum, line)) and not line.startswith("#") and line in removed for line in lines)
-    return [number for number, is_back in enumerate(is_said, start=1) if is_back]
+def markers_in(layout: Layout) -> Iterator[tuple[str, int]]:
+    return ((path, line) for path, line, _ in unfinished_merges(layout))
 
 
-@lru_cache(maxsize=32)
-def _last_removed(root: Path, _stamps: object) -> set[str]:
-    # The options keep git from running any program that the repository's own config names.
-    git, plain = ["git", "-c", "core.fsmonitor=false"], ["--no-textconv", "--no-ext-diff", "--no-color"]
-    log = [
-        "log",
-        *plain,
-        "--no-show-signature",
-        "--no-merges",
-        "--full-history",
-        "--topo-order",
-        f"-{_COMMITS}",
-        "-pU0",
-    ]
-    try:
-        committed, changes = (
-            subprocess.run([*git, *words], cwd=root, capture_output=True, timeout=_GIT_SECONDS, check=True).stdout
-            for words in (["cat-file", "blob", f"HEAD:./{MEMORY}"], [*log, "--format=", "--", MEMORY])
-        )
-    except (OSError, subprocess.SubprocessError):
-        return set()
-    signs: dict[str, str] = {}
-    for commit in changes.decode("utf-8", "replace").split("\ndiff --git "):
-        for line in sorted(line for line in split_lines(commit) if line.startswith(("+", "-"))):  # A move is a "+".
-            signs.setdefault(line[1:], line[0])
-    return {line for line in split_lines(committed.decode("utf-8", "replace")) if signs.get(line) == "-"}
+def unmarked_conflicts(layout: Layout) -> list[str]:
+    """Git puts no markers into UTF-16, or into a file that one side has deleted."""
+    listed = run_git(layout.root, "ls-files", "--unmerged", "-z", "--", "*.md") if GitHead(layout.root).file else None
+    paths = {os.fsdecode(row.partition(b"\t")[2]) for row in (listed or b"").split(b"\0") if row}
+    notes = paths & layout.scan().stamps.keys() if paths else ()
+    return [path for path in sorted(notes) if not _marked_lines(layout, path)]
+
+
+def _marked_lines(layout: Layout, path: str) -> list[int]:
+    with suppress(FileNotFoundError, StorageError):  # `status` names a file that cannot be read.
+        if "<<<<<<<" in (text := layout.read(path).text) or ">>>>>>>" in text:
+            return [conflict.markers[0] + 1 for conflict in conflicts_in(split_lines(text))]
+    return []
 
 
 def state_files(layout: Layout) -> list[str]:
@@ -133,31 +114,70 @@ def state_files(layout: Layout) -> list[str]:
     return sorted(layout.relative(file) for pattern in patterns for file in layout.absolute("state").glob(pattern))
 
 
-def merges_itself(root: Path) -> bool:
-    try:
-        return _UNITED[0] not in _missing(read_bytes(root / ATTRIBUTES))
-    except OSError:
+def setup_problem(root: Path) -> str | None:
+    """Why git would not merge this workspace's notes by entries."""
+    if not GitHead(root).file:
+        return None
+    with suppress(OSError):
+        attributes = read_bytes(root / ATTRIBUTES)
+        if _without_old_rules(attributes) != attributes:
+            return "a git merge can bring deleted lines back; run `memsvc init` to replace the old rules, and commit"
+        if _missing(attributes):
+            return "git will report conflicts when two machines write here; run `memsvc init` to add the merge rules"
+    with suppress(ValueError, IndexError):
+        if shutil.which(shlex.split(_driver(root))[0]):
+            return None
+    return "this clone lacks memsvc's merge driver, so git will report needless conflicts; run `memsvc init` here"
+
+
+def add_merge_driver(root: Path) -> bool:
+    """Whether it was missing or another. Git keeps it in the clone's own config, which is never pushed."""
+    python = shlex.quote(Path(sys.executable).as_posix()).replace("%", "%%")
+    # Git takes a driver that cannot start for a conflict, and leaves our side without markers. So its own merge
+    # steps in. -P keeps a `memsvc` folder in the repository from being imported.
+    command = (
+        f"{python} -P -m memsvc.store.workspace.merge_driver %O %A %B %P; case $? in 0) ;; {DRIVER_CONFLICT}) exit 1;; "
+        "*) git merge-file -L ours -L base -L theirs %A %O %B || exit 1;; esac"
+    )
+    if not GitHead(root).file or _driver(root) == command:
         return False
+    return run_git(root, "config", "--local", "--replace-all", _DRIVER_KEY, command) is not None
+
+
+def _driver(root: Path) -> str:
+    return os.fsdecode(run_git(root, "config", "--get", _DRIVER_KEY) or b"").strip()
 
 
 def add_merge_rules(root: Path) -> bool:
-    """Whether any was missing. A pattern that the owner has given a merge rule keeps it."""
+    """Whether any was missing or old. They go first, since the last rule wins and that must stay the owner's."""
 
-    def extended(old: bytes) -> bytes:
-        if not (missing := _missing(old)):
-            return old
+    def renewed(old: bytes) -> bytes:
+        if not (missing := _missing(own := _without_old_rules(old))):
+            return own
         end = b"\r\n" if b"\r\n" in old else b"\n"
-        rules = ["# memsvc: where two machines add lines to these files, git keeps both."]
-        new = b"".join(line.encode() + end for line in [*rules, *(f"{pattern} merge=union" for pattern in missing)])
-        if re.search(rb"\s[-!]?(?:merge|binary)\b", old):  # The last rule wins, and that must stay the owner's.
-            return new + old.removeprefix(b"\xef\xbb\xbf")
-        return old + (b"" if old.endswith(b"\n") or not old else end) + new
+        rules = [_HEADER, *(f"{pattern} merge={_RULES[pattern]}".encode() for pattern in missing)]
+        return b"".join(rule + end for rule in rules) + own.removeprefix(BOM_UTF8).removeprefix(_HEADER + end)
 
-    file = root / ATTRIBUTES
-    return not file.is_symlink() and bool(_missing(read_bytes(file))) and rewrite_file(file, extended)
+    if (file := root / ATTRIBUTES).is_symlink():
+        return False
+    return renewed(before := read_bytes(file)) != before and rewrite_file(file, renewed)
+
+
+def _without_old_rules(attributes: bytes) -> bytes:
+    """They stand under their comment. The same rule above it, or a second time, is the owner's."""
+    kept, expected = [], set[str]()
+    for line in attributes.splitlines(keepends=True):
+        pattern, _, rule = line.decode("utf-8", "replace").strip().partition(" ")
+        if line.removeprefix(BOM_UTF8).strip() == _OLD_HEADER:
+            expected = set(_OLD_PATTERNS)
+            continue
+        if pattern not in expected or rule.strip() != "merge=union":
+            kept.append(line)
+        expected.discard(pattern)
+    return b"".join(kept)
 
 
 def _missing(attributes: bytes) -> list[str]:
     rules = (line.split() for line in attributes.decode("utf-8-sig", "replace").splitlines())
     known = {words[0].lstrip("/") for words in rules if any("merge" in word for word in words[1:])}
-    return [pattern for pattern in _UNITED if pattern.lstrip("/") not in known]
+    return [pattern for pattern in _RULES if pattern.lstrip("/") not in known]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from memsvc.config import SETTINGS_FILE
 from memsvc.errors import StorageError
-from memsvc.store.workspace.merges import ATTRIBUTES, add_merge_rules
+from memsvc.store.workspace.merges import ATTRIBUTES, add_merge_driver, add_merge_rules
 
 _FILES = {
     "MEMORY.md": "# Memory\n\n## Preferences\n\n## Facts\n\n## Decisions\n",
@@ -13,7 +13,7 @@ _FILES = {
 
 
 def create_workspace(root: Path) -> list[str]:
-    """Add what is missing, change no line that exists, and return what was added."""
+    """Add what is missing, change no line of the owner's, and return what was added."""
     created = []
     try:
         if not (root / "memory").exists():
@@ -26,6 +26,8 @@ def create_workspace(root: Path) -> list[str]:
                 created.append(name)
         if add_merge_rules(root):
             created.append(f"merge rules in {ATTRIBUTES}")
+        if add_merge_driver(root):
+            created.append("the merge driver in git's config")
     except OSError as error:
         raise StorageError(f"cannot make a workspace in {root}: {error.strerror}; choose a writable folder") from error
     return created
