@@ -67,7 +67,7 @@ if TYPE_CHECKING:
     from memsvc.hosts.tools import call_tool, tool_schemas
     from memsvc.models.embedder import Embedder
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Archived",
     "Bootstrap",

@@ -17,8 +17,8 @@ _PANELS = {
     "Write": dict.fromkeys(("remember", "flush", "review", "notes"), "notes") | {"import": "importing"},
     "Go on with work": dict.fromkeys(("bootstrap", "context", "compact", "snapshot"), "context")
     | {"once": "tasks", "locks": "tasks", "task": "tasks"},
-    "Look after": dict.fromkeys(("dream", "archive", "check"), "upkeep")
-    | {"forget": "forget", "restore": "context", "pin": "context", "eval": "eval"},
+    "Look after": dict.fromkeys(("dream", "archive", "check", "restore"), "upkeep")
+    | {"forget": "forget", "pin": "context", "eval": "eval"},
 }
 _NAMED_OTHERWISE = {"context": "turn_context", "eval": "evaluate", "task": "app", "token": "app", "notes": "app"}
 _NAMED_OTHERWISE |= {"import": "import_conversations"}

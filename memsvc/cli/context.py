@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from memsvc.api.results import Restored, Snapshot, Todos
+from memsvc.api.results import Snapshot, Todos
 from memsvc.cli.notes import transcript_in
 from memsvc.cli.options import Agent, Json, Project, Workspace, opened
 from memsvc.cli.output import dim, place_of, printable, show
@@ -135,30 +135,6 @@ def snapshot(
             agent=agent, task=task, action=action, result=result, next=next_step, questions=asked, project=project
         )
     show(state, as_json, _snapshot_lines)
-
-
-def restore(
-    context: typer.Context,
-    apply: Annotated[bool, typer.Option("--apply", help="Restore. Without it nothing changes.")] = False,
-    only: Annotated[list[str] | None, typer.Option(help="An id or a path from the list. May be repeated.")] = None,
-    agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
-) -> None:
-    """Bring back log lines that a correction retired only for having the same words on another day."""
-    with opened(context, workspace) as memory:
-        show(memory.restore(apply=apply, only=only or None, agent=agent), as_json, _restored_lines)
-
-
-def _restored_lines(result: Restored) -> Iterator[str]:
-    for line in result.entries:
-        yield f"{place_of(line.path, line.line)}  {printable(line.text)} {dim(f'[id {line.id}]')}"
-    if not result.entries:
-        yield "Nothing to restore."
-    else:
-        yield (
-            f"Restored: {len(result.entries)}" if result.applied else "Nothing was changed. Restore them with --apply."
-        )
 
 
 def _todo_lines(todos: Todos) -> Iterator[str]:

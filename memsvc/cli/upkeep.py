@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from memsvc.api.results import Archived, Checked, Dream, ReviewItem, Story
+from memsvc.api.results import Archived, Checked, Dream, Restored, ReviewItem, Story
 from memsvc.cli.options import Agent, DryRun, Json, Workspace, opened
 from memsvc.cli.output import dim, place_of, printable, show, strong
 
@@ -108,3 +108,27 @@ def _check_lines(result: Checked) -> Iterator[str]:
         yield from (f"  {printable(text)}" for text in (concern.text, concern.other and concern.other.text) if text)
     if not result.concerns:
         yield "No conflicts, duplicates, secrets or oversized files."
+
+
+def restore(
+    context: typer.Context,
+    apply: Annotated[bool, typer.Option("--apply", help="Restore. Without it nothing changes.")] = False,
+    only: Annotated[list[str] | None, typer.Option(help="An id or a path from the list. May be repeated.")] = None,
+    agent: Agent = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Bring back log lines that a correction retired only for having the same words on another day."""
+    with opened(context, workspace) as memory:
+        show(memory.restore(apply=apply, only=only or None, agent=agent), as_json, _restored_lines)
+
+
+def _restored_lines(result: Restored) -> Iterator[str]:
+    for line in result.entries:
+        yield f"{place_of(line.path, line.line)}  {printable(line.text)} {dim(f'[id {line.id}]')}"
+    if not result.entries:
+        yield "Nothing to restore."
+    else:
+        yield (
+            f"Restored: {len(result.entries)}" if result.applied else "Nothing was changed. Restore them with --apply."
+        )
