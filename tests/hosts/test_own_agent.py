@@ -102,7 +102,7 @@ def test_a_reply_marks_sources_outdated_lines_headers_and_repeats(workspace, mem
     workspace.write("MEMORY.md", "- The kiln fires at cone 9.\n")
     text = search(memory, "kiln cone", minScore=0)
     assert "MEMORY.md#L1 (standing note, " in text
-    assert re.search(r"cone 6\. \[id \w+, outdated, replaced by MEMORY.md:1\]", text)
+    assert re.search(r'cone 6\. \[id \w+, MEMORY.md changed this on \S+ to "The kiln fires at cone 9', text)
 
     said = ["Slip is thin. <!-- m:abcdef0121 fact user -->", "Slip dries. <!-- m:abcdef0122 fact agent -->"]
     said += ["Slip is on sale. <!-- m:abcdef0123 fact tool -->"]

@@ -16,7 +16,7 @@ NAMES = """
     Client Memory Embedder connect call_tool tool_schemas
     DateRange Excerpt FileProblem Hit HitEntry ReindexResult SearchResult Status
     Archived Change Checked Concern Dream Flushed Forgotten Move Origin Promotion Reference Remembered Remnant
-    Review ReviewItem SavedNote Story NotePrompt Redone Todo Todos Projects
+    Review ReviewItem SavedNote Story NotePrompt Redone Restored Todo Todos Projects
     Bootstrap Compacted Context Omission Checkpoint Decision Finding
     Lock LockList Snapshot Step Task TaskList TaskSummary
 """
@@ -39,7 +39,9 @@ COMMANDS = {
     "notes redo": "--apply --defer --json",
     "review": "--accept --reject --agent --json",
     "why": "--json",
-    "forget": "--id --text --dry-run --force --only --preview --yes --agent --json",
+    "forget": "--id --text --dry-run --force --only --preview --yes --session --project --since --until"
+    " --agent --json",
+    "restore": "--apply --only --agent --json",
     "dream": "--apply --defer --agent --json",
     "archive": "--days --dry-run --agent --json",
     "check": "--json",
@@ -79,7 +81,7 @@ ROUTES = {
     "PUT": "/snapshot",
     "POST": """
         /search /reindex /remember /flush /forget /dream /archive /review/{id}/accept /review/{id}/reject
-        /notes /notes/take /notes/prompt /notes/redo /pin
+        /notes /notes/take /notes/prompt /notes/redo /pin /restore
         /context /compact /tasks /tasks/{name}/done /tasks/{name}/note /tasks/{name}/add /tasks/{name}/skip
         /tasks/{name}/split /tasks/{name}/decide /tasks/{name}/checkpoint /tasks/{name}/close
         /locks/{name}/acquire /locks/{name}/finish /locks/{name}/release
