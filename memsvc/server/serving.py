@@ -21,6 +21,7 @@ from memsvc.core.memory import Memory
 from memsvc.errors import ConfigError, MemsvcError, ServerError
 from memsvc.models.local.onnx_runtime import share_freed_memory
 from memsvc.server.access import ManyWorkspaces
+from memsvc.server.accounts import OwnAccountOnly
 from memsvc.server.app import app_for, create_app
 from memsvc.server.pool import Pool
 from memsvc.server.server_lock import ServerLock
@@ -47,7 +48,7 @@ def serve(
         port = listener.getsockname()[1]
         app = create_app(memory, token=settings.token, public=public, instance=instance)
         activity = Activity(app)
-        server = _server_of(activity)
+        server = _server_of(activity if settings.token else OwnAccountOnly(activity))
         memory.watch()
         reachable = {"host": _ALL_INTERFACES.get(host, host), "port": port}
         lock.announce({**reachable, "instance": instance, "transient": idle_exit is not None})
