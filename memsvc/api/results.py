@@ -410,7 +410,6 @@ class Snapshot:
     result: str | None = None
     next: str | None = None
     questions: list[str] = field(default_factory=list)
-    inferred: list[str] = field(default_factory=list)  # the fields that a flush took from the conversation
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ from memsvc.core.search.projects import list_projects
 from memsvc.core.search.searcher import Searcher
 from memsvc.core.status import status
 from memsvc.core.tasks.locks import Locks
-from memsvc.core.tasks.snapshots import record_snapshot
+from memsvc.core.tasks.snapshots import record_snapshot, remove_copied_turns
 from memsvc.core.tasks.tasks import Tasks
 from memsvc.models.choice import embedder_for
 from memsvc.models.embedder import Embedder
@@ -68,6 +68,7 @@ class Memory(Operations):
         self._store = open_store(settings, embedder)
         self._closed = threading.Event()
         self._llm = LanguageModel(settings, llm, self._closed)
+        remove_copied_turns(self._store)
         self._searcher = Searcher(self._store)
         self._relevance = Relevance(self._store.indexer.embedding)
         store, notes = self._store, NotesJob(self._store, self.search, self._llm.batch_tokens)

@@ -145,7 +145,7 @@ def test_two_terminals_resume_their_own_work(memory):
         memory.tasks.new("checkout", project=LEDGER)
 
 
-def test_a_snapshot_that_names_no_project_holds_everywhere_unless_it_was_guessed(memory):
+def test_a_snapshot_that_names_no_project_holds_everywhere(memory):
     memory.flush("old", [{"role": "user", "content": "Look at the checkout again"}])
     memory.snapshot(next="Ring the bank")
     assert (memory.snapshot(project=SHOP).next, memory.snapshot(project=SHOP).task) == ("Ring the bank", None)

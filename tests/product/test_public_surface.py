@@ -39,8 +39,7 @@ COMMANDS = {
     "notes redo": "--apply --defer --json",
     "review": "--accept --reject --agent --json",
     "why": "--json",
-    "forget": "--id --text --dry-run --force --only --preview --yes --session --project --since --until"
-    " --agent --json",
+    "forget": "--id --text --dry-run --force --only --preview --yes --session --project --since --until --agent --json",
     "restore": "--apply --only --agent --json",
     "dream": "--apply --defer --agent --json",
     "archive": "--days --dry-run --agent --json",

@@ -11,7 +11,7 @@ from memsvc.core.capture.note_taking import NoteTaker
 from memsvc.core.capture.recent import Recent
 from memsvc.core.capture.turn_records import Redactor, TurnIds, noted_turns, turn_record
 from memsvc.core.capture.turns import Turn
-from memsvc.core.tasks.snapshots import fill_from_turns
+from memsvc.core.tasks.snapshots import expire_next_step
 from memsvc.store.store import Store
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal import RULES
@@ -90,7 +90,7 @@ def _journal_turns(files: Files, conversation: _Conversation, author: Author) ->
         noted = noted_turns(history)
         files.journal.mark([record["id"] for record in new if record["id"] in noted], RULES, author)
         if waiting:
-            fill_from_turns(files, author, list(waiting.values()))
+            expire_next_step(files, author, list(waiting.values()))
     return [key for key in ids if journaled.waits(key)], len(new)
 
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from itertools import groupby, islice
-from typing import Any
 
 from memsvc.api.results import Bootstrap
 from memsvc.core.context.display import project_label, shown
@@ -29,7 +28,6 @@ from memsvc.store.workspace.records import Author
 from memsvc.text.budget import count_tokens
 from memsvc.text.dates import AmbiguousDateError, find_date
 from memsvc.text.forgotten import is_all_forgotten
-from memsvc.text.phrases import without_speaker
 
 _LOG_LINES = 12
 _LOGS = 4
@@ -51,7 +49,6 @@ def bootstrap(
     read = _Reading(files, author.project)
     plan = current_task(files, author, task, read.problems)
     others = [f"- {name}" for name in open_names(files, author.project) if not plan or name != plan.name]
-    logs = read.logs()
     believed = read.by_worth(*reversed(BELIEF_FILES), OVERFLOW) if beliefs else []
     contracts = [item for item, _ in _items(read.entries(*files.layout.notes_under("contracts")))]
     pinned = [item for item, entry in believed if entry.importance == PINNED]
@@ -68,7 +65,7 @@ def bootstrap(
         Section("Beliefs", unpinned, 0.3, "memory_get MEMORY.md, or memory_search", lists_groups=True),
         Section("AGENTS.md", instructions, 0.15, "read that file"),
         Section("Other open tasks", [Item(line) for line in others], 0.03, "memsvc task show"),
-        logs,
+        read.logs(),
     ]
     unread = Section("Not readable", [Item(f"- {text}") for text in dict.fromkeys(read.problems)], 0.1, "memsvc status")
     time, nonce = files.settings.local().isoformat(timespec="minutes"), secrets.token_hex(3)
@@ -108,7 +105,6 @@ class _Reading:
         self._files = files
         self._project = project
         self._entries: dict[str, list[Entry]] = {}
-        self._corrected: list[str] = []
         self.problems: list[str] = []
 
     def entries(self, *paths: str) -> list[Entry]:
@@ -123,24 +119,9 @@ class _Reading:
         return [entry for path in paths for entry in self._entries[path] if holds_in(entry.project, self._project)]
 
     def snapshot(self, author: Author) -> Section:
-        """After `logs`, since a field that a flush guessed may repeat a line that has been corrected since."""
         lines = []
         try:
-            snapshot = read_snapshot(self._files, author)
-            # A correction leaves no old words to compare with, so any that touches a conversation counts.
-            history = self._files.ledger.history()
-            is_outdone = any(
-                record["time"] >= (snapshot.time or "") and history.origins(str(record.get("entry")))
-                for record in history.records
-                if record["kind"] == "superseded"
-            )
-            stale: dict[str, Any] = {
-                name: None
-                for name in snapshot.inferred
-                if isinstance(text := getattr(snapshot, name, None), str)
-                and (is_outdone or any(old in text for old in self._corrected))
-            }
-            lines = list(snapshot_lines(replace(snapshot, **stale)))
+            lines = snapshot_lines(snapshot := read_snapshot(self._files, author))
             lines += [f"- Updated: {snapshot.time}"] if lines and snapshot.time else []
         except StorageError as error:
             self.problems.append(str(error))
@@ -197,9 +178,7 @@ class _Reading:
                 entries[:0] = [entry for entry in self.entries(path) if entry.importance and entry.id not in gone]
                 routine = routine_ids(self.entries(*(name for _, name in dated if name in self._entries)))
                 entries = [entry for entry in entries if entry.id not in routine]
-                self._corrected += [without_speaker(entry.body) for entry in self.entries(path) if entry.id in retired]
         remarks = {entry: remark_on_repeat(entry, edits, history) for entry in entries[-_LOG_LINES:]}
-        self._corrected += [without_speaker(entry.body) for entry, remark in remarks.items() if remark]
         entries = [
             replace(entry, snippet=f"{entry.snippet} [{remark.text}]") if remark else entry
             for entry, remark in remarks.items()

@@ -145,8 +145,7 @@ def _planned(task: Task | None, snapshot: Snapshot, exchanges: Sequence[Exchange
         yield Point(NEXT, f"Step {task.next.number} of {task.name}: {task.next.text}")
     elif snapshot.next and not _is_overtaken(snapshot.next, exchanges):
         yield Point(NEXT, snapshot.next)
-    if "questions" not in snapshot.inferred:
-        yield from (Point(QUESTIONS, question) for question in snapshot.questions)
+    yield from (Point(QUESTIONS, question) for question in snapshot.questions)
     if task:
         yield from (Point(CONSTRAINTS, constraint) for constraint in task.constraints)
         yield from (Point(DECISIONS, decision_line(one), one.id) for one in reversed(task.decisions))

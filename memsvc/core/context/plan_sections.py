@@ -6,7 +6,6 @@ from memsvc.core.context.packing import Item, Section
 from memsvc.core.tasks.reading import open_names, progress, read_task
 from memsvc.core.tasks.snapshots import read_snapshot, snapshot_lines
 from memsvc.errors import NotFoundError, StorageError
-from memsvc.store.workspace.annotations import INFERRED
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.layout import task_file
 from memsvc.store.workspace.records import Author
@@ -49,8 +48,7 @@ def turn_sections(
     task = current_task(files, author, named, problems)
     sections = [*([plan_section(task, whole=plan_mode)] if task else []), *([PLAN_RULES] * plan_mode)]
     if with_snapshot:
-        # Within a conversation, a guess from that conversation says nothing new.
-        lines = [line for line in snapshot_lines(read_snapshot(files, author)) if INFERRED not in line]
+        lines = snapshot_lines(read_snapshot(files, author))
         sections.append(Section("Snapshot", [Item(line) for line in lines], 0.2, "memsvc snapshot"))
     return sections
 

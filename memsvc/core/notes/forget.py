@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
 
 from memsvc.api.results import Forgotten, Reference
 from memsvc.core.notes.forgetting.places import NOTE_SUFFIXES
@@ -22,7 +21,6 @@ from memsvc.core.notes.forgetting.target import (
 from memsvc.core.notes.markers import Marker, salt_of
 from memsvc.errors import InputError
 from memsvc.store.store import Store
-from memsvc.store.workspace.annotations import INFERRED
 from memsvc.store.workspace.edits import TRACE
 from memsvc.store.workspace.entries import fingerprint, id_in_file
 from memsvc.store.workspace.ledger import LEDGER
@@ -62,7 +60,7 @@ def forget(
             raise InputError("preview", "does not match the places that hold this now; look again with a dry run")
         chosen = set(listed.removed if only is None else _chosen(listed, only))
         if preview or only is not None:  # Nothing else goes, even if a file is saved meanwhile.
-            plan = Plan(store, target, partial(_is_chosen, chosen, {*listed.removed, *listed.similar}))
+            plan = Plan(store, target, lambda place, _: place in chosen)
         if dry_run:
             return Forgotten(plan.removed, find_remnants(store, target, plan.files, True), True, token, plan.similar)
         if (count := sum(place.path not in (LEDGER, TRACE) for place in plan.removed)) > FORCE_ABOVE and not force:
@@ -110,12 +108,6 @@ def _chosen(listed: Plan, only: Sequence[str]) -> list[Reference]:
     if unknown := [name for name in only if name not in known]:
         raise InputError("only", f"{unknown[0][:200]!r} is not listed; give an id, a path or PATH:LINE from a dry run")
     return [place for name in only for place in known[name]]
-
-
-def _is_chosen(chosen: set[Reference], listed: set[Reference], place: Reference, is_alike: bool) -> bool:
-    """A snapshot's copy of a turn follows that turn, also where the turn was only a look-alike."""
-    is_copy = place.path.startswith("state/") and INFERRED in place.text and not is_alike
-    return place in chosen or (is_copy and place not in listed)
 
 
 def _marker(target: Target, plan: Plan, is_whole: bool, now: datetime) -> Marker:

@@ -1,8 +1,9 @@
-"""state/snapshots/AGENT.md: where each agent stands."""
+"""state/snapshots/AGENT.md: where each agent says it stands. These files go into git, so no turn is copied there."""
 
 import re
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from itertools import dropwhile
@@ -13,20 +14,18 @@ from memsvc.core.capture.turns import Turn
 from memsvc.core.tasks.reading import open_names
 from memsvc.core.tasks.storable import file_stem, storable_line, storable_lines
 from memsvc.errors import StorageError
-from memsvc.store.workspace.annotations import INFERRED
 from memsvc.store.workspace.bullets import inline, unescaped
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.records import FORMAT, Author
-from memsvc.text.budget import sentences
 from memsvc.text.encoding import with_plain_spaces
 from memsvc.text.terms import content_terms
 
 DEFAULT_AGENT = "default"
 FIELDS = ("task", "action", "result", "next")
-_LINE = re.compile(rf"[-*+] \**(updated|task|action|result|next|question)({re.escape(INFERRED)})?\**[:：]\**(.*)", re.I)
+_LINE = re.compile(r"[-*+] \**(updated|task|action|result|next|question)\**[:：]\**(.*)", re.I)
+_COPIED = re.compile(r"[-*+] \**\w+ \(from the conversation\)\**[:：]")
 _VERSION = re.compile(r"<!-- memsvc snapshot (\d{1,6}) -->")
-_INFERRED_CHARS = 300
 
 
 def snapshot_path(agent: str | None, project: str | None = None) -> str:
@@ -40,9 +39,7 @@ def read_snapshot(files: Files, author: Author) -> Snapshot:
     if not author.project:
         return general
     own = _parsed(author.agent, files.lines_of(snapshot_path(author.agent, author.project)))
-    unsaid: dict[str, Any] = {key: [] if key == "questions" else None for key in general.inferred}
-    said = replace(general, **unsaid, inferred=[])
-    return said if snapshot_lines(said) and (said.time or "") > (own.time or "") else own
+    return general if snapshot_lines(general) and (general.time or "") > (own.time or "") else own
 
 
 def record_snapshot(files: Files, author: Author, questions: Sequence[str] | None, **texts: str | None) -> Snapshot:
@@ -63,41 +60,35 @@ def write_snapshot(files: Files, author: Author, **given: Any) -> Snapshot:
 
     def edit(lines: list[str]) -> list[str]:
         old = _parsed(author.agent, lines)
-        if old.task and given.get("task", old.task) != old.task and "task" not in old.inferred:
+        if old.task and given.get("task", old.task) != old.task:
             old = Snapshot(old.agent)
-        new = replace(old, **given, inferred=[key for key in old.inferred if key not in given])
+        new = replace(old, **given)
         return _lines(new, author) + ([] if "next" in given else [line for line in _seen_mark(new) if line in lines])
 
     files.writer.rewrite(snapshot_path(author.agent, author.project), edit)
     return read_snapshot(files, author)
 
 
-def fill_from_turns(files: Files, author: Author, turns: Sequence[Turn]) -> None:
-    """A guess fills only what the agent has not said itself. Tool output is left out, since it is not trusted.
-
-    Work that is known to have come after the next step was set clears it, unless it is the step of an open plan.
-    """
-
-    def last(role: str) -> str:
-        said = (turn.text for turn in reversed(turns) if turn.role == role and len(content_terms(turn.text)) > 1)
-        return _opening(next(said, ""))
-
-    is_waiting = bool(turns) and turns[-1].role == "assistant" and turns[-1].text.endswith(("?", "？"))
-    guesses = {"task": last("user"), "action": last("tool_call"), "result": last("assistant")}
-    questions = [_opening(sentences(turns[-1].text)[-1])] if is_waiting else []
+def expire_next_step(files: Files, author: Author, turns: Sequence[Turn]) -> None:
+    """Work that is known to have come after the next step was set clears it, unless it is the step of an open plan."""
 
     def edit(lines: list[str]) -> list[str]:
         old = _parsed(author.agent, lines)
-        known: dict[str, Any] = {key: guess for key, guess in guesses.items() if guess} | {"questions": questions}
-        taken = {key: value for key, value in known.items() if key in old.inferred or not getattr(old, key)}
-        new = replace(old, **taken, inferred=[*old.inferred, *taken])
-        is_seen = all(line in lines for line in _seen_mark(old))
-        if old.next and _is_work(turns if is_seen else _since(old.time, turns)) and old.task not in open_names(files):
-            new = replace(new, next=None)
-        is_same = is_seen and replace(new, inferred=old.inferred) == old
-        return lines if is_same else _lines(new, author) + _seen_mark(new)
+        unseen = [line for line in _seen_mark(old) if line not in lines]
+        if old.next and _is_work(_since(old.time, turns) if unseen else turns) and old.task not in open_names(files):
+            return _lines(replace(old, next=None), author)
+        return lines + unseen
 
-    files.writer.rewrite(snapshot_path(author.agent, author.project), edit)
+    if _parsed(author.agent, files.lines_of(path := snapshot_path(author.agent, author.project))).next:
+        files.writer.rewrite(path, edit)
+
+
+def remove_copied_turns(files: Files) -> None:
+    """Migrates snapshots from before 0.3, when a flush filled them with the words of its turns."""
+    for path in map(files.layout.relative, files.layout.absolute("state/snapshots").glob("*.md")):
+        with suppress(StorageError):  # Such lines are never read, and the next start tries again.
+            if any(map(_COPIED.match, files.lines_of(path))):
+                files.writer.rewrite(path, lambda lines: [line for line in lines if not _COPIED.match(line)])
 
 
 def _seen_mark(snapshot: Snapshot) -> list[str]:
@@ -122,39 +113,23 @@ def _is_work(turns: Sequence[Turn]) -> bool:
     return any(has_substance) and any(turn.role == "assistant" for turn in after)
 
 
-def _opening(text: str) -> str:
-    """Whole sentences where possible, so that `forget` can recognise them."""
-    kept = ""
-    for sentence in sentences(text[: 2 * _INFERRED_CHARS]):
-        if kept and len(kept + sentence) > _INFERRED_CHARS:
-            break
-        kept += sentence
-    return " ".join(kept.split())
-
-
 def _parsed(agent: str | None, lines: list[str]) -> Snapshot:
     if lines and (version := _VERSION.match(lines[0])) and int(version[1]) > FORMAT:
         raise StorageError(f"{snapshot_path(agent)} was written by a newer memsvc; upgrade this one")
     values: dict[str, Any] = {"questions": []}
-    inferred: dict[str, None] = {}
     matches = list(filter(None, map(_LINE.match, map(with_plain_spaces, lines))))
     # A merge may leave a field from each machine. The last one counts, so the later snapshot is read last.
-    times = [match[3].strip() for match in matches if match[1].lower() == "updated"]
+    times = [match[2].strip() for match in matches if match[1].lower() == "updated"]
     for match in matches[::-1] if times[:1] > times[-1:] else matches:
         key = {"updated": "time", "question": "questions"}.get(match[1].lower(), match[1].lower())
-        if text := unescaped(match[3].strip()):
+        if text := unescaped(match[2].strip()):
             values[key] = [*values[key], text] if key == "questions" else text
-            inferred |= {key: None} if match[2] else {}
-    return Snapshot(agent or DEFAULT_AGENT, **values, inferred=list(inferred))
+    return Snapshot(agent or DEFAULT_AGENT, **values)
 
 
 def snapshot_lines(snapshot: Snapshot) -> list[str]:
     pairs = [*((key, getattr(snapshot, key)) for key in FIELDS), *(("questions", text) for text in snapshot.questions)]
-    return [
-        f"- {key.removesuffix('s').title()}{INFERRED * (key in snapshot.inferred)}: {inline(text)}"
-        for key, text in pairs
-        if text
-    ]
+    return [f"- {key.removesuffix('s').title()}: {inline(text)}" for key, text in pairs if text]
 
 
 def _lines(snapshot: Snapshot, author: Author) -> list[str]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from memsvc.api.results import SOURCES, TYPES, EntryType, Source
 
-INFERRED = " (from the conversation)"  # after the label of a snapshot's line that a flush has guessed
 PINNED = 10  # the importance of a line that comes first in every bootstrap
 _COMMENT = re.compile(
     r"<!--\s*(m|outdated|steps?|trigger|importance|project|openclaw[\w-]*):((?:(?!<!--|-->).){0,1000})-->"

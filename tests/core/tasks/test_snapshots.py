@@ -1,3 +1,4 @@
+import pytest
 from fastapi.testclient import TestClient
 
 from memsvc.server.app import create_app
@@ -20,13 +21,13 @@ def test_a_task_change_fills_the_snapshot_but_not_with_tool_output(memory):
     assert (snapshot.task, snapshot.next, snapshot.result) == ("t", "Step 2: b", "See tasks/t/FINDINGS.md")
 
 
-def test_a_flush_fills_only_what_nobody_has_set(memory, workspace):
-    workspace.write("state/snapshots/default.md", "- **Task:** 迁移\r\n".encode("utf-16"))
-    turns = [("user", "Please copy the orders table"), ("assistant", "The table is copied. Shall I drop the old one?")]
-    memory.flush("s", [{"role": role, "content": content} for role, content in turns])
-    snapshot = memory.snapshot()
-    assert (snapshot.task, snapshot.questions) == ("迁移", ["Shall I drop the old one?"])
-    assert snapshot.inferred == ["result", "questions"]
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_an_upgrade_takes_copied_turns_out_and_leaves_what_was_recorded(open_memory, workspace, encoding):
+    kept = "<!-- memsvc snapshot 1 -->\r\n- Updated: 2026-03-02T10:00:00+00:00\r\n- **Task:** 迁移\r\n"
+    copied = "".join(f"- {name} (from the conversation): My letter\r\n" for name in ("Action", "Result", "Question"))
+    file = workspace.write("state/snapshots/ada@shop-272afadf2a4e.md", (kept + copied).encode(encoding))
+    open_memory()
+    assert file.read_bytes() == kept.encode(encoding)
 
 
 def exchange(request, **fields):

@@ -101,7 +101,9 @@ def test_search_by_type_and_task_also_after_archiving(tasks, memory):
 def test_learnings_reach_memory_md_only_when_accepted(tasks, memory, workspace):
     with pytest.raises(InputError, match="force"):
         tasks.close("move")
-    task = tasks.close("move", force=True, learnings=["Postgres enums need an explicit cast in COPY", "Use password=Xk29fj3Lq8"])
+    task = tasks.close(
+        "move", force=True, learnings=["Postgres enums need an explicit cast in COPY", "Use password=Xk29fj3Lq8"]
+    )
     assert [answer.status for answer in task.admitted] == ["review", "rejected"]
     assert not (workspace.root / "MEMORY.md").exists()
     memory.accept(task.admitted[0].id)

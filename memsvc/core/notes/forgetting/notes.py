@@ -7,7 +7,7 @@ from itertools import accumulate, groupby
 
 from memsvc.api.results import Reference
 from memsvc.core.notes.forgetting.target import Chosen, Scrubbed, Target
-from memsvc.store.workspace.annotations import INFERRED, other_annotations, read_annotations, without_annotations
+from memsvc.store.workspace.annotations import other_annotations, read_annotations, without_annotations
 from memsvc.store.workspace.blocks import fenced_ranges
 from memsvc.store.workspace.bullets import annotation
 from memsvc.store.workspace.entries import Entry, fingerprint, is_introduction
@@ -25,7 +25,6 @@ from memsvc.store.workspace.removal import (
 )
 from memsvc.text.dates import leading_date
 from memsvc.text.forgotten import Span, blotted, clauses
-from memsvc.text.phrases import tokens
 
 # A sentence that was wrapped: it goes on in lower case, indented or after a full line, and with no label.
 _WRAP = re.compile(r"(?<=[\w,])\n(?= +[a-z][^:\n]*$)|(?<=[^\n]{59}[\w,])\n(?=[a-z][^:\n]*$)", re.MULTILINE)
@@ -86,7 +85,7 @@ class _Note:
         text = "\n".join(lines)
         text = text if self._code.intersection(whole) else _WRAP.sub(" ", text)
         is_named = target.names(self._path, entry, self._lines[whole.start : whole.stop])
-        is_whole = is_named or self.is_in_range(entry) or self._repeats_a_turn(entry)
+        is_whole = is_named or self.is_in_range(entry)
         doomed = [] if is_whole else target.doomed(f"{self._path} {entry.context}", text)
         if (is_whole or doomed) and target.is_newer(self._path, entry):
             self._settled.update(whole)
@@ -114,13 +113,6 @@ class _Note:
                 heading = Entry("", number + 1, number + 1, line, "", "", line, None, "fact", "owner", 0)
                 if not self._target.is_newer(self._path, heading) and self.takes_line(number):
                     self.edits[number] = left
-
-    def _repeats_a_turn(self, entry: Entry) -> bool:
-        """A snapshot's line that a flush has copied from a turn."""
-        if not (self._path.startswith("state/") and INFERRED in entry.snippet):
-            return False
-        own = f" {' '.join(tokens(entry.body.partition(INFERRED)[2])[1:])} "
-        return any(own in said or (said.count(" ") > 3 and said in own) for said in self._target.said)
 
     def _drop(self, entry: Entry, whole: range) -> None:
         self.spans.append(whole)

@@ -15,7 +15,6 @@ from memsvc.store.workspace.edits import TRACE
 from memsvc.store.workspace.records import new_id
 from memsvc.store.workspace.writer import EncodingError
 from memsvc.text.encoding import split_lines
-from memsvc.text.phrases import tokens
 
 
 def is_sure(_: Reference, is_alike: bool) -> bool:
@@ -40,9 +39,8 @@ class Plan:
         self._known = history.retired.union(history.withdrawn, *map(history.origins, history.written))
         self._planned_on: dict[str, list[str]] = {}
         self.files: dict[str, Scrubbed] = {}
-        target.said = set()
         paths = [path for path in files_under(store.layout, EDITED) if path.lower().endswith(suffixes)]
-        for path in sorted(paths, key=lambda path: not path.endswith(".jsonl")):  # Snapshots follow the turns.
+        for path in paths:
             try:
                 text = store.layout.read(path).text
             except (FileNotFoundError, StorageError):  # The scan of the bytes reports it.
@@ -51,7 +49,6 @@ class Plan:
                 continue
             if (plan := self._scrub(path, lines := split_lines(text))).removed or plan.similar:
                 self.files[path], self._planned_on[path] = plan, lines
-                target.said.update(f" {' '.join(tokens(clause))} " for clause in plan.said)
         self.gone = {key for plan in self.files.values() for key in plan.gone}
         self.similar = [place for plan in self.files.values() for place in plan.similar]
         traced = store.trace.erase(target.entries | self.gone, self._holds_words, dry_run=True)

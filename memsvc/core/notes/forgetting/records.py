@@ -8,7 +8,7 @@ from memsvc.core.notes.forgetting.target import Chosen, Scrubbed, Target
 from memsvc.core.notes.review import REVIEW
 from memsvc.store.workspace.journal import TURN_KINDS
 from memsvc.store.workspace.records import Record, as_written, from_line, to_line
-from memsvc.text.forgotten import FORGOTTEN, Span, clauses, is_all_forgotten
+from memsvc.text.forgotten import FORGOTTEN, Span, is_all_forgotten
 from memsvc.text.phrases import salted_hash
 
 # A record needs these to stay a record, and they hold no one's words.
@@ -67,7 +67,6 @@ def _scrubbed(
         return place.text
     is_gone = bool(doomed) and cleaned["text"] == FORGOTTEN
     if is_turn and doomed:
-        result.said += [text[start:stop] for start, stop in (clauses(text) if is_whole else doomed)]
         (result.gone if is_gone else result.turns).add(key)
         result.cuts.update(target.key(key, text[start:stop]) for start, stop in doomed if not is_gone)
         result.cuts.update([target.key(str(record.get("session")), text)] if target.within else [])

@@ -41,7 +41,6 @@ class Scrubbed:
     gone: set[str] = field(default_factory=set)  # the entries of which nothing is left
     cuts: set[str] = field(default_factory=set)  # as in a marker
     turns: set[str] = field(default_factory=set)  # likewise
-    said: list[str] = field(default_factory=list)  # the clauses taken out of turns
     rehashed: dict[tuple[str, str], str] = field(default_factory=dict)  # by a changed entry's id and hash, its new hash
 
     def takes(self, place: Reference, is_alike: bool, is_chosen: Chosen) -> bool:
@@ -54,7 +53,6 @@ class Scrubbed:
 class Target(Marker):
     text: str | None = None  # the phrase as it was typed
     statements: list[str] = field(default_factory=list)  # what the entries say, by which look-alikes are offered
-    said: set[str] = field(default_factory=set)  # the clauses that leave turns, which a snapshot may repeat
     paths: set[str] = field(default_factory=set)  # the files of the notes that are named
     is_pulled: bool = False
     recorded: frozenset[str] = frozenset()  # the entries that a pulled forget lists
