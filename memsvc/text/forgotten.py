@@ -14,13 +14,22 @@ _MARKS = re.compile(r"[\s>]*+(?:(?:[-*+]|\d{1,3}[.)]|#{1,6}) ++(?:\[[ xX-]\] )?|
 _CJK = "[\u3041-\u30ff\u3400-\u9fff]"
 _BREAK = re.compile(
     rf"""(?P<stop>(?<![.!?])(?<!\b[DM]r)(?<!\bMs)(?<!\bMrs)(?<!\bProf)(?<!\be\.g)(?<!\bi\.e)
-          [.!?]++["'”’»)\]*_]*+(?=\s|{_CJK}) | [。！？।؟]++[”’」』）]*+)
-      | (?P<comma>[,،](?=\s)(?<!{_CJK},))
+          (?!(?<=\b[^\W\d]\.[^\W\d])\.\s[a-zß-ÿа-я]) [.!?]++["'”’»)\]*_]*+(?=\s|{_CJK}) | [。！？।؟]++[”’」』）]*+)
+      | [,،](?=\s\**[^\W\d]\w*(?:\ \w+)?\**:\**\s) | (?<=[\u3041-\u309f])、
+      | (?P<comma>[,،](?=\s)(?<!{_CJK},)|、)
       | [，；] | [;؛](?=\s) | (?<={_CJK})[,;] | [,;](?={_CJK}) | \s[|·](?=\s) | \[forgotten\]""",
     re.VERBOSE,
 )
 # With fewer words on either side, a comma sets off a name or an item, and not a clause.
 _CLAUSE_WORDS = 3
+# Three or more short items after a label, which is no speaker. Each is a fact of its own.
+_WORD = r"[^\s,،;:]+"
+_LIST = re.compile(
+    rf"(?<!user)(?<!assistant):\** +(?:{_WORD}(?: {_WORD})?[,،] ){{2,}}"
+    rf"{_WORD}(?: {_WORD}){{0,2}}(?=\s*$|;|(?<=\.) | [|·])"
+    r"|(?<!用户)(?<!助手)：\**(?:\w{1,8}、){2,}",
+    re.IGNORECASE,
+)
 
 
 def is_all_forgotten(text: str) -> bool:
@@ -41,8 +50,9 @@ def _divided(text: str, start: int, stop: int) -> Iterator[Span]:
     breaks = list(_BREAK.finditer(text, start, stop))
     edges = [start, *(one.end() for one in breaks), stop]
     words = [len(text[first:last].split()) for first, last in pairwise(edges)]
+    listed = {at for found in _LIST.finditer(text, start, stop) for at in range(*found.span())}
     for number, one in enumerate(breaks):
-        if not one["comma"] or min(words[number : number + 2]) >= _CLAUSE_WORDS:
+        if not one["comma"] or one.start() in listed or min(words[number : number + 2]) >= _CLAUSE_WORDS:
             yield start, one.end() if one["stop"] else one.start()
             start = one.end()
     yield start, stop

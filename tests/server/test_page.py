@@ -114,15 +114,19 @@ def test_each_line_of_a_passage_from_several_sources_names_its_own(tab, workspac
 
 
 @pytest.mark.parametrize("rest", ["", "- The Atlas service restarts every night.\n"], ids=["alone", "in a passage"])
-def test_an_outdated_line_leads_to_the_one_that_replaced_it(tab, workspace, memory, rest):
+def test_a_changed_line_leads_to_the_one_that_replaced_it(tab, workspace, memory, rest):
     old = "- The Atlas service runs on port 81.\n"
     workspace.write(LOG, f"## Atlas service\n{old}{rest}")
     workspace.write("MEMORY.md", old)
     memory.search("Atlas")
     workspace.write("MEMORY.md", old.replace("81", "92"))
     page = tab.open("search?q=Atlas+service+port&weak=on")
-    expect(page.locator(".outdated .words")).to_have_text(["The Atlas service runs on port 81."])
+    expect(tab.card("runs on port 81")).to_contain_text("MEMORY.md changed this")
+    expect(page.locator(".outdated")).to_have_count(0)
     expect(page.locator(".passage")).to_have_count(1 if rest else 0)
+    memory.save_notes(memory.note_prompt().id, '{"1": "changed"}')
+    page.reload()
+    expect(page.locator(".outdated .words")).to_have_text(["The Atlas service runs on port 81."])
     page.get_by_role("link", name="See what replaced it").click()
     expect(page.locator(".lead")).to_contain_text("port 92")
 

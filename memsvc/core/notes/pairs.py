@@ -11,7 +11,7 @@ import numpy as np
 from memsvc.api.results import TYPES
 from memsvc.core.notes.gate import is_belief, list_of, makes_a_claim, whole_statements, without_series
 from memsvc.core.notes.in_place import is_row
-from memsvc.core.notes.sameness import are_rivals, claims, says_the_same, seems_to_contradict
+from memsvc.core.notes.sameness import are_rivals, claims, seems_to_contradict
 from memsvc.core.search.repeats import NEAR, nearness, statements_of, topic_terms, unsaid_subjects
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
@@ -98,7 +98,7 @@ def _is_repeat(pair: Pair, *, copies: bool = False) -> bool:
         return False
     if _STEP.match(pair.later.entry.snippet) and _are_parts_of_a_whole(pair):
         return False
-    return any(says_the_same(*statements) for statements in _comparable(pair))
+    return any(wording(one) == wording(other) for one, other in _comparable(pair))
 
 
 def _is_conflict(pair: Pair) -> bool:

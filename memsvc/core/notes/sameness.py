@@ -1,14 +1,12 @@
-"""Whether two statements certainly say the same, or certainly cannot both hold.
+"""Whether the words of two statements show that they cannot both hold. This is reported, and changes no note.
 
-Both need proof in the words themselves. Whatever is less than certain is left to a language model or to the caller.
+Whatever is less than certain is left to a language model or to the caller.
 """
 
 import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
-
-from memsvc.text.wording import wording as wording
 
 _ADVERB = r"(?:(?:never|always|usually|often|also|still|really|only) )?"
 # Other spellings of the same words. No rule here may change a tense, a number or a degree.
@@ -110,10 +108,6 @@ def _tokens(text: str) -> tuple[str, ...]:
     for pattern, replacement in _SPELLINGS:
         text = pattern.sub(replacement, text)
     return tuple(token for token in _TOKEN.findall(text) if token.casefold() != "the")
-
-
-def says_the_same(a: str, b: str) -> bool:
-    return wording(a) == wording(b)
 
 
 def seems_to_contradict(a: str, b: str) -> bool:

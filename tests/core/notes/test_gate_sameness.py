@@ -1,6 +1,7 @@
 import pytest
 
-from memsvc.core.notes.sameness import says_the_same, seems_to_contradict
+from memsvc.core.notes.sameness import seems_to_contradict
+from memsvc.text.wording import wording
 
 SAME = """\
 I prefer tabs.|i prefer  tabs
@@ -97,14 +98,14 @@ def pairs(table):
 
 @pytest.mark.parametrize(("a", "b"), pairs(SAME))
 def test_another_spelling_is_the_same(a, b):
-    assert (says_the_same(a, b), seems_to_contradict(a, b)) == (True, False)
+    assert (wording(a) == wording(b), seems_to_contradict(a, b)) == (True, False)
 
 
 @pytest.mark.parametrize(("a", "b"), pairs(CONFLICTING))
 def test_another_value_or_polarity_is_a_contradiction(a, b):
-    assert (says_the_same(a, b), seems_to_contradict(a, b)) == (False, True)
+    assert (wording(a) == wording(b), seems_to_contradict(a, b)) == (False, True)
 
 
 @pytest.mark.parametrize(("a", "b"), pairs(UNRELATED))
 def test_statements_that_can_both_hold_are_neither(a, b):
-    assert (says_the_same(a, b), seems_to_contradict(a, b)) == (False, False)
+    assert (wording(a) == wording(b), seems_to_contradict(a, b)) == (False, False)

@@ -129,7 +129,9 @@ test("a passage is whole, with each entry's id and marks beside it", async (t) =
   const long = `- ${"coil ".repeat(200)}`;
   const entry = (id, text, more) => ({ id, text, start_line: 2, source: "agent", ...more });
   const hit = (path, snippet, entries) => ({ path, snippet, entries, start_line: 2, end_line: 5, source: "agent" });
-  const entries = [entry("a", "- Fix", { source: "user" }), entry("b", long), entry("c", "- Fix", { replaced_by: "d" })];
+  const remark = 'MEMORY.md changed this on 2026-01-05 to "Mended"';
+  const replaced = entry("c", "- Fix", { replaced_by: "d", remark });
+  const entries = [entry("a", "- Fix", { source: "user" }), entry("b", long), replaced];
   const results = [
     { ...hit("memory/kiln.md", `- Fix\n### - Fix\n${long}\n- Fix`, entries), heading: "Kiln", repeats: 2 },
     hit("MEMORY.md", "- Mended", [entry("d", "- Mended")]),
@@ -137,7 +139,7 @@ test("a passage is whole, with each entry's id and marks beside it", async (t) =
   const script = `console.log(${JSON.stringify(JSON.stringify({ results, degraded: [], unsure: true }))})`;
   const reply = await load(t, { script }).tool("memory_search", { query: "kiln" });
   const [{ snippet, heading, repeats }] = reply.results;
-  const lines = ["- Fix [id a, user]", "### - Fix", `${long} [id b]`, "- Fix [id c, outdated, replaced by MEMORY.md:2]"];
+  const lines = ["- Fix [id a, user]", "### - Fix", `${long} [id b]`, `- Fix [id c, ${remark}]`];
   assert.equal(snippet, `${lines.join("\n")}\n\nSource: memory/kiln.md#L2-L5`);
   assert.deepEqual([heading, repeats, reply.unsure, reply.partial], ["Kiln", 2, true, undefined]);
   assert.match(reply.warning, /^Unsure/);
