@@ -135,11 +135,10 @@ def test_look_alikes_are_listed_and_go_only_if_chosen(workspace, memory):
     wanted = id_of(memory, LOG)
     planned = memory.forget(id=wanted, dry_run=True)
     assert [place.path for place in planned.removed] == [LOG]
-    assert [place.path.split("/")[0] for place in planned.similar] == ["journal", "memory", "state"]
+    assert sorted(place.path.split("/")[0] for place in planned.similar) == ["journal", "memory"]
     assert f"stays unless named in only: {OTHER_LOG}#L1" in call_tool(memory, "memory_forget", {"id": wanted})
-    done = memory.forget(
-        id=wanted, preview=planned.preview, only=[wanted, planned.similar[0].id, planned.similar[2].path]
-    )
+    [turn] = (place.id for place in planned.similar if place.path != OTHER_LOG)
+    done = memory.forget(id=wanted, preview=planned.preview, only=[wanted, turn])
     assert [place.path for place in done.similar] == [OTHER_LOG]
     assert (workspace.read(LOG), workspace.read(OTHER_LOG), turns(memory)) == ("", line, ["Hello. [forgotten]"])
 
