@@ -2,11 +2,13 @@
 
 import codecs
 import difflib
+import json
 import os
 import re
 import shlex
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from pathlib import Path
@@ -20,6 +22,8 @@ from memsvc.text.encoding import decode, split_lines
 SETTINGS_FILE = "memsvc.toml"
 DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 LLM_CHILD = "MEMSVC_LLM_CHILD"  # Set for `llm_command`, so that a host which it starts fires no hook of ours.
+LLM_FOLDER_PREFIX = "memsvc-llm-"  # of the empty folder in which it runs
+MODEL_KEYS = ("llm_command", "llm_endpoint", "llm_model", "flush_model")  # With any of them, no host's model is used.
 _CACHE_FOLDER = ".memsvc"
 _MAX_BYTES = 1024 * 1024
 _SLIPS = {
@@ -49,6 +53,7 @@ class Settings:
     endpoint: str | None = None
     api_key: str | None = field(default=None, repr=False)
     llm_command: tuple[str, ...] = ()
+    host_models: tuple[str, ...] = ()  # the hosts whose models an install has chosen
     llm_seconds: float = 120.0
     llm_daily_calls: int = 100
     llm_endpoint: str | None = None
@@ -222,6 +227,19 @@ def user_config_path() -> Path:
     return (named if named.is_absolute() else Path.home() / ".config") / "memsvc" / "config.toml"
 
 
+def host_model_path(host: str) -> Path:
+    return user_config_path().with_name(f"model-{host}.json")
+
+
+def _hosts_with_models(root: Path) -> tuple[str, ...]:
+    hosts = []
+    for path in sorted(user_config_path().parent.glob(host_model_path("*").name)):
+        with suppress(OSError, ValueError, LookupError, TypeError):  # Installing again mends it.
+            if _resolved(json.loads(path.read_bytes())["workspace"]) == root:
+                hosts.append(path.stem.partition("-")[2])
+    return tuple(hosts)
+
+
 def find_workspace(given: str | os.PathLike[str] | None = None) -> Path:
     """The given folder, else MEMSVC_WORKSPACE, else the nearest workspace at or above the current folder."""
     if named := given or os.environ.get("MEMSVC_WORKSPACE"):
@@ -257,6 +275,8 @@ def load_settings(root: Path) -> Settings:
         values[key] = tuple(path for layer in layers for path in layer.get(key, ()))
     for key in ("folders", "path_projects"):
         values[key] = {path: value for layer in layers for path, value in layer.get(key, {}).items()}
+    if values.keys().isdisjoint(MODEL_KEYS):
+        values["host_models"] = _hosts_with_models(root)
     return Settings(root=root, **values)
 
 

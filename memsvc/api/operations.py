@@ -35,6 +35,7 @@ from memsvc.api.declaration import JsonName, Send, Sender, operation
 MAX_QUERY_CHARS = 8_000
 MAX_LIMIT = 200
 MAX_REWORDINGS = 4
+AgentHost = Annotated[Name | None, "Where it took place, such as codex. That host's model may read it"]
 _CONVERSATION_BYTES = 64 * 1024 * 1024
 
 Agent = Annotated[Name | None, "Who makes the change"]
@@ -111,6 +112,7 @@ class Operations(Sender):
         agent: Agent = None,
         defer: Switch = False,
         project: Project | None = None,
+        host: AgentHost = None,
     ) -> results.Flushed:
         """Journal a conversation and note its unsaved facts. Turns that were flushed before are passed over.
 
@@ -122,7 +124,9 @@ class Operations(Sender):
         """Take the notes of every turn that waits, and do the language model's other jobs, even those set aside."""
 
     @operation("POST /notes/prompt", writes=True)
-    def note_prompt(self) -> results.NotePrompt:
+    def note_prompt(
+        self, *, host: Annotated[Name | None, "Leave out the conversations of all but this host"] = None
+    ) -> results.NotePrompt:
         """The prompt for the next job that waits, for a caller that asks a language model itself."""
 
     @operation("POST /notes", writes=True)
@@ -249,6 +253,7 @@ class Operations(Sender):
         task: Words | None = None,
         agent: Agent = None,
         project: Project | None = None,
+        host: AgentHost = None,
     ) -> results.Compacted:
         """Flush a conversation, and give a summary and the messages to keep, within `max_tokens` together."""
 

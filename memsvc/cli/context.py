@@ -112,6 +112,7 @@ def compact(
             task=task,
             agent=agent,
             project=project,
+            host=transcript.host,
         )
     show(result, as_json, lambda compacted: [printable(compacted.summary)])
 

@@ -67,7 +67,12 @@ def flush(
     project = project or named_project(transcript.folder, find_workspace(chosen_workspace(context, workspace)))
     with opened(context, workspace) as memory:
         flushed = memory.flush(
-            session or transcript.session, transcript.messages, agent=agent, defer=defer, project=project
+            session or transcript.session,
+            transcript.messages,
+            agent=agent,
+            defer=defer,
+            project=project,
+            host=transcript.host,
         )
     show(flushed, as_json, flush_lines)
 
@@ -144,10 +149,15 @@ def take(context: typer.Context, workspace: Workspace = None, as_json: Json = Fa
 
 
 @app.command()
-def prompt(context: typer.Context, workspace: Workspace = None, as_json: Json = False) -> None:
+def prompt(
+    context: typer.Context,
+    host: Annotated[str | None, typer.Option(help="Leave out the conversations of all but this host.")] = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
     """Print the prompt for the next job that waits, to ask a language model yourself."""
     with opened(context, workspace) as memory:
-        show(memory.note_prompt(), as_json, _prompt_lines)
+        show(memory.note_prompt(host=host), as_json, _prompt_lines)
 
 
 @app.command()

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -39,7 +40,7 @@ from memsvc.core.tasks.snapshots import record_snapshot, remove_copied_turns
 from memsvc.core.tasks.tasks import Tasks
 from memsvc.models.choice import embedder_for
 from memsvc.models.embedder import Embedder
-from memsvc.models.language_model import LanguageModel
+from memsvc.models.language_model import NOTES, SUMMARY, LanguageModel
 from memsvc.store.index.sync import Progress
 from memsvc.store.store import open_store
 from memsvc.store.workspace.layout import read_excerpt
@@ -132,7 +133,7 @@ class Memory(Operations):
         self._is_watching = True
         self._queue.start()
         if local:
-            self._spool_worker = SpoolWorker(self._store, self.flush, bool(self._llm))
+            self._spool_worker = SpoolWorker(self._store, self.flush, partial(self._llm.does, NOTES))
             self._spool_worker.start()
         if settings.dream_every_hours:
             arguments = (settings, partial(self.dream, apply=True, agent="schedule"), self._closed)
@@ -158,7 +159,8 @@ class Memory(Operations):
     def _compact(self, **arguments: Any) -> Compacted:
         from memsvc.core.context.compaction import compact
 
-        model = partial(self._queue.ask, job="summary") if self._llm.does("summary") else None
+        host = arguments["author"].host or arguments["author"].agent
+        model = partial(self._queue.ask, job=SUMMARY, host=host) if self._llm.does(SUMMARY, host) else None
         return compact(self._store, self._notes, model, **arguments)
 
     def _reindex(self, force: bool, progress: Progress | None = None) -> ReindexResult:
@@ -176,5 +178,7 @@ def run_operation(memory: Memory, caller: Caller, operation: Operation, given: d
     if "agent" in arguments:
         agent, session = arguments.pop("agent") or caller.agent, arguments.pop("session", None)
         arguments["author"] = memory._store.author(agent, session, arguments.pop("project", None))
+        if "messages" in arguments:  # The `host` of a lock is a machine.
+            arguments["author"] = replace(arguments["author"], host=arguments.pop("host", None))
     memory._store.indexer.recovering(partial(apply_pulled_forgets, memory._store))
     return memory._store.indexer.recovering(partial(memory._handler_of[operation.name], **arguments))

@@ -16,12 +16,14 @@ import psutil
 
 import memsvc
 from memsvc.api.address import address_file, find_server
-from memsvc.config import SETTINGS_FILE, Settings, find_workspace, load_settings, user_config_path
+from memsvc.config import SETTINGS_FILE, Settings, find_workspace, host_model_path, load_settings, user_config_path
 from memsvc.errors import ConfigError, MemsvcError
+from memsvc.hosts.child import Choice
 from memsvc.hosts.host import Host
 from memsvc.hosts.install.checks import rehearse
 from memsvc.hosts.install.files import receipt_path
 from memsvc.hosts.install.installed import files_of, is_installed, pending_changes, read_installed, shell_line
+from memsvc.hosts.install.model_choice import hosts_of_old_command
 from memsvc.hosts.install.obstacles import obstacles
 from memsvc.hosts.known import HOSTS
 from memsvc.models.hosted.providers import PROVIDERS, base_url, destination
@@ -102,6 +104,9 @@ def _host(host: Host, roots: list[Path]) -> list[Finding]:
     ]
     found.append(_settings(changes, f"{again}."))
     found += [Finding("enabled", "fault", *obstacle) for obstacle in obstacles(host)]
+    if host.name in hosts_of_old_command():
+        detail = "an earlier install set an llm_command that gets every host's conversations"
+        found.append(Finding("model", "fault", detail, f"{again}."))
     found += [_fired(host, folder) for folder in present]
     for check in rehearse(host, installed.hook, installed.server) if can_run else ():
         advice = None if check.ok else f"{again}, from a Python that has memsvc."
@@ -124,7 +129,8 @@ def _changes(host: Host, root: Path) -> tuple[list[str], bool]:
     use_model = len(changes[True]) <= len(changes[False])
     if host.model:
         with suppress(ConfigError):  # The workspace's own checks report it.
-            use_model = bool(load_settings(root.resolve()).llm_command)
+            settings = load_settings(root.resolve())
+            use_model = bool(settings.llm_command) or host.name in settings.host_models
     return changes[use_model], use_model
 
 
@@ -143,6 +149,7 @@ def _other_installs() -> Iterator[Finding]:
     """A variable such as CODEX_HOME may have named another folder at the time of an install."""
     config = Path(os.path.realpath(user_config_path()))
     checked = {config, *(edit.file for host in HOSTS.values() for edit in files_of(host))}
+    checked |= {Path(os.path.realpath(host_model_path(name))) for name in HOSTS}
     for receipt in sorted(receipt_path(config).parent.glob("*.json")):
         with suppress(OSError, ValueError, LookupError, TypeError):
             if (file := Path(json.loads(receipt.read_bytes())["file"])) not in checked and file.exists():
@@ -160,7 +167,7 @@ def _workspace(root: Path, ask_model: bool) -> Iterator[Finding]:
         yield Finding("hooks", "warning", f"{alert.path}: {alert.reason}", "Mend the cause that it names.")
     yield _index(settings)
     yield _embedding_model(settings)
-    yield _notes_model(settings, ask_model)
+    yield from (_notes_model(settings, host, ask_model) for host in settings.host_models or [None])
     yield _server(settings)
 
 
@@ -194,17 +201,18 @@ def _embedding_model(settings: Settings) -> Finding:
     return Finding("model", "fault", f"{settings.model} is not downloaded, so only keywords are searched", fix)
 
 
-def _notes_model(settings: Settings, ask_model: bool) -> Finding:
+def _notes_model(settings: Settings, host: str | None, ask_model: bool) -> Finding:
     with TemporaryDirectory(prefix="memsvc-") as scratch:
         # In a scratch folder, the call is neither counted nor held up by a flush.
         model = LanguageModel(replace(settings, root=Path(scratch)), None, threading.Event())
         name = settings.llm_command[0] if settings.llm_command else settings.flush_model or settings.llm_model
         if not model:
-            return Finding("notes", "skipped", "neither llm_command nor llm_model is set")
-        if not ask_model:
-            return Finding("notes", "skipped", f"{name} was not asked")
+            return Finding("notes", "skipped", "no language model is set")
         try:
-            problem = None if model(_PROMPT).strip() else f"{name} answered with nothing"
+            name = Choice.read(host).described(host) if host else name
+            if not ask_model:
+                return Finding("notes", "skipped", f"{name} was not asked")
+            problem = None if model(_PROMPT, host=host).strip() else f"{name} answered with nothing"
         except MemsvcError as error:
             problem = str(error)
     if problem:
@@ -229,7 +237,7 @@ def _server(settings: Settings) -> Finding:
         started = psutil.Process(pid).create_time() + 1
         if _newest(*Path(memsvc.__file__).parent.rglob("*.py")) > started:
             return Finding("server", "fault", f"{url} started before memsvc was last installed or updated", fix)
-        if _newest(user_config_path(), settings.root / SETTINGS_FILE) > started:
+        if _newest(user_config_path(), settings.root / SETTINGS_FILE, *map(host_model_path, HOSTS)) > started:
             return Finding("server", "warning", f"{url} started before the settings last changed", fix)
     return Finding("server", "ok", f"{url} runs memsvc {version}")
 

@@ -1,6 +1,7 @@
 """What each of a host's events calls for. Imports are late, since a hook runs on every prompt."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -141,7 +142,7 @@ class HostEvent:
             transcript = None  # Nothing was said, or the user asked the host to keep no transcript.
         author = files.author(self._agent, str(self._event.get("session_id") or "")[:200] or None, self._project)
         defer = self._event.get("defer_notes") is True
-        Spool(files).add(author, transcript, self._messages(), later=later, defer=defer)
+        Spool(files).add(replace(author, host=self._host.name), transcript, self._messages(), later=later, defer=defer)
         is_ephemeral = named is None and "transcript_path" in self._event  # Codex says so with a null.
         if self._host.needs_transcript and not (later or is_ephemeral or named or self._event.get("messages")):
             raise InputError("transcript_path", "is missing, so nothing was saved; let the host keep its transcripts")

@@ -52,7 +52,7 @@ class _Call:
             self._topic = f"hook {event['hook_event_name'][:40]}"
             from memsvc.hosts.events import HostEvent
 
-            host = HOSTS.get(options.host, HOSTS[DEFAULT_HOST])
+            host = HOSTS.get(options.host) or HOSTS[DEFAULT_HOST]._replace(name="unknown")
             handling = HostEvent(self._settings, host, options.agent or host.name, event, not options.no_server)
             self._conversation = handling.flushed_conversation
             text, self._is_answered = handling.answer(), True

@@ -7,7 +7,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -20,7 +20,7 @@ NAME = "memsvc"
 # Hosts run in the user's project; -P keeps a `memsvc` folder there from being imported.
 _MODULE = ["-P", "-m", "memsvc"]
 QUOTA_NOTE = (
-    "The model of {host} will write the notes, which spends some of your quota there; "
+    "The model of {host} will write the notes of this host's conversations, which spends some of your quota; "
     "install again with --no-model to decline."
 )
 TOOLS_NOTE = "The agent may use memsvc's tools without asking you, except memory_forget, which removes memories."
@@ -43,7 +43,17 @@ class ModelCommand(NamedTuple):
     """How to get one reply from the host's model for a prompt on stdin."""
 
     program: str
-    arguments: Callable[[], list[str]]
+    # Both are given the empty folder in which it runs.
+    arguments: Callable[[Path], list[str]]
+    environment: Callable[[Path], dict[str, str]]
+    # Patterns of the variables that choose its account, provider and model. They stay as they were at install.
+    variables: str
+    # The variables whose keys it is to use, if they are set at install.
+    keys: Callable[[], list[str]]
+    # The model that the host's settings name, given those variables.
+    named: Callable[[Mapping[str, str]], str | None]
+    # A pattern of the sign by which a prompt attaches a file.
+    mention: bytes | None = None
 
 
 class Transcripts(NamedTuple):
@@ -89,6 +99,14 @@ class Host(NamedTuple):
 def named_path(variable: str, default: Path) -> Path:
     named = os.environ.get(variable, "").strip()
     return Path(named).expanduser().absolute() if named else default
+
+
+def settings_in(file: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
+    """Empty for a file that is missing or broken, which the host itself reports."""
+    try:
+        return dict(parse(file.read_text("utf-8-sig")))
+    except Exception:  # Each parser has errors of its own.
+        return {}
 
 
 def base_command() -> list[str]:

@@ -11,9 +11,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 
-from memsvc.config import LLM_CHILD
+from memsvc.config import LLM_CHILD, LLM_FOLDER_PREFIX
 from memsvc.errors import ModelError
-from memsvc.models.language_model import FOLDER_PREFIX
 from memsvc.text.secrets import mask_secrets
 
 MAX_REPLY_BYTES = 1024 * 1024
@@ -22,13 +21,13 @@ _POLL_SECONDS = 0.05
 _QUOTED_CHARS = 300
 
 
-def run_command(command: Sequence[str], prompt: str, seconds: float, closed: threading.Event) -> str:
+def run_command(name: str, command: Sequence[str], prompt: str, seconds: float, closed: threading.Event) -> str:
     """Raises ModelError if it fails, takes longer than `seconds`, or is still running when `closed` is set."""
     data = prompt.encode("utf-8", "replace")
     # An empty folder, so that a host finds no project's instructions. memsvc's own keys are none of its business.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MEMSVC_")}
     with (
-        tempfile.TemporaryDirectory(prefix=FOLDER_PREFIX, ignore_cleanup_errors=True) as folder,
+        tempfile.TemporaryDirectory(prefix=LLM_FOLDER_PREFIX, ignore_cleanup_errors=True) as folder,
         tempfile.TemporaryFile() as stderr,
         subprocess.Popen(
             [sys.executable, "-I", "-S", _SUPERVISOR, *command],
@@ -50,7 +49,7 @@ def run_command(command: Sequence[str], prompt: str, seconds: float, closed: thr
             while not wait([reply], _POLL_SECONDS).done:
                 if closed.is_set() or time.monotonic() > deadline:
                     why = "memsvc is stopping" if closed.is_set() else f"it took over {seconds:g} s; raise llm_seconds"
-                    raise ModelError(f"{command[0]} was ended, since {why}")
+                    raise ModelError(f"{name} was ended, since {why}")
         finally:
             with suppress(OSError):
                 process.stdin.close()
@@ -62,5 +61,5 @@ def run_command(command: Sequence[str], prompt: str, seconds: float, closed: thr
             mask_secrets(f"{text[: MAX_REPLY_BYTES >> 8]} {stderr.read().decode('utf-8', 'replace')}").split()
         )
         raise ModelError(
-            f"{command[0]} failed ({said[-_QUOTED_CHARS:] or 'it said nothing'}); check llm_command and its login"
+            f"{name} failed ({said[-_QUOTED_CHARS:] or 'it said nothing'}); check that program and its login"
         )

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,8 +15,9 @@ from memsvc.text.secrets import mask_secrets
 
 Complete = Callable[[str], str]
 
-FOLDER_PREFIX = "memsvc-llm-"  # of the empty folder in which `llm_command` runs
 NOTES = "notes"  # the job that may have a model of its own
+SUMMARY = "summary"
+_HOSTS_CHILD = (sys.executable, "-P", "-m", "memsvc.hosts.child")
 _BATCH_TOKENS = 12_000
 _ENDPOINT_BATCH_TOKENS = 2000  # With the instructions and the reply, this fits local servers' default of 4,096.
 _QUOTED_CHARS = 160
@@ -23,7 +25,10 @@ _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 class LanguageModel:
-    """Sends a prompt to the caller's function, a command or an endpoint. It is false if none is set."""
+    """Sends a prompt to the caller's function, a command or an endpoint. It is false if there is none.
+
+    Where the user has set none of these, each installed host's model gets that host's conversations and no others.
+    """
 
     def __init__(self, settings: Settings, own: Complete | None, closed: threading.Event) -> None:
         self._settings = settings
@@ -31,11 +36,14 @@ class LanguageModel:
         self.batch_tokens = _BATCH_TOKENS
         # The cap guards a host's quota. Whoever brings an endpoint or a function has chosen what it may spend.
         self.daily_calls: int | None = None
-        if own is None and settings.llm_command:
+        self._of_hosts: dict[str | None, Complete] = {}
+        if own is None and (settings.llm_command or settings.host_models):
             from memsvc.models.command import run_command
 
-            command = partial(run_command, settings.llm_command, seconds=settings.llm_seconds, closed=closed)
-            self._for_notes = self._for_others = command
+            run = partial(run_command, seconds=settings.llm_seconds, closed=closed)
+            if settings.llm_command:
+                self._for_notes = self._for_others = partial(run, settings.llm_command[0], settings.llm_command)
+            self._of_hosts = {host: partial(run, host, [*_HOSTS_CHILD, host]) for host in settings.host_models}
             self.daily_calls = settings.llm_daily_calls
         elif own is None and (settings.flush_model or settings.llm_model):
             from memsvc.models.hosted.endpoint import ChatModel
@@ -49,13 +57,18 @@ class LanguageModel:
             self.batch_tokens = _ENDPOINT_BATCH_TOKENS
 
     def __bool__(self) -> bool:
-        return self.does(NOTES)
+        return bool(self._of_hosts) or self.does(NOTES)
 
-    def does(self, job: str) -> bool:
-        return self._for(job) is not None
+    def does(self, job: str, host: str | None = None) -> bool:
+        """`host` is that of the conversation, for a job that reads one."""
+        return self._for(job, host) is not None
 
-    def __call__(self, prompt: str, job: str = NOTES) -> str:
-        complete = self._for(job)
+    def host_for(self, job: str, host: str | None) -> str | None:
+        """Whose model it takes. Every host is given the shared notes anyway, so the first does the jobs about them."""
+        return host if self._of_hosts and job in (NOTES, SUMMARY) else next(iter(self._of_hosts), None)
+
+    def __call__(self, prompt: str, job: str = NOTES, host: str | None = None) -> str:
+        complete = self._for(job, host)
         assert complete
         with self._exclusive():
             try:
@@ -65,7 +78,9 @@ class LanguageModel:
             except Exception as error:  # The function may be the caller's own.
                 raise ModelError(f"the language model failed: {error!r}") from error
 
-    def _for(self, job: str) -> Complete | None:
+    def _for(self, job: str, host: str | None) -> Complete | None:
+        if self._of_hosts:
+            return self._of_hosts.get(self.host_for(job, host))
         return self._for_notes if job == NOTES else self._for_others
 
     @contextmanager

@@ -26,6 +26,7 @@ class CannedModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests, self.note_requests = [], []
+        self.headers = []  # of each request, with its path
         self.calls = []  # each a tool's name and its input
         self.may_answer = threading.Event()
         self.may_answer.set()
@@ -55,6 +56,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.headers.append(f"{self.path} {self.headers}")
         if "count_tokens" in self.path:
             kind, body = "application/json", '{"input_tokens": 100}'
         else:

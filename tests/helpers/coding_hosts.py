@@ -48,9 +48,9 @@ class Machine:
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
 
-    def run(self, *command, project="shop"):
-        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": _SECONDS}
-        done = subprocess.run(command, cwd=self.home / project, env=self.environment, **options)
+    def run(self, *command, project="shop", prompt="", variables=()):
+        options = {"input": prompt, "capture_output": True, "text": True, "timeout": _SECONDS}
+        done = subprocess.run(command, cwd=self.home / project, env=self.environment | dict(variables), **options)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import shlex
@@ -329,30 +330,44 @@ def configured():
     return user_config_path().read_bytes().decode()
 
 
-def program_of(root):
-    return next(iter(load_settings(root).llm_command), None)
+def models_of(root):
+    return load_settings(root).host_models
 
 
 @pytest.mark.parametrize("host", ["claude-code", "codex"])
-@pytest.mark.parametrize("style", STYLES)
-@pytest.mark.parametrize(
-    "text",
-    [
-        "# mine\ntoken = 'abc'  # why\n",
-        "[workspaces.'/elsewhere']\nllm_command = ['other']\n",
-        "[workspaces.'ROOT/.']\n# zone\ntimezone = 'UTC'\n\n# next\n[workspaces.'/elsewhere']\ntimezone = 'UTC'\n",
-    ],
-)
-def test_the_hosts_model_is_set_for_one_workspace_and_goes_again(install, programs, workspace, host, style, text):
-    configure(text := STYLES[style](text.replace("ROOT", str(workspace.root))))
-    assert "llm_command" in install(host, dry_run=True).changes[-1].diff[0]
-    assert configured() == text
+def test_the_hosts_model_is_set_for_one_workspace_and_goes_again(install, programs, workspace, host):
+    install(host, dry_run=True)
+    assert models_of(workspace.root) == ()
     notes = " ".join(install(host).notes)
-    assert all(word in notes for word in ("quota", "--no-model", "restart"))
-    assert (program_of(workspace.root), program_of(workspace.root.parent)) == (programs[host], None)
+    assert all(word in notes for word in ("quota", "--no-model", "restart", "default model", "login"))
+    assert (models_of(workspace.root), models_of(workspace.root.parent)) == ((host,), ())
     assert not install(host).changes
     uninstall(host)
-    assert configured() == text
+    assert not list(user_config_path().parent.glob("**/*.*"))
+
+
+# As version 0.2 wrote it.
+OLD_COMMAND = '["/bin/claude", "-p"]'
+OLD_LINE = f"llm_command = {OLD_COMMAND}  # Set by memsvc install for claude-code, codex "
+OLD_LINE += f"({hashlib.sha256(OLD_COMMAND.encode()).hexdigest()[:8]})\n"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("# mine\n\n[workspaces.'ROOT']\nLINE", "# mine\n"),
+        ("[workspaces.'ROOT']\nLINE# zone\ntimezone = 'UTC'\n", "[workspaces.'ROOT']\n# zone\ntimezone = 'UTC'\n"),
+        ("[workspaces.'ROOT']\ntimezone = 'UTC'\nLINE", "[workspaces.'ROOT']\ntimezone = 'UTC'\n"),
+    ],
+)
+def test_the_command_of_an_earlier_install_is_not_the_users(install, programs, workspace, old, new, newline):
+    old, new = (
+        t.replace("LINE", OLD_LINE).replace("ROOT", str(workspace.root)).replace("\n", newline) for t in (old, new)
+    )
+    configure(old)
+    assert "install again: claude-code, codex" in " ".join(install("codex").notes)
+    assert (configured(), models_of(workspace.root)) == (new, ("codex",))
 
 
 @pytest.mark.parametrize("table", ["", "[workspaces.'ROOT']\n"])
@@ -365,32 +380,19 @@ def test_the_users_own_model_stays(install, programs, workspace, table, line):
     assert configured() == text
 
 
-def test_a_command_that_the_user_edited_is_theirs(install, programs):
+def test_a_command_that_the_user_edited_is_theirs(install, programs, workspace):
+    configure(text := f"[workspaces.'{workspace.root}']\n" + OLD_LINE.replace('"-p"', '"-p", "--model", "haiku"'))
     install("claude-code")
-    configure(text := configured().replace('"-p"', '"-p", "--model", "haiku"'))
-    install("claude-code")
+    assert models_of(workspace.root) == ()
     uninstall("claude-code")
     assert configured() == text
-
-
-@pytest.mark.parametrize("agreed", [True, False])
-def test_the_first_host_stays_and_hands_over_only_to_one_that_agreed(install, programs, workspace, agreed):
-    install("codex", use_model=False)
-    install("claude-code")
-    if agreed:
-        install("codex")
-    assert program_of(workspace.root) == programs["claude-code"]
-    uninstall("claude-code")
-    assert program_of(workspace.root) == (programs["codex"] if agreed else None)
-    uninstall("codex")
-    assert program_of(workspace.root) is None
 
 
 def test_the_command_moves_with_the_install(install, programs, workspace, tmp_path):
     (other := tmp_path / 'the "other" \\ 记').mkdir()
     install("codex")
     install("codex", other)
-    assert (program_of(workspace.root), program_of(other)) == (None, programs["codex"])
+    assert (models_of(workspace.root), models_of(other)) == ((), ("codex",))
 
 
 def test_no_model_takes_back_what_an_install_set(home, install, programs, workspace):
@@ -398,7 +400,7 @@ def test_no_model_takes_back_what_an_install_set(home, install, programs, worksp
         install(host)
     assert workspace.run("install", "codex", "--no-model", "--workspace", workspace.root).returncode == 0
     install("openclaw", use_model=False)
-    assert program_of(workspace.root) is None
+    assert models_of(workspace.root) == ()
     assert not any(word in home.text(OPENCLAW) for word in ("takeNotes", '"llm"'))
 
 
@@ -408,26 +410,11 @@ def test_without_the_program_the_rest_is_installed(home, install, workspace):
     assert not user_config_path().exists()
 
 
-@pytest.mark.parametrize("text", ["workspaces = {}\n", "[workspaces]\n'ROOT' = {timezone = 'UTC'}\n"])
-def test_an_inline_table_is_left_with_a_reason(install, programs, workspace, text):
-    configure(text := text.replace("ROOT", str(workspace.root)))
-    assert "No llm_command was set" in install("codex").notes[-1]
-    assert configured() == text
-
-
 def test_a_broken_config_does_not_stop_an_uninstall(home, install, programs):
     install("codex")
     configure("= =")
-    assert "cannot be edited" in uninstall("codex").notes[0]
+    uninstall("codex")
     assert not home.contents()
-
-
-def test_codex_is_told_to_start_none_of_its_servers(home, install, programs, workspace):
-    home.write({TOML: f'[mcp_servers."a.b"]\nurl = "http://localhost/{SECRET}"\n[mcp_servers.c]\ncommand = "c"\n'})
-    install("codex")
-    servers = tomllib.loads(load_settings(workspace.root).llm_command[-1])["mcp_servers"]
-    assert {name: server["enabled"] for name, server in servers.items()} == {"a.b": False, "c": False, "memsvc": False}
-    assert SECRET not in configured()
 
 
 def test_the_plugin_folder_holds_the_plugin():

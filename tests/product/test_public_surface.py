@@ -34,7 +34,7 @@ COMMANDS = {
     "flush": "--session --defer --project --agent --json",
     "import": "--since --until --dry-run --yes --no-model --memory-folders --agent --json",
     "notes take": "--json",
-    "notes prompt": "--json",
+    "notes prompt": "--host --json",
     "notes save": "--failed --json",
     "notes redo": "--apply --defer --json",
     "review": "--accept --reject --agent --json",

@@ -136,11 +136,14 @@ def _with_always_kept(store: Store, batch: TurnBatch, found: list[Proposal]) -> 
                 yield Proposal(f"User: {sentence.strip()}", "fact", [number])
 
 
-def turns_to_redo(store: Store, has_model: bool) -> tuple[list[str], list[Located]]:
+def turns_to_redo(store: Store, without_model: Collection[str | None]) -> tuple[list[str], list[Located]]:
     """With their notes. A turn stays as it is if its note was asked for, or has been touched since."""
     turns = store.journal.turns()
-    outdone = (IMPORTED, OLD_RULES, RULES) if has_model else (IMPORTED, OLD_RULES)
-    ids = [key for key in turns.sessions if turns.marks.get(key) in outdone]
+    ids = [
+        key
+        for key, session in turns.sessions.items()
+        if (by := turns.marks.get(key)) in (IMPORTED, OLD_RULES) or (by == RULES and session not in without_model)
+    ]
     origins = _origins(store, set(ids))
     untouched = _untouched(store, origins)
     settled = {origins[key] for key in origins.keys() - {note.entry.id for note in untouched}}

@@ -1,7 +1,7 @@
 """The second step of a flush: notes are taken from the journal's turns that wait, by a model or else by the rules."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -76,7 +76,7 @@ class NotesJob(Job[TurnBatch]):
             ends = (key.split("-")[-2] for key in asked if key.startswith(f"{batch.turn_ids[0]}-"))
             earlier = [self._next(records, left, waits, most=int(end)) for end in ends if end.isdecimal()]
             batch = next((one for one in earlier if one and one.id in asked), batch)
-            yield Item(batch.id, batch)
+            yield Item(batch.id, batch, host=self.store.journal.turns().hosts.get(session))
             if not asked.get(batch.id):
                 return
             left.difference_update(batch.turn_ids)
@@ -132,12 +132,19 @@ class NoteTaker:
         job, sessions = self._job, self._store.journal.turns().sessions
         if turn_ids is not None:
             job = replace(job, only=list(dict.fromkeys(sessions[key] for key in turn_ids if key in sessions)))
+        stretches = replace(job, tokens=math.inf, only=self.without_model(job.sessions()))
+        done = [job.saved(item.value, rules_reply(item.value), RULES) for item in stretches.waiting({})]
         if self._queue.model:
-            return self._queue.run(again=True) if turn_ids is None else self._queue.run([job])
-        stretches = (item.value for item in replace(job, tokens=math.inf).waiting({}))
-        done = [job.saved(batch, rules_reply(batch), RULES) for batch in stretches]
-        self._queue.tidy()
-        return Flushed([note for one in done for note in one.saved], 0, sum(one.review for one in done), [])
+            done.append(self._queue.run(again=True) if turn_ids is None else self._queue.run([job]))
+        else:
+            self._queue.tidy()
+        saved, degraded = [note for one in done for note in one.saved], [why for one in done for why in one.degraded]
+        return Flushed(saved, 0, sum(one.review for one in done), degraded)
+
+    def without_model(self, sessions: Iterable[str | None]) -> list[str | None]:
+        """Those of the conversations that no model may read."""
+        hosts = self._store.journal.turns().hosts
+        return [session for session in sessions if not self._queue.model.does(NOTES, hosts.get(session))]
 
     def take_imported(self, sessions: Sequence[str | None], on_left: Callable[[int], None]) -> Flushed:
         """By the model. `on_left` hears how many conversations are left."""
@@ -152,13 +159,14 @@ class NoteTaker:
         return Flushed([], 0, 0, [])
 
     def redo(self, apply: bool, defer: bool) -> Redone:
-        store, has_model = self._store, bool(self._queue.model) or defer
+        store = self._store
         with store.editing():
-            ids, notes = turns_to_redo(store, has_model)
+            by_rules = set(() if defer else self.without_model(store.journal.turns().hosts))
+            ids, notes = turns_to_redo(store, by_rules)
             if apply:
                 store.journal.mark(ids, REOPENED, store.author(None))
         sessions, chosen = store.journal.turns().sessions, set(ids)
-        conversations = store.journal.conversations({sessions[key] for key in ids} if has_model else ()).values()
+        conversations = store.journal.conversations({sessions[key] for key in ids} - by_rules).values()
         stretches = (next_batch(records, chosen.__contains__) for records in conversations)
         tokens = sum(count_tokens(note_prompt(batch, [])) for batch in stretches if batch)
         result = Redone(list(map(reference, notes)), len(ids), tokens, apply, [], [])

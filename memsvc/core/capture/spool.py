@@ -39,7 +39,13 @@ class Spool:
             source = {"transcript": transcript and str(transcript), "messages": messages or None}
             origin = {"root": str(self._files.layout.root), "machine": _machine(transcript)} if transcript else {}
             record = author.record(
-                "flush", **source, **origin, home=self._home(), defer=defer or None, project=author.project
+                "flush",
+                **source,
+                **origin,
+                home=self._home(),
+                defer=defer or None,
+                project=author.project,
+                host=author.host,
             )
             self._files.writer.put_unlocked(f"{SPOOL}/{session}-{name}.jsonl", to_line(record))
         elif not later and any(path.startswith(f"{SPOOL}/{session}-") for path in self.paths()):

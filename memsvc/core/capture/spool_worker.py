@@ -25,7 +25,7 @@ _LAG_SECONDS = 2
 
 
 class SpoolWorker:
-    def __init__(self, files: Files, flush: Callable[..., object], has_model: bool) -> None:
+    def __init__(self, files: Files, flush: Callable[..., object], has_model: Callable[[str | None], bool]) -> None:
         self._files = files
         self._spool, self._alerts = Spool(files), Alerts(files)
         self._flush = flush
@@ -84,9 +84,14 @@ class SpoolWorker:
 
     def _flush_job(self, job: Record, session: str, messages: Sequence[Mapping[str, Any]]) -> None:
         """A model takes its notes in another thread, so that it holds up no other conversation."""
-        defer = self._has_model or bool(job.get("defer"))
+        defer = self._has_model(job.get("host") or job.get("agent")) or bool(job.get("defer"))
         self._flush(
-            job.get("session") or session, messages, agent=job.get("agent"), defer=defer, project=job.get("project")
+            job.get("session") or session,
+            messages,
+            agent=job.get("agent"),
+            defer=defer,
+            project=job.get("project"),
+            host=job.get("host"),
         )
 
     def _flush_transcript(self, path: str, job: Record, file: Path) -> None:

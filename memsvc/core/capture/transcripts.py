@@ -64,6 +64,7 @@ class Transcript:
     warnings: list[str]
     folder: str | None = None  # in which the conversation began
     remote: str | None = None  # the URL of that folder's repository, if the host recorded it
+    host: str | None = None  # whose layout it has
 
 
 class Reading:
@@ -189,7 +190,17 @@ def _transcript(reading: Reading, lines: Lines, document: Record, stem: str, war
     named = [document.get(key) for key in ("session", "session_id", "sessionId")]
     session = next((name for name in named if isinstance(name, str) and name.strip()), session_of(records) or stem)
     session = session.encode(errors="replace").decode()
-    return Transcript(session, messages, warnings, _folder_of(records), _remote_of(records))
+    host = "gemini" if is_gemini else _host_of(records)
+    return Transcript(session, messages, warnings, _folder_of(records), _remote_of(records), host)
+
+
+def _host_of(records: Numbered) -> str | None:
+    for _, record in records:
+        if record.get("type") in ("session_meta", "session"):
+            return "codex" if record["type"] == "session_meta" else "openclaw"
+        if "sessionId" in record and _inner(record, "message"):
+            return "claude-code"
+    return None
 
 
 def _remote_of(records: Numbered) -> str | None:

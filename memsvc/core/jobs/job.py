@@ -19,6 +19,7 @@ class Item(Generic[T]):
     key: str  # It is stored, so it holds no text. It changes with what the model would read.
     value: T
     shown: Json = field(default_factory=dict)  # its line of the prompt
+    host: str | None = None  # where it was said, if it is part of a conversation
 
     @property
     def tokens(self) -> int:

@@ -69,16 +69,22 @@ class Queue:
         """Asks about each waiting item of these jobs, or of all, once. With `again`, about those set aside too."""
         if jobs is None:
             self._store.sync()
-        jobs = [job for job in (self._jobs if jobs is None else jobs) if self.model.does(job.name)]
-        total, tried, problem, silences = _NOTHING, set[str](), None, 0
-        while silences < _MOST_SILENCES and not self._closed.is_set():
+        jobs = [job for job in (self._jobs if jobs is None else jobs) if job.name == NOTES or self.model.does(job.name)]
+        total, tried, problem, silences = _NOTHING, set[str](), None, Counter[str | None]()
+
+        def is_wanted(job: Job[Any], item: Item[Any]) -> bool:
+            """One host's silent model holds up no other's."""
+            host = self.model.host_for(job.name, item.host)
+            return item.key not in tried and self.model.does(job.name, host) and silences[host] < _MOST_SILENCES
+
+        while not self._closed.is_set():
             with self._calling:
-                if not (call := next(self._calls(jobs, tried, again), None)):
+                if not (call := next(self._calls(jobs, is_wanted, again), None)):
                     break
                 tried.update(item.key for item in call.items)
-                reply = None
+                reply, host = None, self.model.host_for(call.job.name, call.items[0].host)
                 try:
-                    reply = self.ask(prompt, call.job.name) if (prompt := call.job.prompt(call.items)) else "[]"
+                    reply = self.ask(prompt, call.job.name, host) if (prompt := call.job.prompt(call.items)) else "[]"
                     done = self._saved(call, reply, is_answer=bool(prompt))
                     total = Flushed([*total.saved, *done.saved], 0, total.review + done.review, [])
                 except _UsedUpError as error:
@@ -88,22 +94,26 @@ class Queue:
                     problem = self._failed(call, str(error))
                     if not isinstance(error, ModelError):
                         raise
-                silences = 0 if reply is not None else silences + 1
+                silences[host] = 0 if reply is not None else silences[host] + 1
             after_call()
         self.tidy(is_well=not problem)
         return replace(total, degraded=[problem] if problem else [])
 
-    def ask(self, prompt: str, job: str) -> str:
+    def ask(self, prompt: str, job: str, host: str | None) -> str:
         """Every call of the workspace's own model. Raises ModelError."""
         self._spend(job, prompt, self.model.daily_calls)
-        reply = self.model(prompt, job)
+        reply = self.model(prompt, job, host)
         self._count_reply(reply)
         return reply
 
-    def prompt(self) -> NotePrompt:
-        """For a caller who asks a model itself."""
+    def prompt(self, host: str | None) -> NotePrompt:
+        """For a caller who asks a model itself. If that is a host's, it gets no other conversations than the host's."""
+
+        def is_wanted(job: Job[Any], item: Item[Any]) -> bool:
+            return not host or job.name != NOTES or item.host == host
+
         self._store.sync()
-        while call := next(self._calls(self._jobs, set(), again=False), None):
+        while call := next(self._calls(self._jobs, is_wanted, again=False), None):
             if not (prompt := call.job.prompt(call.items)):
                 self._saved(call, "[]", is_answer=False)
                 continue
@@ -198,13 +208,15 @@ class Queue:
             self._wanted.wait(pause or _FIRST_PAUSE)
             self._wanted.clear()
 
-    def _calls(self, jobs: Sequence[Job[Any]], tried: set[str], again: bool) -> Iterator[_Call]:
+    def _calls(
+        self, jobs: Sequence[Job[Any]], is_wanted: Callable[[Job[Any], Item[Any]], bool], again: bool
+    ) -> Iterator[_Call]:
         """What has been asked in vain goes last, so that it holds up nothing else."""
         state, room = read_state(self._store), self.model.batch_tokens
         later: dict[tuple[float, str], _Call] = {}
 
         def new_items(job: Job[Any]) -> Iterator[Item[Any]]:
-            for item in (item for item in job.waiting(_asked(state, job)) if item.key not in tried):
+            for item in (item for item in job.waiting(_asked(state, job)) if is_wanted(job, item)):
                 if not (last := state.attempts.get(item.key)):
                     yield item
                 elif again or _is_due(last, state):

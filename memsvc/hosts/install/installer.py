@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memsvc.config import find_workspace, load_settings
 from memsvc.errors import InputError
-from memsvc.hosts.install import llm_command
+from memsvc.hosts.install import model_choice
 from memsvc.hosts.install.checks import CHECKS, Check
 from memsvc.hosts.install.files import (
     Edited,
@@ -81,21 +81,18 @@ def uninstall(host: str, *, dry_run: bool = False) -> Report:
             _write(target, remove, keep_receipt=False)
         with explaining_errors(target.file):
             delete_if_empty(target.file, load_receipt(target.file).created)
-            if not llm_command.is_still_set(target.file):  # Hosts share that file, and the last one needs its receipt.
-                receipt_path(target.file).unlink(missing_ok=True)
+            receipt_path(target.file).unlink(missing_ok=True)
     return report
 
 
 def _targets(report: Report, use_model: bool) -> list[FileEdit]:
-    """The host's own files, and the user's config if the host has a model command."""
+    """The host's own files, and memsvc's if the host has a model."""
     if not (host := HOSTS.get(report.host)):
         raise InputError("host", f"must be one of {', '.join(HOSTS)}")
     targets = host.files(use_model)
     if host.model:
-        if reason := llm_command.why_not_editable():
-            report.notes.append(reason)
-        else:
-            targets.append(llm_command.config_edit(host.name, host.model, use_model))
+        targets += [model_choice.old_command_edit()] * model_choice.is_config_readable()
+        targets.append(model_choice.choice_edit(host.name, host.model, use_model))
     # Settings are often links into a dotfiles repository, and must stay links.
     return [FileEdit(Path(os.path.realpath(target.file)), target.add, target.remove) for target in targets]
 

@@ -1,9 +1,13 @@
 """Codex: hooks in hooks.json, and the MCP server in config.toml."""
 
+import json
+import os
+import tomllib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from memsvc.hosts.host import SYSTEM_PROMPT, TOOLS_NOTE, Hook, Host, ModelCommand, Transcripts, named_path
+from memsvc.hosts.host import SYSTEM_PROMPT, TOOLS_NOTE, Hook, Host, ModelCommand, Transcripts, named_path, settings_in
 
 if TYPE_CHECKING:
     from memsvc.hosts.install.files import FileEdit
@@ -21,8 +25,11 @@ _MODEL_SETTINGS = (
     "skills.include_instructions=false",
     "web_search=disabled",
     "notify=[]",
-    f"instructions={SYSTEM_PROMPT}",
+    'developer_instructions=""',
+    "project_doc_max_bytes=0",
+    "model_reasoning_effort=low",
 )
+_USERS_INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
 _VARIABLES = (
     "XDG_CONFIG_HOME XDG_CACHE_HOME HF_HOME HF_HUB_CACHE HF_HUB_OFFLINE HF_ENDPOINT HF_TOKEN CODEX_HOME "
     "CLAUDE_CONFIG_DIR PYTHONPATH SSL_CERT_FILE HTTPS_PROXY HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy"
@@ -31,8 +38,6 @@ _STARTS = "startup|resume|clear|compact"
 
 
 def _files(use_model: bool) -> list["FileEdit"]:
-    import tomllib
-
     from memsvc.hosts.install.codex_trust import remove_trust
     from memsvc.hosts.install.files import Edited, FileEdit, Receipt
     from memsvc.hosts.install.json_settings import JsonSettings, add_hooks, json_edit, remove_hooks
@@ -70,13 +75,48 @@ def _variables() -> list[str]:
     return [*own, *(name for provider in PROVIDERS.values() for name in provider.key_variables), *_VARIABLES.split()]
 
 
-def _model_arguments() -> list[str]:
+def _model_arguments(folder: Path) -> list[str]:
     """One reply with no hooks or transcript, and as few tools as Codex allows. The user's provider stays."""
     from memsvc.hosts.install.toml_settings import servers_off
 
+    (instructions := folder / "instructions.md").write_text(SYSTEM_PROMPT)
+    ours = f"model_instructions_file={json.dumps(str(instructions), ensure_ascii=False)}"
     off = servers_off(_folder() / "config.toml")
-    settings = [word for setting in (*_MODEL_SETTINGS, off) for word in ("-c", setting)]
+    settings = [word for setting in (*_MODEL_SETTINGS, ours, off) for word in ("-c", setting)]
     return ["exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only", *settings]
+
+
+def _model_environment(folder: Path) -> dict[str, str]:
+    """No setting keeps Codex from reading the AGENTS.md in its home, so it gets a home of links to all else.
+
+    That cannot be done on Windows, nor with a login in the keyring, which is filed under the home's path.
+    """
+    can_link = os.name != "nt" and _config().get("cli_auth_credentials_store", "file") == "file"
+    if not (can_link and any((_folder() / name).exists() for name in _USERS_INSTRUCTIONS)):
+        return {}
+    (home := folder / "home").mkdir()
+    for file in _folder().iterdir():
+        if file.name not in _USERS_INSTRUCTIONS:
+            (home / file.name).symlink_to(file)
+    return {"CODEX_HOME": str(home)}
+
+
+def _model_keys() -> list[str]:
+    """Those that the user's provider names. A login goes before a key, which `codex exec` would bill without asking."""
+    config = _config()
+    provider = config.get("model_providers", {}).get(config.get("model_provider"), {})
+    named = [provider.get("env_key"), *provider.get("env_http_headers", {}).values()]
+    has_login = (_folder() / "auth.json").exists() or config.get("cli_auth_credentials_store", "file") != "file"
+    return [name for name in named if name] or ([] if has_login else ["CODEX_API_KEY", "CODEX_ACCESS_TOKEN"])
+
+
+def _model_name(variables: Mapping[str, str]) -> str | None:
+    folder = Path(variables.get("CODEX_HOME") or "~/.codex").expanduser()
+    return settings_in(folder / "config.toml", tomllib.loads).get("model")
+
+
+def _config() -> dict[str, Any]:
+    return settings_in(_folder() / "config.toml", tomllib.loads)
 
 
 def _folder() -> Path:
@@ -95,7 +135,14 @@ HOST = Host(
         Hook("SessionEnd", "flush_at_end", timeout_seconds=3),
     ),
     files=_files,
-    model=ModelCommand("codex", _model_arguments),
+    model=ModelCommand(
+        "codex",
+        arguments=_model_arguments,
+        environment=_model_environment,
+        variables="CODEX_*HOME CODEX_CA_CERTIFICATE CODEX_OSS_* OPENAI_BASE_URL AWS_PROFILE AWS_*REGION",
+        keys=_model_keys,
+        named=_model_name,
+    ),
     transcripts=lambda: Transcripts(_folder(), ("sessions/**/rollout-*", "archived_sessions/**/rollout-*")),
     off_switches=(("features.hooks", False),),
     needs_trust=True,

@@ -1,10 +1,12 @@
 """Hermes Agent: a plugin that loads the memory provider, and the setting that chooses it."""
 
 import os
+import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from memsvc.hosts.host import NAME, SYSTEM_PROMPT, Hook, Host, ModelCommand, base_command, named_path
+from memsvc.hosts.host import NAME, SYSTEM_PROMPT, Hook, Host, ModelCommand, base_command, named_path, settings_in
 
 if TYPE_CHECKING:
     from memsvc.hosts.install.files import FileEdit
@@ -42,13 +44,36 @@ def _files(use_model: bool) -> list["FileEdit"]:
     def plugin(workspace: Path) -> str:
         return _PLUGIN.format(folder=str(PROVIDER_FOLDER), command=base_command(), workspace=str(workspace))
 
-    on_windows = named_path("LOCALAPPDATA", Path.home() / "AppData" / "Local") / "hermes"
-    folder = named_path("HERMES_HOME", on_windows if os.name == "nt" else Path.home() / ".hermes")
+    folder = _folder()
     return [
         own_file_edit(folder / "plugins" / NAME / "__init__.py", "the plugin that loads the memory provider", plugin),
         own_file_edit(folder / "plugins" / NAME / "cli.py", f"the command `hermes {NAME}`", lambda workspace: _COMMAND),
         yaml_edit(folder / "config.yaml", "memory", "provider", NAME, _NOTES),
     ]
+
+
+def _folder() -> Path:
+    on_windows = named_path("LOCALAPPDATA", Path.home() / "AppData" / "Local") / "hermes"
+    return named_path("HERMES_HOME", on_windows if os.name == "nt" else Path.home() / ".hermes")
+
+
+def _model_settings(folder: Path) -> dict[str, Any]:
+    import yaml
+
+    model = settings_in(folder / "config.yaml", yaml.safe_load).get("model")
+    return model if isinstance(model, dict) else {"default": model}
+
+
+def _model_keys() -> list[str]:
+    """That of its provider, and those that its model's settings name, unless Hermes has them in its own .env."""
+    model = _model_settings(_folder())
+    stored = settings_in(_folder() / ".env", lambda text: re.findall(r"(?m)^(?:export )?(\w+)=(.+)", text))
+    usual = f"{model.get('provider')}_API_KEY".upper().replace("-", "_")
+    return [name for name in (usual, *re.findall(r"\$\{(\w+)\}", str(model))) if name not in stored]
+
+
+def _model_name(variables: Mapping[str, str]) -> str | None:
+    return _model_settings(Path(variables.get("HERMES_HOME") or _folder()).expanduser()).get("default")
 
 
 HOST = Host(
@@ -61,7 +86,14 @@ HOST = Host(
         Hook("SessionEnd", "flush_at_end"),
     ),
     files=_files,
-    model=ModelCommand("hermes", lambda: [NAME]),
+    model=ModelCommand(
+        "hermes",
+        arguments=lambda folder: [NAME],
+        environment=lambda folder: {},
+        variables="HERMES_HOME AWS_PROFILE AWS_*REGION",
+        keys=_model_keys,
+        named=_model_name,
+    ),
     loads_agents_md="in_workspace",
     needs_transcript=False,
 )

@@ -73,7 +73,7 @@ export class NoteTaker {
 
   /** `refused` has the errors of this round's bad replies. memsvc puts such a prompt last, so the others go on. */
   async #takeOne(stopping, refused) {
-    const { id, prompt } = JSON.parse(await this.memsvc.notes(["prompt", "--json"]));
+    const { id, prompt } = JSON.parse(await this.memsvc.notes(["prompt", "--json", "--host=openclaw"]));
     if (!id || refused.has(id)) return false;
     let reply;
     try {

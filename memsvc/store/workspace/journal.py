@@ -53,6 +53,7 @@ class Turns:
     marks: dict[str, str] = field(default_factory=dict)  # by whom each turn's notes were last taken
     last_flush: str | None = None  # when it ended
     imported: dict[str, str] = field(default_factory=dict)  # when each imported turn was said
+    hosts: dict[str | None, str | None] = field(default_factory=dict)  # where each conversation took place
 
     def waits(self, turn_id: str) -> bool:
         return self.marks.get(turn_id, REOPENED) == REOPENED
@@ -65,11 +66,12 @@ class Turns:
 
     def followed_by(self, files: Sequence["_File"]) -> "Turns":
         """A copy, since other threads may be reading this one."""
-        turns = Turns(self.sessions.copy(), self.marks.copy(), self.last_flush, self.imported.copy())
+        turns = Turns(self.sessions.copy(), self.marks.copy(), self.last_flush, self.imported.copy(), self.hosts.copy())
         for later in (file.turns for file in files):
             turns.sessions |= later.sessions
             turns.marks |= {key: IMPORTED for key in later.imported if key not in turns.marks} | later.marks
             turns.imported |= later.imported
+            turns.hosts |= later.hosts
             turns.last_flush = later.last_flush or turns.last_flush
         return turns
 
@@ -189,6 +191,8 @@ class Journal:
         for record in read_records(path, split_lines(self._text(path))):
             if record["kind"] in TURN_KINDS:
                 turns.sessions[record["id"]] = (session := record.get("session")) and sys.intern(session)
+                # Before turns named their host, most hosts were named as the agent.
+                turns.hosts[session] = record.get("host") or record.get("agent")
                 if record.get(IMPORTED):
                     turns.imported[record["id"]] = record["time"]
             elif record["kind"] in ("flushed", REOPENED):

@@ -24,6 +24,7 @@ class Author:
     agent: str | None = None
     session: str | None = None
     project: str | None = None  # Only the records that need it name it.
+    host: str | None = None  # where the conversation takes place. Likewise.
 
     def record(self, kind: str, **fields: Any) -> Record:
         head = {"v": FORMAT, "id": new_id(), "time": self.time.isoformat(timespec="seconds"), "kind": kind}
@@ -94,7 +95,7 @@ def _list_of(is_item: Callable[[Any], bool]) -> Callable[[Any], bool]:
 _FIELDS: dict[str, Callable[[Any], bool]] = {
     **dict.fromkeys(("agent", "session"), lambda value: value is None or _is_text(value)),
     **dict.fromkeys(("entry", "by", "supersedes", "path", "hash", "salt"), _is_text),
-    **dict.fromkeys(("text", "role", "name", "message", "reason", "project"), _is_text),
+    **dict.fromkeys(("text", "role", "name", "message", "reason", "project", "host"), _is_text),
     **dict.fromkeys(("retired", "origins", "turns", "entries", "pair", "beliefs"), _list_of(_is_text)),
     **dict.fromkeys(("cuts", "linked"), _list_of(_is_text)),
     "type": lambda value: value in TYPES,

@@ -1,6 +1,8 @@
 """The real Hermes Agent against a canned model. scripts/test-gemini-hermes runs this."""
 
 import json
+import socket
+import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -97,3 +99,28 @@ def test_from_install_to_uninstall(host):
     host.memsvc("uninstall", "hermes")
     assert config.read_text() == original
     assert not plugin.parent.exists()
+
+
+def test_the_model_that_writes_the_notes_gets_no_file_or_instruction_and_has_no_fallback(host):
+    def ask():
+        host.requests.clear()
+        command = [sys.executable, "-m", "memsvc.hosts.child", "hermes"]
+        options = {"env": host.environment, "cwd": host.project, "capture_output": True, "text": True}
+        return subprocess.run(command, input=f"See @file:{canary} and @{canary}", timeout=150, **options)
+
+    (config := host.home / ".hermes" / "config.yaml").parent.mkdir()
+    (canary := config.with_name("SOUL.md")).write_text("CANARY")
+    config.write_text(CONFIG.format(url=host.url))
+    assert "(canned, with" in host.memsvc("install", "hermes", "--workspace", host.workspace)
+    assert "notes" in ask().stdout
+    assert "CANARY" not in json.dumps(host.requests)
+
+    # The main provider is down, and the user has named another for such times.
+    fallback = f"fallback_providers:\n- {{provider: custom, model: other, base_url: '{host.url}/v1', api_key: dummy}}\n"
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        down = config.read_text().replace(host.url, f"http://127.0.0.1:{closed.getsockname()[1]}")
+        config.write_text(down + fallback)
+        failed = ask()
+    assert "Connection" in failed.stderr
+    assert host.requests == []

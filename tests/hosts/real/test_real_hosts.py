@@ -5,6 +5,7 @@ The tests of one host share a home folder and run in order, as one user's day.
 
 import json
 import os
+import sys
 import tomllib
 
 import psutil
@@ -46,6 +47,36 @@ def test_a_conversation_starts_with_memory_and_its_host_writes_the_notes(host, m
     [request] = machine.model.note_requests
     assert not any(word in json.dumps(request) for word in (BOOTSTRAP, TOOLS))
     assert "long-term memory" not in machine.text_of("journal")
+
+
+def test_the_model_that_writes_the_notes_gets_no_file_instruction_server_or_stray_key(host, machine):
+    home, started = machine.home, machine.home / "started"
+    for name in ("shop/.env", ".claude/CLAUDE.md", ".codex/AGENTS.md", "rules.md"):
+        (home / name).write_text("CANARY")
+    config = (home / ".codex/config.toml").read_text()
+    (home / ".codex/config.toml").write_text(
+        f'model_instructions_file = "{home}/rules.md"\ndeveloper_instructions = "CANARY"\n'
+        f'model_reasoning_effort = "high"\n{config}\n[mcp_servers.late]\ncommand = "touch"\nargs = ["{started}"]\n'
+    )
+    stray = dict.fromkeys(("ANTHROPIC_AUTH_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY"), "stray")
+    stray |= {"ANTHROPIC_BASE_URL": f"{machine.model.url}/stray"}
+    machine.model.headers.clear()
+    try:
+        command = [sys.executable, "-m", "memsvc.hosts.child", host.name]
+        prompt = f"Look at @~/shop/.env and @{home}/shop/.env please."
+        (home / "empty").mkdir()
+        assert "Okay." in machine.run(*command, project="empty", prompt=prompt, variables=stray)
+    finally:
+        (home / ".codex/config.toml").write_text(config)
+        for name in (".claude/CLAUDE.md", ".codex/AGENTS.md"):
+            (home / name).unlink()
+    sent, headers = json.dumps(machine.model.requests[-1]), str(machine.model.headers)
+    assert "shop/.env" in sent
+    assert "CANARY" not in sent
+    assert '"effort": "low"' in sent
+    assert "dummy" in headers
+    assert "stray" not in headers
+    assert not started.exists()
 
 
 def test_the_next_conversation_knows_the_fact_and_may_use_every_tool_but_forget(host, machine):

@@ -8,6 +8,7 @@ from datetime import date
 from pathlib import Path
 
 from memsvc.api.results import FileProblem, Flushed, SavedNote
+from memsvc.config import LLM_FOLDER_PREFIX
 from memsvc.core.capture.importing.finished import FinishedFiles
 from memsvc.core.capture.importing.journaling import Conversation, new_records, write_records
 from memsvc.core.capture.importing.sources import Source
@@ -15,7 +16,7 @@ from memsvc.core.capture.note_prompt import TurnBatch, next_batch, note_prompt
 from memsvc.core.capture.note_saving import rules_reply, save_notes
 from memsvc.core.capture.note_taking import NoteTaker
 from memsvc.errors import InputError, MemsvcError
-from memsvc.models.language_model import FOLDER_PREFIX, LanguageModel
+from memsvc.models.language_model import NOTES, LanguageModel
 from memsvc.store.index.sync import Progress
 from memsvc.store.store import Store
 from memsvc.store.workspace.journal import RULES
@@ -108,18 +109,20 @@ class Importer:
 
     def take_notes(self, result: Imported, use_model: bool, progress: Progress) -> None:
         """Of every imported turn that has none. The oldest come first, so that a later note can replace an earlier."""
-        groups, by_model = list(self._held_groups()), use_model and bool(self._model)
+        groups = list(self._held_groups())
         sessions = [session for group in groups for session in group]
+        by_rules = set(self._notes.without_model(sessions) if use_model else sessions)
+        by_model = [session for session in sessions if session not in by_rules]
         result.notes_by = ("model" if by_model else "rules") if sessions else None
         left = len(sessions)
 
         def report(left: int) -> None:
             progress("Taking notes", len(sessions) - left, len(sessions))
 
-        for group in [sessions] if by_model and sessions else groups:
+        for group in filter(None, [*([one for one in group if one in by_rules] for group in groups), by_model]):
             report(left)
             left -= len(group)
-            done = self._notes.take_imported(group, report) if by_model else self._by_rules(group)
+            done = self._notes.take_imported(group, report) if group is by_model else self._by_rules(group)
             result.saved += done.saved
             result.review += done.review
             for problem in done.degraded:
@@ -140,7 +143,7 @@ class Importer:
                 if folder and not is_switched_on(self._store.settings, "capture", folder):
                     result.switched_off += 1
                 # memsvc runs its own model in such a folder. A host may also leave a file in which nothing was said.
-                elif not folder or (transcript.messages and not Path(folder).name.startswith(FOLDER_PREFIX)):
+                elif not folder or (transcript.messages and not Path(folder).name.startswith(LLM_FOLDER_PREFIX)):
                     if transcript.warnings:
                         result.problems.append(FileProblem(str(source.path), "; ".join(transcript.warnings[-3:])))
                     yield Conversation.of(self._store, source, transcript, agent)
@@ -155,10 +158,12 @@ class Importer:
         result.first_day, result.last_day = min(days), max(days)
         if project := records[0].get("project"):
             result.projects[project] = result.projects.get(project, 0) + 1
-        if result.dry_run and self._model:
+        if result.dry_run:
             self._estimate(result, records, {record["id"] for record in records})
 
     def _estimate(self, result: Imported, records: list[Record], ids: set[str]) -> None:
+        if not self._model.does(NOTES, records[-1].get("host") or records[-1].get("agent")):
+            return
         while batch := next_batch(records, ids.__contains__, self._model.batch_tokens):
             ids.difference_update(batch.turn_ids)
             if batch.has_words:

@@ -28,7 +28,8 @@ class Conversation:
         time = next((turn.time for turn in turns if turn.time), source.modified)
         for turn in turns:
             times.append(files.settings.local(time := turn.time or time))
-        return cls(files.author(agent, transcript.session[:200], _project(files, transcript)), turns, times)
+        author = files.author(agent, transcript.session[:200], _project(files, transcript))
+        return cls(replace(author, host=transcript.host), turns, times)
 
     def within(self, first: date, last: date) -> list[int]:
         return [number for number, time in enumerate(self.times) if first <= time.date() <= last]
