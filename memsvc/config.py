@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shlex
+import stat
 import tomllib
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,7 +16,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from memsvc.errors import ConfigError
+from memsvc.errors import ConfigError, StorageError
 from memsvc.text.dates import DateOrder
 from memsvc.text.encoding import decode, split_lines
 
@@ -341,6 +342,18 @@ def _checked(values: dict[str, Any], origin: Path | str) -> dict[str, Any]:
 def make_cache_folder(folder: Path) -> None:
     """It holds copies of the notes, so it is private to the user and kept out of git."""
     # A workspace that was deleted must not come back, but `index_dir` may.
+    if folder.name == _CACHE_FOLDER and folder.is_symlink():
+        raise StorageError(f"{folder} is a symbolic link; delete it, and set index_dir to keep the index elsewhere")
     folder.mkdir(mode=0o700, parents=folder.name != _CACHE_FOLDER, exist_ok=True)
+    make_private(folder)
+    for link in filter(Path.is_symlink, folder.iterdir()):  # None is ours, and a clone's may lead anywhere.
+        link.unlink(missing_ok=True)
     if not (folder / ".gitignore").exists():
         (folder / ".gitignore").write_text("*\n")
+
+
+def make_private(folder: Path) -> None:
+    """Closing a folder to other accounts covers all that is in it, and git records no folder's mode."""
+    with suppress(OSError):  # It is missing, read-only or someone else's.
+        if stat.S_ISDIR(mode := folder.lstat().st_mode) and mode & 0o077:
+            folder.chmod(stat.S_IMODE(mode) & ~0o077)

@@ -67,7 +67,7 @@ def first_and_last(file: Path) -> tuple[bytes, bytes]:
     return b"", b""
 
 
-def append_bytes(file: Path, data: bytes) -> None:
+def append_bytes(file: Path, data: bytes, *, is_synced: bool = True) -> None:
     is_new = not file.exists()
     descriptor = os.open(file, os.O_WRONLY | os.O_APPEND | os.O_CREAT | _BINARY, 0o666)
     try:
@@ -76,7 +76,8 @@ def append_bytes(file: Path, data: bytes) -> None:
             if (end := os.lseek(descriptor, 0, os.SEEK_CUR)) == os.fstat(descriptor).st_size:
                 os.ftruncate(descriptor, end - written)
             raise OSError("no space is left on the disk")
-        os.fsync(descriptor)
+        if is_synced:
+            os.fsync(descriptor)
     finally:
         os.close(descriptor)
     if is_new:

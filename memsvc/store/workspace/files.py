@@ -14,6 +14,7 @@ from memsvc.store.workspace.layout import Layout
 from memsvc.store.workspace.ledger import Ledger
 from memsvc.store.workspace.records import Author
 from memsvc.store.workspace.removal import edited, removal, span_of
+from memsvc.store.workspace.state import LocalState
 from memsvc.store.workspace.writer import SharedLock, Writer
 from memsvc.text.encoding import split_lines
 
@@ -26,6 +27,7 @@ class Files:
     journal: Journal
     ledger: Ledger
     trace: EditTrace
+    state: LocalState
 
     def author(self, agent: str | None, session: str | None = None, project: str | None = None) -> Author:
         names = (("agent", agent), ("session", session), ("project", project))
@@ -54,6 +56,7 @@ class Files:
 
 def open_files(settings: Settings, among_machines: SharedLock = nullcontext) -> Files:
     layout, writer = Layout(settings), Writer(settings, among_machines)
+    state = LocalState(layout, writer)
     trace = EditTrace(settings, layout, writer)
     writer.own_write = trace.own_write
-    return Files(settings, layout, writer, Journal(layout, writer), Ledger(layout, writer), trace)
+    return Files(settings, layout, writer, Journal(layout, writer), Ledger(layout, writer), trace, state)

@@ -10,14 +10,32 @@ from memsvc.store.workspace.layout import stamp_of
 
 _CHECKOUT_SECONDS = 5
 _REFLOG_BYTES = 8192
+_SETTINGS = (
+    "safe.bareRepository=explicit",
+    "core.fsmonitor=false",
+    f"core.hooksPath={os.devnull}",
+    "log.showSignature=false",
+    "submodule.recurse=false",
+)
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_TERMINAL_PROMPT": "0"}
 
 
 def run_git(folder: Path, *words: str, seconds: float = 5) -> bytes | None:
-    """What git prints, or None if it is not installed, fails or takes too long."""
-    command = ["git", "-c", "core.fsmonitor=false", *words]  # That setting names a program for git to run.
+    """What git prints, or None if it is not installed, fails or takes too long. Nothing in a clone can make it
+    run a program: filters and text converters need a config, and only that of a real `.git` is ever read.
+    """
+    if _git_folder(folder) is None:
+        return None
+    command = ["git", "-C", str(folder), "--no-pager", "--no-optional-locks"]
+    command += [word for setting in _SETTINGS for word in ("-c", setting)]
     try:
         return subprocess.run(
-            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, check=True
+            [*command, *words],
+            env=os.environ | _OFFLINE,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=seconds,
+            check=True,
         ).stdout
     except (OSError, subprocess.SubprocessError):
         return None
@@ -66,6 +84,9 @@ def _git_folder(root: Path) -> Path | None:
         with suppress(OSError):
             if (git := folder / ".git").is_dir():
                 return git
+            # A clone can hold a folder that is laid out as a bare repository, whose config older gits would obey.
+            if (folder / "HEAD").is_file() and any((folder / name).exists() for name in ("refs", "commondir")):
+                return None
             # In a worktree or a submodule it is a file that names the folder.
             return folder / git.read_text("utf-8", "replace").removeprefix("gitdir:").strip()
     return None

@@ -1,5 +1,6 @@
 """The one writer. Every change to a workspace's files is locked, synced, and safe beside a person's own edit."""
 
+import json
 import os
 import re
 import threading
@@ -7,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from memsvc.config import Settings
+from memsvc.config import Settings, make_cache_folder, make_private
 from memsvc.errors import StorageError
 from memsvc.store.workspace.atomic import (
     append_bytes,
@@ -22,9 +23,12 @@ from memsvc.store.workspace.layout import MAX_FILE_BYTES, MAX_FILE_LINES
 from memsvc.text.encoding import Decoded, UndecodableError, decode, split_lines
 
 EDITS, JOBS = "state/edits", "state/jobs"
+LOCAL = "state/local"
+_PRIVATE = ("journal", "state")
 _LOCK_SECONDS = 120
 # A file is under the first folder that fits.
 _IGNORED = {
+    LOCAL: "# What only this clone knows.\n*\n",
     EDITS: "# Lines that were removed from the beliefs.\n*\n",
     JOBS: "# What this machine's language model has been asked.\n*\n",
     "journal": "# Conversations, word for word. Delete this line to keep them in git.\n*\n",
@@ -54,6 +58,9 @@ class Writer:
         self.appended: set[str] = set()  # for the index, which empties it
         # Entered around each rewrite, with its path, so that it is not taken for a person's edit.
         self.own_write: Callable[[str], AbstractContextManager[object]] = nullcontext
+        self._cache = settings.cache_dir
+        for top in (*_PRIVATE, self._cache):
+            make_private(self._root / top)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -97,14 +104,19 @@ class Writer:
 
     def append_records(self, path: str, lines: list[str]) -> None:
         """Add lines to one of memsvc's own UTF-8 files, without reading it through."""
-        with self.locked(), self._translated(path):
-            file = self._prepared(path)
-            head, tail = first_and_last(file)
+        with self.locked():
+            if lines:
+                self.appended.add(path)
+                self.append_unlocked(path, lines)
+
+    def append_unlocked(self, path: str, lines: list[str], *, is_synced: bool = True) -> None:
+        with self._translated(path):
+            head, tail = first_and_last(file := self._prepared(path))
             if head in (b"\xff\xfe", b"\xfe\xff", b"{\0", b"\0{"):  # Saved by an editor as UTF-16.
                 self.append(path, lambda _: lines)
-            elif lines:
-                self.appended.add(path)
-                append_bytes(file, (b"" if tail in (b"", b"\n") else b"\n") + "\n".join([*lines, ""]).encode())
+            else:
+                data = "\n".join([*lines, ""]).encode("utf-8", "replace")
+                append_bytes(file, (b"" if tail in (b"", b"\n") else b"\n") + data, is_synced=is_synced)
 
     def rewrite(self, path: str, edit: Edit, *, by_hand: bool = False) -> None:
         """Replace a file with an edit of its lines. If a person saves it meanwhile, theirs is edited.
@@ -118,7 +130,7 @@ class Writer:
         raise StorageError(f"{path} keeps changing, so it was left as it is; try again when it is at rest")
 
     def put_unlocked(self, path: str, line: str) -> None:
-        """Replace a one-line file of memsvc's own. It takes no lock, since a hook must not wait."""
+        """Replace a file of memsvc's own. It takes no lock, since a hook must not wait."""
         with self._translated(path):
             put_file(self._prepared(path), f"{line}\n".encode("utf-8", "replace"))
 
@@ -126,6 +138,17 @@ class Writer:
         with self._translated(path):
             if os.path.lexists(self._root / path):
                 self._prepared(path).unlink(missing_ok=True)
+
+    def is_own(self, path: str) -> bool:
+        """Whether the path leads through no link, as one in a cloned workspace may."""
+        return os.path.realpath(self._root / path) == str(self._root / path)
+
+    def read_back(self, path: str) -> str:
+        """A file that only memsvc writes, however large. One behind a link counts as missing."""
+        if not (self.is_own(path) and (self._root / path).is_file()):
+            raise FileNotFoundError(path)
+        data = (self._root / path).read_bytes()
+        return data.decode(json.detect_encoding(data), "replace")  # An editor may have saved it as UTF-16.
 
     def move(self, path: str, target: str) -> bool:
         """Rename a file or folder, unless the target exists."""
@@ -170,10 +193,13 @@ class Writer:
             ) from error
 
     def _prepared(self, path: str) -> Path:
-        file = self._root / path
-        if os.path.realpath(file) != str(file) or not file.is_relative_to(self._root):
+        file, first = self._root / path, path.partition("/")[0]
+        if file.parent == self._cache:
+            make_cache_folder(self._cache)
+        if not self.is_own(path) or not file.is_relative_to(self._root):
             raise StorageError(f"{path} is behind a symbolic link, and memsvc writes through none; make it a real file")
         if not file.parent.is_dir():
+            (self._root / first).mkdir(0o700 if first in _PRIVATE else 0o777, exist_ok=True)
             file.parent.mkdir(parents=True, exist_ok=True)
             for folder in file.parent.relative_to(self._root).parents:
                 sync_folder(self._root / folder)
@@ -184,8 +210,14 @@ class Writer:
     def _keep_out_of_git(self, top: str) -> None:
         """An owner who removes the rule from a journal that has files wants them in git."""
         rules = self._root / top / ".gitignore"
-        if not os.path.lexists(rules) and (top != "journal" or not any(rules.parent.glob("*.jsonl"))):
-            put_file(rules, _IGNORED[top].encode())
+        if top == "journal":
+            if not (rules.is_file() and not rules.is_symlink()) and not any(rules.parent.glob("*.jsonl")):
+                put_file(rules, _IGNORED[top].encode())
+            return
+        # The rules may be an earlier version's, or a stranger's. Git reads none through a link.
+        had = b"" if rules.is_symlink() else read_bytes(rules)
+        if missing := [rule for rule in _IGNORED[top].encode().splitlines() if rule not in had.splitlines()]:
+            put_file(rules, b"\n".join([*had.splitlines(), *missing, b""]))
 
     def _decoded(self, path: str, data: bytes) -> Decoded:
         try:
