@@ -150,7 +150,7 @@ class Version:
         return {old: one for slot, nodes in lost.items() for old, one in zip(nodes, new[slot], strict=False)}
 
     def _slots(self, root: Node) -> dict[Hashable, list[Node]]:
-        slots = defaultdict(list)
+        slots: dict[Hashable, list[Node]] = defaultdict(list)
         for parent in (root, *root.below()):
             before = None
             for node in parent.children if parent.id in self.nodes else ():
