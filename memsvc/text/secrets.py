@@ -1,26 +1,31 @@
-"""Finds strings that are shaped like credentials.
+"""Finds secrets: a value that looks the part near a label such as "password", a vendor's token, or a card number.
 
-Every repeat is bounded, or possessive and tried once for each run of characters, so the time is linear.
-Looking for a word is far quicker than trying a pattern at each character, so most are tried only where they can start.
+The more plainly the text ties a value to its label, the less the value has to look the part.
+Every repeat is bounded or possessive, and so is the look around each label, so the time is linear.
 """
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from itertools import accumulate, islice
+from itertools import accumulate
+from typing import Literal
 
 MASK = "[secret]"
 _MARGIN = 16_000  # Characters read beyond a cut, to see the label or the rest of a secret that crosses it.
-_MOST_STARTS = 50_000  # Beyond this many, a pattern is tried everywhere.
 _MOST_DECODINGS = 16  # Each level doubles the backslashes, so a quotation mark this deep takes 65,536 characters.
+_LONGEST_VALUE = 2048
+_REACH, _NEAR_WORDS = 300, 10  # how far from its label a value may stand
+
+# As in `password=x`, in "the password is x", and in "use x as the password".
+_Tie = Literal["set", "said", "near"]
 
 
 @dataclass(frozen=True)
 class Secret:
-    kind: str  # private_key, api_key, jwt, bearer_token, url_password, password or assignment
+    kind: str  # private_key, api_key, jwt, card, password or key
     start: int
     end: int
 
@@ -45,18 +50,12 @@ _API_KEY = re.compile(
 )
 # The detect-secrets plugins whose tokens need no label. Some of their patterns are quadratic, so each sees one word.
 _VENDORS = "artifactory aws discord github_token gitlab_token mailchimp openai slack square_oauth stripe twilio"
+_LONG_RUN = re.compile(r"(?<![\w.:/-])[\w.:/-]{20,}+", re.ASCII)  # Every token is within one.
 _LONG_WORD = re.compile(r"(?<![\w.-])[\w.-]{20,1100}+", re.ASCII)
-# Tables that turn the characters of a token, and those of base64, into "a" and all others into spaces.
-_TOKEN_BYTES, _BASE64_BYTES = (
-    bytes(ord("a" if bytes([code]).isalnum() or code in marks else " ") for code in range(256))
-    for marks in (b"_.-", b"+/")
-)
-_LONG_RUN = re.compile(b"a" * 16 + b"a*")  # Every token is within one, but for these two.
-_SPLIT_TOKENS = (":AA", "hooks.slack")
-_HASH = re.compile(r"[\da-f.-]+")
 _JWT = re.compile(r"(?:(?<![\w-])|(?<= KEY-----)|(?<= BLOCK-----))eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+", re.ASCII)
-_BEARER = re.compile(r"\b(?:bearer|authorization:[ \t]{0,4}(?:basic|token))[ \t]++([\w.~+/-]{8,}+=*+)", re.A | re.I)
-_URL_PASSWORD = re.compile(r"://[^\s:/@]{0,256}+:([^\s/]{1,256})@(?=[\w\[])")
+_CARD = re.compile(
+    r"[2-6](?<![\w./#-].)(?<!\d .)\d{3}(?:\d{11,15}|(?:[ -]\d{4}){3}|[ -]\d{6}[ -]\d{5})(?![\w-]|\.\d)", re.A
+)
 
 _LINE_BREAK = r"(?:[\s>]|\\[nr])"  # Also in a quotation or a JSON string.
 _PEM = re.compile(
@@ -74,94 +73,77 @@ _PUBLIC_HEADER = re.compile(r" (?:CERTIFICATE|CERTIFICATE REQUEST|PUBLIC KEY|PUB
 _ESCAPE = re.compile(r"""\\(u[0-9a-fA-F]{4}|[nrt"'/\\])""")
 _UNESCAPED = dict(zip("nrt\"'/\\", "\n\r\t\"'/\\", strict=True))
 
-_ASSIGNMENT = re.compile(
-    r"""(?=[aeklmpst_.?&密口秘令-])(?:
-        (?P<password>pass(?:word|wd|phrase|code)|pwd(?=["']?[ \t]{0,80}+[=:：])|(?<=_)(?:pass|pw)|密码|密碼|口令)
-      | (?:api|access|secret|private|auth|signing|encryption|account|master|licen[sc]e)[ _-]?key
-      | secret|token|密钥|密鑰|秘钥|令牌
-      | (?P<vague>(?:[_.?&-]key|(?-i:(?<=[a-z])Key)|_auth|_salt|\b(?:pass|pw))(?=\w{0,40}+["']?[ \t]{0,80}+[=:：]))
-    )
-    (?P<suffix>(?:_[a-z0-9]{1,20}+){1,3}+|\d{1,2}+)?
+# This and the link are matched against the text in lower case.
+_LABEL = re.compile(
+    r"""(?=[a-z密口パ暗비п秘令账帐登凭.])(?:
+        (?P<password>pass(?:wor[dt]|wd|phrase|code)|(?<![a-z])(?:pwd?|senha)|(?<=_)pass|kennwort|wachtwoord|lösenord
+          |mot[ ]de[ ]passe|contraseña|hasło|пароль|密[码碼]|口令|パスワード|暗証番号|비밀번호)
+      | (?P<key>(?:api|access|secret|private|auth|signing|encryption|account|master|licen[sc]e)[ _-]?key
+          |(?<!\[)secret|token|bearer|authorization:[ ]?basic|[密秘][钥鑰]|令牌)
+      | (?P<login>(?:log|sign)(?:ged|ed)?[ -]?in|credentials?|creds|account|[账帐][号户]|登[录陆]|凭[据证]
+          |\.\w{1,20}+(?::\d{1,5})?(?=[ ]/[ ][\w.-]{1,64}+[ ]/[ ]))  # or a host, before a user and a password
+      | (?P<vague>key|(?<=_)(?:auth|salt)|\bpass)(?=\w{0,40}+["']?[ \t]{0,80}+[=:：])
+    )(?:(?<![a-z])|(?=(?(password)s?)(?![a-z])))""",
+    re.ASCII | re.VERBOSE,
+)
+_LINK = re.compile(
+    r"""(?P<suffix>(?:_[a-z0-9]{1,20}+){1,3}+|\d{1,2}+)?(?:["'`*]{1,2}\]?)?
     (?:
-        (?:["'`*]{1,2}\]?)?[ \t]{0,80}+(?P<sign>:=|=>|[?]?=(?!=)|:|：|＝)(?:\*\*(?=[ ]))?
-      | (?:[ ](?:for|of|on|to)(?:[ ][\w.@-]{1,40}){1,4}?)?
-        [ ](?:is[ ]now|is|was|(?:set|changed|reset)[ ]to)(?::|(?=[ ]))
-      | [ ]?(?:[就还都]?是|为|為|(?:已经?)?(?:修?改|设置?|重置|换)[为成])[:：]?
-      | (?P<bare>[ ]?[(（>]|\**[ ]{1,80}+\||[ ]to(?=[ ])|(?=[ ])|(?<=[码碼令钥]))
-    )[ \t]{0,80}+""",
-    re.ASCII | re.IGNORECASE | re.VERBOSE,
+        (?:\??:[ ]?[\w\[\]<>|&?. ]{1,40}?(?=[ ]=[ ])|[ ]string|[,\s]{1,40}+["']?value["']?)?  # a type, or a pair
+        [ \t]{0,80}+(?P<sign>:=|=>|[?]?=(?!=)|[:：＝])(?:\*\*(?=\s))?
+      | (?P<verb>(?:[ ](?:for|of|on|to)(?:[ ][\w.@-]{1,40}){1,6}?)?
+        (?:[ ](?:is[ ]now|is|was|(?:set|changed|reset)[ ]to|ist|lautet|est|es|é)(?::|(?=[ ]))|:(?=[ ]))
+      | [ ]?(?:[就还都]?是|[为為は은는]|(?:已经?)?(?:修?改|设置?|重置|换)[为成])[:：]?)
+      | [ ]?[(（>]|[ ]{1,80}+\||[ ]to(?=[ ])|(?=\s)|(?<![ -~])
+    )[ \t]{0,80}+(?P<below>\r?\n(?:\s|```\w{0,9}\n|[-*>][ ]){0,40}+)?""",
+    re.VERBOSE,
 )
 # A value in quotation marks, or one without, which ends at an escape. The last group is the one without.
-_QUOTED = (
+_VALUE = re.compile(
     r"""["“「]((?![\s),;+])(?:[^"”」\n\\]|\\.){1,512}+)["”」]"""
     r"""|'((?![\s),;+])(?:[^'\n\\]|\\.|''){1,512}+)'|`([^`\n]{1,512}+)`"""
+    r"""|((?:[!#-&(-;=-\[\]-_a-~]++|<(?!/)|\\++(?!["'nrtu]))++)"""
 )
-_UNQUOTED = r"""(?:(?!["'`]|\\++["'nrtu]|</)(?:\\++|[!-~]))"""
-_VALUE = re.compile(rf"{_QUOTED}|({_UNQUOTED}++)")
-_ARGUMENT = rf"(?:{_QUOTED}|((?![-|&;]){_UNQUOTED}{{1,256}}+))"
-_OPTIONS = r"\b(?:[^\n|;&]|(?<=\\)\n|&(?!&)){0,400}?[ \t]"
-_ACCOUNT = r"[\w.@\\-]{1,64}+"
+_WORD = re.compile(r"""[^\x00- "'`(),;<>|\[\]\\\x7f-\U0010ffff]++""")
+# The end of a sentence or line, or the name of another setting.
+_OUT_OF_REACH = re.compile(
+    r"""[.!?;](?:\s|$)|[\n。！？；{}]|\\n|[,&]\s?["']?[\w-]{1,40}+["']?[=:]|\s[\w-]{1,40}+=|\[secret\]|<!--"""
+)
+_TO_NEXT_LINE = re.compile(
+    r"[^\n.。?？:：<]{0,60}+(?:(?P<asks>[?？])[^\n]{0,80}+|[.。:：]?\**)"
+    r"(?: <!--[^\n>]{0,200}+>)?\r?(?:\n\s{0,8}+|\Z)"
+)
+_LIST_ITEM = re.compile(r"[ \t]*+(?:[-*+]|\d++\.) .*+\n?")
+_LAST_OF_LIST = re.compile(r"(?:(?:[^\n/／:：]{0,40}[:：] ?)?[^\n/／]{0,60}?[\w`]? ?[/／] ?){1,3}", re.ASCII)
+_AS_LABEL = re.compile(r"""([!#-&*-_a-~]{6,128}+)["'`]? ?(?:(?:as|is|for|als|comme|como) (?:\w+ ){0,3}|作为|是|当)$""")
 
-# Where a password stands by the syntax of a command, each with the words that must occur for it to be tried.
-_COMMANDS = [
-    (cues.split(), pattern)
-    for cues, pattern in {
-        "curl": rf"""\bcurl{_OPTIONS}(?:-[a-zA-Z]{{0,4}}[uU]|--(?:proxy-)?user)[ =]?"""
-        rf"""(?:"[^\s:"]{{0,64}}+:([^"\n]{{1,256}}+)"|'[^\s:']{{0,64}}+:([^'\n]{{1,256}}+)'"""
-        rf"""|[^\s:'"]{{0,64}}+:{_ARGUMENT})""",
-        "mysql mariadb 7z rar": rf"\b(?:mysql[a-z]{{0,8}}|mariadb|7za?|(?:un)?rar)(?=(?: \S{{1,64}}+)?\s{{1,16}}+-)"
-        rf"{_OPTIONS}-p{_ARGUMENT}",
-        "sshpass": rf"\bsshpass[ \t]{{1,8}}-p ?{_ARGUMENT}",
-        "mongo mosquitto": r"\b(?:mongo(?:sh|dump|restore|export|import)?(?= -| mongodb)|mosquitto_[ps]ub)"
-        rf"{_OPTIONS}-p (?![\d.]++:\d){_ARGUMENT}",
-        "login": rf"\b(?:docker|podman|registry|oc|az) login{_OPTIONS}-p ?{_ARGUMENT}",
-        "-cli": rf"\b(?:redis|valkey)-cli{_OPTIONS}(?:-a|--pass) {_ARGUMENT}",
-        "sqlcmd zip ipmitool": rf"\b(?:sqlcmd|(?:un)?zip|ipmitool){_OPTIONS}-P ?{_ARGUMENT}",
-        "ldap": rf"\bldap[a-z]{{3,8}}{_OPTIONS}-w {_ARGUMENT}",
-        "smbclient": rf"\bsmbclient{_OPTIONS}-U ?{_ACCOUNT}%{_ARGUMENT}",
-        "sqlplus": r"\bsqlplus (?:-\w{1,8} )?\w{1,64}+/([^\s@]{1,256}+)",
-        "htpasswd": rf"\bhtpasswd -[a-zA-Z]{{0,3}}b[a-zA-Z]{{0,3}} \S{{1,256}}+ {_ACCOUNT} {_ARGUMENT}",
-        "pass:": rf"-pass(?:in|out|word)? pass:{_ARGUMENT}",
-        "sudo --password-stdin": rf"\becho (?:-n )?{_ARGUMENT} ?\| ?(?:sudo -S|[^\n|]{{0,200}}--password-stdin)",
-        "chpasswd": rf"""\becho ["']?{_ACCOUNT}:([^\s"']{{1,256}}+)["']? ?\| ?(?:sudo )?chpasswd""",
-        "identified": r"(?:(?i:\bidentified (?:with \w{1,40} )?by (?:password )?)(?=['\"])"
-        rf"|IDENTIFIED BY (?!PASSWORD|RANDOM)){_ARGUMENT}",
-        "password": rf"(?:(?i:\b(?:with|login|encrypted|(?:user|role) \S{{1,64}}+) password)|PASSWORD)"
-        rf"(?: (?i:for) \S{{1,80}}+ =)?[ (]{{1,8}}+[NE]?(?=')(?:{_QUOTED})",
-    }.items()
-]
-# The words with which a command can start, where that is not just its cue.
-_COMMAND_STARTS = {
-    "rar": "rar unrar",
-    "zip": "zip unzip",
-    "login": "docker podman registry oc az",
-    "-cli": "redis-cli valkey-cli",
-    "pass:": "-pass",
-    **dict.fromkeys(("sudo", "--password-stdin", "chpasswd"), "echo"),
-    "password": "with login encrypted user role password",
-}
-_LOGIN = re.compile(
-    r"(?:(?P<named>(?:user(?:name)?|login|account) ?(?:/|and) ?pass(?:word)?|(?:[账帐][号户]|用户名)[/和与、]?密码)"
-    r"|\b(?:log|sign)(?:ged|ed)?[ -]?in|credentials?|creds|account|[账帐][号户]|登[录陆](?:信息)?|凭[据证])"
-    r"(?: (?:for|to|on)(?: [\w.@-]{1,40}){1,4}?)?\**"
-    r"(?: (?:is|are|was|as|with):? |[:：]\**| ?[是为用][:：]?| (?=\S{1,64} /))"
-    r"[ \t]{0,8}`?(?P<user>[\w.@-]{1,64}+)`?(?P<between> ?[/／] ?|:)",
-    re.ASCII | re.IGNORECASE,
+# What comes before a password by the syntax of a command.
+_OPTIONS = r"\b(?:[^\n|;&]|(?<=\\)\n|&(?!&)){0,400}?[ \t]"
+_COMMAND = re.compile(
+    rf"""\b(?:(?:curl|smbclient){_OPTIONS}(?:-[a-zA-Z]{{0,4}}[uU]|--(?:proxy-)?user)[ =]?["']?[^\s:%'"]{{0,64}}+[:%]
+      | (?:mysql[a-z]{{0,8}}|mariadb|7za?|unrar|rar)(?=(?:[ ]\S{{1,64}}+)?\s{{1,16}}+-){_OPTIONS}-p
+      | (?:sshpass|mongo[a-z]{{0,7}}(?=[ ]-|[ ]mongodb)|mosquitto_[ps]ub|(?:docker|podman|registry|oc|az)[ ]login)
+        {_OPTIONS}-p[ ]?+(?![\d.]++:\d)
+      | (?:redis|valkey)-cli{_OPTIONS}(?:-a|--pass)[ ] | ldap[a-z]{{3,8}}{_OPTIONS}-w[ ]
+      | (?:sqlcmd|unzip|zip|ipmitool){_OPTIONS}-P[ ]? | sqlplus[ ](?:-\w{{1,8}}[ ])?\w{{1,64}}+/
+      | htpasswd[ ]-\w{{0,3}}b\w{{0,3}}[ ](?:\S{{1,256}}+[ ]){{2}} | pass(?<=-pass)\w{{0,4}}[ ]pass:
+      | echo[ ](?:-n[ ])?(?:["']?\w{{1,64}}:)?(?=[^\n|]{{1,256}}+\|[^\n|]{{0,200}}(?:sudo[ ]-S|password-stdin|chpasswd))
+      | (?i:identified[ ](?:with[ ]\w{{1,40}}[ ])?by[ ]|password(?:[ ]for[ ]\S{{1,80}}+[ ]=)?[ ]\(?[NE]?)(?='\w)
+      | IDENTIFIED[ ]BY[ ](?!PASSWORD|RANDOM))""",
+    re.ASCII | re.VERBOSE,
 )
-_KEY_REACH = len("encryption ")  # A match starts at its cue, or up to this far before "key".
-_LABEL_CUES = ("pass", "pw", "key", "secret", "token", "_auth", "_salt", "密", "口令", "秘钥", "令牌")
-_LOGIN_CUES = ("log", "sign", "cred", "account", "user", "账", "帐", "用户名", "登", "凭")
+_URL_PASSWORD = re.compile(r"://[^\s:/@]{0,256}+:([^\s/]{1,256})@(?=[\w\[])")
 
 _PLACEHOLDER = re.compile(
-    r"\$[A-Z_]+[A-Z0-9_]*$|\$[a-z_]+$|\$[{(]|\$env:|\{|<|%\w+%|%[s(]|\[[A-Za-z ]+\]|[*xX.…•]+$"
+    r"\$[A-Z_]+[A-Z0-9_]*$|\$[a-z_]+$|\$[{(]|\$env:|\{|<|%\w+%|%[sd(]|\[[A-Za-z ]+\]|[*xX.…•]+$"
     r"|\w{0,8}[-_](?:\.\.\.|…|x+$)"
     r"|(?i:your|my)[-_ ]?(?i:api|key|token|secret|password)[A-Za-z_ -]*$"
-    r"|(?i:none|null|nil|true|false|undefined|empty|redacted|required|optional|str|string|password|pass|secret)$"
+    r"|(?i:none|null|nil|true|false|undefined|empty|redacted|required|optional|str|string|passw(?:or)?d|pass|secret)$"
 )
 # A path, an address, a variable's name, an error code, or code that fetches the value.
 _REFERENCE = re.compile(
     r"(?:~|\.{1,2})/|/(?:[a-z]+|Users|Volumes)(?:/|$)|[A-Za-z]:\\|[a-z]+://|arn:|[A-Z]+(?:_[A-Z0-9]+)+$"
-    r"|[A-Za-z_.]+[(\[]|[A-Za-z_]+(?:[./][A-Za-z_]+)+$|\d{4}-\d\d-\d\d|(?:process\.env|os\.environ|secrets|self)\."
+    r"|[A-Za-z_.]+[(\[]|\(?\w+(?:\.\w+)+\(|[A-Za-z_]+(?:[./][A-Za-z_]+)+$|\d{4}-\d\d-\d\d|(?:process\.env|os\.environ|secrets|self)\."
 )
 _ALGORITHM = re.compile(
     r"(?:aes|a(?=\d{3})|rsa|sha|hmac|ec(?:dsa|dh)?|ed(?=25519|448)|x(?=25519)|curve|secp|[ehpr]s(?=256|384|512)"
@@ -171,19 +153,24 @@ _ALGORITHM = re.compile(
     r"|bits?|encoded|hashed|encrypted)*+",
     re.IGNORECASE,
 )
-_WORDS = re.compile(r"[A-Z]?[a-z]+(?:[-_ ][a-z]+)*|[A-Z]+|\d+-[a-z]+|1Password|(?:[A-Z][a-z]+)+")
+_WORDS = re.compile(r"[A-Z]?[a-z]+(?:[-_ ][a-z]+)*|[A-Z]+|\d+-[a-z]+|\d\d?-\d\d|1Password|(?:[A-Z][a-z]+)+")
 # Keys that look something up, and settings that describe a secret without being it.
 _LOOKUP = re.compile(
     r"(?:cache|primary|foreign|sort|partition|shard|routing|row|idempotency|dedupe?|lock|object|s3|storage|file|redis"
-    r"|public|pub|publishable|site|host|session|issue|project|group|index|unique|message|item|query|lookup)$",
+    r"|public|pub|publishable|site|host|session|issue|project|group|index|unique|message|item|query|lookup)[_.-]?$",
     re.IGNORECASE,
 )
 _DESCRIPTION = re.compile(
     r"_(?:ids?|name|file|path|dir|ur[il]|type|len|length|size|count|limit|ttl|prefix|env|arn|version|address|alg\w*)$",
     re.IGNORECASE,
 )
-_UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
-_FILE = re.compile(r"[\w./-]+\.[a-z]{2,4}")
+_HASH = re.compile(r"t?[\da-f.-]+")  # or a turn's id
+_FILE = re.compile(r"[\w./@-]+\.[a-z]{2,4}(?:[:#-]L?\d+)*")
+# A name, a version, a standard or a measure, in which digits are no sign of a secret.
+_NAME = re.compile(
+    r"(?:(?:(?i:rfc|iso|sha|base)\d++|[A-Z]?[a-z]++\d\d(?:v\d|[A-Z][a-z]++)?|[A-Za-z]++\d?[A-Za-z]*+"
+    r"|v?\d++[A-Z]?[a-z]{0,7}+|^)(?:[-_./:#=*\[\]]++|$))++"
+)
 
 
 def find_secrets(text: str) -> list[Secret]:
@@ -202,6 +189,20 @@ def mask_secrets(text: str, *, keep_lines: bool = False) -> str:
     return _masked(text, 0, len(text), keep_lines)
 
 
+def masked_after(before: str, text: str) -> str:
+    """`text` masked as if it stood on the line after `before`, which may hold its label. Its lines are kept."""
+    return _masked(f"{before}\n{text}", len(before) + 1, len(before) + 1 + len(text), True)
+
+
+def masked_answer(question: str, answer: str) -> str:
+    """A turn, masked in view of the one before it, which may have asked for a password."""
+    labels = [label for label in _LABEL.finditer(question[-2 * _REACH :].lower()) if label["password"]]
+    if not labels:
+        return answer
+    is_asked = any((rest := _TO_NEXT_LINE.match(label.string, label.end())) and rest["asks"] for label in labels)
+    return masked_after("password:" if is_asked else "password?", answer) if len(answer) < _MARGIN else answer
+
+
 def masked_slice(text: str, start: int, stop: int) -> str:
     """`text[start:stop]` less any part of a secret, without reading all of a huge text."""
     first = max(start - _MARGIN, 0)
@@ -212,7 +213,7 @@ def _masked(text: str, position: int, stop: int, keep_lines: bool) -> str:
     parts = []
     for secret in find_secrets(text):
         if secret.end > position and secret.start < stop:
-            breaks = text.count("\n", secret.start, secret.end) if keep_lines else 0
+            breaks = text.count("\n", max(secret.start, position), secret.end) if keep_lines else 0
             parts += [text[position : secret.start], MASK, f"\n{MASK}" * breaks]
             position = secret.end
     return "".join([*parts, text[position:stop]])
@@ -233,56 +234,36 @@ def _at_each_depth(text: str, decodings: int) -> Iterator[Secret]:
 
 
 def _candidates(text: str) -> Iterator[Secret]:
-    data = text.encode("ascii", "replace")  # A byte for each character, which is quicker to search.
-    lowered = data.lower().decode()
-
-    def places(cues: Iterable[str]) -> Iterator[int]:
-        for cue in cues:
-            place, searched = -1, lowered if cue.isascii() else text
-            while (place := searched.find(cue, place + 1)) >= 0:
-                yield from range(max(place - _KEY_REACH, 0), place + 1) if cue == "key" else (place,)
-
-    yield from _shapes(text, data)
-    for match in _matches(_BEARER, text, places(("bearer", "authorization"))):
-        token = match[1].rstrip(".")
-        if not (_is_stand_in(token) or _WORDS.fullmatch(token)):
-            yield Secret("bearer_token", match.start(1), match.start(1) + len(token))
-    for match in _URL_PASSWORD.finditer(text):
-        if not _PLACEHOLDER.match(match[1]):
-            yield Secret("url_password", *match.span(1))
-    for cues, pattern in _COMMANDS:
-        if any(map(lowered.__contains__, cues)):
-            starts = (start for cue in cues for start in _COMMAND_STARTS.get(cue, cue).split())
-            yield from _arguments(_matches(re.compile(pattern, re.ASCII), text, places(starts)))
-    yield from _assignments(text, _matches(_ASSIGNMENT, text, places(_LABEL_CUES)))
-    yield from _logins(text, _matches(_LOGIN, text, places(_LOGIN_CUES)))
+    lowered = text.replace("İ", "I").lower()  # That letter alone would change the length.
+    yield from _shapes(text)
+    yield from _arguments(text)
+    header = table_end = 0
+    for label in _LABEL.finditer(lowered):
+        spans = list(_values_around(text, label))
+        if label.lastgroup in ("password", "key") and not header <= label.start() < table_end:
+            column = list(_column_under(text, label))
+            spans += [span for span, tie in column if _is_secret(text[slice(*span)], label, tie)]
+            if column:  # Labels in its rows head no column.
+                header, table_end = text.find("\n", label.end()), column[-1][0][1]
+        yield from (Secret("key" if label["key"] or label["vague"] else "password", *span) for span in spans)
 
 
-def _matches(pattern: re.Pattern[str], text: str, starts: Iterable[int]) -> Iterator[re.Match[str]]:
-    """As `finditer`, given every place at which a match can start."""
-    end, places = 0, sorted(islice(starts, _MOST_STARTS))
-    if len(places) == _MOST_STARTS:
-        yield from pattern.finditer(text)
-        return
-    for start in places:
-        if start >= end and (match := pattern.match(text, start)):
-            end = match.end()
-            yield match
-
-
-def _shapes(text: str, data: bytes) -> Iterator[Secret]:
+def _shapes(text: str) -> Iterator[Secret]:
     for match in _PEM.finditer(text):
         yield Secret("private_key", *match.span())
-    for match in _PEM_LINES.finditer(text) if b"a" * 64 in data.translate(_BASE64_BYTES) else ():
+    for match in _PEM_LINES.finditer(text):
         is_public = _PUBLIC_HEADER.search(text, max(0, match.start() - 64), match.start())
         if not is_public and match[0] not in (match[0].lower(), match[0].upper()):  # Hashes have one case.
             yield Secret("private_key", *match.span())
-    if any(map(text.__contains__, _SPLIT_TOKENS)):
-        yield from _tokens(text, 0, len(text))
-        return
-    for run in _LONG_RUN.finditer(data.translate(_TOKEN_BYTES)):
-        if not _HASH.fullmatch(text, *run.span()):
-            yield from _tokens(text, *run.span())
+    for run in _LONG_RUN.finditer(text):
+        yield from _tokens(text, *run.span())
+    for match in _CARD.finditer(text):
+        digits = [int(digit) for digit in reversed(match[0]) if digit.isdigit()]
+        is_issued = re.match(
+            r"3[47]" if len(digits) == 15 else r"4|5[1-5]|2[2-7]|35|6" if len(digits) == 16 else "62", match[0]
+        )
+        if is_issued and (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0:
+            yield Secret("card", *match.span())
 
 
 def _tokens(text: str, start: int, stop: int) -> Iterator[Secret]:
@@ -310,95 +291,152 @@ def _vendor_patterns() -> list[re.Pattern[str]]:
     return [rule for one in detectors if isinstance(rules := vars(one).get("denylist"), list | tuple) for rule in rules]
 
 
-def _arguments(matches: Iterable[re.Match[str]]) -> Iterator[Secret]:
-    for match in matches:
-        group = match.lastindex or 0
-        value = match[group].rstrip(";") if match.end(group) == match.end() else match[group]
-        if len(value) >= 3 and MASK not in value and not _PLACEHOLDER.match(value):
-            yield Secret("password", match.start(group), match.start(group) + len(value))
+def _arguments(text: str) -> Iterator[Secret]:
+    spans = [match.span(1) for match in _URL_PASSWORD.finditer(text)]
+    for command in _COMMAND.finditer(text):
+        if (value := _VALUE.match(text, command.end(), command.end() + _REACH)) and value[0][0] not in "-|&;":
+            spans.append(_span_of(value))
+    for start, end in spans:
+        if end - start >= 3 and MASK not in text[start:end] and not _PLACEHOLDER.match(text[start:end]):
+            yield Secret("password", start, end)
 
 
-def _logins(text: str, logins: Iterable[re.Match[str]]) -> Iterator[Secret]:
-    """A user and a password as a pair, as in "the login is ada / …"."""
-    for login in logins:
-        if not (match := _VALUE.match(text, login.end(), login.end() + 256)):
-            continue
-        value, start = _value_of(match)
-        if len(value) < 4 or MASK in value or _is_stand_in(value) or value[0] == "/" or _FILE.fullmatch(value):
-            continue
-        is_last = not re.match(r" \w", text[start + len(value) : start + len(value) + 2], re.ASCII)
-        is_spaced = " " in login["between"]
-        is_certain = login["named"] or (is_spaced and is_last and login["user"] in ("admin", "root"))
-        is_likely = is_spaced and (_looks_like_password(value) or re.fullmatch(r"[a-z]+\d+[-_.][\w.-]+", value))
-        if is_certain or is_likely or _looks_random(value, 6):
-            yield Secret("password", start, start + len(value))
+def _values_around(text: str, label: re.Match[str]) -> Iterator[tuple[int, int]]:
+    """The value that is tied to the label, or failing that, those near it."""
+    before, link = text[max(label.start() - 80, 0) : label.start()], _LINK.match(label.string, label.end())
+    if _DESCRIPTION.search((link and link["suffix"]) or "") or (label["vague"] and _LOOKUP.search(before[-24:])):
+        return
+    if label["vague"] == "key" and not re.fullmatch(r"(?i:[_.?&-]k)|[a-z]K", before[-1:] + text[label.start()]):
+        return
+    # "user / password: ada / x" and "the login is ada / x"
+    if label["login"] or re.search(r"\w ?[/／] ?$|[号户名][和与、]?$", before[-4:]):
+        listed = _LAST_OF_LIST.match(text, label.end())
+        is_pair = listed and (label["password"] or re.search(r" / |[:：／是为]|^ (?:is|are|as|with) ", listed[0]))
+        if listed and is_pair and (value := _VALUE.match(text, listed.end(), listed.end() + _REACH)):
+            is_plain = listed[0].endswith((" admin / ", " root / ")) or (label["password"] and " /" in listed[0])
+            if _is_secret(text[slice(*_span_of(value))], label, "set" if is_plain else "near"):
+                yield _span_of(value)
+                return
+            if MASK in value[0]:
+                return
+        if label["login"]:
+            return
+    if link and (value := _VALUE.match(text, link.end(), link.end() + _LONGEST_VALUE)):
+        start, end = _span_of(value)
+        tie = _tie(before, link, value)
+        is_secret = not (link["below"] and tie == "near") and _is_secret(text[start:end], label, tie)
+        if is_secret:
+            yield start, end
+        if is_secret or MASK in value[0] or label["vague"]:
+            return
+    if link and link["sign"] == "=":
+        return
+    if (earlier := _AS_LABEL.search(before)) and _is_secret(earlier[1], label, "near"):
+        yield label.start() - len(before) + earlier.start(1), label.start() - len(before) + earlier.end(1)
+    for start in _starts_after(text, label):
+        stop = _OUT_OF_REACH.search(text, start, start + _REACH)
+        words = list(_WORD.finditer(text, start, min(stop.start() + 1 if stop else len(text), start + _REACH)))
+        for word in words[:_NEAR_WORDS]:
+            found = word[0].strip("*").rstrip(".:?")
+            is_whole = (word.start() > label.end() or not label[0].isascii()) and text[word.start() - 1] != "\\"
+            if is_whole and text[word.end() : word.end() + 1] != "(" and _is_secret(found, label, "near"):
+                yield (at := text.index(found, word.start())), at + len(found)
 
 
-def _assignments(text: str, names: Iterable[re.Match[str]]) -> Iterator[Secret]:
-    scanned = 0
-    for name in names:
-        # Names inside a value that was passed over, as in a URL's query, get a bounded look.
-        limit = name.end() + 256 if name.end() < scanned else len(text)
-        if not (match := _VALUE.match(text, name.end(), limit)):
-            continue
-        scanned = max(scanned, match.end())
-        value, start = _value_of(match)
-        if len(value) >= 4 and MASK not in value and not _is_stand_in(value) and _is_secret_value(value, name, match):
-            yield Secret("assignment", start, start + len(value))
+def _starts_after(text: str, label: re.Match[str]) -> Iterator[int]:
+    """A value may follow on the label's line, on the next, or in any item of a list that the label heads."""
+    yield label.end()
+    if not (rest := _TO_NEXT_LINE.match(text, label.end())):
+        return
+    yield (start := rest.end())
+    line = text[max(label.start() - _REACH, 0) : label.end()].rpartition("\n")[2]
+    while len(line) < _REACH and not _LIST_ITEM.match(line) and (item := _LIST_ITEM.match(text, start)):
+        if _LIST_ITEM.match(text, start := item.end()):
+            yield start
 
 
-def _value_of(match: re.Match[str]) -> tuple[str, int]:
-    """Without its quotation marks or the punctuation after it, and where it starts."""
-    group = match.lastindex or 0
+def _tie(before: str, link: re.Match[str], value: re.Match[str]) -> _Tie:
+    ends_line = value.string[value.end() : value.end() + 1] in ("", "\r", "\n")
+    if link["below"]:
+        return "said" if ends_line and link["sign"] in (":", "：") and not re.search("[:=]", value[0]) else "near"
+    if link["suffix"] and link["suffix"].isdigit():
+        return "near"
+    if link["sign"] or link["verb"]:
+        is_delimited = value.lastindex != _VALUE.groups or link["sign"] == "=" or not link[0].isascii()
+        is_code = value.lastindex == _VALUE.groups and before.endswith(("self.", "this."))
+        is_setting = not is_code and (is_delimited or (link["sign"] and ends_line and value[0][-1] not in ".,;:)}"))
+        return "set" if is_setting and not link["suffix"] else "said"
+    is_option = re.search(r"(?<![\w-])--(?!no-|ask-)(?:\w+-)*$", before[-24:]) and value[0][0] != "-"
+    return "said" if is_option or link.string.endswith(("bearer", "basic"), 0, link.start()) else "near"
+
+
+def _column_under(text: str, label: re.Match[str]) -> Iterator[tuple[tuple[int, int], _Tie]]:
+    """The cells below a label in a table's first row. Bars, tabs, commas or slashes part the columns."""
+    left = text[max(label.start() - _REACH, 0) : label.start()].rpartition("\n")
+    right, has_rows, _ = text[label.end() : label.end() + _REACH].partition("\n")
+    bar = next((bar for bar in ("|", "\t", ",", " / ") if bar in left[2] + right), None)
+    if (
+        not (bar and has_rows)
+        or right.partition(bar)[0].strip(' *`":\r')
+        or len(left[2].rpartition(bar)[2].split()) > 2
+    ):
+        return
+    if bar == "|" and left[0].rpartition("\n")[2].lstrip().startswith("|"):
+        return
+    column, start = left[2].count(bar), label.end() + len(right) + 1
+    while start < len(text):
+        end = text.find("\n", start) % (len(text) + 1)
+        if len(cells := text[start:end].split(bar, column + 1)) <= max(column, 1):
+            return
+        cell = cells[column].strip(' *`"\r')
+        at = text.index(cell, start + sum(len(one + bar) for one in cells[:column]))
+        is_word = bar == "|" and len(cell) >= 6 and " " not in cell and cell.strip(":-")
+        yield (at, at + len(cell)), "set" if is_word and cell.isascii() else "near"
+        start = end + 1
+
+
+def _span_of(value: re.Match[str]) -> tuple[int, int]:
+    """Without its quotation marks, or the punctuation and the settings after it."""
+    group = value.lastindex or 0
     if group < _VALUE.groups:
-        return match[group], match.start(group)
-    return re.split(r"[&;,](?=\w[\w ]{0,40}=)|;(?=[A-Z][a-z]+$)", match[group])[0].rstrip(".,;:)}"), match.start(group)
+        return value.span(group)
+    kept = re.split(r"[&;,](?=\w[\w ]{0,40}=)|;(?=[A-Z][a-z]+$)", value[0], maxsplit=1)[0].rstrip(".,;:)}")
+    return value.start(), value.start() + len(kept)
 
 
-def _is_secret_value(value: str, name: re.Match[str], match: re.Match[str]) -> bool:
-    text = name.string
-    before = text[max(name.start() - 24, 0) : name.start()]
-    is_delimited = match.lastindex != _VALUE.groups or name["sign"] == "="
-    if name["suffix"] and _DESCRIPTION.search(name["suffix"]):
-        return False
-    if name["vague"]:
-        is_variable = name["vague"].isupper() and len(value) >= 12 and value.isalpha() and value.islower()
-        return not (_LOOKUP.search(before) or _FILE.fullmatch(value)) and (is_variable or _looks_random(value, 8))
-    is_option = bool(re.search(r"(?<![\w-])--(?!no-|ask-)(?:\w+-)*$", before)) and value[0] != "-"
-    if name["bare"] is not None or name["suffix"]:
-        # Nothing says that a value follows, so it must look the part.
-        if name["password"] and is_option and name["bare"] is not None:
-            return value.lower() not in ("flag", "option", "argument", "switch", "with", "when", "instead", "from")
-        if name["password"] and (name["suffix"] or not value.isdigit() or not name["password"].isascii()):
-            return _looks_like_password(value) and not _FILE.fullmatch(value)
-        return _looks_random(value, 8 if is_option or name["suffix"] else 20) and not _FILE.fullmatch(value)
-    if name["password"]:
-        # In prose a plain word describes the password ("is wrong"), where in a setting it is the password.
-        ends_line = text[match.end() : match.end() + 1] in ("", "\r", "\n") and value == match[0]
-        is_setting = is_delimited or (bool(name["sign"]) and ends_line) or not name["password"].isascii()
-        return is_setting or not _WORDS.fullmatch(value.rstrip("!?"))
-    # "Token" and "secret" have everyday meanings, so their value must look the part.
-    if len(value) < 8 or " " in value or not value.isascii() or value.isdigit():
-        return False
-    return not _WORDS.fullmatch(value.rstrip("!?")) or (is_delimited and len(value) >= 16 and "_" not in value)
-
-
-def _is_stand_in(value: str) -> bool:
+def _is_secret(value: str, label: re.Match[str], tie: _Tie) -> bool:
     start = value[:256]
-    return bool(_PLACEHOLDER.match(start) or _REFERENCE.match(start) or _ALGORITHM.fullmatch(start))
-
-
-def _looks_like_password(value: str) -> bool:
-    if len(value) < 6 or " " in value or not value.isascii():
+    if len(value) < 4 or MASK in value or _PLACEHOLDER.match(start) or _REFERENCE.match(start):
         return False
-    return (
-        value.isdigit() or _looks_random(value, 6) or bool(re.search(r"[A-Za-z][-_@#!$%&*]\d{3}|\w[@#!$%&]\w", value))
-    )
+    if _ALGORITHM.fullmatch(start) or not any(map(str.isalnum, start)):
+        return False
+    is_password, is_words = label["password"] or label["login"], _WORDS.fullmatch(start.rstrip("!?"))
+    if is_password and tie != "near":
+        # In prose a plain word describes the password ("is wrong"), where in a setting it is the password.
+        return tie == "set" or not is_words
+    if " " in value or not value.isascii() or _FILE.fullmatch(start):
+        return False
+    if tie == "near":
+        if value.isdigit():  # Chinese needs no verb.
+            is_next = label.string[label.end() : label.end() + _REACH].lstrip().startswith(value)
+            return bool(is_password) and is_next and len(value) >= 6 and not label[0].isascii()
+        if _HASH.fullmatch(start) or _NAME.fullmatch(start) or re.search(r"/.*/|=.*[^=]", start):
+            return False
+        return (
+            _looks_random(value, 6) or bool(re.search(r"\w[@#!$%&]\w", start))
+            if is_password
+            else _looks_random(value, 20)
+        )
+    # "Key", "token" and "secret" have everyday meanings, so their value must look the part.
+    is_long_word = tie == "set" and len(value) >= 15 and value.isalpha() and value.islower()
+    if label["vague"]:
+        return is_long_word or _looks_random(value, 8)
+    return is_long_word or (len(value) >= 8 and not is_words and not value.isdigit())
 
 
 def _looks_random(value: str, least: int) -> bool:
     """Whether it has a run of `least` characters that mixes letters and digits, or a long one of jumbled case."""
-    for part in re.findall(r"[A-Za-z0-9@#!$%&+]+", value[:1100]):
+    for part in re.findall(r"[A-Za-z0-9@#!$%&+]+", value[:256]):
         if len(part) < least:
             continue
         if re.search(r"\d", part) and re.search("[A-Za-z]", part):
@@ -406,13 +444,10 @@ def _looks_random(value: str, least: int) -> bool:
         if len(part) >= 16 and len(re.findall("[a-z][A-Z]{2}|[A-Z]{2}[a-z]", part)) >= 3:
             return True
     digits_in_words = len(re.findall(r"[A-Za-z]\d++(?=[A-Za-z])", value[:64])) if least <= 8 else 0
-    return digits_in_words >= 3 or bool(_UUID.fullmatch(value))
+    return digits_in_words >= 3 or bool(re.fullmatch(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", value))
 
 
 def _has_random_part(key: str) -> bool:
     """Tells a key from a name such as sk-learn-pipeline-version-2."""
-    return any(len(part) >= 16 or not _is_plain(part) for part in re.split("[-_]", key))
-
-
-def _is_plain(part: str) -> bool:
-    return len(part) < 6 or part in (part.lower(), part.upper(), part.title())
+    parts = [one for one in re.split("[-_]", key) if len(one) >= 6]
+    return any(len(one) >= 16 or one not in (one.lower(), one.upper(), one.title()) for one in parts)

@@ -80,9 +80,37 @@ IN_CONTEXT = [
             "账号密码：ada / {}",
             "用户名 ada 密码{}。",
             "密码已经重置为{}",
+            "Password:\n{}",
+            "**Password:**\n\n```\n{}\n```",
+            "## Router password\n\n{}",
+            "## Passwords\n- Shed: in the vault\n- Router: {}",
+            "use {} as the password",
+            "my pw is {}",
+            "the password that Ann chose last week, {}, still works",
+            "What is the password?\n{}",
+            "Which password does the router have? I need it to go on.\nTry {}, I think",
+            "| user | password | since |\n|---|---|---|\n| bo | none | 2020 |\n| ada | `{}` | win2019r2 |",
+            "user,password\nada,{}",
+            "- name: DB_PASSWORD\n  value: {}",
+            '{{"name": "API_TOKEN", "value": "{}"}}',
+            '<add key="DbPassword" value="{}" />',
+            'password: str = "{}"',
+            'const apiKey: string | undefined = "{}";',
+            "host / user / password: db01 / ada / {}",
+            "host / user / password\ndb01 / ada / {}",
+            "db.example / ada / {}",
+            "Das Passwort für den Router lautet {}.",
+            "Le mot de passe est {}",
+            "La contraseña del correo es {}",
+            "Пароль от почты: {}",
+            "パスワードは{}です",
+            "비밀번호는 {}입니다",
         ]
     ],
     ("mysql -u root -p{} shop", "swordfish"),
+    ("| user | password |\n|---|---|\n| ada | {} |", "swordfish"),
+    ("Pay with {}, until 12/29", "4111 1111 " + "1111 1111"),
+    ("卡号{}。", "37828224" + "6310005"),
     ("create user app password '{}'", "sword fish"),
     ("HMAC_KEY={}", "swordfishsupper"),
     ("JWT_KEY={}", "s3cr3t-v4lu3"),
@@ -113,6 +141,14 @@ HARMLESS = [
     "If mysql is down, try ssh -p2222 db",
     "memsvc_search_requests_duration_seconds_bucket_sum",
     "密码是保存在保险库里的",
+    "- The password stays in the vault <!-- m:3fa9c1d2e4f5 fact agent -->\nmemory/2026-01-05.md#L30-L41 (agent)",
+    "- The password stays in the vault [id 3fa9c1d2e4f5]\nuser: which password? [id t3fa9c1d2e4f5a1]",
+    "I forgot my password on Windows10 for user42. The password was 8-12 characters. Account Q3/FY2024 closed",
+    "Order 4111 1111 1111 1112 at 1700000000000004, ratio 0.4111111111111111",
+    "The password reset broke in 9fceb02 and v2.14.0-rc1, see src/auth2/reset_v2.py and OAuth2Client",
+    "if not password:\n    return\nPASSWORD=\nREGION=west2\ndef login(password: str, retries: int = 3000): ...",
+    "What is the password?\nAsk Ann, she set it up on 2026-01-05.",
+    "| Setting | Value |\n|---|---|\n| Password | none |\n| Hostname | otter |",
     "sk-learn-pipeline-version-2 and task-0123456789abcdefghijklmnop",
     f"The file starts with {BEGIN} and is long.",
     "\n".join(["-----BEGIN CERTIFICATE-----", *LINES, "-----END CERTIFICATE-----"]),
@@ -230,6 +266,7 @@ def test_repetitive_text_stays_within_a_cpu_limit():
         "echo sudo",
         "密码",
         "aes1",
+        *("password?\n", "|password|\n", "password,a\n", "pw\n- a\n", "- pw:\n", "pw: ", "pw/", "a.b / c / ", "4111 "),
         "A_KEY=",
         "sk-a1" * 200 + " ",
     ]
@@ -240,13 +277,3 @@ def test_repetitive_text_stays_within_a_cpu_limit():
 def test_a_token_right_after_a_private_key_is_masked_too():
     token = ".".join(["eyJ" + NOISE, NOISE, NOISE])
     assert mask_secrets("\n".join([BEGIN, *LINES, END]) + token) == "[secret][secret]"
-
-
-def test_trying_patterns_only_where_they_can_start_misses_nothing(monkeypatch):
-    chance = random.Random(0)
-    commands = ["unrar x -pZx81kq a", "unzip -P Zx81kq a", "az login -p Zx81kq", "encryption_key=Zx81kq99a", "İ"]
-    texts = [*PARTS, *(chance.choice(" \n-").join(chance.choices(PARTS + commands, k=3)) for _ in range(300))]
-    found = list(map(find_secrets, texts))
-    monkeypatch.setattr("memsvc.text.secrets._MOST_STARTS", 0)
-    monkeypatch.setattr("memsvc.text.secrets._SPLIT_TOKENS", ("",))
-    assert list(map(find_secrets, texts)) == found

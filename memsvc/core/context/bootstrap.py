@@ -12,6 +12,7 @@ from memsvc.core.context.display import project_label, shown
 from memsvc.core.context.packing import Item, Section, pack
 from memsvc.core.context.plan_sections import PLAN_RULES, current_task, history_sections, plan_section
 from memsvc.core.context.worth import is_blank, is_rule, routine_ids, worths
+from memsvc.core.notes.safety import without_hidden_characters
 from memsvc.core.search.corrections import remark_on_repeat
 from memsvc.core.tasks.locks import Locks, progress_of
 from memsvc.core.tasks.reading import open_names
@@ -92,7 +93,7 @@ def _items(entries: list[Entry], is_labelled: bool = True) -> list[tuple[Item, E
             if lead == entry.body and not is_rule(entry) and entry.importance != PINNED:
                 continue
         if not is_blank(entry):
-            text = shown(entry.snippet, entry.source)
+            text = shown(entry.masked(without_hidden_characters(entry.snippet)), entry.source)
             label = f"{chr(10) if entry.is_code else ' '}({project_label(entry.project)})" if entry.project else ""
             items.append((Item(text + label * is_labelled, order, group), entry))
     return items

@@ -201,7 +201,6 @@ def _cut(one: Recalled, tokens: int, terms: set[str]) -> list[Part]:
     opening, *rest = one.parts[first:stop]
     text = opening.entry.text
     if count_tokens(text) > tokens:
-        # Masked before it is cut, since a cut could part a secret from the word that gives it away.
         pieces = [piece for line in sentences(shown(text, "agent")) for piece in split_to_fit(line, tokens)]
         matches = [len(terms & content_terms(piece)) for piece in pieces]
         start, end = window(list(map(count_tokens, pieces)), matches.index(max(matches)), tokens)

@@ -10,7 +10,6 @@ from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import Entry
 from memsvc.text.budget import ends_of
-from memsvc.text.secrets import mask_secrets
 
 _LATER_NOTES = 3
 _NOTE_CHARS = 400
@@ -33,9 +32,9 @@ def shown(entry: Entry) -> Json:
         "id": entry.id,
         "under": entry.context,
         "day": entry.day,
-        "text": ends_of(mask_secrets(entry.body), _NOTE_CHARS),
+        "text": ends_of(entry.masked(entry.body), _NOTE_CHARS),
     }
-    return {key: mask_secrets(str(value)) for key, value in said.items() if value}
+    return {key: str(value) for key, value in said.items() if value}
 
 
 def words_of(entries: Iterable[Entry]) -> str:

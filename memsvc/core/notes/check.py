@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.layout import BELIEF_FILES, MEMORY, is_journal, is_settled, stamp_of
 from memsvc.store.workspace.merges import CONFLICT, markers_in
 from memsvc.text.encoding import split_lines
-from memsvc.text.secrets import find_secrets, mask_secrets
+from memsvc.text.secrets import find_secrets
 
 # What each host puts into the prompt: a name, the file, the unit and the most of them.
 _HOST_CAPS = (
@@ -58,8 +57,7 @@ def _concern(kind: Kind, pair: Pair, by: str) -> Concern:
     later, earlier = pair.later.entry, pair.earlier.entry
     verb = "says the same as" if kind == "duplicate" else "seems to contradict"
     detail = f"{verb} {pair.earlier.path}, line {earlier.start_line}{by}"
-    other = replace(reference(pair.earlier), text=mask_secrets(earlier.snippet))
-    return Concern(kind, pair.later.path, later.start_line, mask_secrets(later.snippet), detail, other, later.id)
+    return Concern(kind, pair.later.path, later.start_line, later.masked(), detail, reference(pair.earlier), later.id)
 
 
 def _secrets(store: Store) -> Iterator[Concern]:

@@ -166,6 +166,8 @@ def _refusal(store: Store, candidate: Candidate) -> str | None:
         return problem
     if find_secrets(text) or find_secrets(inline(text)) or (candidate.automatic and MASK in text):
         return "it holds something shaped like a secret; say where the secret is kept instead"
+    if candidate.supersedes and MASK in text:
+        return f"{MASK} would take the place of the real value; the owner can edit that line in the file"
     if topic := topic_in(text, settings.never_remember):
         return f"the owner asked never to remember {topic!r}"
     if not any(char.isalnum() for char in text):  # It would be no entry.

@@ -17,23 +17,25 @@ from memsvc.store.store import Store
 from memsvc.store.workspace.entries import plain_id
 from memsvc.store.workspace.layout import is_journal
 from memsvc.store.workspace.records import Author
-from memsvc.text.secrets import mask_secrets
 
 _REPORTED_CONFLICTS = 5
 _SIMILAR = 3
 
 
 def reference(found: Located) -> Reference:
-    return Reference(found.entry.id, found.path, found.entry.start_line, found.entry.snippet)
+    return Reference(found.entry.id, found.path, found.entry.start_line, found.entry.masked())
 
 
 def with_subject(found: Located) -> Reference:
     """For a reader who does not see the entry's heading or its table's header."""
     entry = found.entry
-    text, subject = entry.body if is_row(entry) else entry.snippet, subject_of(entry)
+    text, subject = (
+        entry.body if is_row(entry) and entry.masked() == entry.snippet else entry.masked(),
+        subject_of(entry),
+    )
     if subject.casefold() not in text.casefold():
         text = f"{subject}: {text.removeprefix('- ')}"
-    return replace(reference(found), text=mask_secrets(text))
+    return replace(reference(found), text=text)
 
 
 def remember(store: Store, author: Author, everywhere: bool | None, **statement: Any) -> Remembered:
@@ -152,6 +154,8 @@ def _saved(
         candidate = replace(candidate, origins=tuple(dict.fromkeys((*candidate.origins, *logged))))
     written = save(store, candidate, author)
     hint = "it seems to contradict another entry; if it replaces that, save it with supersedes" if conflicts else ""
-    notes = (f"it replaces {candidate.supersedes}" if replaced else "", written.note, hint)
+    has_secret = any(old.entry.masked() != old.entry.snippet for old in replaced)
+    loss = "the old entry held a secret that this one lacks, so tell the user" if has_secret else ""
+    notes = (f"it replaces {candidate.supersedes}" if replaced else "", loss, written.note, hint)
     said = "; ".join(filter(None, notes)) or None
     return Remembered("saved", written.id, written.path, said, conflicts, list(map(reference, replaced)))

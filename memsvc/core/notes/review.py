@@ -14,7 +14,6 @@ from memsvc.store.workspace.annotations import without_annotations
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.layout import MEMORY
 from memsvc.store.workspace.records import Author, Record, from_line, read_records, to_line
-from memsvc.text.secrets import mask_secrets
 
 REVIEW = "state/review.jsonl"
 _PROPOSAL_FORMAT = 1
@@ -109,7 +108,7 @@ def diff_of(store: Store, lines: dict[str, str], text: str) -> str | None:
     merged = {found.entry.start_line for found in old[1:]}
     after = [line for number, line in enumerate(after, 1) if number not in merged]
     shown = ([without_annotations(line) for line in side] for side in (before, after))
-    return mask_secrets("\n".join(unified_diff(next(shown), next(shown), MEMORY, MEMORY, n=1, lineterm="")))
+    return "\n".join(unified_diff(next(shown), next(shown), MEMORY, MEMORY, n=1, lineterm=""))
 
 
 def drop_outdated_proposals(store: Store) -> None:
@@ -126,7 +125,7 @@ def _conflicts(store: Store, candidate: Candidate, lines: dict[str, str] | None)
         else [other for other in relatives(store, candidate.text, candidate.project)[1] if other not in found]
     )
     current = [one for one in found if not one.is_retired][:_SHOWN_CONFLICTS]
-    return [Reference(one.entry.id, one.path, one.entry.start_line, mask_secrets(one.entry.snippet)) for one in current]
+    return [Reference(one.entry.id, one.path, one.entry.start_line, one.entry.masked()) for one in current]
 
 
 def _records(store: Store) -> list[Record]:

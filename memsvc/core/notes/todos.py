@@ -34,7 +34,7 @@ def open_todos(store: Store, limit: int) -> Todos:
 def _items(found: Located) -> list[tuple[Todo, bool]]:
     """Its checkboxes, or else itself if it is a list item, as under a heading such as "To do"."""
     entry = found.entry
-    lines = [(number, _BOX.fullmatch(line)) for number, line in enumerate(entry.snippet.split("\n"), entry.start_line)]
+    lines = [(number, _BOX.fullmatch(line)) for number, line in enumerate(entry.masked().split("\n"), entry.start_line)]
     items = [(number, item) for number, item in lines if item and item[3].strip()]
     day = entry.day.isoformat() if entry.day else None
     return [

@@ -18,7 +18,7 @@ def why(store: Store, id: str) -> Story:
     replaced = [str(record.get("entry")) for record in history.records if record.get("by") == entry_id]
     journaled = list(store.journal.naming([entry_id, *ancestors, *replaced]))
     words = {str(record.get("entry")): record["text"] for _, _, record in journaled if record.get("text")}
-    words |= {old.entry.id: old.entry.body for old in store.reader.with_ids(replaced)}
+    words |= {old.entry.id: old.entry.masked(old.entry.body) for old in store.reader.with_ids(replaced)}
     own = [record for record in history.records if _concerns(record, entry_id) and not record.get("amended")]
     is_blank = any(record["id"] == entry_id and is_all_forgotten(record.get("text", "")) for _, _, record in journaled)
     if found is None and not own and not is_blank:
@@ -32,7 +32,7 @@ def why(store: Store, id: str) -> Story:
     turns = {record["id"]: record for _, _, record in journaled if record["kind"] in TURN_KINDS}
     places = {record["id"]: (path, line) for path, line, record in journaled}
     origins = [
-        Origin(old.entry.id, old.path, old.entry.start_line, old.entry.snippet, None, None, None, None)
+        Origin(old.entry.id, old.path, old.entry.start_line, old.entry.masked(), None, None, None, None)
         for old in store.reader.with_ids(set(ancestors) - turns.keys())
     ]
     for turn_id, turn in turns.items():
@@ -42,7 +42,7 @@ def why(store: Store, id: str) -> Story:
     return Story(
         id=id,
         state=state,
-        text=found.entry.snippet if found else words.get(entry_id),
+        text=found.entry.masked() if found else words.get(entry_id),
         path=found.path if found else None,
         line=found.entry.start_line if found else None,
         type=found.entry.type if found else None,

@@ -18,7 +18,7 @@ from memsvc.store.workspace.journal import parse_journal, up_to_last_turn
 from memsvc.store.workspace.layout import Layout, Listing, is_journal, is_settled, modified_ns
 
 # Raise this when the same file would give other entries.
-_PARSER_VERSION = 5
+_PARSER_VERSION = 6
 _ENTRIES_PER_WRITE = 100
 _WARNINGS_PER_FILE = 5
 _RECENT_FILES = 200

@@ -64,6 +64,13 @@ class Entry:
     def is_code(self) -> bool:
         return self.snippet.lstrip().startswith(("```", "~~~")) or self.snippet.rstrip().endswith(("\n```", "\n~~~"))
 
+    def masked(self, text: str | None = None) -> str:
+        """Its snippet, or `text` in that place, less secrets. Their label may be in a heading or a table's header."""
+        from memsvc.text.secrets import masked_after  # Its patterns are slow to compile.
+
+        is_row = "|" in self.heading.rpartition(" > ")[2]
+        return masked_after(self.heading if is_row else self.context, self.snippet if text is None else text)
+
     def follows(self, other: "Entry") -> bool:
         """Whether `gap` holds all the lines between the two."""
         return self.start_line - other.end_line - 1 == self.gap.count("\n")
@@ -144,7 +151,10 @@ class _NoteReader:
                     self._emit(block, block.start, block.start + 1, sections[-1], "")
                 introduction = ""
             elif block.kind == "paragraph":
-                self._add(block, sections[-1])
+                # A lone word, as under "Password:", means nothing without the line that introduces it.
+                word = self._lines[block.start].strip()
+                is_value = not introduced and block.stop == block.start + 1 and word.isascii() and " " not in word
+                self._add(block, sections[-1], introduction if is_value and not is_introduction(word) else "")
                 introduction, introduced = self._introduction(block), None
             else:
                 introduced = introduced or block.kind

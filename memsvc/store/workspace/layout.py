@@ -258,7 +258,9 @@ def task_patterns(name: str) -> list[str]:
     return [*own, *ROOT_TASK_FILES] if name == ROOT_TASK else own
 
 
-def read_excerpt(layout: Layout, path: str, start: int, lines: int | None) -> Excerpt:
+def read_excerpt(layout: Layout, path: str, start: int, lines: int | None, *, is_masked: bool = True) -> Excerpt:
+    from memsvc.text.secrets import masked_after  # Its patterns are slow to compile.
+
     path = layout.checked(path)
     try:
         written = split_lines(layout.read(path).text)
@@ -267,4 +269,7 @@ def read_excerpt(layout: Layout, path: str, start: int, lines: int | None) -> Ex
     except StorageError as error:
         raise NotFoundError(f"path: {path} has no text to show: {error}") from error
     chosen = written[start - 1 :][:lines]
-    return Excerpt(path, "\n".join(chosen), start, start + len(chosen) - 1, len(written))
+    text = "\n".join(chosen)
+    if is_masked:  # A label may stand before these lines, though not in another record of the journal.
+        text = masked_after("" if is_journal(path) else "\n".join(written[: start - 1]), text)
+    return Excerpt(path, text, start, start + len(chosen) - 1, len(written))

@@ -94,7 +94,7 @@ class _Note:
             self._cut(entry, whole, lines, text, doomed or target.alike(text), is_alike=not doomed)
             return
         self._settled.update(whole)
-        if self.result.takes(Reference(entry.id, self._path, entry.start_line, entry.snippet), False, self._is_chosen):
+        if self.result.takes(Reference(entry.id, self._path, entry.start_line, entry.masked()), False, self._is_chosen):
             self._drop(entry, whole)
 
     def is_in_range(self, entry: Entry) -> bool:
