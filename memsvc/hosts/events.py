@@ -13,6 +13,7 @@ from memsvc.errors import InputError, ServerError
 from memsvc.hosts.host import Host
 from memsvc.store.workspace.projects import is_switched_on, project_of
 from memsvc.text.budget import ends_of
+from memsvc.text.privacy import without_private
 
 if TYPE_CHECKING:
     from memsvc.store.workspace.files import Files
@@ -109,7 +110,8 @@ class HostEvent:
         prompt, starts_afresh = self._event.get("prompt"), not self._host.keeps_context
         self._server = running_server(self._settings, _HEALTH_SECONDS)
         if self._server and isinstance(prompt, str) and prompt.strip():
-            fields = {"query": ends_of(prompt, _PROMPT_CHARS), "agent": self._agent, "with_snapshot": starts_afresh}
+            query = ends_of(without_private(prompt), _PROMPT_CHARS)
+            fields = {"query": query, "agent": self._agent, "with_snapshot": starts_afresh}
             with suppress(ServerError):
                 return self._ask(self._server, fields | {"max_tokens": _PROMPT_TOKENS})
             return f"{INJECTED_OPEN}\n{_UNAVAILABLE}\n{INJECTED_CLOSE}"

@@ -1,9 +1,8 @@
-"""What the user asks for in so many words: to keep something, or to leave it off the record."""
+"""What the user asks to be kept, in so many words."""
 
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import dropwhile, takewhile
 
 from memsvc.api.results import EntryType
@@ -126,28 +125,11 @@ _QUOTATION = re.compile(
     r"\"[^\"]{0,2000}\"|“[^“”]{0,2000}”|「[^「」]{0,2000}」|`[^`]{1,200}`|(?<!\w)'[^\n]{1,200}?'(?!\w)"
 )
 _ABBREVIATION = re.compile(r"\b(?:Dr|Mrs?|Ms|Prof|St|vs|e\.g|i\.e|approx|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|[A-Z])\. $")
-_NO_APOSTROPHE = re.compile(r"\b((?:do|does|ca)n(?=t\b)|i(?=m\b)|(?:i|we)(?=ve\b))", re.IGNORECASE)
 _HIDE_STOPS = str.maketrans(dict.fromkeys(".!?。！？；", "_"))
 
 _POLITENESS = content_terms("oh ok okay actually wait sorry please thanks though 对了 谢谢 请 哦")
 
-# These erase a turn, so only an order at the start of a clause counts, and never "I don't remember this".
-_DO_NOT = r"(?:^|[,;:(] ?|\b(?:please|but|you to) )(?:(?:and|oh|just) )*(?:don't|do not|never|not)"
-_END = r"(?= ?(?:[:,;.!)—]|- |$|please\b))"
-_JUST_SAID = r"(?:what i (?:just )?(?:said|told you|wrote)|my (?:last|previous) message)"
-_DO_NOT_ZH = "(?:别|不要|不用|不许)"
-_OFF_THE_RECORD = _pattern(
-    rf"{_DO_NOT} (?:remember|memori[sz]e) (?:any of )?(?:this|that|it|{_JUST_SAID}){_END}"
-    rf"|{_DO_NOT} (?:save|store|record|keep) {_JUST_SAID}{_END}"
-    rf"|{_DO_NOT} (?:save|store|keep|put|add|write) (?:any of )?(?:this|that|it|{_JUST_SAID}) (?:(?:in|into|to) your"
-    rf"|to) (?:memory|notes){_END}|(?:^|[,;(] ?|\b(?:this|that)(?: is|'s| stays)? )off the record{_END}"
-    rf"|(?<!我){_DO_NOT_ZH}记(?:住|录|下来?)?(?:这(?:个|些|件事|[句段]话?)"
-    r"|我?刚[才刚]?说?的(?:话|内容)?)(?=[，。：！]|$)"
-    rf"|(?:这(?:个|些|件事|[句段]话?)|刚[才刚]?说?的(?:话|内容)?)，?[就你请]?{_DO_NOT_ZH}记(?:住"
-    r"|录|下来?)?了?(?=[，。：！]|$)"
-    rf"|{_DO_NOT_ZH}(?:把.{{1,8}})?[存写记][进到入]你?的?记忆"
-)
-_TURN_BEFORE = _pattern(rf"{_JUST_SAID}|刚[才刚]?说?的")
+_NAME_WORDS = 5  # A quotation of so few words is a name or a command.
 
 
 def extract(turns: Sequence[Turn]) -> list[Statement]:
@@ -288,11 +270,6 @@ def _without_long_quotations(text: str) -> str:
     return re.sub(r'(?<![\w"])"(?!")[^"]{0,5000}"|“[^“”]{0,5000}”', blanked, text)
 
 
-def _unquoted(sentence: str) -> str:
-    """A request inside a quotation is not the speaker's."""
-    return _NO_APOSTROPHE.sub(r"\1'", _QUOTATION.sub("X_", sentence.replace("’", "'")))
-
-
 def _prose_lines(text: str) -> Iterator[tuple[int, str]]:
     closing, closed_tags = "", set(re.findall(r"</([\w-]+)", text))
     for number, raw in enumerate(text.splitlines()):
@@ -325,26 +302,14 @@ def _sentences(line: str) -> list[str]:
     return parts
 
 
-def on_the_record(turns: Sequence[Turn], first: int = 0) -> list[Turn]:
-    """Such a turn keeps its place and loses its words, and so do the replies to it, which repeat them.
-
-    Only those from `first` on are given. No exchange before that one's has a say in them.
-    """
-    opening = next((n for n in range(first, 0, -1) if turns[n].role == "user" and turns[n].text.strip()), 0)
-    turns, first = turns[opening:], first - opening
-    starts = [index for index, turn in enumerate(turns) if turn.role == "user" and turn.text.strip()]
-    hidden: set[int] = set()
-    for before, start, end in zip([0, *starts], starts, [*starts[1:], len(turns)], strict=False):
-        said = [_unquoted(one).strip() for _, line in _prose_lines(turns[start].text) for one in _sentences(line)]
-        if requests := [one for one in said if _OFF_THE_RECORD.search(one) and not one.endswith(("?", "？"))]:
-            hidden.update(range(before if _points_back(requests, turns[start].text) else start, end))
-    return [
-        replace(turn, text="") if index in hidden and turn.role != "external" else turn
-        for index, turn in enumerate(turns[first:], first)
-    ]
-
-
-def _points_back(requests: Sequence[str], text: str) -> bool:
-    """A request that comes with nothing else to hide can only mean the turn before."""
-    rest = content_terms(_OFF_THE_RECORD.sub(" ", text.replace("’", "'").strip())) - _POLITENESS
-    return not rest or any(map(_TURN_BEFORE.search, requests))
+def own_words(text: str) -> str:
+    """A user's turn, less what it quotes or pastes."""
+    raw, kept = text.splitlines(), []
+    lines = dict(_prose_lines(_without_long_quotations(_STAMP.sub("", text))))
+    for number, line in lines.items():
+        line = _QUOTATION.sub(lambda quotation: quotation[0] * (len(quotation[0].split()) <= _NAME_WORDS), line)
+        paste = _PASTES.search(_masked(line))
+        kept.append(line[: paste.end()] if paste else line)
+        if paste and not (paste.end() == len(line) and _next_is_marked(raw, number, lines)):
+            break
+    return "\n".join(kept)

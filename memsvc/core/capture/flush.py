@@ -8,9 +8,11 @@ from dataclasses import replace
 from memsvc.api.results import Flushed
 from memsvc.core.capture.messages import Message, MessageReader, add_turns
 from memsvc.core.capture.note_taking import NoteTaker
+from memsvc.core.capture.off_the_record import OffTheRecord, last_exchange, reach_after
 from memsvc.core.capture.recent import Recent
 from memsvc.core.capture.turn_records import Redactor, TurnIds, noted_turns, turn_record
 from memsvc.core.capture.turns import Turn
+from memsvc.core.notes.forgetting.turns import forget_turns
 from memsvc.core.tasks.snapshots import expire_next_step
 from memsvc.store.store import Store
 from memsvc.store.workspace.files import Files
@@ -66,32 +68,52 @@ def _digests(messages: Sequence[Message], count: int) -> tuple[bytes, bytes]:
     return digests[0], digests[1]
 
 
-def _journal_turns(files: Files, conversation: _Conversation, author: Author) -> tuple[list[str], int]:
+def _journal_turns(store: Store, conversation: _Conversation, author: Author) -> tuple[list[str], int]:
     """The ids of the turns that wait for their notes, and how many were new."""
-    from memsvc.core.capture.extraction import on_the_record  # Its patterns are slow to compile.
-
-    with files.writer.locked():
-        history = files.ledger.history()
-        redactor = Redactor(files.settings, history)
-        journaled = files.journal.turns()
+    with store.writer.locked():
+        history = store.ledger.history()
+        redactor = Redactor(store.settings, history)
+        journaled = store.journal.turns()
         stored, finished = journaled.sessions, journaled.marks
         ids = conversation.ids.of(conversation.turns, stored)
         unfinished = [index for index, key in enumerate(ids) if key not in finished]
         latest = len(ids) - _SNAPSHOT_TURNS
         first = next((index for index in unfinished if index >= latest or ids[index] not in stored), len(ids))
-        turns = on_the_record(conversation.turns, first) if ids[first:] else []
+        fresh = next((index for index in range(first, len(ids)) if ids[index] not in stored), len(ids))
+        private = _take_back(store, conversation.turns[fresh:], ids, fresh, author)
+        turns = [*conversation.turns[first:fresh], *private.blanked(conversation.turns[fresh:])]
+        marks = {ids[fresh + index]: private.fields(index) for index in private.hidden}
         waiting = {
             key: redactor.turn(key, turn, author, is_live=True)
             for key, turn in zip(ids[first:], turns, strict=True)
             if key not in finished
         }
-        new = [turn_record(key, turn, _at(files, author, turn)) for key, turn in waiting.items() if key not in stored]
-        files.journal.add(new)
+        new = [
+            turn_record(key, turn, _at(store, author, turn)) | marks.get(key, {})
+            for key, turn in waiting.items()
+            if key not in stored
+        ]
+        store.journal.add(new)
         noted = noted_turns(history)
-        files.journal.mark([record["id"] for record in new if record["id"] in noted], RULES, author)
+        store.journal.mark([record["id"] for record in new if record["id"] in noted], RULES, author)
         if waiting:
-            expire_next_step(files, author, list(waiting.values()))
+            expire_next_step(store, author, list(waiting.values()))
     return [key for key in ids if journaled.waits(key)], len(new)
+
+
+def _take_back(store: Store, turns: Sequence[Turn], ids: Sequence[str], fresh: int, author: Author) -> OffTheRecord:
+    """Which of the turns from `fresh` on are private. What they take back leaves the journal, with its notes."""
+    if not turns:
+        return OffTheRecord()
+    # A resumed conversation has its earlier turns under its old name.
+    records = store.journal.conversation(store.journal.turns().sessions[ids[fresh - 1]] if fresh else author.session)
+    stop = next((n + 1 for n, one in enumerate(records) if fresh and one["id"] == ids[fresh - 1]), len(records))
+    before = last_exchange(records[:stop])
+    private = OffTheRecord.of(turns, reach_after(before))
+    if private.points_back and any(record.get("text") for record in before):
+        with store.editing():
+            forget_turns(store, before, [record["id"] for record in before], with_notes=True)
+    return private
 
 
 def _at(files: Files, author: Author, turn: Turn) -> Author:

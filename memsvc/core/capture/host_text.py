@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memsvc.core.capture.turns import INJECTED_CLOSE, INJECTED_OPEN, SUMMARY_OPEN, Role
+from memsvc.text.privacy import without_private
 
 
 class Part(NamedTuple):
@@ -112,7 +113,7 @@ def without_spans(text: str) -> str:
         # Left open at the start of a line, it is a block that the host cut short. Within a line it is a mention.
         if cut := re.search(rf"^[ \t\0]*{re.escape(opening)}", text, re.MULTILINE):
             text = text[: cut.start()]
-    return text
+    return without_private(text)
 
 
 def without_host_text(text: str) -> str:

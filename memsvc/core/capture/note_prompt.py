@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from itertools import pairwise
@@ -18,7 +18,7 @@ from memsvc.store.workspace.records import Record
 from memsvc.text.budget import count_tokens, ends_of
 from memsvc.text.dialogue import main_turns
 from memsvc.text.periods.finding import find_periods
-from memsvc.text.secrets import mask_secrets
+from memsvc.text.secrets import MASK, mask_secrets
 
 # A short answer such as "yes, do that" needs the turns before it, which an earlier flush may have had.
 _EARLIER_TURNS = 4
@@ -28,6 +28,8 @@ _LINE_TOKENS = 10
 _LONGEST_NOTE = 500
 _RELATED_CHARS = 300
 _CITED_SHARE = 0.15
+_USERS_SHARE = 0.7  # of the note's words that its turns hold
+_SECRET_CHARS = range(4, 2001)
 
 
 @dataclass(frozen=True)
@@ -111,12 +113,15 @@ class Proposal:
     replaces: str | None = None
     everywhere: bool | None = None  # whether it holds outside the conversation's project
     is_borne_out: bool = True
+    is_users: bool = True  # whether it rests on the user's own words
 
 
 @dataclass(frozen=True)
 class Reply:
     notes: list[Proposal]
     done: dict[str, int]  # by a task's id, the turn that shows it to be done
+    private: set[int] = field(default_factory=set)  # the turns that are not to be stored
+    secrets: set[str] = field(default_factory=set)
 
 
 def note_prompt(batch: TurnBatch, related: Sequence[Hit]) -> str:
@@ -154,10 +159,40 @@ def read_reply(reply: str, batch: TurnBatch, related: Callable[[], Sequence[Hit]
         )
 
     notes = filter(None, (_proposal(note, batch) for note in objects_in(reply, "notes")))
-    done = parsed.get("done") if isinstance(parsed := json_in(reply), dict) else None
-    tasks = [task for task in done if isinstance(task, dict)] if isinstance(done, list) else []
+    checked = [replace(note, is_borne_out=is_borne_out(note), is_users=_is_users(note, batch)) for note in notes]
+    fields = parsed if isinstance(parsed := json_in(reply), dict) else {}
+    tasks = [task for task in _listed(fields, "done") if isinstance(task, dict)]
     finished = {str(task.get("id")): turns[-1] for task in tasks if (turns := _cited(task, batch))}
-    return Reply([replace(note, is_borne_out=is_borne_out(note)) for note in notes], finished)
+    # A turn may have talked the model into this, so it can name only what it was shown.
+    named = set(map(str, _listed(fields, "private")))
+    private = {turn for number in batch.shown if str(number) in named for turn in _with_replies(batch, number)}
+    values = {str(value).strip() for value in _listed(fields, "secrets") if isinstance(value, str | int)}
+    secrets = {value for value in values if len(value) in _SECRET_CHARS and _is_shown(value, batch)}
+    return Reply(checked, finished, private, secrets)
+
+
+def _listed(fields: dict[str, Any], key: str) -> list[Any]:
+    return value if isinstance(value := fields.get(key), list) else []
+
+
+def _with_replies(batch: TurnBatch, number: int) -> range:
+    """A user's turn and all that answers it, or a reply and the narration and tool traffic around it."""
+    before = next((n for n in range(number, -1, -1) if batch.role(n) == "user"), -1)
+    after = next((n for n in range(number + 1, len(batch.records)) if batch.role(n) == "user"), len(batch.records))
+    return range(min(before + 1, number), after)
+
+
+def _is_shown(value: str, batch: TurnBatch) -> bool:
+    return value != MASK and any(value in text for text in batch.shown.values())
+
+
+def _is_users(note: Proposal, batch: TurnBatch) -> bool:
+    """That a note cites the user's turn is not enough: the words may be those of a reply, or of a pasted page."""
+    from memsvc.core.capture.extraction import own_words  # Its patterns are slow to compile.
+
+    own = "\n".join(own_words(batch.text(number)) for number in note.turns if batch.role(number) == "user")
+    in_all = supported_share(note.text, "\n".join(batch.shown.values()))
+    return bool(own) and supported_share(note.text, own) >= _USERS_SHARE * in_all
 
 
 def _proposal(note: dict[str, Any], batch: TurnBatch) -> Proposal | None:

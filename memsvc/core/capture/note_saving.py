@@ -11,6 +11,7 @@ from memsvc.core.capture.note_prompt import Proposal, Reply, TurnBatch
 from memsvc.core.capture.turn_records import Redactor
 from memsvc.core.capture.turns import Role, Turn
 from memsvc.core.notes import review
+from memsvc.core.notes.forgetting.turns import forget_turns
 from memsvc.core.notes.gate import Candidate, is_belief, judge
 from memsvc.core.notes.in_place import other_facts_warning
 from memsvc.core.notes.saving import Batch, replaced_by, retire
@@ -38,6 +39,7 @@ def rules_reply(batch: TurnBatch) -> Reply:
 
 def save_notes(store: Store, readings: Sequence[tuple[TurnBatch, Reply]], by: str) -> Flushed:
     """Call it inside `Store.editing`. `by` says who chose the notes."""
+    readings = [_without_private(store, batch, reply) for batch, reply in readings]
     history = store.ledger.history()
     withdraw_old_notes(store, [key for batch, _ in readings for key in batch.turn_ids])
     notes, waiting, changes = Batch(store), 0, []
@@ -48,7 +50,7 @@ def save_notes(store: Store, readings: Sequence[tuple[TurnBatch, Reply]], by: st
         origins, author = tuple(batch.records[number]["id"] for number in turns), _author(store, batch, max(turns))
         if Redactor.is_withheld(note.text):
             continue
-        source: Source = "user" if batch.role(turns[0]) == "user" else "agent"
+        source: Source = "user" if note.is_users else "agent"
         project = scope_of(note.text, note.type, batch.records[turns[0]].get("project"), note.everywhere)
         candidate = Candidate(note.text, note.type, source, origins=origins, automatic=True, project=project)
         old_id = (
@@ -77,6 +79,21 @@ def save_notes(store: Store, readings: Sequence[tuple[TurnBatch, Reply]], by: st
         # Last of all, so that a flush which fails halfway is done again in full.
         store.journal.mark(batch.turn_ids, by, store.author(batch.records[batch.new[0]].get("agent"), batch.session))
     return Flushed(saved, 0, waiting, [])
+
+
+def _without_private(store: Store, batch: TurnBatch, reply: Reply) -> tuple[TurnBatch, Reply]:
+    """The private turns and the secrets that the model has named leave the journal, and give no note."""
+    if not (reply.private or reply.secrets):
+        return batch, reply
+    ids = [batch.records[number]["id"] for number in reply.private]
+    forget_turns(store, store.journal.conversation(batch.session), ids, reply.secrets)
+    left = {record["id"]: record for record in store.journal.conversation(batch.session)}
+    notes = [
+        note
+        for note in reply.notes
+        if reply.private.isdisjoint(note.turns) and not any(value in note.text for value in reply.secrets)
+    ]
+    return replace(batch, records=[left.get(one["id"], one) for one in batch.records]), replace(reply, notes=notes)
 
 
 def _may_retire(store: Store, turn: Record, note_id: str) -> bool:

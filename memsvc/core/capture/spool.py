@@ -4,9 +4,11 @@ import hashlib
 import os
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from memsvc.core.capture.turns import Turn
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.layout import modified_ns
 from memsvc.store.workspace.records import Author, Record, new_id, read_records, to_line
@@ -34,6 +36,7 @@ class Spool:
         With `defer`, the host will take the notes with its own model.
         """
         session = _key(author.session)
+        messages, taken_over = self._on_the_record(author, messages) if messages else ([], [])
         if transcript or messages:
             name = f"later-{_key(transcript or messages[0])}" if later else f"now-{new_id()}"
             source = {"transcript": transcript and str(transcript), "messages": messages or None}
@@ -48,8 +51,41 @@ class Spool:
                 host=author.host,
             )
             self._files.writer.put_unlocked(f"{SPOOL}/{session}-{name}.jsonl", to_line(record))
+            for path in set(taken_over) - {f"{SPOOL}/{session}-{name}.jsonl"}:
+                self._files.writer.remove_unlocked(path)
         elif not later and any(path.startswith(f"{SPOOL}/{session}-") for path in self.paths()):
             self._files.writer.put_unlocked(f"{SPOOL}/{session}-now-{new_id()}.jsonl", to_line(author.record("flush")))
+
+    def _on_the_record(self, author: Author, messages: Sequence[Mapping[str, Any]]) -> tuple[list[Record], list[str]]:
+        """Less what is private. If they point back at earlier jobs, they take those over, whose paths come second."""
+        from memsvc.core.capture.off_the_record import OffTheRecord
+        from memsvc.text.privacy import NEXT, ONWARD, stand_in
+
+        def turns_of(flat: Sequence[Mapping[str, Any]]) -> list[Turn]:
+            return [Turn(one["role"], one["content"], sent_as=one.get("sent_as")) for one in flat]
+
+        # A hook sees one exchange at a time, so a request that covers later ones waits for them in a file.
+        prefix = f"{SPOOL}/{_key(author.session)}-"
+        reach = frozenset(" ".join(self._files.lines_of(pending := f"{prefix}private")).split())
+        private, jobs = OffTheRecord.of(turns_of(messages), reach), {}
+        if private.points_back:
+            for path in self.paths():
+                with suppress(FileNotFoundError):  # A server has just flushed it.
+                    job = (path.startswith(prefix) and self.read(path)) or {}
+                    if job.get("messages") and not job.get("transcript") and job.get("project") == author.project:
+                        jobs[path] = job["messages"]
+            messages = [*(message for earlier in jobs.values() for message in earlier), *messages]
+            private = OffTheRecord.of(turns_of(messages)) if jobs else private
+        if private.reach & {NEXT, ONWARD}:
+            self._files.writer.put_unlocked(pending, " ".join(sorted(private.reach)))
+        elif reach:
+            self._files.writer.remove_unlocked(pending)
+        kept = [
+            {**message, "content": stand_in(private.hidden[index])} if index in private.hidden else dict(message)
+            for index, message in enumerate(messages)
+            if index not in private.hidden or message["role"] == "user"
+        ]
+        return kept, list(jobs)
 
     def paths(self) -> list[str]:
         return [path for _, path in self._by_age()]

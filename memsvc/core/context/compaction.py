@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from memsvc.api.results import Compacted, Flushed, Omission, Snapshot, Task
-from memsvc.core.capture.extraction import on_the_record
 from memsvc.core.capture.flush import flush
 from memsvc.core.capture.messages import Message, turns_of
 from memsvc.core.capture.note_taking import NoteTaker
+from memsvc.core.capture.off_the_record import OffTheRecord
 from memsvc.core.capture.turn_records import Redactor, turn_ids
 from memsvc.core.capture.turns import SUMMARY_CLOSE, SUMMARY_OPEN
 from memsvc.core.context.conversation import Exchange, exchanges_of, keep, tokens_of
@@ -76,8 +76,12 @@ def _summarised(
     stored, finished = store.journal.turn_ids()
     ids = turn_ids(turns, author.session or "", finished)
     redactor = Redactor(store.settings, store.ledger.history())
-    turns = [redactor.turn(key, turn, author, is_live=True) for key, turn in zip(ids, turns, strict=True)]
-    turns = on_the_record(turns)
+    # The journal also knows of a request that came before these messages.
+    private = {record["id"] for record in store.journal.conversation(author.session) if record.get("private")}
+    turns = [
+        redactor.turn(key, replace(turn, text="") if key in private else turn, author, is_live=True)
+        for key, turn in zip(ids, OffTheRecord.of(turns).blanked(turns), strict=True)
+    ]
     whole = exchanges_of(messages)
     exchanges = [exchange for exchange in whole if not exchange.is_summary]
     said = list(still_standing(store, conversation_points(whole, turns, ids, redactor, stored)))

@@ -24,6 +24,7 @@ from memsvc.store.index.protocol import IndexUnwritableError
 from memsvc.store.index.reader import Reading
 from memsvc.store.index.vector_scan import VectorScan
 from memsvc.store.store import Store
+from memsvc.text.privacy import without_private
 
 _RERANKER = Reranker()  # One for all of a process's workspaces.
 # In other languages than English and Chinese, the model tells that a query asks no more than this about its dates.
@@ -48,6 +49,7 @@ class Searcher:
         self.weights = default_weights()
 
     def search(self, query: str, count_recalls: bool, **arguments: Any) -> SearchResult:
+        query = without_private(query)  # An embedder or a reranker may be hosted.
         options = SearchOptions.of(self._settings, query, **arguments)
         try:
             found = self._current_result(options)

@@ -9,6 +9,7 @@ from memsvc.config import Settings
 from memsvc.core.notes.safety import without_hidden_characters
 from memsvc.text.budget import sentences
 from memsvc.text.phrases import topic_in
+from memsvc.text.privacy import without_private
 from memsvc.text.secrets import mask_secrets
 
 LINE_CHARS = 2000
@@ -22,7 +23,7 @@ def visible(text: str) -> str:
 
 
 def storable(settings: Settings, field: str, text: str, longest: int = LINE_CHARS) -> str:
-    text = mask_secrets(visible(checked_text(field, text, longest)))
+    text = mask_secrets(without_private(visible(checked_text(field, text, longest))))
     if topic_in(text, settings.never_remember):
         text = "".join("[withheld] " if topic_in(part, settings.never_remember) else part for part in sentences(text))
     return checked_text(field, "\n".join(line.rstrip() for line in text.splitlines()).strip(), 2 * longest + 100)

@@ -1,6 +1,6 @@
 import pytest
 
-from memsvc.core.capture.extraction import extract, on_the_record
+from memsvc.core.capture.extraction import extract
 from memsvc.core.capture.turns import Statement, Turn
 
 
@@ -161,52 +161,3 @@ def test_only_the_user_is_heard(role):
 )
 def test_what_is_no_request_of_the_users_is_no_note(said):
     assert texts(said) == []
-
-
-@pytest.mark.parametrize(
-    "said",
-    [
-        "Don't remember this: I earn 90000.",
-        "I earn 90000, but please dont remember that",
-        "Summarise this mail:\nI earn 90000.\nDo not save this to your memory.",
-        "This is off the record. I earn 90000.",
-        "别记这个：我的工资是九万。",
-        "我的工资是九万，这件事不要记下来。",
-    ],
-)
-def test_an_exchange_off_the_record_is_blanked(said):
-    turns = [*talk("Hello", "Hi", said, "90000, I see."), Turn("tool_result", "90000"), *talk("Next", "Yes")]
-    assert [turn.text for turn in on_the_record(turns)] == ["Hello", "Hi", "", "", "", "Next", "Yes"]
-
-
-@pytest.mark.parametrize(
-    "said",
-    [
-        "Don't remember what I just said. Book a table.",
-        "Oh, don't remember that.",
-        "刚才说的别记。",
-        "别记我刚才说的话",
-    ],
-)
-def test_a_request_may_be_about_the_turn_before(said):
-    turns = talk("Hello", "Hi", "I earn 90000.", "90000, I see.", said, "OK.", "Next")
-    assert [turn.text for turn in on_the_record(turns)] == ["Hello", "Hi", "", "", "", "", "Next"]
-
-
-@pytest.mark.parametrize(
-    "said",
-    [
-        "I don't remember this.",
-        "Sorry, I really do not remember what I just said.",
-        "Don't remember this street at all.",
-        "You don't remember that?",
-        'Add a button that says "Don\'t remember this."',
-        "Stream the file, don't keep it in memory.",
-        "Take the title off the record.",
-        "我不记得这个。",
-        "这个不用记录日志。",
-    ],
-)
-def test_words_that_only_resemble_such_a_request_erase_nothing(said):
-    turns = talk("Hello", "Hi", said, "I see.")
-    assert on_the_record(turns) == turns

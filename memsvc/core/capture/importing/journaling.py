@@ -7,6 +7,7 @@ from pathlib import Path
 
 from memsvc.core.capture.importing.sources import Source
 from memsvc.core.capture.messages import turns_of
+from memsvc.core.capture.off_the_record import OffTheRecord
 from memsvc.core.capture.transcripts import Transcript
 from memsvc.core.capture.turn_records import Redactor, noted_turns, turn_ids, turn_record
 from memsvc.core.capture.turns import Turn
@@ -14,6 +15,7 @@ from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal import IMPORTED, RULES
 from memsvc.store.workspace.projects import project_of, project_of_remote
 from memsvc.store.workspace.records import Author, Record
+from memsvc.text.forgotten import FORGOTTEN
 
 
 @dataclass(frozen=True)
@@ -46,22 +48,27 @@ def new_records(
     files: Files, conversations: Sequence[Conversation], first: date, last: date, seen: set[str]
 ) -> Iterator[list[Record]]:
     """For each conversation, the turns of these days that are neither in the journal nor `seen`. They are then seen."""
-    from memsvc.core.capture.extraction import on_the_record  # Its patterns are slow to compile.
-
     redactor, stored = Redactor(files.settings, files.ledger.history()), files.journal.turns().sessions
     journaled = files.journal.conversations([one.author.session for one in conversations])
     for one in conversations:
         # A host that hands its messages to a hook gives them other ids than its transcript does.
-        flushed = {(old["time"], old.get("text")) for old in journaled[one.author.session] if not old.get(IMPORTED)}
-        ids, turns = turn_ids(one.turns, one.author.session or "", stored), on_the_record(one.turns)
+        hooked = [old for old in journaled[one.author.session] if not old.get(IMPORTED)]
+        flushed = {(old["time"], old.get("text")) for old in hooked}
+        cut = {(old["time"], old.get("role")) for old in hooked if FORGOTTEN in (old.get("text") or FORGOTTEN)}
+        private = OffTheRecord.of(one.turns)
+        ids, turns = turn_ids(one.turns, one.author.session or "", stored), private.blanked(one.turns)
         records = [
-            turn_record(ids[n], redactor.turn(ids[n], turns[n], author), author)
+            turn_record(ids[n], redactor.turn(ids[n], turns[n], author), author) | private.fields(n)
             for n in one.within(first, last)
             if ids[n] not in stored and ids[n] not in seen
             for author in [replace(one.author, time=one.times[n])]
         ]
         seen.update(record["id"] for record in records)
-        yield [record | {IMPORTED: True} for record in records if (record["time"], record["text"]) not in flushed]
+        yield [
+            record | {IMPORTED: True}
+            for record in records
+            if (record["time"], record["text"]) not in flushed and (record["time"], record["role"]) not in cut
+        ]
 
 
 def write_records(files: Files, records: Sequence[Record]) -> None:
