@@ -116,11 +116,15 @@ def test_the_model_that_writes_the_notes_gets_no_file_or_instruction_and_has_no_
     assert "CANARY" not in json.dumps(host.requests)
 
     # The main provider is down, and the user has named another for such times.
-    fallback = f"fallback_providers:\n- {{provider: custom, model: other, base_url: '{host.url}/v1', api_key: dummy}}\n"
+    fallback = f"custom_providers:\n- {{name: cloud, base_url: '{host.url}/v1', api_key: dummy}}\n"
+    fallback += "fallback_providers:\n- {provider: 'custom:cloud', model: other}\n"
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         down = config.read_text().replace(host.url, f"http://127.0.0.1:{closed.getsockname()[1]}")
         config.write_text(down + fallback)
         failed = ask()
-    assert "Connection" in failed.stderr
     assert host.requests == []
+    assert "Connection" in failed.stderr
+
+    config.write_text(config.read_text().replace("provider: custom\n", "provider: 'custom:cloud'\n"))
+    assert "notes" in ask().stdout
