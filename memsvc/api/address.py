@@ -3,6 +3,7 @@
 import ipaddress
 import json
 from pathlib import Path
+from typing import Any
 
 from memsvc import __version__
 from memsvc.api.transport import Transport
@@ -14,6 +15,13 @@ _HEALTH_SECONDS = 2.0
 
 def address_file(settings: Settings) -> Path:
     return settings.cache_dir / "server.json"
+
+
+def read_address(settings: Settings) -> dict[str, Any]:
+    """Raises OSError or ValueError. A link in a cloned workspace may lead anywhere."""
+    if (file := address_file(settings)).is_symlink() or file.parent.is_symlink():
+        raise FileNotFoundError(file)
+    return dict(json.loads(file.read_bytes()))
 
 
 def server_lock(settings: Settings) -> Path:
@@ -47,7 +55,7 @@ def find_server(settings: Settings, seconds: float = _HEALTH_SECONDS) -> tuple[s
     server must prove to be the one that wrote it.
     """
     try:
-        address = json.loads(address_file(settings).read_bytes())
+        address = read_address(settings)
         if address["workspace"] != str(settings.root) or not is_loopback(address["host"]):
             return None
         url = url_of(address["host"], int(address["port"]))

@@ -136,7 +136,7 @@ class Memory(Operations):
             self._spool_worker = SpoolWorker(self._store, self.flush, partial(self._llm.does, NOTES))
             self._spool_worker.start()
         if settings.dream_every_hours:
-            arguments = (settings, partial(self.dream, apply=True, agent="schedule"), self._closed)
+            arguments = (self._store, partial(self.dream, apply=True, agent="schedule"), self._closed)
             threading.Thread(target=dream_on_schedule, args=arguments, name="memsvc-dream", daemon=True).start()
 
     def close(self) -> None:

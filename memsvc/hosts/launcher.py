@@ -1,13 +1,12 @@
 """Starting a workspace's server from a hook: one, and never a second. And replacing one from before an upgrade."""
 
-import json
 import os
 import signal
 import subprocess
 import time
 from contextlib import suppress
 
-from memsvc.api.address import address_file, running_server, server_lock, starting_mark
+from memsvc.api.address import read_address, running_server, server_lock, starting_mark
 from memsvc.config import Settings, make_cache_folder
 from memsvc.errors import InputError, ServerError
 from memsvc.hosts.host import base_command
@@ -58,7 +57,7 @@ def is_from_older_server(error: InputError) -> bool:
 def stop_transient_server(settings: Settings) -> bool:
     """Stops the server if a hook started it. One that the user started is theirs to restart."""
     with suppress(OSError, ValueError, KeyError, TypeError):
-        address = json.loads(address_file(settings).read_bytes())
+        address = read_address(settings)
         # The health check proves that the file, and so the pid, is a living server's own.
         if address["transient"] and running_server(settings):
             os.kill(address["pid"], signal.SIGTERM)

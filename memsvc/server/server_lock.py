@@ -9,9 +9,10 @@ from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
-from memsvc.api.address import address_file, running_server, server_lock, starting_mark
+from memsvc.api.address import address_file, read_address, running_server, server_lock, starting_mark
 from memsvc.config import Settings, make_cache_folder
 from memsvc.errors import ServerError, StorageError
+from memsvc.store.workspace.atomic import put_file
 
 _PROBE_SECONDS = 0.5  # A hook may be holding the lock, to see whether a server does.
 _HANDOVER_SECONDS = 30
@@ -48,14 +49,14 @@ class ServerLock:
         text = json.dumps({"workspace": str(self._settings.root), "pid": os.getpid(), **address})
         with suppress(OSError):  # Commands work without it, and the keeper tries again.
             if self._lock.is_locked:
-                self._write(text)
+                put_file(self._file, text.encode())
                 starting_mark(self._settings).unlink(missing_ok=True)
         self._keeper = threading.Thread(target=self._keep, args=(text,), daemon=True)
         self._keeper.start()
 
     def _dismiss_transient(self) -> bool:
         with suppress(OSError, ValueError, KeyError, TypeError):
-            address = json.loads(self._file.read_bytes())
+            address = read_address(self._settings)
             # The health check proves that the file, and so the pid, is a living server's own.
             if address["transient"] and running_server(self._settings):
                 os.kill(address["pid"], signal.SIGTERM)
@@ -72,15 +73,10 @@ class ServerLock:
         except OSError as error:
             raise StorageError(f"cannot write in {self._settings.cache_dir} ({error}); make it writable") from error
 
-    def _write(self, text: str) -> None:
-        draft = self._file.with_suffix(".new")
-        draft.write_text(text, "utf-8")
-        draft.replace(self._file)
-
     def _keep(self, text: str) -> None:
         while not self._released.wait(1):
             if not (self._lock.is_locked and self._file.exists()):
                 with suppress(OSError, StorageError):
                     self._lock.release()
                     if self._acquire():
-                        self._write(text)
+                        put_file(self._file, text.encode())

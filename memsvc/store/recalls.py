@@ -1,15 +1,16 @@
-""".memsvc/recalls.tsv: which entries searches found, on which day, and for which question. It holds no text."""
+"""Which entries searches found, on which day, and for which question. It holds no text."""
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
 from memsvc.api.results import Hit
-from memsvc.config import Settings
+from memsvc.errors import StorageError
 from memsvc.store.workspace.entries import fingerprint, plain_id
+from memsvc.store.workspace.records import new_id
+from memsvc.store.workspace.state import LocalState
 from memsvc.text.terms import content_terms, query_terms
 
 _log = logging.getLogger("memsvc")
@@ -18,7 +19,6 @@ _log = logging.getLogger("memsvc")
 _COUNTED_HITS = 3
 _COUNTED_SHARE = 0.4
 _LEAST_SCORE = 0.15
-_MOST_BYTES = 4 * 1024 * 1024
 
 
 @dataclass
@@ -46,51 +46,26 @@ def _answer(query: str, hit: Hit) -> str:
 
 
 class Recalls:
-    """Appends are single writes with no lock, since a search must not wait and a lost count does no harm."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._file = settings.cache_dir / "recalls.tsv"
+    def __init__(self, state: LocalState) -> None:
+        self._table = state["recalls"]
 
     def count(self, query: str, hits: Sequence[Hit], today: date) -> None:
         least = max(_LEAST_SCORE, _COUNTED_SHARE * hits[0].score) if hits else 0
         question = fingerprint(*sorted(query_terms(query)))
-        lines = [f"{_answer(query, hit)}\t{today}\t{question}\n" for hit in hits[:_COUNTED_HITS] if hit.score >= least]
-        if not lines:
-            return
+        found = [_answer(query, hit) for hit in hits[:_COUNTED_HITS] if hit.score >= least]
         try:
-            with self._file.open("ab", buffering=0) as stream:
-                stream.write("".join(lines).encode())
-                if stream.tell() > _MOST_BYTES:
-                    rows = self._rows()
-                    self._keep(rows[len(rows) // 2 :])
-        except OSError as error:
+            self._table.add({new_id(): {"entry": entry, "day": str(today), "asked": question} for entry in found})
+        except StorageError as error:
             _log.warning("a recall was not counted: %s", error)
 
     def tallies(self) -> dict[str, Tally]:
         tallies: dict[str, Tally] = defaultdict(Tally)
-        for entry_id, day, question in self._rows():
-            tally = tallies[entry_id]
+        for record in self._table.all().values():
+            tally = tallies[str(record.get("entry"))]
             tally.times += 1
-            tally.days.add(day)
-            tally.questions.add(question)
+            tally.days.add(str(record.get("day")))
+            tally.questions.add(str(record.get("asked")))
         return dict(tallies)
 
     def of(self, entry_id: str) -> int:
-        return sum(row[0] == entry_id for row in self._rows())
-
-    def drop(self, ids: Collection[str]) -> None:
-        if rows := self._rows():
-            with suppress(OSError):
-                self._keep([row for row in rows if row[0] not in ids])
-
-    def _rows(self) -> list[list[str]]:
-        try:
-            lines = self._file.read_text("utf-8", "replace").split("\n")
-        except OSError:
-            return []
-        return [row for line in lines if len(row := line.split("\t")) == 3]
-
-    def _keep(self, rows: list[list[str]]) -> None:
-        draft = self._file.with_suffix(".new")
-        draft.write_text("".join("\t".join(row) + "\n" for row in rows), "utf-8")
-        draft.replace(self._file)
+        return self.tallies().get(entry_id, Tally()).times

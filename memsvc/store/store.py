@@ -72,13 +72,15 @@ class Store(Files):
 
 def open_store(settings: Settings, embedder: Embedder) -> Store:
     index = index_for(settings)
-    return _indexed(open_files(settings, index.write_lock), index, embedder)
+    files = open_files(settings, index.write_lock)
+    files.state.rescue()
+    return _indexed(files, index, embedder)
 
 
 def _indexed(files: Files, index: Index, embedder: Embedder) -> Store:
     indexer = Indexer(files.settings, files.layout, index, embedder)
     indexer.files.before_sync = files.trace.notice
-    reader, recalls = Reader(index, files.ledger, files.trace), Recalls(files.settings)
+    reader, recalls = Reader(index, files.ledger, files.trace), Recalls(files.state)
     own = {field.name: getattr(files, field.name) for field in fields(Files)}
     return Store(**own, reader=reader, indexer=indexer, recalls=recalls)
 

@@ -1,7 +1,7 @@
-"""state/unfinished.jsonl: the rest of a change that spans several files, so that the next write can finish it.
+"""The rest of a change that spans several files, so that the next write can finish it.
 
 A belief's links cannot go to the ledger before its line is written, since a missing line retires its origins. Nor can
-they just follow, since a second try would find the line to be a duplicate. The file holds ids and hashes, no text.
+they just follow, since a second try would find the line to be a duplicate. The plan holds ids and hashes, no text.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -11,9 +11,7 @@ from functools import partial
 from memsvc.store.index.reader import Reader
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.layout import BELIEF_FILES, OVERFLOW
-from memsvc.store.workspace.records import Author, Record, read_records, to_line
-
-UNFINISHED = "state/unfinished.jsonl"
+from memsvc.store.workspace.records import Author, Record
 
 
 @contextmanager
@@ -22,16 +20,16 @@ def write_ahead(
 ) -> Iterator[None]:
     """If the block is cut short with `entry_id` on file, `finish` removes these beliefs and adds these records."""
     plan = author.record("unfinished", entry=entry_id, records=list(records), beliefs=sorted(beliefs))
-    files.writer.put_unlocked(UNFINISHED, to_line(plan))
+    files.state["unfinished"].replace({plan["id"]: plan})
     yield
-    files.writer.remove(UNFINISHED)
+    files.state["unfinished"].replace({})
 
 
 def finish(files: Files, reader: Reader) -> bool:
     """Whether a change had been cut short. Call it under the write lock, with the index current."""
-    if files.layout.stamp(UNFINISHED) is None:
+    if (table := files.state["unfinished"]).stamp() is None:
         return False
-    for plan in read_records(UNFINISHED, files.lines_of(UNFINISHED)):
+    for plan in table.checked():
         for found in reader.with_ids([str(plan.get("entry"))])[:1]:
             beliefs = set(plan.get("beliefs", ()))
             for path in {old.path for old in reader.with_ids(beliefs)} & {*BELIEF_FILES, OVERFLOW}:
@@ -43,5 +41,5 @@ def finish(files: Files, reader: Reader) -> bool:
             files.journal.add(
                 [record | {"text": found.entry.body} if "hash" in record else record for record in missing]
             )
-    files.writer.remove(UNFINISHED)
+    table.replace({})
     return True

@@ -340,7 +340,7 @@ def test_a_search_does_not_wait_for_the_write_lock(memory, open_memory):
     assert leads_to(open_memory()) == [B]
 
 
-@pytest.mark.parametrize("obstacle", ["state", "state/edits", f"{TRACE}/folder"])
+@pytest.mark.parametrize("obstacle", ["state", "state/local", f"{TRACE}/folder"])
 def test_a_trace_that_cannot_be_written_is_kept_in_memory(workspace, memory, obstacle):
     workspace.write(obstacle, "")
     memory.reindex()
@@ -350,11 +350,14 @@ def test_a_trace_that_cannot_be_written_is_kept_in_memory(workspace, memory, obs
     assert repeats(memory, A) == [A]
 
 
-@pytest.mark.parametrize("text", ["", "[]", '{"v": 1, "branches": {"": [{"candidates": {"x": true}}]}}', '{"v": 3}'])
+NEWER = '{"v": 3, "id": "all"}'
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"v": 1, "id": "all", "branches": {"": [{"candidates": 1}]}}', NEWER])
 def test_a_damaged_trace_is_begun_again_and_a_newer_one_is_left_alone(workspace, memory, text):
     workspace.write(TRACE, text)
     save(memory, beliefs(A), beliefs(B))
-    assert (leads_to(memory), workspace.read(TRACE) == text) == ([B], text == '{"v": 3}')
+    assert (leads_to(memory), workspace.read(TRACE) == text) == ([B], text == NEWER)
 
 
 def test_the_records_are_bounded():

@@ -33,7 +33,7 @@ def test_a_move_leaves_no_copy_and_keeps_the_recall_counts(opened, workspace, tm
     for searches, folder in enumerate((None, "one", "二", None), start=1):
         opened(folder).close()
         assert indexes(tmp_path) == [folder or "workspace"]
-        assert workspace.read(".memsvc/recalls.tsv").count("\n") == searches
+        assert workspace.read("state/local/recalls.jsonl").count("\n") == searches
 
 
 def test_one_folder_serves_workspaces_of_the_same_name(opened, open_memory, tmp_path):

@@ -97,8 +97,7 @@ class Spool:
         return [path for posted, path in jobs if path.partition("-")[0] in urged or now - posted >= QUIET_SECONDS]
 
     def read(self, path: str) -> Record | None:
-        # Not through the layout, whose limit on size is for notes.
-        lines = self._files.layout.absolute(path).read_text("utf-8", "replace").split("\n")
+        lines = self._files.writer.read_back(path).split("\n")
         return next(read_records(path, lines), None)
 
     def is_own(self, path: str, job: Record) -> bool:
@@ -116,7 +115,7 @@ class Spool:
     def _by_age(self) -> list[tuple[float, str]]:
         jobs = []
         for file in self._files.layout.absolute(SPOOL).glob("*.jsonl"):
-            if not file.is_symlink() and (stamp := self._files.layout.stamp(path := f"{SPOOL}/{file.name}")):
+            if self._files.writer.is_own(path := f"{SPOOL}/{file.name}") and (stamp := self._files.layout.stamp(path)):
                 jobs.append((modified_ns(stamp) / 1e9, path))
         return sorted(jobs)
 

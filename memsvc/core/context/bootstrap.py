@@ -148,7 +148,7 @@ class _Reading:
         items = _items(self.entries(*paths), not self._project)
         if not items:
             return []
-        recalls = {key: tally.times for key, tally in Recalls(self._files.settings).tallies().items()}
+        recalls = {key: tally.times for key, tally in Recalls(self._files.state).tallies().items()}
         written = self._files.ledger.history().written
         added = {line.id: date.fromtimestamp(line.added) for line in self._files.trace.lines if line.added}
         added |= {

@@ -19,7 +19,6 @@ from memsvc.models.language_model import NOTES, LanguageModel
 from memsvc.store.store import Store
 from memsvc.store.workspace.alerts import Alerts
 from memsvc.store.workspace.entries import fingerprint
-from memsvc.store.workspace.writer import JOBS
 from memsvc.text.budget import count_tokens
 
 _log = logging.getLogger("memsvc")
@@ -158,7 +157,7 @@ class Queue:
                 state.attempts = {key: one for key, one in state.attempts.items() if key not in gone}
         if is_well and not any(one.failures for one in state.attempts.values()):
             with suppress(MemsvcError):
-                Alerts(self._store).set("language model", JOBS, None)
+                Alerts(self._store).set("language model", "language model", None)
 
     def added_to(self, status: Status) -> Status:
         try:
@@ -268,7 +267,7 @@ class Queue:
 
     def _report(self, problem: str) -> str:
         with suppress(MemsvcError):
-            Alerts(self._store).set("language model", JOBS, problem)
+            Alerts(self._store).set("language model", "language model", problem)
         return problem
 
     def _spend(self, job: str, prompt: str, daily_calls: int | None) -> None:

@@ -13,7 +13,6 @@ from memsvc.core.notes.model_verdicts import ConflictsJob
 from memsvc.core.notes.pairs import Kind, Pair, certain_pairs, checked_entries
 from memsvc.core.notes.remember import reference
 from memsvc.errors import ForbiddenError, StorageError
-from memsvc.store.cached import read_cache, write_cache
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.layout import BELIEF_FILES, MEMORY, is_journal, is_settled, stamp_of
@@ -28,7 +27,6 @@ _HOST_CAPS = (
     ("Claude Code", MEMORY, "bytes", 25_000),
     ("Claude Code", MEMORY, "lines", 200),
 )
-_SCANS = "secret-scans.json"
 # The fields that open a record are half of a journal. With exactly these values they can hold no secret.
 _RECORD_HEAD = re.compile(
     r'\{"v": ?1, ?(?:"(?:id|time|kind|agent|session|role|source|message|turns)": ?'
@@ -62,22 +60,23 @@ def _concern(kind: Kind, pair: Pair, by: str) -> Concern:
 
 def _secrets(store: Store) -> Iterator[Concern]:
     """The scan is slow and the journal is large, so a file is read again only when it or the scanner has changed."""
-    known, scans, now = read_cache(store.settings, _SCANS), {}, time.time_ns()
+    known, scans, now = store.state["secret-scans"].all(), {}, time.time_ns()
     scanner = stamp_of(Path(find_secrets.__code__.co_filename).stat())
     for path, stamp in store.layout.scan().stamps.items():
         key = fingerprint(path.encode().hex(), stamp, scanner)
-        if (found := known.get(key)) is None:
+        if (found := known.get(key, {}).get("found")) is None:
             try:
                 found = list(_secrets_in(path, store.layout.read(path).text))
             except (FileNotFoundError, StorageError):  # `status` names it.
                 continue
         if is_settled(stamp, now):
-            scans[key] = found
+            scans[key] = {"found": found}
         for line, kind in found:
             advice = f"holds something shaped like a secret ({kind}); remove it and change the secret"
             yield Concern("secret", path, line, "", advice, None)
-    if scans != known:
-        write_cache(store.settings, _SCANS, scans)
+    if scans.keys() != known.keys():
+        with suppress(StorageError):  # A read-only workspace only does the work again.
+            store.state["secret-scans"].replace(scans)
 
 
 def _secrets_in(path: str, text: str) -> Iterator[tuple[int, str]]:

@@ -5,12 +5,10 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
 from memsvc.api.results import Dream, EntryType, Promotion, Remembered, Source
-from memsvc.config import Settings
 from memsvc.core.capture.grounding import is_grounded
 from memsvc.core.jobs.job import Item, Job
 from memsvc.core.jobs.queue import Queue
@@ -26,6 +24,7 @@ from memsvc.store.index.reader import Located
 from memsvc.store.recalls import Tally
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import Entry, fingerprint
+from memsvc.store.workspace.layout import modified_ns
 from memsvc.store.workspace.records import Author
 
 LEAST_RECALLS = 3
@@ -272,18 +271,15 @@ def _gives_another_value(other: Entry, entry: Entry) -> bool:
     return bool(label and other.body.startswith(label[0])) and other.context == entry.context and other.day != entry.day
 
 
-def dream_on_schedule(settings: Settings, dream: Callable[[], object], stopping: threading.Event) -> None:
-    """The last run's time is kept in a file, so that a server which is often restarted still gets to it."""
-    interval = 3600 * (settings.dream_every_hours or 0)
-    mark = settings.cache_dir / "dreamed"
-    last = 0.0
-    with suppress(OSError):
-        last = mark.stat().st_mtime
+def dream_on_schedule(store: Store, dream: Callable[[], object], stopping: threading.Event) -> None:
+    """The last run's time is kept, so that a server which is often restarted still gets to it."""
+    interval, schedule = 3600 * (store.settings.dream_every_hours or 0), store.state["schedule"]
+    last = modified_ns(schedule.stamp() or "0:0") / 1e9
     while not stopping.wait(min(interval, _LONGEST_NAP_SECONDS)):
         if time.time() - last >= interval:
             last = time.time()
             try:
                 dream()
-                mark.touch()
+                schedule.replace({"dream": {}})
             except Exception:
                 _log.exception("the scheduled promotion failed, and will be tried at its next time")

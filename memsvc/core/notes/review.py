@@ -1,4 +1,4 @@
-"""state/review.jsonl: doubtful statements, and proposed changes to MEMORY.md, that wait for the owner."""
+"""Doubtful statements, and proposed changes to MEMORY.md, that wait for the owner."""
 
 from dataclasses import asdict, replace
 from difflib import unified_diff
@@ -13,9 +13,10 @@ from memsvc.store.store import Store
 from memsvc.store.workspace.annotations import without_annotations
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.layout import MEMORY
-from memsvc.store.workspace.records import Author, Record, from_line, read_records, to_line
+from memsvc.store.workspace.records import Author, Record
+from memsvc.store.workspace.state import KINDS
 
-REVIEW = "state/review.jsonl"
+REVIEW = KINDS["review"].path
 _PROPOSAL_FORMAT = 1
 _SHOWN_CONFLICTS = 5
 
@@ -59,7 +60,7 @@ def enqueue(
             return str(record["id"])
     proposal = {"format": _PROPOSAL_FORMAT, "lines": list(lines), "hashes": list(lines.values())} if lines else None
     record = author.record("review", **asdict(candidate), reason=reason, proposal=proposal)
-    store.writer.append_records(REVIEW, [to_line(record)])
+    store.state["review"].add({record["id"]: record})
     return str(record["id"])
 
 
@@ -71,7 +72,7 @@ def waiting_candidate(store: Store, item_id: str) -> Candidate:
 
 
 def dequeue(store: Store, item_id: str) -> None:
-    store.writer.rewrite(REVIEW, lambda lines: [line for line in lines if (from_line(line) or {}).get("id") != item_id])
+    store.state["review"].drop([item_id])
 
 
 def waiting_origins(store: Store) -> set[str]:
@@ -129,7 +130,7 @@ def _conflicts(store: Store, candidate: Candidate, lines: dict[str, str] | None)
 
 
 def _records(store: Store) -> list[Record]:
-    return [record for record in read_records(REVIEW, store.lines_of(REVIEW)) if isinstance(record.get("text"), str)]
+    return [record for record in store.state["review"].checked() if "text" in record]
 
 
 def _candidate(record: Record) -> Candidate:

@@ -29,6 +29,8 @@ class Alerts:
     def all(self) -> list[FileProblem]:
         """The newest first."""
         layout = self._files.layout
+        if not self._files.writer.is_own(_FOLDER):
+            return [FileProblem(_FOLDER, "is behind a symbolic link, so no failure can be recorded; delete the link")]
         paths = [f"{_FOLDER}/{file.name}" for file in layout.absolute(_FOLDER).glob("*.jsonl")]
         paths.sort(key=lambda path: -modified_ns(layout.stamp(path) or "0:0"))
         more = [FileProblem(_FOLDER, f"holds {len(paths) - _KEPT} older alerts")] if len(paths) > _KEPT else []

@@ -1,10 +1,6 @@
-"""state/edits/trace.json: the lines of the belief files as last seen, and the statements that were replaced.
-
-It is outside `.memsvc/`, since it cannot be made again, and out of git, since it holds text that was removed.
-"""
+"""The trace of edits: the lines of the belief files as last seen, and the statements that were replaced."""
 
 import hashlib
-import json
 import os
 import threading
 import time
@@ -17,18 +13,17 @@ from typing import Any
 from memsvc.config import Settings
 from memsvc.errors import StorageError
 from memsvc.store.workspace.entries import Entry, parse_note
+from memsvc.store.workspace.former_state import WHOLE
 from memsvc.store.workspace.git import GitHead
 from memsvc.store.workspace.layout import BELIEF_FILES, Layout, is_settled, modified_ns, stamp_of
 from memsvc.store.workspace.line_diff import EDIT_SECONDS, Line, diff
 from memsvc.store.workspace.merges import conflicts_in
 from memsvc.store.workspace.replacement import Edit, EditVerdict, with_edit
-from memsvc.store.workspace.writer import EDITS, Writer
+from memsvc.store.workspace.state import KINDS, NewerError, Table
 from memsvc.text.encoding import split_lines
 from memsvc.text.secrets import mask_secrets
 
-TRACE = f"{EDITS}/trace.json"
-_FORMAT = 2
-_LOCK_SECONDS = 1.0
+TRACE = KINDS["edits"].path
 _MOST_LINES = 4000
 _LONGEST_LINE = 4000
 _UNSET = vars(Line("", "", "", ""))
@@ -48,10 +43,10 @@ _EMPTY = _State()
 class EditTrace:
     """Safe across threads and processes. Where it cannot be written, it lasts as long as this object."""
 
-    def __init__(self, settings: Settings, layout: Layout, writer: Writer) -> None:
+    def __init__(self, settings: Settings, layout: Layout, table: Table) -> None:
         self._settings = settings
         self._layout = layout
-        self._writer = writer
+        self._table = table
         self._head = GitHead(settings.root)
         self._lock = threading.RLock()
         self._state = self._stored = _EMPTY
@@ -150,7 +145,7 @@ class EditTrace:
         """With the trace current before and stored after. Its lock is not the write lock, and is held for one write."""
         with self._lock, ExitStack() as stack:
             try:
-                stack.enter_context(self._writer.locked_briefly(f"{EDITS}/trace.lock", _LOCK_SECONDS))
+                stack.enter_context(self._table.locked())
                 may_store = True
             except StorageError:
                 if must_store:
@@ -196,7 +191,7 @@ class EditTrace:
         head = None
         with suppress(OSError):
             head = stamp_of(os.lstat(self._head.file)) if self._head.file else None
-        return (*map(self._layout.stamp, (TRACE, *BELIEF_FILES)), head)
+        return (self._table.stamp(), *map(self._layout.stamp, BELIEF_FILES), head)
 
     def _read(self, path: str) -> str:
         try:
@@ -215,25 +210,16 @@ class EditTrace:
         if stamp == self._stored_stamp:
             return
         self._stored, self._stored_stamp, self._is_newer = _EMPTY, stamp, False
-        with suppress(StorageError, OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError):
-            stored = json.loads(self._layout.read_own(TRACE).text)
-            self._is_newer = stored["v"] > _FORMAT
-            if not self._is_newer:
-                self._stored = _from_format_1(stored) if stored["v"] == 1 else _state_of(stored)
+        try:
+            stored = self._table.all()[WHOLE]
+            self._stored = _from_format_1(stored) if stored["v"] == 1 else _state_of(stored)
+        except (NewerError, ValueError, TypeError, LookupError, AttributeError) as error:
+            self._is_newer = isinstance(error, NewerError)
         self._state = self._stored
 
     def _store(self) -> None:
-        def plain(value: object) -> object:
-            if isinstance(value, Line):
-                return {key: own for key, own in vars(value).items() if own != _UNSET[key]}
-            if isinstance(value, Edit):
-                return [value.old, value.new, value.day, value.is_standing, value.verdict]
-            return str(value)
-
-        self._writer.put_unlocked(
-            TRACE, json.dumps({"v": _FORMAT, **vars(self._state)}, ensure_ascii=False, default=plain)
-        )
-        self._stored, self._stored_stamp = self._state, self._layout.stamp(TRACE)
+        self._table.replace({WHOLE: _record_of(self._state)})
+        self._stored, self._stored_stamp = self._state, self._table.stamp()
         self._seen = self._seen and (self._stored_stamp, *self._seen[1:])
 
 
@@ -248,6 +234,14 @@ def _without_expired(state: _State) -> _State:
     ids = {line.id for line in gone}
     edits = [edit for edit in state.edits if edit.new.id not in ids]
     return replace(state, lines=[line for line in state.lines if line not in gone], edits=edits)
+
+
+def _record_of(state: _State) -> dict[str, Any]:
+    def plain(line: Line) -> dict[str, Any]:
+        return {key: own for key, own in vars(line).items() if own != _UNSET[key]}
+
+    edits = [[plain(one.old), plain(one.new), str(one.day), one.is_standing, one.verdict] for one in state.edits]
+    return vars(state) | {"lines": list(map(plain, state.lines)), "edits": edits}
 
 
 def _line_of(record: dict[str, Any]) -> Line:

@@ -57,6 +57,6 @@ class Files:
 def open_files(settings: Settings, among_machines: SharedLock = nullcontext) -> Files:
     layout, writer = Layout(settings), Writer(settings, among_machines)
     state = LocalState(layout, writer)
-    trace = EditTrace(settings, layout, writer)
+    trace = EditTrace(settings, layout, state["edits"])
     writer.own_write = trace.own_write
     return Files(settings, layout, writer, Journal(layout, writer), Ledger(layout, writer), trace, state)

@@ -144,6 +144,8 @@ class Ledger:
             self._writer.append_records(LEDGER, [to_line(record) for record in records])
 
     def _read(self) -> str:
+        if not self._writer.is_own(LEDGER):
+            raise StorageError(f"{LEDGER} is behind a symbolic link, and memsvc follows none; make it a real file")
         try:
             return decode(self._layout.absolute(LEDGER).read_bytes()).text
         except FileNotFoundError:

@@ -13,7 +13,7 @@ from functools import cached_property
 from memsvc.errors import StorageError
 from memsvc.store.workspace import former_state as former
 from memsvc.store.workspace.layout import Layout
-from memsvc.store.workspace.records import Record, to_line
+from memsvc.store.workspace.records import Record, from_line, to_line
 from memsvc.store.workspace.writer import LOCAL, Writer
 
 _MIB = 1024 * 1024
@@ -54,8 +54,8 @@ KINDS = {
     "index-places": Kind(f"{LOCAL}/index-places.jsonl", formerly={".memsvc/index-places.json": former.places}),
     "review": Kind("state/review.jsonl"),
     "unfinished": Kind("state/unfinished.jsonl"),
-    "secret-scans": Kind(".memsvc/secret-scans.jsonl"),
-    "schedule": Kind(".memsvc/schedule.jsonl"),
+    "secret-scans": Kind(".memsvc/secret-scans.jsonl", formerly={".memsvc/secret-scans.json": former.nothing}),
+    "schedule": Kind(".memsvc/schedule.jsonl", formerly={".memsvc/dreamed": former.nothing}),
 }
 
 
@@ -80,6 +80,10 @@ class Table:
             if any(isinstance(v := record.get("v"), int) and v > self.kind.version for record in records.values()):
                 raise NewerError(f"{path} was written by a newer memsvc; upgrade this one")
         return records
+
+    def checked(self) -> list[Record]:
+        """For a table of the journal's kind of record: the sound ones, less any field of the wrong type."""
+        return [record for written in self.all().values() if (record := from_line(to_line(written)))]
 
     def add(self, records: Mapping[str, Record]) -> None:
         """A record that is replaced in this way stays in the file. Use `changing` where its words must not."""
@@ -139,6 +143,14 @@ class LocalState:
 
     def __getitem__(self, name: str) -> Table:
         return self._tables[name]
+
+    def rescue(self) -> None:
+        """Moves out of the disposable .memsvc/ what earlier versions kept there."""
+        for table in self._tables.values():
+            earlier = (path for path in table.kind.formerly if path.startswith(".memsvc/"))
+            if table.kind.path.startswith(LOCAL) and any(map(self.layout.stamp, earlier)):
+                with suppress(StorageError):  # A read-only workspace goes on reading them.
+                    table.drop(())
 
     def purge(self, ids: Collection[str], holds_words: Callable[[str], bool]) -> None:
         """For a forget: every record about these entries goes, and every one with the words."""

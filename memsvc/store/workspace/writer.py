@@ -22,15 +22,12 @@ from memsvc.store.workspace.atomic import (
 from memsvc.store.workspace.layout import MAX_FILE_BYTES, MAX_FILE_LINES
 from memsvc.text.encoding import Decoded, UndecodableError, decode, split_lines
 
-EDITS, JOBS = "state/edits", "state/jobs"
 LOCAL = "state/local"
 _PRIVATE = ("journal", "state")
 _LOCK_SECONDS = 120
 # A file is under the first folder that fits.
 _IGNORED = {
     LOCAL: "# What only this clone knows.\n*\n",
-    EDITS: "# Lines that were removed from the beliefs.\n*\n",
-    JOBS: "# What this machine's language model has been asked.\n*\n",
     "journal": "# Conversations, word for word. Delete this line to keep them in git.\n*\n",
     "state": "*.lock\nspool/\nreview.jsonl\nunfinished.jsonl\nalerts/\n",
 }
@@ -137,7 +134,8 @@ class Writer:
     def remove_unlocked(self, path: str) -> None:
         with self._translated(path):
             if os.path.lexists(self._root / path):
-                self._prepared(path).unlink(missing_ok=True)
+                (file := self._prepared(path)).unlink(missing_ok=True)
+                sync_folder(file.parent)
 
     def is_own(self, path: str) -> bool:
         """Whether the path leads through no link, as one in a cloned workspace may."""
@@ -162,10 +160,8 @@ class Writer:
             return True
 
     def remove(self, path: str) -> None:
-        with self.locked(), self._translated(path):
-            file = self._prepared(path)
-            file.unlink(missing_ok=True)
-            sync_folder(file.parent)
+        with self.locked():
+            self.remove_unlocked(path)
 
     @contextmanager
     def _among_processes(self) -> Iterator[None]:

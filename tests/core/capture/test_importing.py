@@ -129,7 +129,7 @@ def test_a_dry_run_and_a_second_run_change_nothing(run, workspace):
     after = contents(workspace)
     assert run("claude-code")["unchanged"] == 1
     for damaged in ("", "[]", '{"version": 2, "files": 1}'):
-        (workspace.root / ".memsvc" / "imported.json").write_text(damaged)
+        (workspace.root / "state/local/imports.jsonl").write_text(damaged)
         assert (run("claude-code")["unchanged"], contents(workspace)) == (0, after)
 
 

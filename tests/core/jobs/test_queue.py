@@ -84,19 +84,20 @@ def test_the_state_holds_no_words_stays_out_of_git_and_outlives_the_cache(worksp
     give_every_job_work(workspace, memory := open_memory())
     defer(memory, "A lockpick opens it.")
     answer_all(memory)
-    stored = {file.name: file.read_text() for file in workspace.root.glob("state/jobs/*")}
+    stored = {file.name: file.read_text() for file in workspace.root.glob("state/local/*")}
+    kept = stored["jobs.jsonl"] + stored["verdicts.jsonl"]
     assert stored[".gitignore"].endswith("\n*\n")
-    assert [word for word in ("lockpick", "rather", "bees", "Invoices", "EUR", "Bergen") if word in str(stored)] == []
+    assert [word for word in ("lockpick", "rather", "bees", "Invoices", "EUR", "Bergen") if word in kept] == []
     memory.close()
     shutil.rmtree(workspace.root / ".memsvc")
     assert answer_all(open_memory()) == []
 
 
-@pytest.mark.parametrize("damage", ["", "[]", '{"v": 1, "attempts": {"a": 5}, "table": [1]}', "\0\xff"])
+@pytest.mark.parametrize("damage", ["", "[]", '{"v": 1, "id": "all", "attempts": {"a": 5}}', "\0\xff"])
 def test_damaged_state_loses_no_work(workspace, memory, damage):
     defer(memory, BEES)
-    for name in ("queue", "verdicts"):
-        workspace.write(f"state/jobs/{name}.json", damage)
+    for name in ("jobs", "verdicts"):
+        workspace.write(f"state/local/{name}.jsonl", damage)
     assert answer_all(memory) == ["notes"]
 
 

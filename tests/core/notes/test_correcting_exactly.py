@@ -74,7 +74,7 @@ def test_a_turn_stays_in_search_behind_its_corrected_note_and_says_so(workspace,
     for _ in ("with the old words", "in a clone without them"):
         (turn,) = open_memory().search("Tobias leg").results[0].entries
         assert (turn.text, turn.replaced_by, "16:00" in turn.remark, turn.outdated) == (said, new.id, True, False)
-        (workspace.root / "state/edits/trace.json").unlink(missing_ok=True)
+        (workspace.root / "state/local/edits.jsonl").unlink(missing_ok=True)
 
 
 @pytest.mark.parametrize("text", ["- [x] Move the shop", "[x] Move the shop", "* [X] Move the shop"])

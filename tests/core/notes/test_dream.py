@@ -217,7 +217,7 @@ def test_the_schedule_promotes_only_when_the_owner_asks_for_it(workspace, open_m
     workspace.write("memsvc.toml", "dream_every_hours = 0.00002")
     memory = open_memory()
     memory.watch()
-    eventually((workspace.root / ".memsvc/dreamed").exists)
+    eventually((workspace.root / ".memsvc/schedule.jsonl").exists)
     assert beliefs(workspace) == [EUR]
     memory.close()
     eventually(lambda: not is_scheduled())

@@ -1,7 +1,6 @@
 """`dream` with a language model: its wording of promotions, and its proposals for MEMORY.md."""
 
 import json
-import shutil
 
 import pytest
 from support import WordEmbedder
@@ -77,7 +76,7 @@ def test_a_proposal_for_lines_that_have_changed_is_refused(workspace, memory):
 def test_a_rejected_proposal_does_not_come_back_in_other_words(workspace, memory, model):
     for item in memory.dream(apply=True).proposals:
         memory.reject(item.id)
-    shutil.rmtree(workspace.root / "state/jobs")
+    (workspace.root / "state/local/verdicts.jsonl").unlink()
     model.update, model.merge = "The backups moved to Bergen.", "Payroll is run monthly, and Ines owns it."
     assert (memory.dream(apply=True).proposals, model.calls) == ([], 2)
 

@@ -9,10 +9,14 @@ from pathlib import Path
 
 from memsvc.config import user_config_path
 from memsvc.store.workspace.atomic import DRAFT_SUFFIX
-from memsvc.store.workspace.layout import BELIEF_FILES, Layout
+from memsvc.store.workspace.layout import BELIEF_FILES, JOURNAL, Layout
+from memsvc.store.workspace.state import KINDS
+from memsvc.store.workspace.writer import LOCAL
 
 EDITED = (*BELIEF_FILES, "DREAMS.md", "PLAN.md", "TODO.md", "memory", "tasks", "journal", "state")
 NOTE_SUFFIXES = (".md", ".markdown")
+# The state store purges these itself.
+TABLES = (f"{LOCAL}/", *(path for kind in KINDS.values() for path in kind.formerly))
 _FOREIGN = (".git", ".memsvc", ".venv", "node_modules")
 
 
@@ -31,8 +35,8 @@ def extra_notes(layout: Layout) -> Iterator[str]:
 
 
 def linked_files(layout: Layout) -> Iterator[str]:
-    """Files that are links, and the notes and journals in folders that are."""
-    for top in dict.fromkeys([*EDITED, *layout.tops]):
+    """Files that are links, and the notes and journals in folders that are. memsvc's own folders keep no links."""
+    for top in sorted({*EDITED, *layout.tops} - {JOURNAL, "state"}):
         for link in filter(Path.is_symlink, _all_under(layout.absolute(top), _FOREIGN)):
             if link.is_dir():
                 found = (file for child in _children(link) for file in _notes_under(child, ".jsonl"))

@@ -5,7 +5,7 @@ from functools import partial
 
 from memsvc.api.results import Reference
 from memsvc.core.notes.forgetting.notes import scrub_note
-from memsvc.core.notes.forgetting.places import EDITED, NOTE_SUFFIXES, files_under
+from memsvc.core.notes.forgetting.places import EDITED, NOTE_SUFFIXES, TABLES, files_under
 from memsvc.core.notes.forgetting.records import scrub_records
 from memsvc.core.notes.forgetting.target import Chosen, Scrubbed, Target
 from memsvc.errors import StorageError
@@ -40,6 +40,7 @@ class Plan:
         self._planned_on: dict[str, list[str]] = {}
         self.files: dict[str, Scrubbed] = {}
         paths = [path for path in files_under(store.layout, EDITED) if path.lower().endswith(suffixes)]
+        paths = [path for path in paths if not path.startswith(TABLES)]
         for path in paths:
             try:
                 text = store.layout.read(path).text
@@ -78,7 +79,7 @@ class Plan:
         for path in files_under(store.layout, EDITED, drafts=True):
             if path.endswith(DRAFT_SUFFIX):  # Left by a crash.
                 store.writer.remove(path)
-        store.recalls.drop(ids)
+        store.state.purge(ids, self._holds_words)
         store.sync()
 
     def _holds_words(self, line: str) -> bool:

@@ -11,15 +11,13 @@ from memsvc.core.notes.markers import day_of
 from memsvc.errors import StorageError
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import Entry
+from memsvc.store.workspace.former_state import key_of
 from memsvc.store.workspace.git import run_git
 from memsvc.store.workspace.ledger import LEDGER
 from memsvc.store.workspace.records import Record
-from memsvc.store.workspace.writer import EDITS
 
 _log = logging.getLogger("memsvc")
 
-# The ids of the ledger's forgets that this clone has carried out. The folder is kept out of git.
-_APPLIED = f"{EDITS}/applied-forgets.v1"
 # Format 1 gave "C++" the hash of "C", so a shorter match may be other words.
 _SURE_BYTES = 4
 
@@ -38,13 +36,17 @@ def apply_pulled_forgets(store: Store) -> None:
 
 
 def note_as_applied(store: Store, record: Record) -> None:
-    store.writer.append_records(_APPLIED, [ascii(record["id"])])
+    store.state["forgets"].add({_key(record): {}})
+
+
+def _key(record: Record) -> str:
+    return key_of(ascii(record["id"]))
 
 
 def _waiting(store: Store) -> list[Record]:
     forgets = store.ledger.history().forgotten
-    applied = set(store.lines_of(_APPLIED)) if forgets else set()
-    return [record for record in forgets if ascii(record["id"]) not in applied]
+    applied = store.state["forgets"].all() if forgets else {}
+    return [record for record in forgets if _key(record) not in applied]
 
 
 def _apply(store: Store, record: Record) -> None:

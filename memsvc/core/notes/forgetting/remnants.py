@@ -9,6 +9,7 @@ from memsvc.api.results import Remnant
 from memsvc.core.notes.forgetting.places import (
     EDITED,
     NOTE_SUFFIXES,
+    TABLES,
     extra_notes,
     files_under,
     host_notes,
@@ -18,9 +19,9 @@ from memsvc.core.notes.forgetting.records import with_clean_values
 from memsvc.core.notes.forgetting.target import Scrubbed, Target
 from memsvc.errors import StorageError
 from memsvc.store.store import Store
-from memsvc.store.workspace.edits import TRACE
 from memsvc.store.workspace.git import run_git
 from memsvc.store.workspace.records import as_written
+from memsvc.store.workspace.state import KINDS
 from memsvc.text.encoding import split_lines
 
 _GIT_SECONDS = 20
@@ -52,7 +53,8 @@ def find_remnants(store: Store, target: Target, plans: Mapping[str, Scrubbed], d
     has_letters = False
     for path, reason in reasons.items():
         # What the trace holds of a standing line is reported where that line stands.
-        if path == TRACE and (dry_run or store.trace.is_stored):
+        is_trace = path in (KINDS["edits"].path, *KINDS["edits"].formerly)
+        if path.startswith(TABLES) and (dry_run or store.trace.is_stored or not is_trace):
             continue
         try:
             read = layout.read(path)

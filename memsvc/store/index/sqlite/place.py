@@ -1,18 +1,19 @@
 """Where a workspace's SQLite index lies, and removing the copies that a change of `index_dir` leaves behind."""
 
 import hashlib
-import json
+import os
 from contextlib import suppress
 from pathlib import Path
 
 from memsvc.config import Settings, make_cache_folder
 from memsvc.errors import StorageError
 from memsvc.store.index.sqlite.index import SqliteIndex
-from memsvc.store.workspace.atomic import put_file
+from memsvc.store.workspace.former_state import key_of
+from memsvc.store.workspace.layout import Layout
+from memsvc.store.workspace.state import LocalState
+from memsvc.store.workspace.writer import Writer
 
 INDEX_FILE = "index.db"
-_RECORD = "index-places.json"
-_FORMAT = 1
 
 
 def index_folder(settings: Settings) -> Path:
@@ -25,6 +26,10 @@ class PlacedIndex(SqliteIndex):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._folder = index_folder(settings)
+        self._known = LocalState(Layout(settings), Writer(settings))["index-places"]
+        for folder in filter(os.path.lexists, {settings.cache_dir, self._folder}):
+            with suppress(OSError):
+                make_cache_folder(folder)  # It may have come with a clone.
         super().__init__(self._folder / INDEX_FILE)
         with suppress(OSError, StorageError):  # A read-only workspace can still be searched.
             self._record_place()
@@ -37,19 +42,13 @@ class PlacedIndex(SqliteIndex):
         self._remove_other_copies()
 
     def _record_place(self) -> None:
-        settings = self._settings
-        if settings.index_dir and (place := (settings.index_dir, settings.root)) not in (known := self._places()):
-            make_cache_folder(settings.cache_dir)
-            record = {"v": _FORMAT, "places": [*known, place]}
-            put_file(settings.cache_dir / _RECORD, json.dumps(record, default=str).encode())
+        shared, root = self._settings.index_dir, self._settings.root
+        if shared and (shared, root) not in self._places():
+            self._known.add({key_of(shared, root): {"shared": str(shared), "root": str(root)}})
 
     def _places(self) -> list[tuple[Path, Path]]:
         """Each `index_dir` that the workspace has had, with the workspace's path at the time."""
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            record = json.loads((self._settings.cache_dir / _RECORD).read_bytes())
-            if record["v"] == _FORMAT:
-                return [(Path(shared), Path(root)) for shared, root in record["places"]]
-        return []
+        return [(Path(str(one.get("shared"))), Path(str(one.get("root")))) for one in self._known.all().values()]
 
     def _remove_other_copies(self) -> None:
         own = self._settings.root
