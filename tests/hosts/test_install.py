@@ -10,6 +10,7 @@ import pytest
 from memsvc.config import load_settings, user_config_path
 from memsvc.errors import ConfigError, InputError
 from memsvc.hosts import host as commands
+from memsvc.hosts.doctor import diagnose
 from memsvc.hosts.install import installer
 from memsvc.hosts.install.installer import uninstall
 from memsvc.hosts.install.json5 import parse
@@ -378,6 +379,13 @@ def test_the_users_own_model_stays(install, programs, workspace, table, line):
     install("codex", use_model=False)
     uninstall("codex")
     assert configured() == text
+
+
+def test_doctor_names_the_command_of_an_earlier_install(install, programs, workspace):
+    install("codex")
+    configure(f"[workspaces.'{workspace.root}']\n{OLD_LINE}")
+    [fault] = (one for one in diagnose(ask_model=False).findings["codex"] if one.check == "model")
+    assert (fault.state, "--no-model" in fault.fix) == ("fault", False)
 
 
 def test_a_command_that_the_user_edited_is_theirs(install, programs, workspace):
