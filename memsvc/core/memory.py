@@ -20,6 +20,7 @@ from memsvc.core.context.bootstrap import bootstrap
 from memsvc.core.context.relevance import Relevance
 from memsvc.core.context.turn import turn_context
 from memsvc.core.jobs.queue import Queue
+from memsvc.core.masking import masked_call
 from memsvc.core.notes import proposals, remember, review
 from memsvc.core.notes.archive import archive_logs
 from memsvc.core.notes.check import check
@@ -47,6 +48,8 @@ from memsvc.store.workspace.layout import read_excerpt
 
 # Whoever can open the files may write them.
 _LOCAL = Caller(may_write=True)
+# The owner sees secrets in these, and an edit saves them back.
+_AS_WRITTEN = ("owner.beliefs", "owner.save_beliefs")
 
 
 class Memory(Operations):
@@ -181,4 +184,5 @@ def run_operation(memory: Memory, caller: Caller, operation: Operation, given: d
         if "messages" in arguments:  # The `host` of a lock is a machine.
             arguments["author"] = replace(arguments["author"], host=arguments.pop("host", None))
     memory._store.indexer.recovering(partial(apply_pulled_forgets, memory._store))
-    return memory._store.indexer.recovering(partial(memory._handler_of[operation.name], **arguments))
+    call = partial(memory._store.indexer.recovering, partial(memory._handler_of[operation.name], **arguments))
+    return call() if operation.name in _AS_WRITTEN else masked_call(call)

@@ -12,12 +12,14 @@ from memsvc.core.capture.off_the_record import OffTheRecord, last_exchange, reac
 from memsvc.core.capture.recent import Recent
 from memsvc.core.capture.turn_records import Redactor, TurnIds, noted_turns, turn_record
 from memsvc.core.capture.turns import Turn
+from memsvc.core.masking import with_answers_masked
 from memsvc.core.notes.forgetting.turns import forget_turns
 from memsvc.core.tasks.snapshots import expire_next_step
 from memsvc.store.store import Store
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal import RULES
 from memsvc.store.workspace.records import Author
+from memsvc.text.secrets import masked_answer
 
 
 class _Conversation:
@@ -82,6 +84,7 @@ def _journal_turns(store: Store, conversation: _Conversation, author: Author) ->
         fresh = next((index for index in range(first, len(ids)) if ids[index] not in stored), len(ids))
         private = _take_back(store, conversation.turns[fresh:], ids, fresh, author)
         turns = [*conversation.turns[first:fresh], *private.blanked(conversation.turns[fresh:])]
+        turns = with_answers_masked(turns, _said_before(store, conversation.turns, first, author)) if turns else []
         marks = {ids[fresh + index]: private.fields(index) for index in private.hidden}
         waiting = {
             key: redactor.turn(key, turn, author, is_live=True)
@@ -114,6 +117,14 @@ def _take_back(store: Store, turns: Sequence[Turn], ids: Sequence[str], fresh: i
         with store.editing():
             forget_turns(store, before, [record["id"] for record in before], with_notes=True)
     return private
+
+
+def _said_before(store: Store, turns: Sequence[Turn], first: int, author: Author) -> str:
+    """Some hosts hand over only new turns. The journal is then read, if the first one could be a password."""
+    if first or masked_answer("Password?", turns[0].text) == turns[0].text:
+        return next((turn.text for turn in reversed(turns[:first]) if not turn.role.startswith("tool_")), "")
+    records = store.journal.conversations([author.session])[author.session]
+    return next((str(record.get("text", "")) for record in reversed(records) if record["kind"] == "turn"), "")
 
 
 def _at(files: Files, author: Author, turn: Turn) -> Author:

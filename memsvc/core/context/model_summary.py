@@ -21,7 +21,6 @@ from memsvc.core.jobs.job import instructions
 from memsvc.errors import ModelError
 from memsvc.models.language_model import json_in, unexpected
 from memsvc.text.budget import count_tokens, ends_of
-from memsvc.text.secrets import mask_secrets
 
 _PROMPT_TOKENS = 24_000
 _TURN_TOKENS = 800
@@ -88,4 +87,4 @@ def _text_and_citation(given: object, shown: dict[str, Point]) -> tuple[str, Poi
         return "", None
     numbers = given.get("turns")
     cited = [shown[key] for key in map(str, numbers if isinstance(numbers, list) else [numbers]) if key in shown]
-    return mask_secrets(one_line(text)), cited[-1] if cited else None
+    return one_line(text), cited[-1] if cited else None

@@ -20,6 +20,7 @@ from memsvc.store.store import Store
 from memsvc.store.workspace.alerts import Alerts
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.text.budget import count_tokens
+from memsvc.text.secrets import mask_secrets
 
 _log = logging.getLogger("memsvc")
 
@@ -101,7 +102,7 @@ class Queue:
     def ask(self, prompt: str, job: str, host: str | None) -> str:
         """Every call of the workspace's own model. Raises ModelError."""
         self._spend(job, prompt, self.model.daily_calls)
-        reply = self.model(prompt, job, host)
+        reply = self.model(mask_secrets(prompt), job, host)
         self._count_reply(reply)
         return reply
 

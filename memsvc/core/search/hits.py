@@ -12,7 +12,6 @@ from memsvc.store.index.passages import PASSAGE_TOKENS
 from memsvc.store.workspace.entries import Entry, plain_id
 from memsvc.store.workspace.layout import is_journal
 from memsvc.text.budget import count_tokens, cut_to_tokens, sentences, split_to_fit, window
-from memsvc.text.secrets import mask_secrets
 from memsvc.text.terms import index_terms
 
 _CUT = "…"
@@ -42,7 +41,7 @@ class Passage:
         """Masked as one text, since a secret may run across entries. Every line keeps its number."""
         if self.is_masked:
             return self
-        lines = iter(mask_secrets(self.snippet, keep_lines=True).split("\n"))
+        lines = iter(self.entries[0].masked(self.snippet).split("\n"))
         entries = []
         for number, entry in enumerate(self.entries):
             gap = "".join(f"{line}\n" for line in islice(lines, entry.gap.count("\n"))) if number else entry.gap
@@ -62,7 +61,7 @@ def hit_of(passage: Passage, score: float = 1, remarks: Mapping[str, Remark] | N
         start_line=entries[0].start_line,
         end_line=entries[-1].end_line,
         snippet=passage.snippet,
-        heading=mask_secrets(entries[0].heading, keep_lines=True),
+        heading=entries[0].heading,
         date=best.day.isoformat() if best.day else None,
         type=best.type,
         source=max((entry.source for entry in entries), key=SOURCES.index),
