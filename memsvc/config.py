@@ -163,13 +163,25 @@ def _database_url(value: Any) -> str:
     return str(value)
 
 
+def local_folder(text: str) -> Path | None:
+    """A whole path, as this system reaches it: Windows and its Linux subsystem name each other's folders."""
+    text = text.removeprefix("\\\\?\\")
+    if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]|\\\\", text):
+        text = re.sub(r"(?i)^//wsl(?:\$|\.localhost)/[^/]+", "", text.replace("\\", "/"))
+        text = f"/mnt/{text[0].lower()}{text[2:]}" if text[1:2] == ":" else text
+    return Path(text) if Path(text).root and "\0" not in text else None
+
+
 def _folders(value: Any) -> dict[Path, dict[str, bool]]:
     tables = value.values() if isinstance(value, dict) else [None]
     if not all(isinstance(table, dict) and table.keys() <= {"capture", "recall"} for table in tables):
         raise ValueError('must be tables such as [folders."~/work"], with capture = false or recall = false')
-    if relative := [path for path in value if not Path(path).expanduser().is_absolute()]:
+    if relative := [path for path in value if not local_folder(str(Path(path).expanduser()))]:
         raise ValueError(f"must name {relative[0]} in full, or from ~")
-    return {_resolved(path): {key: _switch(on) for key, on in table.items()} for path, table in value.items()}
+    return {
+        _resolved(local_folder(path) or path): {key: _switch(on) for key, on in table.items()}
+        for path, table in value.items()
+    }
 
 
 def _path_projects(value: Any) -> dict[Path, str]:

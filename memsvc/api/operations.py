@@ -99,7 +99,7 @@ class Operations(Sender):
         agent: Agent = None,
         session: Name | None = None,
         project: Project | None = None,
-        everywhere: Annotated[Switch | None, "Whether it holds outside `project`. Default: if it is personal"] = None,
+        everywhere: Annotated[Switch | None, "Whether it holds outside `project`. Default: if it says so"] = None,
     ) -> results.Remembered:
         """Save a statement to today's log, or with `durable` to MEMORY.md, if it passes the gate."""
 
@@ -178,6 +178,10 @@ class Operations(Sender):
     @operation("GET /projects", writes=False)
     def projects(self) -> results.Projects:
         """The projects that have notes or turns."""
+
+    @operation("POST /projects/merge", writes=True)
+    def merge_projects(self, name: Project, into: Project) -> results.Projects:
+        """Make two projects one, which is called `into`. No note is changed."""
 
     @operation("GET /why/{id}", writes=False)
     def why(self, id: Name) -> results.Story:

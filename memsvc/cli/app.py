@@ -13,7 +13,7 @@ _PANELS = {
     "Set up and run": dict.fromkeys(("init", "serve", "reindex", "status"), "service")
     | {"doctor": "doctor", "token": "tokens"},
     "Connect an agent": {"install": "installing", "uninstall": "installing", "mcp": "hosts", "hook": "hosts"},
-    "Read": {"search": "search", "get": "search", "why": "upkeep", "todos": "context", "projects": "search"},
+    "Read": {"search": "search", "get": "search", "why": "upkeep", "todos": "context", "projects": "projects"},
     "Write": dict.fromkeys(("remember", "flush", "review", "notes"), "notes") | {"import": "importing"},
     "Go on with work": dict.fromkeys(("bootstrap", "context", "compact", "snapshot"), "context")
     | {"once": "tasks", "locks": "tasks", "task": "tasks"},
@@ -21,7 +21,7 @@ _PANELS = {
     | {"forget": "forget", "pin": "context", "eval": "eval"},
 }
 _NAMED_OTHERWISE = {"context": "turn_context", "eval": "evaluate", "task": "app", "token": "app", "notes": "app"}
-_NAMED_OTHERWISE |= {"import": "import_conversations"}
+_NAMED_OTHERWISE |= {"import": "import_conversations", "projects": "app"}
 
 
 def build_app(wanted: str | None = None) -> typer.Typer:

@@ -8,9 +8,8 @@ from typing import Annotated
 import typer
 
 from memsvc.api.results import Forgotten, Reference
-from memsvc.cli.options import Agent, DryRun, Json, Workspace, opened
+from memsvc.cli.options import Agent, DryRun, Json, Workspace, named_project, opened
 from memsvc.cli.output import place_of, printable, show
-from memsvc.store.workspace.projects import named_project
 
 
 def forget(
@@ -37,7 +36,7 @@ def forget(
     """Remove a fact for good, and say where it remains."""
     with opened(context, workspace) as memory:
         run = partial(memory.forget, id=entry_id, text=text, since=since, until=until, agent=agent)
-        run = partial(run, session=session, project=named_project(project) or project)
+        run = partial(run, session=session, project=named_project(context, project) or project)
         if not (yes or dry_run or preview or as_json) and sys.stdin.isatty() and sys.stdout.isatty():
             planned = run(dry_run=True, only=only or None)
             if planned.removed or planned.similar:

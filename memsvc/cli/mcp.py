@@ -15,4 +15,4 @@ def serve(workspace: str | None, agent: str | None, project: str | None = None) 
         raise ConfigError("mcp does not search for a workspace; pass --workspace, or run `memsvc install`")
     settings = load_settings(find_workspace(workspace))
     # A coding host starts its MCP servers in the project's folder. Other clients start them anywhere.
-    serve_stdio(settings, agent, project or (project_of(".", settings.root) if agent in HOSTS else None))
+    serve_stdio(settings, agent, project or (project_of(".", settings) if agent in HOSTS else None))

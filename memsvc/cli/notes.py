@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memsvc.api.results import Flushed, NotePrompt, Redone, Reference, Remembered, Review
-from memsvc.cli.options import Agent, Json, Project, Workspace, chosen_workspace, opened
+from memsvc.cli.options import Agent, Json, Project, Workspace, local_settings, opened
 from memsvc.cli.output import dim, printable, show, strong, warn
 from memsvc.cli.upkeep import waiting_lines
-from memsvc.config import find_workspace
 from memsvc.errors import InputError
-from memsvc.store.workspace.projects import named_project
 
 if TYPE_CHECKING:
     from memsvc.core.capture.transcripts import Transcript
@@ -63,12 +61,17 @@ def flush(
     as_json: Json = False,
 ) -> None:
     """Journal a conversation, and note its unsaved facts."""
+    from memsvc.core.capture.folders import with_projects
+
     transcript = transcript_in(file)
-    project = project or named_project(transcript.folder, find_workspace(chosen_workspace(context, workspace)))
+    messages = (
+        transcript.messages if project else with_projects(local_settings(context), transcript, transcript.messages)
+    )
+    project = project or (messages[-1].get("project") if messages else None)
     with opened(context, workspace) as memory:
         flushed = memory.flush(
             session or transcript.session,
-            transcript.messages,
+            messages,
             agent=agent,
             defer=defer,
             project=project,

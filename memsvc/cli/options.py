@@ -5,24 +5,42 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from memsvc.config import Settings, find_workspace, load_settings
 from memsvc.core.connection import connect
-from memsvc.errors import InputError
-from memsvc.store.workspace.projects import named_project
+from memsvc.errors import ConfigError, InputError
+from memsvc.store.workspace.projects import is_folder, project_of
 
 if TYPE_CHECKING:
     from memsvc.api.client import Client
     from memsvc.core.memory import Memory
 
 
+def local_settings(context: typer.Context) -> Settings | None:
+    """A client of another machine's server has no workspace."""
+    try:
+        return load_settings(find_workspace(chosen_workspace(context, context.params.get("workspace"))))
+    except ConfigError:
+        return None
+
+
+def named_project(context: typer.Context, name: str | None) -> str | None:
+    """As a person gives it: `.` or a path stands for that folder's project."""
+    if not (name and is_folder(name)):
+        return name
+    return project_of(name, local_settings(context), keeps=not context.params.get("dry_run"))
+
+
 Workspace = Annotated[
     str | None,
-    typer.Option("--workspace", "-w", metavar="DIR", help="Default: MEMSVC_WORKSPACE, else the nearest workspace."),
+    typer.Option(
+        "--workspace", "-w", metavar="DIR", is_eager=True, help="Default: MEMSVC_WORKSPACE, else the nearest workspace."
+    ),
 ]
 Agent = Annotated[str | None, typer.Option(envvar="MEMSVC_AGENT", metavar="NAME", help="Who makes the change.")]
 Project = Annotated[
     str | None,
     typer.Option(
-        callback=lambda value: named_project(value),
+        callback=named_project,
         metavar="NAME",
         help="The project that you work in; . is this folder's.",
     ),

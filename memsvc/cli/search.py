@@ -6,11 +6,10 @@ from typing import Annotated
 
 import typer
 
-from memsvc.api.results import Excerpt, Hit, Projects, SearchResult
-from memsvc.cli.options import Json, Project, Workspace, opened
+from memsvc.api.results import Excerpt, Hit, SearchResult
+from memsvc.cli.options import Json, Project, Workspace, named_project, opened
 from memsvc.cli.output import dim, printable, show, strong
 from memsvc.core.context.display import UNSURE, lines_of, marks_of, parts_of, project_label, subject_of
-from memsvc.store.workspace.projects import named_project
 
 
 def search(
@@ -58,7 +57,7 @@ def search(
             paths=paths,
             task=task,
             project=project,
-            projects=[named_project(name) or name for name in projects] if projects else None,
+            projects=[named_project(context, name) or name for name in projects] if projects else None,
             rerank=rerank,
             explain=explain,
         )
@@ -76,18 +75,6 @@ def get(
     """Print lines of a memory file."""
     with opened(context, workspace) as memory:
         show(memory.get(path, start=start, lines=lines), as_json, _excerpt_lines)
-
-
-def projects(context: typer.Context, workspace: Workspace = None, as_json: Json = False) -> None:
-    """List the projects that have notes or turns."""
-    with opened(context, workspace) as memory:
-        show(memory.projects(), as_json, _project_lines)
-
-
-def _project_lines(found: Projects) -> Iterator[str]:
-    yield from (f"{printable(name)}  {dim(f'entries: {count:,}')}" for name, count in found.entries.items())
-    if not found.entries:
-        yield "Nothing belongs to a project yet."
 
 
 def _excerpt_lines(excerpt: Excerpt) -> Iterator[str]:

@@ -33,7 +33,7 @@ from memsvc.core.notes.pins import pin
 from memsvc.core.notes.restore import restore
 from memsvc.core.notes.todos import open_todos
 from memsvc.core.notes.why import why
-from memsvc.core.search.projects import list_projects
+from memsvc.core.search.projects import list_projects, merge_projects
 from memsvc.core.search.searcher import Searcher
 from memsvc.core.status import status
 from memsvc.core.tasks.locks import Locks
@@ -103,6 +103,7 @@ class Memory(Operations):
             "pin": partial(pin, store),
             "todos": partial(open_todos, store),
             "projects": partial(list_projects, store),
+            "merge_projects": partial(merge_projects, store),
             "why": partial(why, store),
             "dream": partial(dream, store, queue),
             "archive": partial(archive_logs, store),

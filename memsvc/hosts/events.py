@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from memsvc.api.address import running_server
 from memsvc.api.transport import Transport
-from memsvc.config import Settings
+from memsvc.config import Settings, local_folder
 from memsvc.core.capture.turns import INJECTED_CLOSE, INJECTED_OPEN
 from memsvc.errors import InputError, ServerError
 from memsvc.hosts.host import Host
@@ -38,11 +38,13 @@ class HostEvent:
         self._server: str | None = None
         self._is_server_older = False
         cwd = event.get("cwd")
-        self._folder = cwd if isinstance(cwd, str) and Path(cwd).is_absolute() and "\0" not in cwd else None
-        self._project = project_of(self._folder, settings.root) if self._folder else None
+        self._folder = cwd if isinstance(cwd, str) and local_folder(cwd) else None
+        self._project = project_of(self._folder, settings) if self._folder else None
         what = "recall" if self._action in ("bootstrap", "brief", "recall") else "capture"
         if self._folder and not is_switched_on(settings, what, self._folder):
-            self._action, self._may_start = None, False
+            # A transcript may also hold turns of other folders. Its reader decides for each.
+            has_transcript = what == "capture" and event.get("transcript_path") and not event.get("messages")
+            self._action, self._may_start = self._action if has_transcript else None, False
 
     @property
     def flushed_conversation(self) -> str | None:
@@ -144,7 +146,14 @@ class HostEvent:
             transcript = None  # Nothing was said, or the user asked the host to keep no transcript.
         author = files.author(self._agent, str(self._event.get("session_id") or "")[:200] or None, self._project)
         defer = self._event.get("defer_notes") is True
-        Spool(files).add(replace(author, host=self._host.name), transcript, self._messages(), later=later, defer=defer)
+        Spool(files).add(
+            replace(author, host=self._host.name),
+            transcript,
+            self._messages(),
+            later=later,
+            defer=defer,
+            folder=self._folder,
+        )
         is_ephemeral = named is None and "transcript_path" in self._event  # Codex says so with a null.
         if self._host.needs_transcript and not (later or is_ephemeral or named or self._event.get("messages")):
             raise InputError("transcript_path", "is missing, so nothing was saved; let the host keep its transcripts")
@@ -153,8 +162,9 @@ class HostEvent:
         """Plain turns without secrets, since the spool is on disk."""
         if not self._event.get("messages"):
             return []
+        from memsvc.core.capture.folders import captured
         from memsvc.core.capture.transcripts import transcript_of
         from memsvc.text.secrets import mask_secrets
 
-        messages = transcript_of(self._event["messages"]).messages
+        messages = captured(self._settings, transcript_of(self._event["messages"]), self._folder)
         return [message | {"content": mask_secrets(message["content"])} for message in messages]

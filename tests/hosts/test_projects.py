@@ -1,13 +1,17 @@
 """Two repositories and one workspace."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
 
 from memsvc import ConfigError, InputError, NotFoundError, call_tool
 from memsvc.config import load_settings, user_config_path
-from memsvc.store.workspace.projects import holds_in, is_switched_on, project_of
+from memsvc.core.capture.folders import captured
+from memsvc.core.capture.transcripts import read_transcript
+from memsvc.store.workspace.project_names import ProjectNames, holds_in
+from memsvc.store.workspace.projects import is_switched_on, project_of
 
 SHOP, LEDGER = "example.com/acme/shop", "example.com/acme/ledger"
 
@@ -51,35 +55,160 @@ def test_clones_and_worktrees_agree_on_the_project(tmp_path, remote):
     main = repository(tmp_path / "main", remote)
     git(main, "commit", "--allow-empty", "-m", "Start")
     git(main, "worktree", "add", tmp_path / "other")
-    assert {project_of(folder) for folder in (main, main / "src", tmp_path / "other")} == {SHOP}
+    assert {project_of(folder, None) for folder in (main, main / "src", tmp_path / "other")} == {SHOP}
 
 
 @pytest.mark.parametrize("remote", [None, "/srv/git/shop", "../shop"])
 def test_without_a_remote_the_project_is_the_folder(tmp_path, remote):
     main = repository(tmp_path / "a --> b", remote)
-    assert project_of(main / "src") == project_of(main) != project_of(tmp_path / "c")
-    assert "-->" not in project_of(main)
-    assert project_of(main, workspace=main) is None
-    assert holds_in(project_of(tmp_path / "c"), project_of(tmp_path / "c" / "d"))
-    assert not holds_in(project_of(tmp_path / "c"), project_of(tmp_path / "cd"))
+    assert project_of(main / "src", None) == project_of(main, None) != project_of(tmp_path / "c", None)
+    assert "-->" not in project_of(main, None)
+    assert project_of(main, load_settings(main)) is None
+    assert [holds_in("~/c", ProjectNames(None).scopes(name)) for name in ("~/c/d", "~/cd")] == [True, False]
 
 
 @pytest.mark.parametrize(
-    ("said", "word", "is_personal"),
+    ("name", "addresses"),
+    [
+        (SHOP, "work:acme/shop.git ssh://git@work/acme/shop ex:shop https://example.com/scm/acme/shop.git"),
+        ("example.com/1234/shop", "git@example.com:1234/shop.git https://example.com:8443/1234/shop"),
+        ("tunnel/acme/shop", "tunnel:acme/shop"),
+        (
+            "dev.azure.com/acme/web/shop",
+            "git@ssh.dev.azure.com:v3/acme/web/shop https://acme@dev.azure.com/acme/web/_git/shop"
+            " https://acme.visualstudio.com/DefaultCollection/web/_git/shop",
+        ),
+    ],
+)
+def test_every_form_of_an_address_gives_one_name(tmp_path, monkeypatch, name, addresses):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / ".ssh").mkdir(parents=True)
+    (tmp_path / ".ssh/config").write_text("Include more\nHost tunnel\n  HostName 127.0.0.1\n")
+    (tmp_path / ".ssh/more").write_text("Host job work\n  HostName example.com\n")
+    (tmp_path / ".gitconfig").write_text('[url "git@work:acme/"]\n\tinsteadOf = ex:\n')
+    clones = [repository(tmp_path / f"clone{number}", one) for number, one in enumerate(addresses.split())]
+    assert {project_of(clone, None) for clone in clones} == {name}
+
+
+def test_a_project_keeps_what_it_has_through_every_change_of_name(workspace, memory, tmp_path):
+    settings, folder = load_settings(workspace.root), repository(tmp_path / "sprout")
+    first = project_of(folder, settings)
+    memory.remember("The formatter is dprint.", project=first)
+    memory.tasks.new("checkout", project=first)
+    memory.snapshot(next="Ring the bank", project=first)
+    folder = folder.rename(tmp_path / "moved")
+    for change in (
+        ("status",),
+        ("remote", "add", "origin", f"https://{LEDGER}"),
+        ("remote", "set-url", "origin", f"https://{SHOP}"),
+    ):
+        git(folder, *change)
+        text = injected(memory, name := project_of(folder, settings), "formatter")
+        assert all(word in text for word in ("dprint", "Ring the bank", "checkout"))
+        assert list(memory.projects().entries) == [name]
+        assert memory.search("formatter", projects=[name]).results
+    assert "dprint" not in injected(memory, project_of(repository(tmp_path / "sprout"), settings), "formatter")
+    memory.forget(project=SHOP)
+    assert "dprint" not in injected(memory, SHOP, "formatter")
+
+
+def test_a_fork_a_copy_and_a_reused_folder_are_other_projects(workspace, memory, tmp_path):
+    settings = load_settings(workspace.root)
+    original, fork = (repository(tmp_path / name, f"https://{SHOP}") for name in ("original", "fork"))
+    plain = repository(tmp_path / "plain")
+    for folder in (original, fork, plain):
+        memory.remember("The formatter is dprint.", project=project_of(folder, settings))
+    git(fork, "remote", "set-url", "origin", f"https://{LEDGER}")
+    copy = shutil.copytree(plain, tmp_path / "copy")
+    shutil.rmtree(plain)
+    for folder in (fork, copy, repository(plain, "https://example.com/other/thing")):
+        assert "dprint" not in injected(memory, project_of(folder, settings), "formatter")
+
+
+def test_notes_under_a_name_of_earlier_versions_hold(workspace, memory, tmp_path):
+    memory.remember("The formatter is dprint.", project="example.com/shop")
+    name = project_of(repository(tmp_path / "shop", "git@example.com:1234/shop.git"), load_settings(workspace.root))
+    assert "dprint" in injected(memory, name, "formatter")
+
+
+def test_the_owner_merges_projects(workspace, memory):
+    memory.remember("The formatter is dprint.", project=SHOP)
+    memory.remember("The linter is oxlint.", project=LEDGER)
+    with pytest.raises(NotFoundError, match="nothing belongs to ledgr"):
+        memory.merge_projects("shop", "ledgr")
+    assert LEDGER in workspace.run("projects", "merge", "shop", "ledger", "--workspace", workspace.root).stdout
+    assert memory.merge_projects(LEDGER, SHOP).entries == {LEDGER: 2}
+    assert ("dprint" in injected(memory, LEDGER, "x"), "oxlint" in injected(memory, SHOP, "x")) == (True, True)
+
+
+def claude_code(turns):
+    return [
+        {"type": role, "cwd": str(cwd), "gitBranch": "fix", "message": {"content": text}} for role, cwd, text in turns
+    ]
+
+
+def codex(turns):
+    records = [{"type": "session_meta", "payload": {"cwd": str(turns[0][1]), "git": {"branch": "fix"}}}]
+    for role, cwd, text in turns:
+        kind = "user_message" if role == "user" else "agent_message"
+        records.append({"type": "event_msg", "payload": {"type": kind, "message": text}})
+        records.append({"type": "turn_context", "payload": {"cwd": str(cwd)}})
+    return records
+
+
+@pytest.mark.parametrize("host", [claude_code, codex])
+@pytest.mark.parametrize("place", ["client/src", "client.worktrees/gone", "elsewhere/seen", r"c:\users\Kim\client\src"])
+def test_each_turn_follows_its_own_folder(workspace, memory, tmp_path, host, place):
+    client = repository(tmp_path / "client")
+    shop, ledger = (
+        repository(tmp_path / "shop", f"https://{SHOP}"),
+        repository(tmp_path / "ledger", f"https://{LEDGER}"),
+    )
+    user_config(f"[folders.'{client}']\ncapture = false\n[folders.'C:\\Users\\kim\\client']\ncapture = false\n")
+    settings = load_settings(workspace.root)
+    git(client, "commit", "--allow-empty", "-m", "Start")
+    git(client, "worktree", "add", tmp_path / "elsewhere/seen")
+    project_of(tmp_path / "elsewhere/seen", settings)
+    git(client, "worktree", "remove", tmp_path / "elsewhere/seen")
+    off = place if ":" in place else tmp_path / place
+    turns = [("user", shop, "One"), ("user", off, "Merger"), ("assistant", shop, "A merger"), ("user", ledger, "Two")]
+    (file := tmp_path / "talk.jsonl").write_text("".join(f"{json.dumps(record)}\n" for record in host(turns)))
+    memory.flush("talk", captured(settings, read_transcript(file)))
+    lines = [line for path in workspace.root.glob("journal/*.jsonl") for line in path.read_text().splitlines()]
+    stored = [record for record in map(json.loads, lines) if record["kind"] == "turn"]
+    assert [(one["text"], one["project"], one["folder"]) for one in stored] == [
+        ("One", SHOP, str(shop)),
+        ("Two", LEDGER, str(ledger)),
+    ]
+    assert stored[0]["branch"] == "fix"
+
+
+def test_a_folder_that_is_gone_joins_a_repository_only_if_that_has_its_branch(tmp_path):
+    shop = repository(tmp_path / "shop", f"https://{SHOP}")
+    git(shop, "commit", "--allow-empty", "-m", "Start")
+    git(shop, "branch", "fix")
+    names = [project_of(tmp_path / "shop-old", None, branch) for branch in ("fix", "master", "other", None)]
+    assert [name == SHOP for name in names] == [True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("said", "word", "is_general"),
     [
         ("Remember that in this repo we always use pnpm to install packages.", "pnpm", False),
         ("Remember that I prefer tabs in this project.", "tabs", False),
         ("Remember that we queue uploads in NATS because workers restart.", "NATS", False),
         ("以后这个项目都用 pnpm 安装依赖。", "pnpm", False),
-        ("Remember that I am allergic to hazelnuts.", "hazelnuts", True),
-        ("记住我对花生过敏。", "花生", True),
+        ("Remember that I am allergic to hazelnuts.", "hazelnuts", False),
+        ("记住我对花生过敏。", "花生", False),
+        ("Remember that we use tabs everywhere.", "tabs", False),
+        ("记住所有项目都用 pnpm 安装依赖。", "pnpm", True),
         ("From now on write British English in all projects.", "British", True),
     ],
 )
-def test_only_what_is_personal_is_injected_elsewhere(memory, said, word, is_personal):
-    assert [note.project for note in say(memory, SHOP, said).saved] == [None if is_personal else SHOP]
+def test_only_what_is_said_to_hold_everywhere_is_injected_elsewhere(memory, said, word, is_general):
+    assert [note.project for note in say(memory, SHOP, said).saved] == [None if is_general else SHOP]
     assert word in injected(memory, SHOP, word)
-    assert (word in injected(memory, LEDGER, word)) == is_personal
+    assert (word in injected(memory, LEDGER, word)) == is_general
 
 
 def test_the_model_says_what_holds_everywhere(workspace, open_memory):

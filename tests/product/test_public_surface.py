@@ -46,6 +46,7 @@ COMMANDS = {
     "check": "--json",
     "pin": "--off --agent --json",
     "projects": "--json",
+    "projects merge": "--json",
     "todos": "--limit --json",
     "bootstrap": "--max-tokens --task --plan-mode --no-agents-md --project --agent --json",
     "context": "--messages --max-tokens --window --used-tokens --project --task --plan-mode --agent --json",
@@ -80,7 +81,7 @@ ROUTES = {
     "PUT": "/snapshot",
     "POST": """
         /search /reindex /remember /flush /forget /dream /archive /review/{id}/accept /review/{id}/reject
-        /notes /notes/take /notes/prompt /notes/redo /pin /restore
+        /notes /notes/take /notes/prompt /notes/redo /projects/merge /pin /restore
         /context /compact /tasks /tasks/{name}/done /tasks/{name}/note /tasks/{name}/add /tasks/{name}/skip
         /tasks/{name}/split /tasks/{name}/decide /tasks/{name}/checkpoint /tasks/{name}/close
         /locks/{name}/acquire /locks/{name}/finish /locks/{name}/release

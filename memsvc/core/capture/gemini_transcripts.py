@@ -10,6 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from memsvc.config import local_folder
+
 Record = dict[str, Any]
 Numbered = list[tuple[int, Record]]
 
@@ -30,7 +32,7 @@ def folder_of(transcript: Path) -> str | None:
     with suppress(OSError, ValueError):
         if transcript.parent.name == "chats" and (file := transcript.parent.parent / ".project_root").is_file():
             folder = file.read_text("utf-8").strip()
-            return folder if Path(folder).is_absolute() and folder.isprintable() else None
+            return folder if local_folder(folder) and folder.isprintable() else None
     return None
 
 

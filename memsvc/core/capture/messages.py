@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import groupby, islice
-from typing import Any
+from typing import Any, cast
 
 from memsvc.api.checks import checked_time
 from memsvc.core.capture.host_text import Part, parts_by_speaker, without_host_text, without_reasoning, without_spans
@@ -95,6 +95,7 @@ class MessageReader:
             return []
         id_, time = _label(message, "id"), _time(message)
         is_users = "user" in (message.get("role"), message.get("sent_as"))
+        place = _place(message, "cwd", 4096), _place(message, "gitBranch", 255), _place(message, "project", 200)
         turns = []
         # Numbered before any is dropped or split, so that a new filter does not rename the others.
         for position, group in enumerate(parts):
@@ -104,9 +105,8 @@ class MessageReader:
             for index, (role, text, name) in enumerate(kept):
                 own_id = f"{part_id}.{index}" if part_id and index != main else part_id
                 is_moved = is_users and role != "user" and (group[0].role == "user" or "sent_as" in message)
-                turns.append(
-                    Turn(role, text, own_id, time, name and without_surrogates(name), "user" if is_moved else None)
-                )
+                name, sent_as = name and without_surrogates(name), "user" if is_moved else None
+                turns.append(Turn(role, text, own_id, time, name, cast(Role | None, sent_as), *place))
         return turns
 
     def _parts(self, message: Message) -> Iterator[list[Part]]:
@@ -203,6 +203,13 @@ def _label(message: Message, *keys: str) -> str | None:
             raise InputError(key, "must be text or a whole number")
         return without_surrogates(str(value))
     return None
+
+
+def _place(message: Message, key: str, most: int) -> str | None:
+    """A caller's own field of this name may hold anything. A project's name stands in a Markdown comment."""
+    value = message.get(key)
+    is_name = isinstance(value, str) and value.isprintable() and len(value) <= most
+    return value if value and is_name and not (key == "project" and re.search("[<>]", value)) else None
 
 
 def _time(message: Message) -> datetime | None:

@@ -51,7 +51,7 @@ def save_notes(store: Store, readings: Sequence[tuple[TurnBatch, Reply]], by: st
         if Redactor.is_withheld(note.text):
             continue
         source: Source = "user" if note.is_users else "agent"
-        project = scope_of(note.text, note.type, batch.records[turns[0]].get("project"), note.everywhere)
+        project = scope_of(note.text, batch.records[turns[0]].get("project"), note.everywhere)
         candidate = Candidate(note.text, note.type, source, origins=origins, automatic=True, project=project)
         old_id = (
             note.replaces if note.replaces and _may_retire(store, batch.records[max(turns)], note.replaces) else None

@@ -30,6 +30,7 @@ class Spool:
         *,
         later: bool,
         defer: bool = False,
+        folder: str | None = None,
     ) -> None:
         """A job for `later` replaces the last one of the same conversation. One for now makes those due too.
 
@@ -39,7 +40,7 @@ class Spool:
         messages, taken_over = self._on_the_record(author, messages) if messages else ([], [])
         if transcript or messages:
             name = f"later-{_key(transcript or messages[0])}" if later else f"now-{new_id()}"
-            source = {"transcript": transcript and str(transcript), "messages": messages or None}
+            source = {"transcript": transcript and str(transcript), "messages": messages or None, "folder": folder}
             origin = {"root": str(self._files.layout.root), "machine": _machine(transcript)} if transcript else {}
             record = author.record(
                 "flush",

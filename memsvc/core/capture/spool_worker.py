@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from memsvc.core.capture.folders import captured
 from memsvc.core.capture.recent import Recent
 from memsvc.core.capture.spool import SPOOL, Spool
 from memsvc.core.capture.transcripts import Reading, read_transcript
@@ -103,7 +104,8 @@ class SpoolWorker:
         except (InputError, NotFoundError) as error:
             self._alerts.set(topic, str(file), f"not flushed: {error}")
             return
-        self._flush_job(job, transcript.session, transcript.messages)
+        if messages := captured(self._files.settings, transcript, job.get("folder")):
+            self._flush_job(job, transcript.session, messages)
         self._alerts.set(topic, str(file), "; ".join(transcript.warnings[-3:]))
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from memsvc.config import local_folder
 from memsvc.core.capture import gemini_transcripts
 from memsvc.core.capture.json_lines import IrregularError, JsonLines, Lines
 from memsvc.core.capture.messages import CALLS, RESULTS, MessageReader, check_length
@@ -60,7 +61,7 @@ _CODEX_NOTICES = ("<user_shell_command>", "<subagent_notification>")
 @dataclass(frozen=True)
 class Transcript:
     session: str
-    messages: list[dict[str, Any]]  # role, content, id, time and name, ready for JSON and for turns_of
+    messages: list[dict[str, Any]]  # role, content, id, time, name, cwd and gitBranch, ready for JSON and for turns_of
     warnings: list[str]
     folder: str | None = None  # in which the conversation began
     remote: str | None = None  # the URL of that folder's repository, if the host recorded it
@@ -86,6 +87,7 @@ class Reading:
         self._reader = MessageReader()
         self._occurrences: Counter[str] = Counter()
         self._flat: list[Record] = []
+        self._place: Record = {}
         self._problems: list[tuple[int, str]] = []
 
     def flat(self, messages: Numbered) -> tuple[list[Record], list[tuple[int, str]]]:
@@ -93,8 +95,10 @@ class Reading:
         if messages[: len(self._read)] != self._read:
             self._start_turns()
         for number, message in messages[len(self._read) :]:
+            if folder := _folder_in(message):  # It holds until another is named.
+                self._place = {"cwd": folder, "gitBranch": message.get("gitBranch") or None}
             try:
-                self._flat += [_flat(turn, self._occurrences) for turn in self._reader.turns(message)]
+                self._flat += [_flat(turn, self._occurrences) | self._place for turn in self._reader.turns(message)]
             except InputError as error:
                 self._problems.append((number, f"{error.field} {error.problem}"))
             check_length("transcript", len(self._flat))
@@ -212,8 +216,12 @@ def _folder_of(records: Numbered) -> str | None:
     holders = (
         holder for _, record in records for holder in (record, record.get("payload")) if isinstance(holder, dict)
     )
-    folders = (folder for holder in holders if isinstance(folder := holder.get("cwd"), str))
-    return next((folder for folder in folders if Path(folder).is_absolute() and folder.isprintable()), None)
+    return next(filter(None, map(_folder_in, holders)), None)
+
+
+def _folder_in(record: Record) -> str | None:
+    folder = record.get("cwd")
+    return folder if isinstance(folder, str) and folder.isprintable() and local_folder(folder) else None
 
 
 def _document(text: str) -> dict[str, Any]:
@@ -354,11 +362,12 @@ def _codex_messages(records: Numbered) -> Numbered:
     responses: Numbered = []
     tools: Numbered = []
     origin = None
+    places = _codex_places(records)
     for number, record in records:
         payload = _inner(record, "payload")
         kind, item = payload.get("type"), _inner(payload, "item")
         # The host's ids differ among the layouts, and the choice of layout can change as the file grows.
-        common = {"time": record.get("timestamp"), "id": None, "origin": origin}
+        common = {"time": record.get("timestamp"), "id": None, "origin": origin, **places[number]}
         if record.get("type") == "session_meta" and "subagent" in _inner(payload, "source"):
             origin = {"kind": "agent"}  # its prompts come from the agent that started it
         elif record.get("type") == "response_item":
@@ -374,6 +383,34 @@ def _codex_messages(records: Numbered) -> Numbered:
     # Events are free of injected context. But of a session resumed after an upgrade, only the responses hold it all.
     spoken = (responses or max(events, items, key=len)) if events and items else (events or items or responses)
     return sorted(spoken + tools, key=lambda numbered: numbered[0])
+
+
+def _codex_places(records: Numbered) -> dict[int, Record]:
+    """By each record's number, its folder. The branch is recorded only for the folder in which a session starts."""
+    places: dict[int, Record] = {}
+    place: Record = {}
+    asked: list[int] = []  # A prompt may be written before the context of its turn.
+    for number, record in records:
+        payload = _inner(record, "payload")
+        if record.get("type") in ("session_meta", "turn_context") and (folder := _folder_in(payload)):
+            if folder != place.get("cwd") or "git" in payload:
+                place = {"cwd": folder, "gitBranch": _inner(payload, "git").get("branch")}
+            places |= dict.fromkeys(asked, place)
+            asked = []
+        elif (
+            payload.get("role") == "user"
+            or payload.get("type") == "user_message"
+            or _inner(payload, "item").get("type") == "UserMessage"
+        ):
+            asked.append(number)
+        elif record.get("type") == "response_item" or payload.get("type") in (
+            "agent_message",
+            "turn_aborted",
+            "task_complete",
+        ):
+            asked = []
+        places[number] = place
+    return places
 
 
 def _inner(record: Record, key: str) -> Record:

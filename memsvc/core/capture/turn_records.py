@@ -71,7 +71,10 @@ def _turn_id(turn: Turn, session: str, occurrence: int) -> str:
 def turn_record(key: str, turn: Turn, author: Author) -> Record:
     kind = turn.role if turn.role.startswith("tool_") else "turn"
     fields = {"role": turn.role, "source": SOURCE_OF_ROLE[turn.role], "name": turn.name, "message": turn.id}
-    return author.record(kind, **fields, host=author.host, project=author.project, text=turn.text) | {"id": key}
+    fields |= {"folder": turn.folder, "branch": turn.branch}
+    return author.record(kind, **fields, host=author.host, project=turn.project or author.project, text=turn.text) | {
+        "id": key
+    }
 
 
 def noted_turns(history: History) -> set[str]:
@@ -98,7 +101,7 @@ class Redactor:
         name = turn.name and (None if is_barred(turn.name) else masked_slice(turn.name, 0, 200)[:200])
         said = turn.time and self._settings.local(turn.time)
         record = {"id": key, "time": str(said or (author and author.time))}
-        record |= {"session": author.session or "", "project": author.project or ""} if author else {}
+        record |= {"session": author.session or "", "project": turn.project or author.project or ""} if author else {}
         for marker in self._markers if text else ():
             is_old = said.timestamp() < marker.at if said else not is_live
             text = marker.turn(record | {"text": text}, is_old)

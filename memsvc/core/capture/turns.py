@@ -22,6 +22,9 @@ class Turn:
     name: str | None = None  # of the tool, or of the speaker
     # The role that the host gave, where that was not the speaker's. Ids are made from it, so they stay as they were.
     sent_as: Role | None = field(default=None, compare=False)
+    folder: str | None = None  # in which it was said
+    branch: str | None = None  # of git
+    project: str | None = None  # if it is not that of the whole conversation
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from memsvc.store.workspace.entries import Entry, fingerprint
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.layout import BELIEF_FILES, OVERFLOW
 from memsvc.store.workspace.logs import log_and_part
-from memsvc.store.workspace.projects import holds_in
+from memsvc.store.workspace.project_names import ProjectNames, holds_in
 from memsvc.store.workspace.records import Author
 from memsvc.text.budget import count_tokens
 from memsvc.text.dates import AmbiguousDateError, find_date
@@ -105,6 +105,7 @@ class _Reading:
     def __init__(self, files: Files, project: str | None) -> None:
         self._files = files
         self._project = project
+        self._scopes = ProjectNames(files.settings).scopes(project)
         self._entries: dict[str, list[Entry]] = {}
         self.problems: list[str] = []
 
@@ -117,7 +118,7 @@ class _Reading:
                         self._entries[path] = self._files.entries_of(path, self._files.lines_of(path))
                 except StorageError as error:
                     self.problems.append(str(error))
-        return [entry for path in paths for entry in self._entries[path] if holds_in(entry.project, self._project)]
+        return [entry for path in paths for entry in self._entries[path] if holds_in(entry.project, self._scopes)]
 
     def snapshot(self, author: Author) -> Section:
         lines = []

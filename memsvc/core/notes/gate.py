@@ -15,7 +15,7 @@ from memsvc.store.workspace.bullets import inline
 from memsvc.store.workspace.entries import fingerprint, plain_id
 from memsvc.store.workspace.layout import OVERFLOW
 from memsvc.store.workspace.logs import log_and_part
-from memsvc.store.workspace.projects import holds_in
+from memsvc.store.workspace.project_names import ProjectNames, holds_in
 from memsvc.store.workspace.provenance import is_checkbox, is_owners
 from memsvc.text.dates import leading_date
 from memsvc.text.phrases import topic_in
@@ -67,7 +67,7 @@ def judge(
     """
     if problem := _refusal(store, candidate):
         return Verdict("rejected", problem)
-    alike = _in_scope([*store.reader.alike(candidate.text), *unwritten], candidate.project)
+    alike = _in_scope(store, [*store.reader.alike(candidate.text), *unwritten], candidate.project)
     same, conflicts = _relatives_among(store, alike, candidate.text)
     replaced = store.ledger.history().family({plain_id(candidate.supersedes)}) if candidate.supersedes else set()
     conflicts = [found for found in conflicts if found.entry.id not in replaced]
@@ -87,12 +87,13 @@ def judge(
 
 def relatives(store: Store, text: str, project: str | None = None) -> tuple[list[Located], list[Located]]:
     """The current notes that have the words of `text`, and those that contradict it. Beliefs come first."""
-    return _relatives_among(store, _in_scope(store.reader.alike(text), project), text)
+    return _relatives_among(store, _in_scope(store, store.reader.alike(text), project), text)
 
 
-def _in_scope(notes: list[Located], project: str | None) -> list[Located]:
+def _in_scope(store: Store, notes: list[Located], project: str | None) -> list[Located]:
     """Another project's note neither repeats a statement nor contradicts it."""
-    return [found for found in notes if not found.entry.project or (project and holds_in(found.entry.project, project))]
+    scopes = ProjectNames(store.settings).scopes(project) if project else set()
+    return [found for found in notes if holds_in(found.entry.project, scopes)]
 
 
 def _relatives_among(store: Store, alike: list[Located], text: str) -> tuple[list[Located], list[Located]]:

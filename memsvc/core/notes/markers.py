@@ -34,7 +34,8 @@ class Marker:
     turns: set[str] = field(default_factory=set)  # those that lose clauses
     origins: set[str] = field(default_factory=set)  # the turns that the entries came from
     linked: set[str] = field(default_factory=set)  # the entries that take with them what the ledger links to them
-    # Everything goes that has all of these: the hash of a `session` or `project`, and the days `since` and `until`.
+    # Everything goes that has all of these: the hash of a `session`, those of a `project`'s names,
+    # and the days `since` and `until`.
     within: dict[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -84,7 +85,7 @@ class Marker:
         own = {"session": session and salted_hash([session], self.salt), "project": project and fingerprint(project)}
         since, until = self.within.get("since"), self.within.get("until")
         is_in_range = not (since or until) or (day is not None and (since or "") <= str(day) <= (until or "9"))
-        return is_in_range and all(self.within.get(name, value) == value for name, value in own.items())
+        return is_in_range and all(own[name] in self.within[name].split() for name in own.keys() & self.within.keys())
 
     def turn(self, record: Record, is_old: bool) -> str:
         """What is left of a turn that is about to be stored. `is_old` says that it was said before the forget."""

@@ -39,7 +39,7 @@ def with_subject(found: Located) -> Reference:
 
 
 def remember(store: Store, author: Author, everywhere: bool | None, **statement: Any) -> Remembered:
-    project = scope_of(statement["text"], statement["type"], author.project, everywhere)
+    project = scope_of(statement["text"], author.project, everywhere)
     with store.editing(only_adds=not statement["supersedes"]):
         return submit(store, Candidate(**statement, project=project), author)
 

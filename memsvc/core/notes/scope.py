@@ -2,24 +2,16 @@
 
 import re
 
-from memsvc.text.phrases import without_speaker
-
-_HERE = re.compile(
-    r"\b(?:this|the) (?:repo(?:sitory)?|project|code ?base|service|app|package)\b|\bhere\b"
-    r"|(?:这个?|本|当前)(?:项目|仓库|工程|代码库)",
-    re.IGNORECASE,
-)
 _EVERYWHERE = re.compile(
-    r"\b(?:all|any|every)(?: of)?(?: my| our)? (?:repo(?:sitor(?:y|ies))?|project)s?\b|\beverywhere\b"
-    r"|(?:所有|任何|每个)的?(?:项目|仓库)",
+    r"(?<!not )\b(?:in|for|across|to|on) (?:all|any|every)(?: of)?(?: my)? (?:repo(?:sitor(?:y|ies))?|project)s?\b"
+    r"(?! (?:of|in|under|that|with) )|(?<!not )\b(?:holds?|appl(?:y|ies)|remember(?: this)?) everywhere\b"
+    r"|(?<!不是)(?:所有|任何|每个)的?(?:项目|仓库)",
     re.IGNORECASE,
 )
-_PERSON = re.compile(r"\b(?:I|me|my)\b|^(?:the )?user(?:'s)? |我(?!们)|^用户(?![表名数量端组])", re.IGNORECASE)
 
 
-def scope_of(text: str, kind: str, project: str | None, everywhere: bool | None = None) -> str | None:
-    """The project that a note keeps. Unless a model or the caller has said, it is that of all but personal notes."""
+def scope_of(text: str, project: str | None, everywhere: bool | None = None) -> str | None:
+    """A note keeps its project, unless a model, the caller or its own words say that it holds everywhere."""
     if everywhere is None:
-        is_personal = kind in ("preference", "fact") and _PERSON.search(without_speaker(text))
-        everywhere = bool(_EVERYWHERE.search(text) or (is_personal and not _HERE.search(text)))
+        everywhere = bool(_EVERYWHERE.search(text))
     return None if everywhere else project

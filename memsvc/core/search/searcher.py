@@ -113,8 +113,8 @@ class Searcher:
             allowed = options.filters.allowed(now.table)
             allowed[now.states.retired] = False
             if options.projects:
-                allowed &= is_of_named(now, options.projects)
-            elsewhere = is_of_another(now.table, options.project) if options.project else None
+                allowed &= is_of_named(self._store, now, options.projects)
+            elsewhere = is_of_another(self._store, now.table, options.project) if options.project else None
             if elsewhere is not None and not options.other_projects:
                 allowed &= ~elsewhere
             placed = {(one.path, one.entry.id): at for at, one in now.with_ids({edit.new.id for edit in edits})}

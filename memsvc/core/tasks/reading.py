@@ -11,7 +11,7 @@ from memsvc.errors import NotFoundError, StorageError
 from memsvc.store.workspace.annotations import read_annotations
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.layout import ARCHIVE, ROOT_TASK, TASKS, modified_ns, task_file
-from memsvc.store.workspace.projects import holds_in
+from memsvc.store.workspace.project_names import ProjectNames, holds_in
 
 
 def exists(files: Files, name: str, *, closed: bool = False) -> bool:
@@ -68,11 +68,13 @@ def open_names(files: Files, project: str | None = None) -> list[str]:
         return max((modified_ns(stamp) for stamp in stamps if stamp), default=0)
 
     names = [name for name in sorted({ROOT_TASK, *_folders(files, TASKS)}) if exists(files, name)]
-    names = [name for name in names if project is None or holds_in(_project(files, name), project)]
+    if names and (scopes := ProjectNames(files.settings).scopes(project)):
+        names = [name for name in names if holds_in(_project(files, name), scopes)]
     return sorted(names, key=changed, reverse=True)
 
 
 def list_tasks(files: Files, with_closed: bool, project: str | None) -> TaskList:
+    scopes = ProjectNames(files.settings).scopes(project)
     closed = [name for name in _folders(files, ARCHIVE) if exists(files, name, closed=True)] if with_closed else []
     tasks, degraded = [], []
     for name in dict.fromkeys((*open_names(files), *closed)):
@@ -81,7 +83,7 @@ def list_tasks(files: Files, with_closed: bool, project: str | None) -> TaskList
         except (StorageError, NotFoundError) as error:
             degraded.append(str(error))
         else:
-            if holds_in(task.project, project):
+            if holds_in(task.project, scopes):
                 tasks.append(TaskSummary(name, task.closed, task.goal, *progress(task), task.next, task.project))
     return TaskList(tasks, degraded)
 

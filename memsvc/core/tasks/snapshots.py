@@ -17,6 +17,7 @@ from memsvc.errors import StorageError
 from memsvc.store.workspace.bullets import inline, unescaped
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.files import Files
+from memsvc.store.workspace.project_names import ProjectNames
 from memsvc.store.workspace.records import FORMAT, Author
 from memsvc.text.encoding import with_plain_spaces
 from memsvc.text.terms import content_terms
@@ -33,12 +34,19 @@ def snapshot_path(agent: str | None, project: str | None = None) -> str:
     return f"state/snapshots/{file_stem(agent or DEFAULT_AGENT)}{place}.md"
 
 
+def _kept_at(files: Files, author: Author) -> str:
+    """A project that has had several names goes on with the latest of their snapshots."""
+    names = ProjectNames(files.settings).all_of(author.project) if author.project else [None]
+    paths = [snapshot_path(author.agent, name) for name in names]
+    return max(paths, key=lambda path: _parsed(author.agent, files.lines_of(path)).time or "")
+
+
 def read_snapshot(files: Files, author: Author) -> Snapshot:
     """The one of the author's project. What the agent has said since without naming a project holds everywhere."""
     general = _parsed(author.agent, files.lines_of(snapshot_path(author.agent)))
     if not author.project:
         return general
-    own = _parsed(author.agent, files.lines_of(snapshot_path(author.agent, author.project)))
+    own = _parsed(author.agent, files.lines_of(_kept_at(files, author)))
     return general if snapshot_lines(general) and (general.time or "") > (own.time or "") else own
 
 
@@ -65,7 +73,7 @@ def write_snapshot(files: Files, author: Author, **given: Any) -> Snapshot:
         new = replace(old, **given)
         return _lines(new, author) + ([] if "next" in given else [line for line in _seen_mark(new) if line in lines])
 
-    files.writer.rewrite(snapshot_path(author.agent, author.project), edit)
+    files.writer.rewrite(_kept_at(files, author), edit)
     return read_snapshot(files, author)
 
 
@@ -79,7 +87,7 @@ def expire_next_step(files: Files, author: Author, turns: Sequence[Turn]) -> Non
             return _lines(replace(old, next=None), author)
         return lines + unseen
 
-    if _parsed(author.agent, files.lines_of(path := snapshot_path(author.agent, author.project))).next:
+    if _parsed(author.agent, files.lines_of(path := _kept_at(files, author))).next:
         files.writer.rewrite(path, edit)
 
 

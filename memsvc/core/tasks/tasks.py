@@ -19,7 +19,7 @@ from memsvc.store.workspace.annotations import with_project
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.layout import ARCHIVE, ROOT_TASK, ROOT_TASK_FILES, TASKS, task_file
-from memsvc.store.workspace.projects import holds_in
+from memsvc.store.workspace.project_names import ProjectNames, holds_in
 from memsvc.store.workspace.records import Author, new_id
 
 _SNAPSHOT_CHARS = 300
@@ -131,7 +131,8 @@ class Tasks:
         with store.writer.locked():
             resumed = reading.exists(store, name)
             is_known = resumed or (name != ROOT_TASK and reading.exists(store, name, closed=True))
-            if is_known and not holds_in(other := read_task(store, name).project, author.project):
+            scopes = ProjectNames(store.settings).scopes(author.project)
+            if is_known and not holds_in(other := read_task(store, name).project, scopes):
                 raise InputError("name", f"{name} is a task of the project {other}; choose another name")
             if is_known and not resumed:
                 return replace(reading.read_task(store, name), resumed=True)

@@ -29,7 +29,7 @@ def new_memory_folders(settings: Settings, projects: Path) -> tuple[dict[str, st
         if (repository := _repository_of(folder.parent)) is None:
             problems.append(FileProblem(str(folder), _UNKNOWN))
         elif is_switched_on(settings, "capture", repository):
-            found[str(folder)] = project_of(repository, settings.root)
+            found[str(folder)] = project_of(repository, settings, keeps=False)
     return found, problems
 
 

@@ -95,7 +95,7 @@ def _list_of(is_item: Callable[[Any], bool]) -> Callable[[Any], bool]:
 _FIELDS: dict[str, Callable[[Any], bool]] = {
     **dict.fromkeys(("agent", "session"), lambda value: value is None or _is_text(value)),
     **dict.fromkeys(("entry", "by", "supersedes", "path", "hash", "salt"), _is_text),
-    **dict.fromkeys(("text", "role", "name", "message", "reason", "project", "host"), _is_text),
+    **dict.fromkeys(("text", "role", "name", "message", "reason", "project", "folder", "branch", "host"), _is_text),
     **dict.fromkeys(("retired", "origins", "turns", "entries", "pair", "beliefs"), _list_of(_is_text)),
     **dict.fromkeys(("cuts", "linked"), _list_of(_is_text)),
     "type": lambda value: value in TYPES,

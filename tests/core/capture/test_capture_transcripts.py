@@ -207,4 +207,5 @@ def test_reading_needs_only_the_standard_library():
         "print(*{name.split('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
     )
     output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert output.split() == ["memsvc"]
+    # The standard library has one module whose name varies with the platform.
+    assert [name for name in output.split() if not name.startswith("_sysconfigdata")] == ["memsvc"]

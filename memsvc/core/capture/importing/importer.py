@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
 from memsvc.api.results import FileProblem, Flushed, SavedNote
 from memsvc.config import LLM_FOLDER_PREFIX
+from memsvc.core.capture.folders import captured
 from memsvc.core.capture.importing.finished import FinishedFiles
 from memsvc.core.capture.importing.journaling import Conversation, new_records, write_records
 from memsvc.core.capture.importing.sources import Source
@@ -20,7 +21,6 @@ from memsvc.models.language_model import NOTES, LanguageModel
 from memsvc.store.index.sync import Progress
 from memsvc.store.store import Store
 from memsvc.store.workspace.journal import RULES
-from memsvc.store.workspace.projects import is_switched_on
 from memsvc.store.workspace.records import Record
 from memsvc.text.budget import count_tokens
 
@@ -34,7 +34,7 @@ class Imported:
     dry_run: bool
     files: int
     unchanged: int = 0  # files that an earlier import has finished
-    switched_off: int = 0  # conversations in a folder where capture is off
+    switched_off: int = 0  # conversations with turns in a folder where capture is off
     conversations: int = 0  # with new turns
     turns: int = 0
     first_day: str | None = None
@@ -140,10 +140,13 @@ class Importer:
         try:
             for transcript in source.transcripts():
                 folder = transcript.folder
-                if folder and not is_switched_on(self._store.settings, "capture", folder):
-                    result.switched_off += 1
                 # memsvc runs its own model in such a folder. A host may also leave a file in which nothing was said.
-                elif not folder or (transcript.messages and not Path(folder).name.startswith(LLM_FOLDER_PREFIX)):
+                if folder and (not transcript.messages or Path(folder).name.startswith(LLM_FOLDER_PREFIX)):
+                    continue
+                messages = captured(self._store.settings, transcript, keeps=not result.dry_run)
+                result.switched_off += len(messages) < len(transcript.messages)
+                if messages or not transcript.messages:
+                    transcript = replace(transcript, messages=messages)
                     if transcript.warnings:
                         result.problems.append(FileProblem(str(source.path), "; ".join(transcript.warnings[-3:])))
                     yield Conversation.of(self._store, source, transcript, agent)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from pathlib import Path
 
 from memsvc.core.capture.importing.sources import Source
 from memsvc.core.capture.messages import turns_of
@@ -13,7 +12,6 @@ from memsvc.core.capture.turn_records import Redactor, noted_turns, turn_ids, tu
 from memsvc.core.capture.turns import Turn
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal import IMPORTED, RULES
-from memsvc.store.workspace.projects import project_of, project_of_remote
 from memsvc.store.workspace.records import Author, Record
 from memsvc.text.forgotten import FORGOTTEN
 
@@ -30,18 +28,11 @@ class Conversation:
         time = next((turn.time for turn in turns if turn.time), source.modified)
         for turn in turns:
             times.append(files.settings.local(time := turn.time or time))
-        author = files.author(agent, transcript.session[:200], _project(files, transcript))
+        author = files.author(agent, transcript.session[:200])
         return cls(replace(author, host=transcript.host), turns, times)
 
     def within(self, first: date, last: date) -> list[int]:
         return [number for number, time in enumerate(self.times) if first <= time.date() <= last]
-
-
-def _project(files: Files, transcript: Transcript) -> str | None:
-    """A folder that is gone cannot tell its remote."""
-    is_there = transcript.folder and Path(transcript.folder).is_dir()
-    recorded = None if is_there else project_of_remote(transcript.remote or "")
-    return recorded or (transcript.folder and project_of(transcript.folder, files.settings.root))
 
 
 def new_records(

@@ -99,7 +99,8 @@ class _Note:
 
     def is_in_range(self, entry: Entry) -> bool:
         within = self._target.within
-        is_snapshot = within.keys() == {"project"} and self._path.endswith(f"-{within['project']}.md")
+        projects = within["project"].split() if within.keys() == {"project"} else ()
+        is_snapshot = any(self._path.endswith(f"-{key}.md") for key in projects)
         return is_snapshot or self._target.covers(None, entry.project, entry.day)
 
     def takes_line(self, number: int) -> bool:

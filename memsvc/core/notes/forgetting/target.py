@@ -8,7 +8,7 @@ from functools import cached_property
 
 from memsvc.api.results import Reference
 from memsvc.core.notes.markers import Marker, day_of, moment_of
-from memsvc.core.search.projects import list_projects
+from memsvc.core.search.projects import whole_name
 from memsvc.errors import InputError, NotFoundError
 from memsvc.store.store import Store
 from memsvc.store.workspace.annotations import read_annotations
@@ -16,6 +16,7 @@ from memsvc.store.workspace.entries import Entry, fingerprint, plain_id
 from memsvc.store.workspace.journal import TURN_KINDS
 from memsvc.store.workspace.layout import is_journal
 from memsvc.store.workspace.ledger import History
+from memsvc.store.workspace.project_names import ProjectNames
 from memsvc.store.workspace.records import Record, read_records
 from memsvc.text.escapes import unescaped
 from memsvc.text.forgotten import FORGOTTEN, Span, clauses, is_all_forgotten
@@ -157,14 +158,8 @@ def aim_at_range(
             raise NotFoundError(f"session: no conversation is named {session}; `memsvc why ID` names an entry's")
         within["session"] = salted_hash([session], target.salt)
     if project:
-        known = list(list_projects(store).entries)
-        found = [one for one in known if one.casefold() == project.casefold()]
-        found = found or [one for one in known if one.casefold().endswith(f"/{project.casefold()}")]
-        if len(found) > 1:
-            raise InputError("project", f"{project} may be {' or '.join(found[:20])}; give the whole name")
-        if not found:
-            raise NotFoundError(f"project: nothing belongs to {project}; `memsvc projects` lists the projects")
-        within["project"] = fingerprint(found[0])
+        names = ProjectNames(store.settings).all_of(whole_name(store, "project", project))
+        within["project"] = " ".join(dict.fromkeys(map(fingerprint, names)))
     gather_range(store, target)
 
 
