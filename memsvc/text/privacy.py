@@ -32,16 +32,16 @@ _WORDS = (
     r"|(?:this|that|these)(?: (?:one|part|bit|message|exchange|info|information|details?))?|it)"
 )
 _STORE = r"(?:remember|memori[sz]|sav|stor|record|log|keep|retain|not|writ|jot|put|add|commit to memory)(?:e|g?ing)?"
-_KEEP = r"(?:remember|memori[sz]|sav|stor|record|log|keep|retain|not)(?:e|g?ing)?"
+_KEEP = r"(?:remember|memori[sz]|sav|stor|record|log|keep|retain|not|hold on ?to)(?:e|g?ing)?"
 _STORED = r"(?:remembered|memori[sz]ed|saved|stored|recorded|logged|retained|kept|noted|written down)"
 _MEMORY = r"(?:(?:your|long-term) (?:\S+ )?(?:memory|memories|notes|records?|journal|logs?)|memsvc)\b"
 _END = (
-    r"(?= ?(?:[^\w\s'/_-]|$|- |--)| (?:please|pls|but|though|anywhere|at all|ok|okay|because|thanks|i|my"
+    r"(?= ?(?:(?!\.\w)[^\w\s'/_-]|$|- |--)| (?:please|pls|but|though|anywhere|at all|ok|okay|because|thanks|i|my"
     r"|about (?:me|my)"
     r"|for (?:later|now|the future)|from (?:now|here|this)|until|either)\b)"
 )
 _INTO_MEMORY = rf"\b(?:(?:in|into|to|on) {_MEMORY}|to (?:memory|notes){_END})"
-_OUT_OF_MEMORY = rf"\b(?:out of|off) (?:{_MEMORY}|the (?:record|books|notes|journal){_END})"
+_OUT_OF_MEMORY = rf"\b(?:out of|off) (?:{_MEMORY}|the (?:record|books|notes|journal|logs){_END})"
 # "I don't remember this" orders nothing.
 _NO_SUBJECT = "".join(rf"(?<!\b{word} )" for word in ("i", "we", "they", "it", "why", "really", "still", "honestly"))
 _DO_NOT = (
@@ -50,7 +50,17 @@ _DO_NOT = (
     r"|you (?:should|must|need) not|(?:don't|do not) (?:want|need) you(?: to)?|you don't (?:need|have) to"
     r"|stop|avoid|refrain from))(?: (?:ever|actually|bother|go))?"
 )
+_THING = (
+    r"\b(?:file|token|cache|buffer|variable|value|result|output|response|request|image|draft|config|field|record|row"
+    r"|object|data|error|hash|key|script|change|setting|state|session|code|edit|work)s?\b"
+)
 _ENGLISH = (
+    # Whatever else follows, unless it names a thing to save or a place for it.
+    rf"{_DO_NOT} (?:save|store|record) (?=(?:this|that|my) (?!"
+    rf"[^,;:]{{0,30}}{_THING}|(?:\S+ )?(?:in|into|to|as|on|yet)\b))",
+    rf"\b(?:not|n't) something (?:you should|for you to|to|i want you to) {_KEEP}{_END}|\bfor your (?:ears|eyes) only",
+    rf"\b(?:{_WORDS} not|nothing (?:\w+ ){{1,3}}(?:should|must|is to)) be {_STORED}{_END}",
+    r"\bdon'?t tell any(?:one|body)",
     rf"{_DO_NOT} {_KEEP} (?:{_WORDS}{_END}|that (?:i|my|we|our|he|she)\b|{_JUST_SAID}|{_TO_COME})",
     rf"{_DO_NOT} (?:{_STORE} {_WORDS} down|(?:write|note|jot) down {_WORDS}){_END}",
     rf"{_DO_NOT} (?:make|take|keep) (?:a |any )?(?:notes?|record|memory)(?: (?:of|on|about) {_WORDS})?{_END}",
@@ -85,7 +95,7 @@ _INTO_MEMORY_ZH = r"[存写寫记記放加][进進到入在]你?的?(?:[记記][
 _END_ZH = r"[了啊哦吧呀哈]?(?=\W|$|我)"
 _OTHER_LANGUAGES = (
     rf"{_NOT_ZH}(?:[记記](?:住|[录錄])?下[来來]?|[记記]住?|{_KEEP_ZH}{_THIS_ZH}|把{_THIS_ZH}{_KEEP_ZH}){_END_ZH}",
-    rf"(?:^|{_THIS_ZH}，?)(?:[就你请請也先都]|千万){{0,3}}{_NOT_ZH}{_KEEP_ZH}{_END_ZH}",
+    rf"(?:^|，|{_THIS_ZH}，?)(?:[就你请請也先都]|千万){{0,3}}{_NOT_ZH}{_KEEP_ZH}{_END_ZH}",
     rf"{_NOT_ZH}(?:(?:把{_THIS_ZH})?{_INTO_MEMORY_ZH}|(?=把.{{1,20}}{_INTO_MEMORY_ZH}))|不[想希]望?[让被]?你{_KEEP_ZH}",
     rf"忘[掉了记]我?[刚剛][才刚剛]|{_THIS_ZH}[请要]?保密|[请替帮]我?保密|当我没说|私下(?:跟你|和你)?说",
     r"(?:記録|記憶|メモ)(?:は|を|に)?(?:しないで|残さないで)|覚え(?:ないで|なくて)"
@@ -115,10 +125,7 @@ _OTHER_LANGUAGES = (
 )
 _REQUEST = "|".join((*_ENGLISH, *_OTHER_LANGUAGES))
 # In "edit the file but don't save it", the sentence itself says what "it" is.
-_ABOUT_A_THING = (
-    r"\b(?:file|token|cache|buffer|variable|value|result|output|response|request|image|draft|config|field|record|row"
-    r"|object|data|error|hash|key|script|change)s?\b.*\b(?:save|store|log|keep|record) it$"
-)
+_ABOUT_A_THING = rf"{_THING}.*\b(?:save|store|log|keep|record) it$"
 _REACHES = {
     BEFORE: rf"{_JUST_SAID}|\bi (?:ever |never |just |didn't )?(?:said|say|told you|mentioned) (?:that|it|anything)\b"
     r"|[刚剛][才刚剛]|上面|以上|当我没说|さっき|今の|방금|was ich (?:gerade|eben)|acabo de|viens de|acabei de|appena"

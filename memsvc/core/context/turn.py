@@ -29,6 +29,7 @@ from memsvc.store.workspace.layout import BELIEF_FILES, is_journal
 from memsvc.store.workspace.records import Author
 from memsvc.text.blobs import without_blobs
 from memsvc.text.budget import count_tokens, cut_to_tokens, ends_of, sentences, split_to_fit, window
+from memsvc.text.privacy import without_private
 from memsvc.text.terms import content_terms
 
 _HITS = 12
@@ -64,7 +65,7 @@ class TurnRequest:
 def turn_context(
     store: Store, relevance: Relevance, search: Callable[..., SearchResult], query: str, **arguments: Any
 ) -> Context:
-    wanted = TurnRequest(ends_of(query, _QUERY_CHARS), **arguments)
+    wanted = TurnRequest(ends_of(without_private(query), _QUERY_CHARS), **arguments)
     turns_of(wanted.messages)  # It refuses malformed ones.
     found = search(
         wanted.query,

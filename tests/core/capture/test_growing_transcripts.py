@@ -11,7 +11,6 @@ from support import WordEmbedder
 
 from memsvc import Memory
 from memsvc.core.capture import flush, transcripts
-from memsvc.core.capture.extraction import on_the_record
 from memsvc.core.capture.recent import Recent
 from memsvc.core.capture.transcripts import read_transcript
 from memsvc.store.workspace import journal
@@ -127,7 +126,6 @@ def test_flushing_step_by_step_equals_flushing_with_no_cache(tmp_path, monkeypat
             with monkeypatch.context() as patch:
                 patch.setattr(flush, "_recent", Recent())
                 patch.setattr(journal, "_KEPT_BYTES", 0)
-                patch.setattr("memsvc.core.capture.extraction.on_the_record", from_the_start)
                 second = cold.flush("s", read_transcript(file).messages, defer=defer)
                 expected = held(cold)
             assert (first.turns, [one.text for one in first.saved]) == (
@@ -135,10 +133,6 @@ def test_flushing_step_by_step_equals_flushing_with_no_cache(tmp_path, monkeypat
                 [one.text for one in second.saved],
             )
             assert held(warm) == expected
-
-
-def from_the_start(turns, first):
-    return on_the_record(turns)[first:]
 
 
 def test_a_message_that_the_caller_changes_in_place_is_read_again(memory):
