@@ -17,6 +17,7 @@ from memsvc.store.store import Store
 from memsvc.store.workspace.entries import plain_id
 from memsvc.store.workspace.layout import is_journal
 from memsvc.store.workspace.records import Author
+from memsvc.text.privacy import without_private
 
 _REPORTED_CONFLICTS = 5
 _SIMILAR = 3
@@ -39,6 +40,7 @@ def with_subject(found: Located) -> Reference:
 
 
 def remember(store: Store, author: Author, everywhere: bool | None, **statement: Any) -> Remembered:
+    statement["text"] = without_private(statement["text"], "")
     project = scope_of(statement["text"], author.project, everywhere)
     with store.editing(only_adds=not statement["supersedes"]):
         return submit(store, Candidate(**statement, project=project), author)
