@@ -85,7 +85,7 @@ class Operations(Sender):
         start: Annotated[Count, JsonName("from")] = 1,
         lines: Count | None = None,
     ) -> results.Excerpt:
-        """Lines of a memory file as they are written, counting from 1."""
+        """Lines of a memory file, counting from 1."""
 
     @operation("POST /remember", writes=True)
     def remember(
@@ -412,6 +412,16 @@ class LocksOperations(Sender):
 
 class OwnerOperations(Sender):
     """For the owner's page alone, since no other caller may write as the owner."""
+
+    @operation("GET /owner/file", writes=False)
+    def file(
+        self,
+        path: Annotated[str, Check(str, checked_path)],
+        *,
+        start: Annotated[Count, JsonName("from")] = 1,
+        lines: Count | None = None,
+    ) -> results.Excerpt:
+        """As `get`, with secrets."""
 
     @operation("GET /owner/beliefs", writes=False)
     def beliefs(self) -> results.Beliefs:

@@ -49,7 +49,7 @@ from memsvc.store.workspace.layout import read_excerpt
 # Whoever can open the files may write them.
 _LOCAL = Caller(may_write=True)
 # The owner sees secrets in these, and an edit saves them back.
-_AS_WRITTEN = ("owner.beliefs", "owner.save_beliefs")
+_AS_WRITTEN = ("owner.file", "owner.beliefs", "owner.save_beliefs")
 
 
 class Memory(Operations):

@@ -87,6 +87,7 @@ class HostEvent:
 
     def _bootstrap(self, budget: int) -> str:
         from memsvc.core.context.bootstrap import bootstrap
+        from memsvc.text.secrets import mask_secrets
 
         host = self._host
         is_in_workspace = Path(str(self._event.get("cwd") or "/")).resolve().is_relative_to(self._settings.root)
@@ -104,6 +105,7 @@ class HostEvent:
                 not loads_agents_md,
                 not host.loads_memory_md,
             ).text
+            text = mask_secrets(text)  # It has not passed the operations' exit.
             if (size := len(text.encode("utf-8", "replace"))) <= _START_BYTES:
                 return text
             budget = int(0.9 * budget * _START_BYTES / size)
@@ -119,11 +121,14 @@ class HostEvent:
             return f"{INJECTED_OPEN}\n{_UNAVAILABLE}\n{INJECTED_CLOSE}"
         from memsvc.core.context.packing import pack
         from memsvc.core.context.plan_sections import turn_sections
+        from memsvc.text.secrets import mask_secrets
 
         files = self._files()
         files.trace.notice()
         sections = turn_sections(files, files.author(self._agent, None, self._project), None, False, starts_afresh, [])
-        return pack(sections, _PROMPT_TOKENS, _UNAVAILABLE if starts_afresh and not self._server else "").text
+        return mask_secrets(
+            pack(sections, _PROMPT_TOKENS, _UNAVAILABLE if starts_afresh and not self._server else "").text
+        )
 
     def _ask(self, server: str, fields: dict[str, Any]) -> str:
         transport = Transport(server, self._settings.token, _CONTEXT_SECONDS)

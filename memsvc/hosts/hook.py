@@ -57,9 +57,6 @@ class _Call:
             self._conversation = handling.flushed_conversation
             text, self._is_answered = handling.answer(), True
             if text:
-                from memsvc.text.secrets import mask_secrets
-
-                text = mask_secrets(text)  # Without a server it has not passed the operations' exit.
                 output = {"hookEventName": event["hook_event_name"], "additionalContext": text}
                 print(json.dumps({"hookSpecificOutput": output}), flush=True)
             handling.conclude()

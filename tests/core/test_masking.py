@@ -52,6 +52,7 @@ def test_no_operation_hands_out_a_secret(memory):
 @pytest.mark.usefixtures("notes")
 def test_the_owner_sees_files_as_written(memory):
     assert memory.owner.beliefs().text == NOTES
+    assert memory.owner.file("MEMORY.md").text == NOTES.rstrip()
 
 
 def test_a_correction_does_not_lose_a_secret_in_silence(workspace, memory):

@@ -93,8 +93,8 @@ def walk(team, caller, entry, waiting, today):
     for method, route in every_route(team.app):
         target = route.format_map({"id": waiting if "review" in route else entry, "name": "move"})
         body = None if method == "GET" else bodies.get(route) or bodies.get(route.rpartition("/")[2], {})
-        for path in paths if route == "/get" else [None]:
-            queries = {"get": {"path": path}, "day": {"day": today}}
+        for path in paths if route in ("/get", "/owner/file") else [None]:
+            queries = {"get": {"path": path}, "file": {"path": path}, "day": {"day": today}}
             queries |= {name: {"agent": "shared"} for name in ("bootstrap", "snapshot")}
             query = queries.get(route.rpartition("/")[2], {}) if method == "GET" else {}
             if route != "/mcp":

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from memsvc.api.results import Beliefs, Calendar, Day, Remembered
+from memsvc.api.results import Beliefs, Calendar, Day, Excerpt, Remembered
 from memsvc.core.notes.beliefs import size_of
 from memsvc.core.notes.dream import decline, promote_thought
 from memsvc.core.notes.gate import Candidate, refusal_hashes
@@ -16,7 +16,7 @@ from memsvc.core.search.hits import Passage, hit_of
 from memsvc.errors import InputError, NotFoundError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
-from memsvc.store.workspace.layout import MEMORY
+from memsvc.store.workspace.layout import MEMORY, read_excerpt
 from memsvc.text.encoding import split_lines, without_surrogates
 from memsvc.text.secrets import mask_secrets
 from memsvc.text.wording import wording
@@ -28,6 +28,9 @@ _DAY_PAGE = 200
 class Owner:
     def __init__(self, store: Store) -> None:
         self._store = store
+
+    def file(self, path: str, start: int, lines: int | None) -> Excerpt:
+        return read_excerpt(self._store.layout, path, start, lines, is_masked=False)
 
     def beliefs(self) -> Beliefs:
         lines = self._store.lines_of(MEMORY)

@@ -9,7 +9,7 @@ const OUTDATED = / ?<!--\s*outdated: replaced by (\S+?)\s*-->/;
 export async function file({ path = "", start, end, from, raw }) {
   const [first, last] = [Number(start), Number(end ?? start)];
   const top = Math.max(1, Number(from) || first - AROUND || 1);
-  const excerpt = await get("get", { path, from: top, lines: 2 * AROUND });
+  const excerpt = await get("owner/file", { path, from: top, lines: 2 * AROUND });
   const go = (label, change) =>
     h("a.button", { href: link("file", { path, start, end, from, raw, ...change }) }, label);
   const lines = excerpt.text.split("\n").map((text, index) => {

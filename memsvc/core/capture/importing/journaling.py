@@ -10,6 +10,7 @@ from memsvc.core.capture.off_the_record import OffTheRecord
 from memsvc.core.capture.transcripts import Transcript
 from memsvc.core.capture.turn_records import Redactor, noted_turns, turn_ids, turn_record
 from memsvc.core.capture.turns import Turn
+from memsvc.core.masking import with_answers_masked
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal import IMPORTED, RULES
 from memsvc.store.workspace.records import Author, Record
@@ -47,7 +48,10 @@ def new_records(
         flushed = {(old["time"], old.get("text")) for old in hooked}
         cut = {(old["time"], old.get("role")) for old in hooked if FORGOTTEN in (old.get("text") or FORGOTTEN)}
         private = OffTheRecord.of(one.turns)
-        ids, turns = turn_ids(one.turns, one.author.session or "", stored), private.blanked(one.turns)
+        ids, turns = (
+            turn_ids(one.turns, one.author.session or "", stored),
+            with_answers_masked(private.blanked(one.turns)),
+        )
         records = [
             turn_record(ids[n], redactor.turn(ids[n], turns[n], author), author) | private.fields(n)
             for n in one.within(first, last)
