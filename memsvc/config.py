@@ -360,8 +360,8 @@ def make_cache_folder(folder: Path) -> None:
     make_private(folder)
     for link in filter(Path.is_symlink, folder.iterdir()):  # None is ours, and a clone's may lead anywhere.
         link.unlink(missing_ok=True)
-    if not (folder / ".gitignore").exists():
-        (folder / ".gitignore").write_text("*\n")
+    if not (rules := folder / ".gitignore").exists() or rules.read_bytes() != b"*\n":
+        rules.write_bytes(b"*\n")
 
 
 def make_private(folder: Path) -> None:

@@ -11,6 +11,7 @@ from dataclasses import replace
 import pytest
 
 from memsvc.config import Settings
+from memsvc.core.capture.spool import Spool
 from memsvc.core.jobs.state import read_state, read_verdicts
 from memsvc.errors import MemsvcError
 from memsvc.store.workspace.files import open_files
@@ -119,11 +120,20 @@ def test_other_accounts_can_enter_no_folder_of_ours(workspace, open_memory, is_o
 
 def test_rules_that_came_with_a_clone_put_no_state_into_git(workspace, open_memory):
     subprocess.run(["git", "init", "-q", workspace.root], check=True)
-    for folder in ("state", "state/local"):
+    for folder in ("state", "state/local", ".memsvc"):
         workspace.write(f"{folder}/.gitignore", "# nothing\n")
     use_everything(open_memory)
     seen = run_git(workspace.root, "ls-files", "--others", "--exclude-standard").decode().split()
     assert sorted(seen) == ["MEMORY.md", "state/.gitignore", "state/ledger.jsonl"]
+
+
+def test_a_committed_spool_job_names_no_file_to_read(workspace, files, tmp_path):
+    subprocess.run(["git", "init", "-q", workspace.root], check=True)
+    (spool := Spool(files)).add(files.author(None), tmp_path / "talk.jsonl", [], later=False)
+    [path] = spool.paths()
+    assert spool.is_own(path, spool.read(path))
+    subprocess.run(["git", "add", "-f", path], cwd=workspace.root, check=True)
+    assert not spool.is_own(path, spool.read(path))
 
 
 LINKED_FOLDERS = [".memsvc", "journal", "state", *(f"state/{name}" for name in ("local", "spool", "alerts", "edits"))]

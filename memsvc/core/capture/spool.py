@@ -10,6 +10,7 @@ from typing import Any
 
 from memsvc.core.capture.turns import Turn
 from memsvc.store.workspace.files import Files
+from memsvc.store.workspace.git import run_git
 from memsvc.store.workspace.layout import modified_ns
 from memsvc.store.workspace.records import Author, Record, new_id, read_records, to_line
 
@@ -103,6 +104,9 @@ class Spool:
 
     def is_own(self, path: str, job: Record) -> bool:
         """A job that came with a clone must not name a file to be read. One that has moved with its workspace may."""
+        # The marks below can be guessed, but git never tracks a job of ours.
+        if run_git(self._files.layout.root, "--literal-pathspecs", "ls-files", "--", path):
+            return False
         if job.get("home") == self._home():
             return True
         if not job.get("machine") or job["machine"] != _machine(Path(job["transcript"])):

@@ -153,6 +153,8 @@ class Layout:
         """Raises FileNotFoundError, or StorageError with the reason."""
         try:
             file = self.absolute(path)
+            if path.startswith(("state/", f"{JOURNAL}/")) and (file.is_symlink() or self._is_behind_link(path)):
+                raise StorageError("it is behind a symbolic link, and memsvc follows none; make it a real file")
             info = file.stat()
             if not stat.S_ISREG(info.st_mode):
                 raise StorageError("not a regular file")

@@ -65,7 +65,7 @@ def test_repeated_records_are_saved_once_and_a_half_line_next_time(memory, tmp_p
 def test_every_cycle_saves_its_fact_once_though_a_write_fails(workspace, memory, monkeypatch, failing):
     messages, append, writes = [user(text) for text in FACTS.values()], writer.append_bytes, iter(range(99))
 
-    def failing_once(file, data):
+    def failing_once(file, data, **_):
         if next(writes) == failing:
             raise OSError("no space")
         append(file, data)
@@ -101,7 +101,7 @@ def test_a_note_that_the_owner_deleted_does_not_return(workspace, memory):
 
 def test_a_long_conversation_writes_its_log_once(memory, monkeypatch):
     names, append, written = random.Random(1), writer.append_bytes, []
-    monkeypatch.setattr(writer, "append_bytes", lambda file, data: (written.append(file.suffix), append(file, data)))
+    monkeypatch.setattr(writer, "append_bytes", lambda to, data, **_: (written.append(to.suffix), append(to, data)))
     pairs = [["".join(names.choices("bdklmaeiou", k=8)) for _ in range(2)] for _ in range(100)]
     said = [user(f"Remember that we use {tool.title()} for the {job} service.") for tool, job in pairs]
     assert len(memory.flush("s", said).saved) == 100
