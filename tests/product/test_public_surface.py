@@ -93,7 +93,9 @@ ROUTES = {
 def commands():
     def leaves(group, prefix=""):
         for name, command in group.commands.items():
-            yield from leaves(command, f"{name} ") if hasattr(command, "commands") else [(prefix + name, command)]
+            if getattr(command, "invoke_without_command", True):
+                yield prefix + name, command
+            yield from leaves(command, f"{name} ") if hasattr(command, "commands") else ()
 
     return {
         name: {flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")}
