@@ -164,12 +164,9 @@ class HostEvent:
             raise InputError("transcript_path", "is missing, so nothing was saved; let the host keep its transcripts")
 
     def _messages(self) -> list[dict[str, Any]]:
-        """Plain turns without secrets, since the spool is on disk."""
         if not self._event.get("messages"):
             return []
         from memsvc.core.capture.folders import captured
         from memsvc.core.capture.transcripts import transcript_of
-        from memsvc.text.secrets import mask_secrets
 
-        messages = captured(self._settings, transcript_of(self._event["messages"]), self._folder)
-        return [message | {"content": mask_secrets(message["content"])} for message in messages]
+        return captured(self._settings, transcript_of(self._event["messages"]), self._folder)

@@ -38,7 +38,7 @@ class Spool:
         With `defer`, the host will take the notes with its own model.
         """
         session = _key(author.session)
-        messages, taken_over = self._on_the_record(author, messages) if messages else ([], [])
+        messages, taken_over = self._on_the_record(author, self._masked(session, messages)) if messages else ([], [])
         if transcript or messages:
             name = f"later-{_key(transcript or messages[0])}" if later else f"now-{new_id()}"
             source = {"transcript": transcript and str(transcript), "messages": messages or None, "folder": folder}
@@ -57,6 +57,20 @@ class Spool:
                 self._files.writer.remove_unlocked(path)
         elif not later and any(path.startswith(f"{SPOOL}/{session}-") for path in self.paths()):
             self._files.writer.put_unlocked(f"{SPOOL}/{session}-now-{new_id()}.jsonl", to_line(author.record("flush")))
+
+    def _masked(self, session: str, messages: Sequence[Mapping[str, Any]]) -> list[Record]:
+        """The question that shows an answer to be a secret may be in the conversation's last job."""
+        from memsvc.text.secrets import mask_secrets, masked_answer
+
+        before, masked = "", []
+        for path in [path for path in self.paths() if path.startswith(f"{SPOOL}/{session}-")][-1:]:
+            with suppress(FileNotFoundError):  # A server has just flushed it.
+                before = "".join(str(one["content"]) for one in ((self.read(path) or {}).get("messages") or [])[-1:])
+        for message in messages:
+            text = mask_secrets(message["content"])
+            masked.append({**message, "content": masked_answer(before, text) if message["role"] == "user" else text})
+            before = text
+        return masked
 
     def _on_the_record(self, author: Author, messages: Sequence[Mapping[str, Any]]) -> tuple[list[Record], list[str]]:
         """Less what is private. If they point back at earlier jobs, they take those over, whose paths come second."""

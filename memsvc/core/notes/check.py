@@ -16,7 +16,7 @@ from memsvc.errors import ForbiddenError, StorageError
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.layout import BELIEF_FILES, MEMORY, is_journal, is_settled, stamp_of
-from memsvc.store.workspace.merges import CONFLICT, markers_in
+from memsvc.store.workspace.merges import unfinished_merges
 from memsvc.text.encoding import split_lines
 from memsvc.text.secrets import find_secrets
 
@@ -47,7 +47,7 @@ def check(store: Store, conflicts: ConflictsJob, queue: Queue) -> Checked:
     if queue.has_model(conflicts.name) and (count := conflicts.count()):
         degraded.append(f"pairs of similar notes that the language model has not compared yet: {count:,}")
     concerns += [*_secrets(store), *(one for path in BELIEF_FILES for one in _too_large(store, path))]
-    concerns += [Concern("merge", path, line, "", CONFLICT, None) for path, line in markers_in(store.layout)]
+    concerns += [Concern("merge", path, line, "", why, None) for path, line, why in unfinished_merges(store.layout)]
     return Checked(sorted(concerns, key=lambda concern: (concern.path, concern.line)), degraded)
 
 

@@ -90,10 +90,6 @@ def unfinished_merges(layout: Layout) -> Iterator[tuple[str, int, str]]:
     yield from ((path, 1, UNMERGED) for path in unmarked_conflicts(layout))
 
 
-def markers_in(layout: Layout) -> Iterator[tuple[str, int]]:
-    return ((path, line) for path, line, _ in unfinished_merges(layout))
-
-
 def unmarked_conflicts(layout: Layout) -> list[str]:
     """Git puts no markers into UTF-16, or into a file that one side has deleted."""
     listed = run_git(layout.root, "ls-files", "--unmerged", "-z", "--", "*.md") if GitHead(layout.root).file else None
