@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -9,6 +10,8 @@ from memsvc import Memory
 from memsvc.config import DEFAULT_MODEL
 from memsvc.models.choice import embedder_for
 
+# Each test gets a home folder of its own, but the models stay where they were downloaded.
+os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -23,6 +26,7 @@ def pytest_collection_modifyitems(items):
 def no_user_settings(tmp_path_factory, monkeypatch):
     for name in [name for name in os.environ if name.startswith("MEMSVC_")]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
 
 

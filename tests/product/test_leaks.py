@@ -101,7 +101,8 @@ def test_nothing_private_comes_out(workspace, open_memory, tmp_path, has_model):
     assert [holders(workspace.root.rglob("*"), word) for word in (SECRET, PRIVATE)] == [[], []]
     workspace.write("MEMORY.md", f"## Printer password: {SECRET}\n- [ ] Change the printer's password, {SECRET}\n")
     given = "\n".join([*ways_out(workspace, memory), *prompts])
-    assert (ORDINARY in given, SECRET in given, PRIVATE in given, bool(prompts)) == (True, False, False, has_model)
+    assert [line for line in given.split("\n") if SECRET in line or PRIVATE in line] == []
+    assert (ORDINARY in given, bool(prompts)) == (True, has_model)
 
     git = ["git", "-C", workspace.root]
     subprocess.run([*git, "init", "-q"], check=True)

@@ -30,6 +30,7 @@ from memsvc.core.context.points import (
     still_standing,
 )
 from memsvc.core.context.quoted_summary import excerpts, open_step, opening_request, unanswered
+from memsvc.core.masking import with_answers_masked
 from memsvc.core.tasks.snapshots import read_snapshot
 from memsvc.errors import ModelError
 from memsvc.store.store import Store
@@ -80,7 +81,7 @@ def _summarised(
     private = {record["id"] for record in store.journal.conversation(author.session) if record.get("private")}
     turns = [
         redactor.turn(key, replace(turn, text="") if key in private else turn, author, is_live=True)
-        for key, turn in zip(ids, OffTheRecord.of(turns).blanked(turns), strict=True)
+        for key, turn in zip(ids, with_answers_masked(OffTheRecord.of(turns).blanked(turns)), strict=True)
     ]
     whole = exchanges_of(messages)
     exchanges = [exchange for exchange in whole if not exchange.is_summary]
