@@ -67,6 +67,7 @@ class Operations(Sender):
         count_recalls: Annotated[Switch, "Whether the first hits count toward promotion"] = True,
         rewordings: Annotated[Sequence[str] | None, texts(MAX_REWORDINGS), "Other ways to put the query"] = None,
         passages: Annotated[Switch, "False gives single entries"] = True,
+        tool_traffic: Annotated[Switch, "Gives tool calls and their output, and nothing else"] = False,
         project: Project | None = None,
         other_projects: Annotated[Switch, "False leaves out what holds only outside `project`"] = True,
         projects: Annotated[Sequence[str] | None, texts(), "Only entries of these projects"] = None,

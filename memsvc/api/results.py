@@ -27,6 +27,7 @@ class HitEntry:
     replaced_by: str | None = None  # the id of the line that took the place of what it repeats, or of its note
     remark: str | None = None  # which file changed that, when, and to what
     outdated: bool = False  # a language model has judged that change to be one of meaning
+    path: str | None = None  # if it is a turn that stands in another file than the hit's
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Hit:
     explain: dict[str, float] | None = None
     entries: list[HitEntry] = field(default_factory=list, hash=False)
     project: str | None = None  # the only one in which it holds
+    conversation: str | None = None  # the id of the one in which it was said or noted
+    followed_by: str | None = None  # the start of that conversation's next exchange, which may undo this one
 
 
 @dataclass(frozen=True)

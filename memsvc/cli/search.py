@@ -9,7 +9,7 @@ import typer
 from memsvc.api.results import Excerpt, Hit, SearchResult
 from memsvc.cli.options import Json, Project, Workspace, named_project, opened
 from memsvc.cli.output import dim, printable, show, strong
-from memsvc.core.context.display import UNSURE, lines_of, marks_of, parts_of, project_label, subject_of
+from memsvc.core.context.display import UNSURE, lines_of, marks_of, parts_of, project_label, sequel_of, subject_of
 
 
 def search(
@@ -35,6 +35,7 @@ def search(
         list[str] | None, typer.Option("--only-project", metavar="NAME", help="Only this project's; may be repeated.")
     ] = None,
     entries: Annotated[bool, typer.Option("--entries", help="Give single entries, not passages.")] = False,
+    tool_traffic: Annotated[bool, typer.Option("--tool-traffic", help="Give only tool calls and output.")] = False,
     rerank: Annotated[bool, typer.Option("--rerank", help="Blend in a cross-encoder, which is slower.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show each part of the score.")] = False,
     workspace: Workspace = None,
@@ -58,6 +59,7 @@ def search(
             task=task,
             project=project,
             projects=[named_project(context, name) or name for name in projects] if projects else None,
+            tool_traffic=tool_traffic,
             rerank=rerank,
             explain=explain,
         )
@@ -105,5 +107,6 @@ def _passage_lines(hit: Hit) -> Iterator[str]:
     yield f"{strong(place)}  {dim(' · '.join(fact for fact in facts if fact))}"
     for line in lines_of(parts_of(hit), lambda entry: dim(marks_of(entry, hit)), lambda text, _: printable(text)):
         yield textwrap.indent(line, "  ")
+    yield from (dim(f"  {printable(line)}") for line in sequel_of(hit))
     if hit.explain:
         yield dim("  " + "  ".join(f"{name} {part:+.2f}" for name, part in hit.explain.items() if part))

@@ -112,7 +112,7 @@ class Memory(Operations):
             "accept": partial(proposals.accept, store),
             "reject": partial(remember.reject, store),
             "bootstrap": partial(bootstrap, store),
-            "context": partial(turn_context, store, self._relevance, self.search),
+            "context": partial(turn_context, store, self._relevance, self._searcher.unasked),
             "compact": self._compact,
             "snapshot": partial(record_snapshot, store),
             "reindex": self._reindex,

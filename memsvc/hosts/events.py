@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # Claude Code takes 10,000 characters, and Codex about 2,500 tokens, which it may count as four bytes each.
 _START_TOKENS, _START_BYTES = 2200, 9_600
 _SUBAGENT_TOKENS = 600
-_PROMPT_TOKENS = 400
+_PROMPT_TOKENS = 600
 _PROMPT_CHARS = 1000
 _HEALTH_SECONDS, _CONTEXT_SECONDS = 0.15, 0.3
 _UNAVAILABLE = "Memory was not searched for this prompt, since memsvc did not answer in time. memory_search may work."

@@ -11,7 +11,17 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from memsvc.api.checks import checked_choice
 from memsvc.api.operations import Operations
 from memsvc.api.results import EntryType, Hit, Reference, Task
-from memsvc.core.context.display import UNSURE, date_of, lines_of, marks_of, parts_of, project_label, shown, subject_of
+from memsvc.core.context.display import (
+    UNSURE,
+    date_of,
+    lines_of,
+    marks_of,
+    parts_of,
+    project_label,
+    sequel_of,
+    shown,
+    subject_of,
+)
 from memsvc.core.context.packing import pack
 from memsvc.core.context.plan_sections import history_sections, plan_section
 from memsvc.core.tasks.snapshots import snapshot_lines
@@ -200,7 +210,9 @@ def _hit_text(hit: Hit) -> str:
     repeats = f"{hit.repeats} more like it" * bool(hit.repeats)
     facts = filter(None, (date_of(hit), project_label(hit.project), subject_of(hit), hit.source, repeats))
     lines = lines_of(parts_of(hit), lambda entry: marks_of(entry, hit))
-    return "\n".join([f"{_citation(hit.path, hit.start_line, hit.end_line)} ({', '.join(facts)})", *lines])
+    return "\n".join(
+        [f"{_citation(hit.path, hit.start_line, hit.end_line)} ({', '.join(facts)})", *lines, *sequel_of(hit)]
+    )
 
 
 def _place(place: Reference) -> str:

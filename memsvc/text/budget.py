@@ -2,12 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable, Iterator
+from itertools import groupby, islice
 
 _WIDE = re.compile("[\u2e80-\U0010ffff]")
 # A run of dots is tried only from its start, or a progress bar would take quadratic time.
 _SENTENCE = re.compile(r".*?(?:(?<![.!?])[.!?]++[\"')\]]*+\s+|[。！？；]+|\n|\Z)", re.DOTALL)
+_BLANK = re.compile(r"\n\s*\n")
+_OPENING = 0.3  # what a text's first sentence is worth for standing there
+_LENT = {1: 0.6, -1: 0.3}  # the share of a sentence's worth that the one after it gets, and the one before
 
 _JSON_VALUE = re.compile(r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?|[\[{]|[^\s"\[\]{},:]++')
 
@@ -75,6 +78,37 @@ def window(costs: list[int], middle: int, room: int) -> tuple[int, int]:
             first, room = first - 1, room - costs[first - 1]
         if stop - first == size:
             return first, stop
+
+
+def even_share(sizes: list[int], room: int) -> int | None:
+    """The largest size that all can be cut to and fit together; None if they fit whole."""
+    for done, size in enumerate(sorted(sizes)):
+        if size * (len(sizes) - done) > room:
+            return room // (len(sizes) - done)
+        room -= size
+    return None
+
+
+def excerpt(text: str, limit: int, worth: Callable[[str], float]) -> str:
+    """The sentences that are worth most, with those around them and the opening. `…` stands for the others."""
+    if count_tokens(text) <= limit:
+        return text
+    text = _BLANK.sub("\n", text)
+    parts = [part for sentence in sentences(text) for part in split_to_fit(sentence, max(limit // 2, 4))]
+    own, points = list(map(worth, parts)), [_OPENING / (1 + number) for number in range(len(parts))]
+    for step in (1, -1):
+        lent = 0.0
+        for number in range(len(parts))[::step]:
+            lent = own[number] + lent * _LENT[step]
+            points[number] += lent
+    kept, room = set(), limit - 1
+    for number in sorted(range(len(parts)), key=lambda number: -points[number]):
+        if (cost := count_tokens(f"{parts[number]}… ")) <= room:
+            kept.add(number)
+            room -= cost
+    runs = groupby(range(len(parts)), kept.__contains__)
+    shown = ("".join(parts[number] for number in run).strip() if is_kept else "…" for is_kept, run in runs)
+    return cut_to_tokens(" ".join(shown), limit)
 
 
 def has_more_lines(text: str, most: int) -> bool:

@@ -19,7 +19,7 @@ from memsvc.core.capture.transcripts import read_transcript
 from memsvc.core.tasks import artefacts, todo
 from memsvc.store.workspace.annotations import without_annotations
 from memsvc.store.workspace.entries import parse_note
-from memsvc.store.workspace.journal import parse_journal
+from memsvc.store.workspace.journal_entries import parse_journal
 from memsvc.text.dates import AmbiguousDateError, find_date, without_timestamps
 from memsvc.text.encoding import UndecodableError, decode, split_lines
 

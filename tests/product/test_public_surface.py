@@ -24,7 +24,7 @@ COMMANDS = {
     "init": "",
     "serve": "--host --port --idle-exit --root --close-after --access-log",
     "search": "--limit --max-tokens --min-score --now --since --until --type --source --path --task --rerank"
-    " --explain --rewording --entries --project --only-project --json",
+    " --explain --rewording --tool-traffic --entries --project --only-project --json",
     "get": "--from --lines --json",
     "reindex": "--force --json",
     "status": "--json",

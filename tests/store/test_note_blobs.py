@@ -8,7 +8,7 @@ import pytest
 from notes import LOG, entries_of
 
 from memsvc.store.workspace.entries import fingerprint
-from memsvc.store.workspace.journal import parse_journal
+from memsvc.store.workspace.journal_entries import parse_journal
 from memsvc.text.blobs import without_blobs
 
 

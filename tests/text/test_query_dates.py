@@ -110,9 +110,9 @@ def test_shuffled_phrases_give_ordered_spans():
         ("what broke yesterday|昨天部署了什么|what happened", False),
     ],
 )
-def test_a_question_that_is_only_a_date(queries, is_listing):
+def test_a_question_that_is_recap(queries, is_listing):
     for query in queries.split("|"):
-        assert analyse(query, date(2026, 4, 17)).is_only_a_date == is_listing, query
+        assert analyse(query, date(2026, 4, 17)).is_recap == is_listing, query
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,10 @@ def remark_of(entry: HitEntry) -> str:
     return shown(entry.remark, "agent") if entry.remark else ""
 
 
+def sequel_of(hit: Hit) -> list[str]:
+    return [f"Later, {shown(hit.followed_by, 'agent')}"] if hit.followed_by else []
+
+
 def marks_of(entry: HitEntry, hit: Hit) -> str:
     """Its id, its source where that is not the hit's, and what has replaced its words."""
     source = entry.source if entry.source != hit.source else ""

@@ -67,18 +67,14 @@ def turn_context(
 ) -> Context:
     wanted = TurnRequest(ends_of(without_private(query), _QUERY_CHARS), **arguments)
     turns_of(wanted.messages)  # It refuses malformed ones.
-    found = search(
-        wanted.query,
-        limit=_HITS,
-        min_score=wanted.min_score,
-        count_recalls=False,
-        project=wanted.author.project,
-        other_projects=False,
-    )
+    found = search(wanted.query, wanted.author.project, _HITS, wanted.min_score)
+    if wanted.author.project:  # Every hit holds there, so none needs its label.
+        found = replace(found, results=[replace(hit, project=None) for hit in found.results])
     degraded = list(found.degraded)
     plan = turn_sections(store, wanted.author, wanted.task, wanted.plan_mode, wanted.with_snapshot, degraded)
-    # Nobody asked for these lines, so they must be surer than a search's.
-    recalled = recall([] if found.unsure and wanted.min_score is None else found.results)
+    # Nobody asked for these lines, so they must be surer than a search's. Exchanges have passed such a bar already.
+    is_unsure = found.unsure and wanted.min_score is None
+    recalled = recall([hit for hit in found.results if is_journal(hit.path) or not is_unsure])
     sections = sections_of(recalled, wanted.query)
     exchanges = exchanges_of(wanted.messages)
     system = sum(exchange.tokens for exchange in exchanges if exchange.is_system)
@@ -138,7 +134,11 @@ def recall(hits: Sequence[Hit]) -> list[Recalled]:
     chosen = [first, *(replace(one, is_rival=True) for one in rivals)]
     for rank, one in enumerate(others, 1):
         is_same_table = is_table(one.hit) and one.hit.path == first.hit.path and _continues(one.hit, first.hit)
-        is_full = is_same_table or (rank < _IN_FULL and one.hit.score >= _FULL_SHARE * first.hit.score)
+        is_full = (
+            is_same_table
+            or is_journal(one.hit.path)
+            or (rank < _IN_FULL and one.hit.score >= _FULL_SHARE * first.hit.score)
+        )
         if one not in rivals and (is_full or one.hit.score >= _POINTER_SHARE * first.hit.score):
             chosen.append(replace(one, is_pointer=not is_full))
     return chosen
@@ -224,7 +224,8 @@ def _mark(entry: HitEntry) -> str:
 
 
 def _citation(hit: Hit, line: int) -> str:
-    return ", ".join(filter(None, (f"{hit.path}:{line}", date_of(hit), project_label(hit.project), subject_of(hit))))
+    subject = "an earlier conversation" if is_journal(hit.path) else subject_of(hit)
+    return ", ".join(filter(None, (f"{hit.path}:{line}", date_of(hit), project_label(hit.project), subject)))
 
 
 def _pointer(one: Recalled) -> str:

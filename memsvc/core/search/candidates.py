@@ -1,7 +1,7 @@
 """Choosing the few hundred entries that are worth scoring in full."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from memsvc.core.search.meaning import Closeness, Meanings
 from memsvc.core.search.query import Query
 from memsvc.store.index.catalog import Positions, Table
-from memsvc.store.index.keywords import Keywords
+from memsvc.store.index.exchanges import runs
+from memsvc.store.index.keywords import Keywords, Postings, match_keywords
 from memsvc.store.index.protocol import Floats, Ints
 from memsvc.store.workspace.entries import Entry
 from memsvc.store.workspace.ledger import History
@@ -20,7 +21,6 @@ from memsvc.text.periods.spans import Span
 
 _POOL = 200
 _POOL_BELIEFS = 10
-_POOL_NOTES = 30
 _POOL_NEIGHBOURS = 30
 _SAMPLED = 17  # one entry in so many
 
@@ -39,15 +39,20 @@ class Evidence:
 
     query: Query
     table: Table
-    keywords: Keywords
+    postings: Mapping[str, Postings]
     meanings: Meanings | None
-    allowed: NDArray[np.bool_]
+    allowed: NDArray[np.bool_]  # of the notes
+    allowed_turns: NDArray[np.bool_]
     corrections: list[tuple[int, Edit]]  # each with the position of its new line
     entries: Callable[[Iterable[int]], list[Entry]]  # by position
     history: History
     today: int
     half_life_days: float
     elsewhere: NDArray[np.bool_] | None = None  # the entries of other projects than the caller's
+
+    @cached_property
+    def keywords(self) -> Keywords:
+        return match_keywords(self.postings, self.table)
 
     @cached_property
     def match(self) -> Floats:
@@ -136,13 +141,11 @@ def choose_candidates(evidence: Evidence) -> Positions:
     best = _best(rough, eligible, _POOL)
     around = np.clip(best[:_POOL_NEIGHBOURS, None] + np.array([-1, 1, 2]), 0, len(table) - 1).ravel()
     beliefs = _best(rough, eligible & table.in_beliefs, _POOL_BELIEFS)
-    notes = _best(rough, eligible & ~table.in_journal, _POOL_NOTES) if table.in_journal[best].any() else beliefs
     corrected = np.array([position for position, _ in evidence.corrections], np.intp)
-    chosen = np.concatenate([best, around[eligible[around]], beliefs, notes, corrected[eligible[corrected]]])
-    chosen = np.concatenate([chosen, chosen + table.partner[chosen]])
+    chosen = np.concatenate([best, around[eligible[around]], beliefs, corrected[eligible[corrected]]])
     passages = np.unique(table.passage[chosen])
     starts, sizes = table.passage_bounds[passages], table.passage_bounds[passages + 1] - table.passage_bounds[passages]
-    positions: Positions = np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
+    positions = runs(starts, sizes)
     return positions[evidence.allowed[positions]]
 
 

@@ -1,22 +1,24 @@
 """A passage as a hit: its text in reading order, cut around the match where it is too large."""
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import accumulate, islice
 
 from memsvc.api.results import SOURCES, Hit, HitEntry
+from memsvc.core.search.choice import Choice
 from memsvc.core.search.corrections import Remark
 from memsvc.store.index.embedding import piece_bounds
-from memsvc.store.index.keywords import Keywords
-from memsvc.store.index.passages import PASSAGE_TOKENS
 from memsvc.store.workspace.entries import Entry, plain_id
+from memsvc.store.workspace.journal_entries import Role, role_of, speaker_of
 from memsvc.store.workspace.layout import is_journal
-from memsvc.text.budget import count_tokens, cut_to_tokens, sentences, split_to_fit, window
+from memsvc.text.budget import count_tokens, cut_to_tokens, even_share, excerpt, sentences, split_to_fit, window
 from memsvc.text.terms import index_terms
 
 _CUT = "…"
 _CLEAR_MATCH = 0.3  # A sentence with less of the query's terms gives way to the one that is nearest in meaning.
 _SEARCHED_CHARS = 200_000
+_REQUEST_TOKENS, _TURN_TOKENS, _SPEAKER_TOKENS = 50, 12, 4
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Passage:
     entries: list[Entry]
     best: int = 0  # which of them matches best
     is_masked: bool = False
+    other_paths: Mapping[str, str] = field(default_factory=dict)  # by id, for turns that stand in another file
 
     @property
     def snippet(self) -> str:
@@ -34,7 +37,7 @@ class Passage:
         """Several turns of the journal need their speakers, which a single one has in its heading."""
         if not is_journal(self.path) or len(self.entries) == 1:
             return self
-        turns = [replace(turn, snippet=f"{turn.heading.partition(' ')[2]}: {turn.snippet}") for turn in self.entries]
+        turns = [replace(turn, snippet=f"{speaker_of(turn)}: {turn.snippet}") for turn in self.entries]
         return replace(self, entries=turns)
 
     def masked(self) -> "Passage":
@@ -55,26 +58,33 @@ def hit_of(passage: Passage, score: float = 1, remarks: Mapping[str, Remark] | N
     passage = passage.masked()
     entries = passage.entries
     best, said = entries[passage.best], [(remarks or {}).get(plain_id(entry.id)) for entry in entries]
+    here = [entry for entry in entries if entry.id not in passage.other_paths]
     return Hit(
         id=best.id,
         path=passage.path,
-        start_line=entries[0].start_line,
-        end_line=entries[-1].end_line,
+        start_line=here[0].start_line,
+        end_line=here[-1].end_line,
         snippet=passage.snippet,
         heading=entries[0].heading,
         date=best.day.isoformat() if best.day else None,
         type=best.type,
         source=max((entry.source for entry in entries), key=SOURCES.index),
         score=round(score, 4),
-        entries=[
-            HitEntry(one.id, one.start_line, one.end_line, one.snippet, one.source, *(astuple(told) if told else ()))
-            for one, told in zip(entries, said, strict=True)
-        ],
+        entries=[_hit_entry(one, told, passage) for one, told in zip(entries, said, strict=True)],
         project=best.project,
+        conversation=best.session,
     )
 
 
-def cut_to_fit(passage: Passage, tokens: int, keywords: Keywords, piece: int) -> Passage:
+def _hit_entry(entry: Entry, remark: Remark | None, passage: Passage) -> HitEntry:
+    own = HitEntry(entry.id, entry.start_line, entry.end_line, entry.snippet, entry.source)
+    own = replace(own, path=passage.other_paths.get(entry.id))
+    return (
+        replace(own, replaced_by=remark.successor, remark=remark.text, outdated=remark.is_outdated) if remark else own
+    )
+
+
+def cut_to_fit(passage: Passage, tokens: int, choice: Choice) -> Passage:
     """Whole entries around the best one if they fit, or else the part of that one which matches best."""
     # Masked before it is cut, since a cut could part a secret from the word that gives it away.
     passage = passage.masked()
@@ -83,37 +93,40 @@ def cut_to_fit(passage: Passage, tokens: int, keywords: Keywords, piece: int) ->
     kept = replace(passage, entries=entries[first:stop], best=passage.best - first)
     if count_tokens(kept.snippet) <= tokens:
         return kept
-    cut = _cut_entry(entries[passage.best], tokens, keywords, piece, is_journal(passage.path))
+    cut = _cut_entry(entries[passage.best], tokens, choice)
     return replace(passage, entries=[cut], best=0)
 
 
-def with_short_turns(passage: Passage, keywords: Keywords, piece: int) -> Passage:
-    """In an exchange of the journal, a long turn is cut so that the other stays beside it."""
-    if not is_journal(passage.path) or len(passage.entries) == 1:
-        return passage
-    turns = []
-    for number, turn in enumerate(passage.entries):
-        most, nearest = (PASSAGE_TOKENS, piece) if number == passage.best else (PASSAGE_TOKENS // 2, None)
-        turns.append(_cut_entry(turn, most, keywords, nearest, True) if count_tokens(turn.snippet) > most else turn)
-    return replace(passage, entries=turns)
+def cut_turns(passage: Passage, tokens: int, choice: Choice) -> Passage:
+    """Every turn stays, each cut to what matches best. Replies get their room before requests."""
+    if tokens < _TURN_TOKENS * len(passage.entries):
+        passage = replace(passage, entries=[passage.entries[passage.best]], best=0)
+    turns, room = passage.entries, tokens - _SPEAKER_TOKENS * len(passage.entries) * (len(passage.entries) > 1)
+    sizes, is_request = [count_tokens(turn.snippet) for turn in turns], [role_of(turn) == Role.USER for turn in turns]
+    least = min(_REQUEST_TOKENS, room // (3 * sum(is_request) or 1))
+    sizes_of = {kind: [size for size, own in zip(sizes, is_request, strict=True) if own == kind] for kind in (0, 1)}
+    reply = even_share(sizes_of[False], room - sum(min(size, least) for size in sizes_of[True])) or room
+    request = even_share(sizes_of[True], room - sum(min(size, reply) for size in sizes_of[False])) or room
+    cut = (
+        replace(turn, snippet=excerpt(turn.snippet, request if asks else reply, partial(worth_of, choice.terms)))
+        for turn, asks in zip(turns, is_request, strict=True)
+    )
+    return replace(passage, entries=list(cut))
 
 
-def _cut_entry(entry: Entry, tokens: int, keywords: Keywords, piece: int | None, is_one_line: bool) -> Entry:
+def worth_of(terms: Mapping[str, float], sentence: str) -> float:
+    return sum(terms.get(term, 0) for term in set(index_terms(sentence)[0])) if terms else 0
+
+
+def _cut_entry(entry: Entry, tokens: int, choice: Choice) -> Entry:
     text, room = entry.snippet[:_SEARCHED_CHARS], max(tokens - 1, 1)
     parts = [part for sentence in sentences(text) for part in split_to_fit(sentence, max(room // 2, 4))]
-    shares = dict(zip(keywords.postings, keywords.shares.tolist(), strict=True))
-    matches = [sum(shares.get(term, 0) for term in set(index_terms(part)[0])) for part in parts]
+    matches = [worth_of(choice.terms, part) for part in parts]
     best = matches.index(max(matches))
-    if (
-        piece is not None
-        and matches[best] < _CLEAR_MATCH
-        and (middle := sum(piece_bounds(entry.body, piece)) / 2) != 0.5
-    ):
+    if matches[best] < _CLEAR_MATCH and (middle := sum(piece_bounds(entry.body, choice.piece)) / 2) != 0.5:
         best = sum(end < middle * len(text) for end in accumulate(map(len, parts[:-1])))
     first, stop = window([count_tokens(part) for part in parts], best, room)
     before, kept = "".join(parts[:first]), "".join(parts[first:stop]).rstrip()
     snippet = cut_to_tokens(_CUT * bool(first) + kept + _CUT * (stop < len(parts)), tokens)
-    if is_one_line:
-        return replace(entry, snippet=snippet)
     start = min(entry.start_line + before.count("\n"), entry.end_line)
     return replace(entry, snippet=snippet, start_line=start, end_line=min(start + snippet.count("\n"), entry.end_line))

@@ -20,8 +20,7 @@ from memsvc.text.budget import cut_to_tokens
 from memsvc.text.dates import DateOrder
 from memsvc.text.encoding import composed
 from memsvc.text.periods.finding import Period, find_periods
-from memsvc.text.periods.spans import Reference, Span
-from memsvc.text.periods.world import find_phrases
+from memsvc.text.periods.spans import Span
 from memsvc.text.terms import content_terms, identifiers, is_unspaced, query_terms, script_of
 
 _MOST_TERMS = 128
@@ -58,6 +57,7 @@ _PAST = re.compile(
 _ANYTHING = content_terms(
     "happen go going went work done get got note log entry summary summarise summarize recap news new show list tell"
     " give anything everything thing stuff event activity please talk discuss remind morning afternoon evening"
+    " learn around session conversation project repo repository"
 )
 _ANYTHING_IN_CHINESE = re.compile(
     "发生|什么|哪些|事情|总结|回顾|记录|日志|工作|一下|我们|咱们|请问|怎么样|进展|以来|至今|[上下中]午|[早晚]上"
@@ -82,8 +82,7 @@ class Query:
     asks_how: bool
     is_about_the_present: bool
     script: int
-    is_only_a_date: bool
-    has_foreign_date: bool  # in a language whose function words are not known here
+    is_recap: bool  # It asks only what happened, on some days or lately.
 
     @property
     def asks_present_value(self) -> bool:
@@ -112,8 +111,7 @@ def analyse(query: str, today: date, order: DateOrder | None = None) -> Query:
         asks_figure=_FIGURE.search(query) is not None,
         asks_how=asks_how,
         is_about_the_present=not oldest and bool(newest or not (periods or asks_how or _PAST.search(rest))),
-        has_foreign_date=bool(periods) and any(find_phrases(query, Reference(today, looks_back=True))),
-        is_only_a_date=bool(periods) and content_terms(_ANYTHING_IN_CHINESE.sub(" ", rest)) <= _ANYTHING,
+        is_recap=bool(periods) and content_terms(_ANYTHING_IN_CHINESE.sub(" ", rest)) <= _ANYTHING,
     )
 
 
@@ -190,9 +188,11 @@ class SearchOptions:
     min_score: float | None = None
     filters: Filters = Filters()
     passages: bool = True
+    tool_traffic: bool = False
     explain: bool = False
     rerank: bool = False
     has_own_limit: bool = False
+    is_unasked: bool = False
     project: str | None = None
     other_projects: bool = True
     projects: Sequence[str] | None = None
@@ -220,6 +220,6 @@ class SearchOptions:
             **own,
         )
 
-    def for_digest(self) -> "SearchOptions":
-        """A digest has many small hits, so only a limit that the caller gave holds for it."""
+    def for_recap(self) -> "SearchOptions":
+        """A recap has many small hits, so only a limit that the caller gave holds for it."""
         return self if self.has_own_limit else replace(self, limit=MAX_LIMIT)

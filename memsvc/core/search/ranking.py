@@ -13,7 +13,6 @@ from memsvc.core.search.signals import (
     Signals,
     correction_signals,
     match_signals,
-    note_signal,
     prior_signals,
     rival_signals,
 )
@@ -86,9 +85,7 @@ def rank(queries: Sequence[Evidence], weights: Weights) -> Ranking:
     mean = {name: np.mean([match[name] for match in matches if name in match], axis=0) for name in matches[0]}
     ranking = ranking.adding(mean | prior_signals(candidates[0]))
     ranking = ranking.adding(rival_signals(candidates[0], ranking.points))
-    return ranking.adding(
-        correction_signals(candidates[0], ranking.points) | note_signal(candidates[0], ranking.points)
-    )
+    return ranking.adding(correction_signals(candidates[0], ranking.points))
 
 
 def reranked_texts(ranking: Ranking) -> dict[int, str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,15 @@ import numpy as np
 from memsvc.api.results import DateRange, Hit, SearchResult
 from memsvc.core.search.calibration import scores_of, topic_odds, worth_showing
 from memsvc.core.search.candidates import Evidence
+from memsvc.core.search.choice import Choice
+from memsvc.core.search.exchange_choices import exchange_choices, merged
+from memsvc.core.search.exchange_ranking import rank_exchanges
 from memsvc.core.search.meaning import Meanings, standardised_cosines
 from memsvc.core.search.projects import is_of_another, is_of_named
 from memsvc.core.search.query import Query, SearchOptions, analyse
 from memsvc.core.search.ranking import default_weights, rank, rerank_signal, reranked_texts
-from memsvc.core.search.selection import digest, ranked_choices, select
+from memsvc.core.search.recap import recap
+from memsvc.core.search.selection import ranked_choices, select
 from memsvc.errors import ModelError, StorageError
 from memsvc.models.embedder import Vectors
 from memsvc.models.reranker import Reranker
@@ -24,12 +29,19 @@ from memsvc.store.index.protocol import IndexUnwritableError
 from memsvc.store.index.reader import Reading
 from memsvc.store.index.vector_scan import VectorScan
 from memsvc.store.store import Store
+from memsvc.store.workspace.journal_entries import Role
 from memsvc.text.privacy import without_private
 
 _RERANKER = Reranker()  # One for all of a process's workspaces.
-# In other languages than English and Chinese, the model tells that a query asks no more than this about its dates.
+# The model tells, in any language, that a query asks no more than this: about its dates, or about the latest work.
 _WHAT_HAPPENED = ("What did I do?", "What did we work on?", "What happened?")
+_LEFT_OFF = (
+    *("Where did we leave off?", "Where were we?", "What were we working on last time?"),
+    *("What did we do in the last session?", "What have we been working on recently in this project?"),
+    "Summarise our previous conversation",
+)
 _SAME_QUESTION = 0.95
+_RECAP_TERMS = 10
 _REHEARSED = "Which port did we choose for the server last week?"
 
 
@@ -50,9 +62,19 @@ class Searcher:
 
     def search(self, query: str, count_recalls: bool, **arguments: Any) -> SearchResult:
         query = without_private(query)  # An embedder or a reranker may be hosted.
-        options = SearchOptions.of(self._settings, query, **arguments)
+        found = self._found(options := SearchOptions.of(self._settings, query, **arguments))
+        if count_recalls:
+            self._store.recalls.count(query, found.results, options.today)
+        return found
+
+    def unasked(self, prompt: str, project: str | None, limit: int, min_score: float | None) -> SearchResult:
+        """What may be injected before a prompt."""
+        options = SearchOptions((without_private(prompt),), self._settings.local().date(), limit, None, min_score)
+        return self._found(replace(options, project=project, other_projects=False, is_unasked=True))
+
+    def _found(self, options: SearchOptions) -> SearchResult:
         try:
-            found = self._current_result(options)
+            return self._current_result(options)
         except IndexUnwritableError as cause:
             # Nothing is kept, so the next search uses the real index as soon as it can.
             try:
@@ -60,10 +82,7 @@ class Searcher:
                     found = copy.indexer.recovering(lambda: Searcher(copy)._current_result(options))
             except (OSError, StorageError):
                 raise cause from None
-            found = replace(found, degraded=[f"searched a temporary index: {cause}", *found.degraded])
-        if count_recalls:
-            self._store.recalls.count(query, found.results, options.today)
-        return found
+            return replace(found, degraded=[f"searched a temporary index: {cause}", *found.degraded])
 
     def warm_up(self) -> None:
         """Does what a first search would have to, since a hook cannot wait for that. It needs no model."""
@@ -86,7 +105,7 @@ class Searcher:
         with self._indexer.priority.searching():
             queries = self.queries(options, degraded)
             query = queries[0].query
-            if options.rerank and not query.is_only_a_date:
+            if options.rerank and not query.is_recap:
                 try:
                     logits = self._judge(options, queries)
                 except ModelError as error:
@@ -112,6 +131,8 @@ class Searcher:
         with self._ranking, self._reader.reading() as now:
             allowed = options.filters.allowed(now.table)
             allowed[now.states.retired] = False
+            if options.tool_traffic:
+                allowed &= np.isin(now.table.role, (Role.CALL, Role.RESULT))
             if options.projects:
                 allowed &= is_of_named(self._store, now, options.projects)
             elsewhere = is_of_another(self._store, now.table, options.project) if options.project else None
@@ -124,9 +145,10 @@ class Searcher:
                 Evidence(
                     query=one.query,
                     table=now.table,
-                    keywords=now.keywords(one.query.terms, forgiving=True, also=old_terms),
+                    postings=now.postings(one.query.terms, forgiving=True, also=old_terms),
                     meanings=None if one.vector is None else self._meanings(now, one.vector),
-                    allowed=allowed,
+                    allowed=allowed & ~now.table.in_journal,
+                    allowed_turns=allowed & now.table.in_journal,
                     corrections=corrections,
                     entries=now.entries,
                     history=now.history,
@@ -141,9 +163,9 @@ class Searcher:
     def _embedded(self, query: Query) -> EmbeddedQuery:
         embedding = self._indexer.embedding
         vector = embedding.query(query.text)
-        if query.has_foreign_date and not query.is_only_a_date:
-            nearness = embedding.scale.measure(np.vecdot(embedding.passing(_WHAT_HAPPENED), vector)).max()
-            query = replace(query, is_only_a_date=bool(nearness >= _SAME_QUESTION))
+        if not (query.is_recap or query.identifiers or len(query.subject) > _RECAP_TERMS):
+            usual = embedding.constant(_WHAT_HAPPENED if query.spans else _LEFT_OFF)
+            query = replace(query, is_recap=bool(embedding.scale.measure(usual @ vector).max() >= _SAME_QUESTION))
         return EmbeddedQuery(query, vector)
 
     def _judge(self, options: SearchOptions, queries: Sequence[EmbeddedQuery]) -> dict[int, float]:
@@ -158,24 +180,36 @@ class Searcher:
     ) -> tuple[list[Hit], bool]:
         """The hits, and whether the best of them may well not answer."""
         with self.evidence(options, queries) as (now, evidence):
-            if evidence[0].query.is_only_a_date:
-                options = options.for_digest()
-                listed = (one for one in digest(evidence[0], options) if one.score >= (options.min_score or 0))
-                return select(now, evidence[0], listed, options), False
-            ranking, cut_off = rank(evidence, self.weights), self.weights["cut_off"]
-            if not ranking.signals:
-                return [], False
-            topic = max(topic_odds(ranking.as_worded(one), self.weights) for one in evidence)
-            if logits is not None:
-                ranking = ranking.adding(rerank_signal(ranking, logits))
-            order, chances = ranking.best(options.passages)
-            scores = scores_of(ranking, chances, topic, self.weights)
-            if options.min_score is None:
-                is_kept = worth_showing(ranking, order, scores, self.weights) & (topic >= cut_off["topic"])
-            else:
-                is_kept = scores >= options.min_score
-            choices = ranked_choices(ranking, order[is_kept].tolist(), scores[is_kept], options)
-            return select(now, evidence[0], choices, options), float(scores[:3].sum()) < cut_off["sure"]
+            own, exchanges = evidence[0], now.exchanges
+            if own.query.is_recap and not options.tool_traffic:
+                listed = recap(own, exchanges, wider := options.for_recap())
+                hits = select(now, own, (one for one in listed if one.score >= (options.min_score or 0)), wider)
+                if hits or own.query.spans:
+                    return hits, False
+            said = []
+            if own.allowed_turns.any():
+                units = exchanges if options.passages and not options.tool_traffic else exchanges.row_by_row()
+                said = exchange_choices(rank_exchanges(evidence, units, self.weights), options, self.weights)
+            choices = merged(own, self._notes(evidence, options, logits), said)
+            leading = list(islice(choices, 3))
+            is_unsure = sum(one.score for one in leading) < self.weights["cut_off"]["sure"]
+            return select(now, own, chain(leading, choices), options), is_unsure
+
+    def _notes(
+        self, evidence: list[Evidence], options: SearchOptions, logits: dict[int, float] | None
+    ) -> Iterator[Choice]:
+        if not (ranking := rank(evidence, self.weights)).signals:
+            return iter(())
+        topic = max(topic_odds(ranking.as_worded(one), self.weights) for one in evidence)
+        if logits is not None:
+            ranking = ranking.adding(rerank_signal(ranking, logits))
+        order, chances = ranking.best(options.passages)
+        scores = scores_of(ranking, chances, topic, self.weights)
+        if options.min_score is None:
+            is_kept = worth_showing(ranking, order, scores, self.weights) & (topic >= self.weights["cut_off"]["topic"])
+        else:
+            is_kept = scores >= options.min_score
+        return ranked_choices(ranking, order[is_kept].tolist(), scores[is_kept], options)
 
     def _meanings(self, now: Reading, vector: Vectors) -> Meanings | None:
         scale = self._indexer.embedding.scale

@@ -1,17 +1,17 @@
 """From a ranking to the hits of a reply: passages that do not overlap, with repeats collapsed, within the budget."""
 
 import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from memsvc.api.results import SOURCES, Hit
-from memsvc.core.search.candidates import Candidates, Evidence, entries_within
+from memsvc.core.search.candidates import Evidence
+from memsvc.core.search.choice import Choice
 from memsvc.core.search.corrections import Remark, remark_on_origin, remark_on_repeat
-from memsvc.core.search.hits import Passage, cut_to_fit, hit_of, with_short_turns
+from memsvc.core.search.hits import Passage, cut_to_fit, cut_turns, hit_of, worth_of
 from memsvc.core.search.query import SearchOptions
 from memsvc.core.search.ranking import Ranking
 from memsvc.core.search.repeats import comparable_text, have_one_subject, says_little_besides
@@ -20,28 +20,17 @@ from memsvc.store.index.passages import PASSAGE_TOKENS
 from memsvc.store.index.protocol import Floats
 from memsvc.store.index.reader import Reading
 from memsvc.store.workspace.entries import Entry
+from memsvc.store.workspace.journal_entries import speaker_of
 from memsvc.store.workspace.layout import is_journal
 from memsvc.store.workspace.provenance import is_owners
-from memsvc.text.budget import count_tokens
+from memsvc.text.budget import count_tokens, excerpt
 
 ROUTINE = math.log(3.5)  # Lines that differ only in their numbers are routine from the fourth section on.
 _TURN_SHARE = 0.4  # A turn comes with the one beside it if its chance is this share of that one's.
 _LEAST_TOKENS = 40  # Less of a hit would say too little to be worth its citation.
-
-_OPENING_TOKENS = 30  # Where the notes do not all fit, each passage gets at least this much of its start.
-_OF_OTHER_DAYS = 0.5  # the score of an entry that only speaks of the day
-
-
-@dataclass(frozen=True)
-class Choice:
-    """The entries of one hit, before their text is read."""
-
-    positions: Sequence[int]
-    best: int
-    score: float
-    piece: int = 0  # of the best entry: the one nearest to the query in meaning
-    parts: dict[str, float] | None = None
-    most_tokens: int | None = None
+_EXCHANGE_TOKENS = 360
+_EXCHANGE_SHARE = 0.6  # of the room that is left, so that the next one gets some
+_FOLLOWING_TOKENS = 24
 
 
 def ranked_choices(ranking: Ranking, order: list[int], scores: Floats, options: SearchOptions) -> Iterator[Choice]:
@@ -49,6 +38,7 @@ def ranked_choices(ranking: Ranking, order: list[int], scores: Floats, options: 
     candidates = ranking.candidates
     positions, stops = candidates.positions, np.append(candidates.starts[1:], len(candidates.positions))
     taken: set[int] = set()
+    terms = dict(zip(candidates.evidence.postings, candidates.evidence.keywords.shares.tolist(), strict=True))
     for index, score in zip(order, scores.tolist(), strict=True):
         if index in taken:
             continue
@@ -58,21 +48,11 @@ def ranked_choices(ranking: Ranking, order: list[int], scores: Floats, options: 
             if candidates.evidence.table.is_turn(positions[index]):
                 first, stop = _with_turns_around(ranking, index, taken)
         rows = list(range(first, stop))
-        if options.passages:
-            rows = _with_partners(candidates, rows, index, taken)
         taken.update(rows)
         parts = {name: round(float(part[index]), 4) + 0.0 for name, part in ranking.parts.items() if options.explain}
         piece = int(candidates.closeness.piece[index]) if candidates.closeness else 0
-        yield Choice(positions[rows].tolist(), int(positions[index]), score, piece, parts or None)
-
-
-def _with_partners(candidates: Candidates, rows: list[int], best: int, taken: set[int]) -> list[int]:
-    """A request comes with its last reply, and that with its request."""
-    table, positions = candidates.evidence.table, candidates.positions
-    if not table.partner[positions[best]]:
-        return rows
-    partners = positions[rows] + table.partner[positions[rows]]
-    return sorted({*rows, *np.flatnonzero(np.isin(positions, partners)).tolist()} - taken)
+        coverage = float(candidates.coverage[index])
+        yield Choice(positions[rows].tolist(), int(positions[index]), score, terms, coverage, piece, parts or None)
 
 
 def _with_turns_around(ranking: Ranking, index: int, taken: set[int]) -> tuple[int, int]:
@@ -84,9 +64,7 @@ def _with_turns_around(ranking: Ranking, index: int, taken: set[int]) -> tuple[i
             place = positions[other]
             is_same_talk = place - own == other - index and table.section[place] == table.section[own]
             is_as_trusted = len(set(table.source[[place, own]] >= SOURCES.index("tool"))) == 1
-            matters = (
-                table.is_turn(place) and not table.is_aside[place] and chances[other] >= _TURN_SHARE * chances[index]
-            )
+            matters = table.is_turn(place) and chances[other] >= _TURN_SHARE * chances[index]
             if not (is_same_talk and is_as_trusted and matters) or tokens + table.tokens[place] > PASSAGE_TOKENS:
                 break
             tokens, ends[side] = tokens + table.tokens[place], other
@@ -101,17 +79,22 @@ def select(now: Reading, evidence: Evidence, choices: Iterator[Choice], options:
         if reply.has_lines_like(choice):
             continue
         found = now.located(choice.positions)
-        passage = Passage(found[0].path, [one.entry for one in found], choice.positions.index(choice.best))
+        best = choice.positions.index(choice.best)
+        strays = {one.entry.id: one.path for one in found if one.path != found[best].path}
+        passage = Passage(found[best].path, [one.entry for one in found], best, other_paths=strays)
         if reply.counts_as_repeat(choice, passage):
             continue
         if len(reply.hits) == options.limit:
             break
-        shown = with_short_turns(passage.masked(), evidence.keywords, choice.piece).with_speakers()
-        most = min(room, choice.most_tokens or room)
-        if count_tokens(shown.snippet) > most:
+        shown, most = passage.masked(), min(room, choice.most_tokens or room)
+        if is_journal(passage.path) and not choice.most_tokens:
+            is_shared = reply.hits and room > _EXCHANGE_TOKENS / 2
+            most = min(_EXCHANGE_TOKENS, room * _EXCHANGE_SHARE if is_shared else room)
+        if count_tokens(shown.with_speakers().snippet) > most:
             if reply.hits and room < min(_LEAST_TOKENS, choice.most_tokens or room + 1):
                 break
-            shown = cut_to_fit(shown, int(most), evidence.keywords, choice.piece)
+            shown = (cut_turns if is_journal(passage.path) else cut_to_fit)(shown, int(most), choice)
+        shown = shown.with_speakers()
         room -= count_tokens(shown.snippet)
         reply.add(choice, passage, shown)
     return reply.hits
@@ -162,7 +145,19 @@ class _Reply:
                 remarks[entry.id] = remark
         origin = next(iter(history.origins(shown.entries[shown.best].id)), None)
         hit = hit_of(replace(shown, entries=self._now.with_own_ids(shown.path, shown.entries)), choice.score, remarks)
-        self.hits.append(replace(hit, repeats=self._count(choice) - 1, origin=origin, explain=choice.parts))
+        conversation = hit.conversation or history.written.get(passage.entries[passage.best].id, {}).get("session")
+        hit = replace(hit, origin=origin, conversation=conversation, followed_by=self._following(choice))
+        self.hits.append(replace(hit, repeats=self._count(choice) - 1, explain=choice.parts))
+
+    def _following(self, choice: Choice) -> str | None:
+        """Whether the next exchange undoes this one is for the reader to judge."""
+        slots = self._now.table.slot
+        unseen = [position for position in choice.following if slots[position] not in self._slots]
+        said = []
+        for turn in self._now.entries(unseen[: (3, 1, 0)[min(len(self.hits), 2)]]):
+            text = excerpt(" ".join(turn.snippet.split()), _FOLLOWING_TOKENS, partial(worth_of, choice.terms))
+            said.append(f"{speaker_of(turn)}: {text}")
+        return " … ".join(said) or None
 
     def _remark(self, entry: Entry) -> Remark | None:
         history = self._now.history
@@ -184,7 +179,9 @@ class _Reply:
         return None if is_owners(path) else self._turns.get(next(iter(self._now.history.origins(entry.id)), ""))
 
     def _is_routine(self, choice: Choice) -> bool:
-        return self._collapses_routine and self._now.table.recurrences[choice.positions].min() > ROUTINE
+        table = self._now.table
+        is_note = not table.in_journal[choice.best]
+        return self._collapses_routine and is_note and table.recurrences[choice.positions].min() > ROUTINE
 
     def _count(self, choice: Choice) -> int:
         table = self._now.table
@@ -195,50 +192,4 @@ class _Reply:
 
     @cached_property
     def _allowed_copies(self) -> Positions:
-        return np.bincount(self._now.table.slot[self._evidence.allowed])
-
-
-def digest(evidence: Evidence, options: SearchOptions) -> Iterator[Choice]:
-    """The newest day first, each in the order written. Routine lines and conversations come last."""
-    table = evidence.table
-    within, speaking = (found[evidence.allowed[found]] for found in entries_within(table, evidence.query.spans))
-    runs = _runs(evidence, within, options.passages)
-    runs.sort(key=lambda run: -table.day[run.start])
-    is_chat = [bool(table.is_turn(run.start)) for run in runs]
-    is_noise = [table.recurrences[run].min() > ROUTINE or not table.importance[run].any() for run in runs]
-    notes = [run for run, chat, noise in zip(runs, is_chat, is_noise, strict=True) if not (chat or noise)]
-    most = None
-    if options.passages and options.max_tokens:
-        notes = _spread(evidence, notes, min(options.limit, max(options.max_tokens // _OPENING_TOKENS, 1)))
-        most = _even_share([int(table.tokens[run].sum()) + len(run) for run in notes], options.max_tokens)
-    yield from (Choice(run, run.start, 1, most_tokens=most) for run in notes)
-    later = sorted(zip(is_chat, is_noise, range(len(runs)), strict=True))
-    yield from (Choice(runs[number], runs[number].start, 1) for chat, noise, number in later if chat or noise)
-    yield from (Choice(range(place, place + 1), place, _OF_OTHER_DAYS) for place in speaking.tolist())
-
-
-def _runs(evidence: Evidence, positions: Positions, as_passages: bool) -> list[range]:
-    table = evidence.table
-    if not as_passages:
-        return [range(position, position + 1) for position in positions.tolist()]
-    is_start = (np.diff(positions, prepend=-2) != 1) | (np.diff(table.passage[positions], prepend=-1) != 0)
-    return [range(run[0], run[-1] + 1) for run in np.split(positions, np.flatnonzero(is_start)) if len(run)]
-
-
-def _spread(evidence: Evidence, runs: list[range], count: int) -> list[range]:
-    """At most `count` of them, with every day's first before any day's second."""
-    seen: Counter[int] = Counter()
-    turns = []
-    for run in runs:
-        seen[day := int(evidence.table.day[run.start])] += 1
-        turns.append(seen[day])
-    return [runs[number] for number in sorted(sorted(range(len(runs)), key=turns.__getitem__)[:count])]
-
-
-def _even_share(sizes: list[int], room: int) -> int | None:
-    """The largest size that all can be cut to and fit together; None if they fit whole."""
-    for done, size in enumerate(sorted(sizes)):
-        if size * (len(sizes) - done) > room:
-            return room // (len(sizes) - done)
-        room -= size
-    return None
+        return np.bincount(self._now.table.slot[self._evidence.allowed | self._evidence.allowed_turns])

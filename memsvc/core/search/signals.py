@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from memsvc.api.results import SOURCES, TYPES
 from memsvc.core.search.candidates import Candidates, Evidence
 from memsvc.store.index.catalog import Positions
-from memsvc.store.index.protocol import Floats, Ints
+from memsvc.store.index.protocol import Floats
 from memsvc.store.index.traits import term_key
 from memsvc.store.workspace.entries import Entry
 
@@ -77,26 +77,22 @@ def _meaning(candidates: Candidates) -> dict[str, ArrayLike]:
 def _surroundings(candidates: Candidates) -> dict[str, ArrayLike]:
     evidence, positions = candidates.evidence, candidates.positions
     table, match = evidence.table, evidence.match
-    is_main = 1 - table.is_aside[positions]
-    is_turn = table.is_turn(positions) * is_main
 
-    def beside(distance: int | Ints) -> Floats:
+    def beside(distance: int) -> Floats:
         other = np.clip(positions + distance, 0, len(table) - 1)
         is_beside = (table.section[other] == table.section[positions]) & (table.slot[other] != table.slot[positions])
         borrowed: Floats = np.maximum(match[other], 0) * is_beside * (other == positions + distance)
         return borrowed * np.minimum(1, _SHORT_TOKENS / np.maximum(table.tokens[positions], 1))
 
-    # What stands before a last reply is its request, however many tool calls lie between them.
-    back = np.minimum(table.partner[positions], -1)
-    before = beside(back) * is_main
+    before = beside(-1)
     keys = [term_key(term) for term in evidence.query.subject]
     is_named = np.isin(table.speaker_first[positions], keys) | np.isin(table.speaker_last[positions], keys)
     sections = table.section[positions]
     bounds = table.section_starts.take(np.union1d(sections, sections + 1), mode="clip")
     return {
         "neighbours": (before + beside(1)) * (candidates.size > 1),
-        "turns_before": (before + 0.6 * beside(back - 1)) * is_turn,
-        "reply": before * table.asks[np.maximum(positions + back, 0)],
+        "turns_before": (before + 0.6 * beside(-2)) * table.is_turn(positions),
+        "reply": before * table.asks[np.maximum(positions - 1, 0)],
         "section": np.maximum.reduceat(match, bounds)[np.searchsorted(bounds, positions, side="right") - 1],
         "other_speaker": (table.speaker_first[positions] > 0) & ~is_named & is_named.any(),
     }
@@ -139,8 +135,6 @@ def _standing(candidates: Candidates) -> dict[str, ArrayLike]:
     return {
         **({} if elsewhere is None else {"other_project": elsewhere[positions]}),
         "source": (source <= SOURCES.index("user")) / 3 - (source >= SOURCES.index("tool")),
-        "journal": table.in_journal[positions],
-        "aside": table.is_aside[positions],
         "type": table.type[positions] < TYPES.index("task"),
         "importance": (importance > 0) * (importance - 5) / 5,
         "noise": importance == 0,
@@ -150,7 +144,7 @@ def _standing(candidates: Candidates) -> dict[str, ArrayLike]:
 def rival_signals(candidates: Candidates, points: Floats) -> Signals:
     """`points` are those of the other signals."""
     order = np.argsort(-points, kind="stable")[:_COMPARED]
-    return as_signals(_statements(candidates, points, order) | _chatter(candidates, points))
+    return as_signals(_statements(candidates, points, order))
 
 
 def correction_signals(candidates: Candidates, points: Floats) -> Signals:
@@ -184,25 +178,6 @@ def _replacing(evidence: Evidence, position: int, entry: Entry) -> Iterator[int]
             own, theirs = keywords.shares @ np.minimum(np.add(*keywords.counts(slot[[new, position]])), 1)
             if edit.is_quoted_by(entry) or own >= _NEARLY_AS_WELL * theirs > 0:
                 yield new
-
-
-def note_signal(candidates: Candidates, points: Floats) -> Signals:
-    """A note gains whatever the turn that it was made from leads it by, if it matches nearly as well."""
-    evidence, order = candidates.evidence, np.argsort(-points, kind="stable")[:_CHECKED]
-    positions, lead = candidates.positions[order], np.zeros(len(points), np.float32)
-    if evidence.table.in_journal[positions].any():
-        rows = {entry.id: row for row, entry in enumerate(evidence.entries(positions))}
-        for key, row in rows.items():
-            for turn in [rows[origin] for origin in evidence.history.origins(key)[:1] if origin in rows]:
-                if evidence.match[positions[row]] >= _NEARLY_AS_WELL * evidence.match[positions[turn]]:
-                    lead[order[row]] = max(points[order[turn]] - points[order[row]] + 1, 0)
-    return {"noted": lead}
-
-
-def _chatter(candidates: Candidates, points: Floats) -> dict[str, ArrayLike]:
-    in_journal = candidates.evidence.table.in_journal[candidates.positions]
-    turns = points[in_journal]
-    return {"chatter": in_journal * (np.logaddexp.reduce(turns) - turns.max() if len(turns) else 0)}
 
 
 def _statements(candidates: Candidates, points: Floats, order: Positions) -> dict[str, ArrayLike]:

@@ -25,6 +25,7 @@ class Table:
     """One value for each entry, unless noted."""
 
     paths: list[str]  # for each file
+    note_files: int
     file_entries: Positions  # for each file
     file_size: Floats  # for each file: its entries, against the average
     file: Ints
@@ -47,8 +48,8 @@ class Table:
     corrects: Ints  # whether it opens like a correction of the entry before
     has_figure: Ints
     has_steps: Ints  # whether it is a numbered step, or holds code
-    partner: Ints  # in the journal, how far on a request's last reply stands, or how far back that reply's request
-    is_aside: Ints  # whether it is narration between tool calls, or a tool's output
+    role: Ints  # a `Role`
+    session: Ints  # the key of a turn's conversation
     script: Ints
     project: Ints  # the key of its project's name, or 0
     speaker_first: Ints  # keys of the first and last term of its speaker's name, or 0
@@ -63,7 +64,8 @@ class Table:
     in_beliefs: NDArray[np.bool_]
     slot: Positions
     slot_of_text: Ints  # for each text id; -1 where it is gone
-    slot_length: Floats  # for each slot: its words, against the average
+    slot_in_notes: NDArray[np.bool_]  # for each slot. No turn has the text of a note
+    slot_length: Floats  # for each slot: its words, against the average of the notes or of the journal
     slot_entries: Positions  # for each slot: how many entries have its text
     slot_file: Ints  # for each slot: the last file that holds it
 
@@ -80,7 +82,7 @@ class Table:
         return range(*np.searchsorted(self.file, np.array([number, number + 1], np.int32)).tolist())
 
     def is_turn(self, positions: Positions | int) -> NDArray[np.bool_]:
-        is_turn: NDArray[np.bool_] = (self.speaker_first[positions] > 0) | self.in_journal[positions]
+        is_turn: NDArray[np.bool_] = self.speaker_first[positions] > 0
         return is_turn
 
     def position(self, path: str, line: int) -> int:
@@ -107,13 +109,17 @@ def build_table(paths: list[str], entries: list[int], numbers: Ints) -> Table:
     np.maximum.at(slot_file, slot, file)
     column["section"] = np.cumsum(opens_section, dtype=np.int32) - 1
     opens_passage = column.pop("opens_passage") > 0
-    in_journal = np.repeat(np.array([is_journal(path) for path in paths], bool), sizes)
+    is_note = np.array([not is_journal(path) for path in paths], bool)
+    in_journal = np.repeat(~is_note, sizes)
+    slot_in_notes = np.ones(len(slot_length), bool)
+    slot_in_notes[slot[in_journal]] = False
     day_starts = np.flatnonzero(np.diff(column["day"], prepend=-1))
     days, day_rank = np.unique(column["day"][day_starts], return_inverse=True)
     return Table(
         paths=paths,
+        note_files=int(is_note.sum()),
         file_entries=sizes,
-        file_size=_against_average(sizes),
+        file_size=_against_average(sizes, is_note),
         file=file,
         in_journal=in_journal,
         stated=column["day"],
@@ -128,7 +134,8 @@ def build_table(paths: list[str], entries: list[int], numbers: Ints) -> Table:
         in_beliefs=np.repeat(np.array([path in BELIEF_FILES for path in paths], bool), sizes),
         slot=slot,
         slot_of_text=slot_of_text,
-        slot_length=_against_average(slot_length),
+        slot_in_notes=slot_in_notes,
+        slot_length=_against_average(slot_length, slot_in_notes),
         slot_entries=np.bincount(slot),
         slot_file=slot_file,
         **column,
@@ -146,8 +153,11 @@ def _recurrences(pattern: Ints, section: Positions) -> Floats:
     return recurrences
 
 
-def _against_average(sizes: NDArray[np.integer]) -> Floats:
-    return (sizes * (len(sizes) / max(int(sizes.sum()), 1))).astype(np.float32)
+def _against_average(sizes: NDArray[np.integer], kinds: NDArray[np.bool_]) -> Floats:
+    """The average of its own kind."""
+    kind = kinds.astype(np.intp)
+    averages = np.maximum(np.bincount(kind, sizes), 1) / np.maximum(np.bincount(kind), 1)
+    return (sizes / averages[kind]).astype(np.float32)
 
 
 class Catalog:

@@ -16,6 +16,7 @@ from memsvc.store.index.priority import SearchPriority
 from memsvc.store.index.protocol import Index, Text
 from memsvc.store.index.sync import Progress
 from memsvc.store.workspace.entries import ENTRY_TOKENS
+from memsvc.store.workspace.journal_entries import ASKED, REPLIED, WORKED
 from memsvc.text.budget import count_tokens, cut_to_tokens, sentences, split_to_fit
 from memsvc.text.secrets import mask_secrets
 
@@ -31,6 +32,8 @@ _CONTEXT_TOKENS = 48
 _FRAGMENT_TOKENS = 5
 _MOST_SENTENCES = 200
 _MOST_LINES = 4
+_TURN_TOKENS = 96
+_TURN_PIECES = {ASKED: 4, REPLIED: 1, WORKED: 0}
 
 
 class Embedding:
@@ -39,6 +42,7 @@ class Embedding:
         self._index = index
         self._priority = priority
         self._probe: Vectors | None = None
+        self._constants: dict[tuple[str, ...], Vectors] = {}
         self._filling = threading.Lock()
         self._overdue: Future[Any] | None = None
         self._stopped = False
@@ -62,6 +66,7 @@ class Embedding:
         """Load the model, or check one that failed, and leave the index alone. Returns its probe."""
         if self._probe is None or self.problem:
             vectors = self._run(lambda: self.embedder.embed_documents(SENTENCES), len(SENTENCES))
+            self._constants = {}
             self.scale, self._probe = CosineScale.of(vectors), vectors[1]
             return vectors[1:2].ravel()
         return self._probe
@@ -111,6 +116,12 @@ class Embedding:
         """The vectors of texts that are not stored, or ModelError within a few seconds."""
         return self._within(_STALL_SECONDS, lambda: self._run(lambda: self.embedder.embed_documents(texts), len(texts)))
 
+    def constant(self, texts: tuple[str, ...]) -> Vectors:
+        """As `passing`, for the few that memsvc itself compares with."""
+        if texts not in self._constants:
+            self._constants[texts] = self.passing(texts)
+        return self._constants[texts]
+
     def _within(self, seconds: float, call: Callable[[], _T]) -> _T:
         answer: Future[_T] = Future()
 
@@ -133,7 +144,8 @@ class Embedding:
         if not texts:
             return 0
         split = [pieces(text) for text in texts]
-        vectors = self._embed([piece for parts in split for piece in parts])
+        parts = [piece for parts in split for piece in parts]
+        vectors = self._embed(parts) if parts else np.zeros((0, 1), np.float32)
         if self._stopped:  # A write would open the closed index again.
             return 0
         groups = np.split(vectors, list(accumulate(len(parts) for parts in split))[:-1])
@@ -167,6 +179,9 @@ class Embedding:
 
 def pieces(text: Text) -> list[str]:
     """A line too long for one entry gets a vector for each sentence, since its start would drown out the rest."""
+    if text.context in _TURN_PIECES:  # A reply says at its start what it is about, and work is found by keyword.
+        most = _TURN_PIECES[text.context]
+        return split_to_fit(text.body[: 8 * _TURN_TOKENS * most], _TURN_TOKENS)[:most]
     # Masked before it is cut, since a cut could part a secret from the word that gives it away.
     context, body = mask_secrets(text.context), mask_secrets(text.body)
     context = cut_to_tokens(context[::-1], _CONTEXT_TOKENS)[::-1]  # The nearest headings say most.

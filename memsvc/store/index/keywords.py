@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memsvc.store.index.catalog import Positions, Table
 from memsvc.store.index.protocol import Floats
@@ -35,6 +36,10 @@ class Postings:
     def __bool__(self) -> bool:
         return bool(len(self.in_body) or len(self.in_heading))
 
+    def among(self, is_wanted: NDArray[np.bool_]) -> "Postings":
+        kept = is_wanted[self.in_body]
+        return replace(self, in_body=self.in_body[kept], counts=self.counts[kept])
+
     def including(self, slots: list[int]) -> "Postings":
         in_body = np.union1d(self.in_body, slots)
         counts = _looked_up(self.in_body, self.counts, in_body)
@@ -59,36 +64,43 @@ class Keywords:
         return body, heading
 
 
-def _saturated(counts: Floats, lengths: Floats) -> Floats:
+def saturated(counts: Floats, lengths: Floats) -> Floats:
     """BM25's worth of a term's count in a text, whose length is given against the average."""
     worth: Floats = (K1 + 1) * counts / (counts + K1 * (1 - B + B * lengths))
     return worth
 
 
 def match_keywords(postings: Mapping[str, Postings], table: Table) -> Keywords:
-    texts, files = len(table.slot_length), len(table.paths)
-    of_slot, of_file = np.zeros(texts, np.float32), np.zeros(files, np.float32)
+    """In the notes alone, whose words would seem common or rare by what some tool has printed."""
+    postings = {term: found.among(table.slot_in_notes) for term, found in postings.items()}
+    texts, files = int(np.count_nonzero(table.slot_in_notes)), len(table.paths)
+    of_slot, of_file = np.zeros(len(table.slot_length), np.float32), np.zeros(files, np.float32)
     rarities = np.zeros(len(postings), np.float32)
     file_damping = K1 * (1 - B + B * np.maximum(table.file_size, 1))
-    full_text = full_file = 1e-9
-    for row, (term, found) in enumerate(postings.items()):
+    file_rarities = np.zeros(len(postings), np.float32)
+    for row, found in enumerate(postings.values()):
         in_file = np.bincount(table.slot_file[found.in_body], np.minimum(found.counts, 1), files)
         in_file = in_file + np.bincount(table.slot_file[found.in_heading], found.heading_counts, files)
         holders = min(len(found.in_body) + math.ceil(len(found.in_heading) / _ENTRIES_PER_HEADING), texts)
-        rarities[row], file_rarity = _rarity(holders, texts), _rarity(int(np.count_nonzero(in_file)), files)
-        of_slot[found.in_body] += rarities[row] * _saturated(found.counts, table.slot_length[found.in_body])
+        rarities[row], file_rarities[row] = (
+            rarity(holders, texts),
+            rarity(int(np.count_nonzero(in_file)), table.note_files),
+        )
+        of_slot[found.in_body] += rarities[row] * saturated(found.counts, table.slot_length[found.in_body])
         is_repeated = _looked_up(found.in_body, found.counts, found.in_heading) > 0
         of_slot[found.in_heading] += rarities[row] * found.heading_counts * np.where(is_repeated, 0.3, 0.8)
-        of_file += file_rarity * in_file / (in_file + file_damping)
-        share = 1 if found else _ABSENT_BIGRAM if is_unspaced(term) else _ABSENT_WORD
-        full_text += share * rarities[row]
-        full_file += share * file_rarity * 3 / (3 + K1)
-    expected = _USUAL_TERMS / max(len(postings), _USUAL_TERMS)
-    text_scale, file_scale = np.float32(full_text * expected**0.5), np.float32(full_file * expected**0.8)
+        of_file += file_rarities[row] * in_file / (in_file + file_damping)
+    text_scale, file_scale = usual_total(postings, rarities), usual_total(postings, file_rarities * 3 / (3 + K1), 0.8)
     return Keywords(postings, rarities / text_scale, of_slot / text_scale, of_file / file_scale)
 
 
-def _rarity(holders: int, among: int) -> float:
+def usual_total(postings: Mapping[str, Postings], rarities: Floats, easing: float = 0.5) -> np.float32:
+    """What a good match holds of a query with terms of these rarities."""
+    shares = [1 if found else _ABSENT_BIGRAM if is_unspaced(term) else _ABSENT_WORD for term, found in postings.items()]
+    return np.float32((np.dot(shares, rarities) + 1e-9) * (_USUAL_TERMS / max(len(postings), _USUAL_TERMS)) ** easing)
+
+
+def rarity(holders: int, among: int) -> float:
     """Lucene's inverse document frequency, which stays positive in a workspace of one or two notes."""
     return math.log(1 + (among - holders + 0.5) / (holders + 0.5))
 

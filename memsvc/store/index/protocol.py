@@ -23,7 +23,7 @@ TERM_BITS = tuple(f"term_bits_{number}" for number in range(8))
 COLUMNS = (
     *("start_line", "text_id", "length", "tokens", "section", "day", "type", "source", "importance"),
     *("mention_first", "mention_last", "echo", "asks", "corrects", "script", "speaker_first", "speaker_last"),
-    *("opens_passage", "pattern", "has_figure", "has_steps", "partner", "is_aside", "project"),
+    *("opens_passage", "pattern", "has_figure", "has_steps", "role", "session", "project"),
     *TERM_BITS,
 )
 

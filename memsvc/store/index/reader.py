@@ -1,22 +1,24 @@
 """One consistent look at the index with the ledger applied, and plain look-ups for the code that writes memory."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from memsvc.api.results import SOURCES, Source
 from memsvc.errors import InputError, NotFoundError
 from memsvc.store.index.catalog import Catalog, Positions, Table
-from memsvc.store.index.keywords import Keywords, Postings, match_keywords, near_terms
+from memsvc.store.index.exchanges import Exchanges, find_exchanges
+from memsvc.store.index.keywords import Postings, match_keywords, near_terms
 from memsvc.store.index.protocol import Floats, Index, IndexView, Version
 from memsvc.store.index.rows import HEADING_MARK
 from memsvc.store.workspace.edits import EditTrace
 from memsvc.store.workspace.entries import Entry, fingerprint, id_in_file, plain_id
+from memsvc.store.workspace.journal_entries import Role
 from memsvc.store.workspace.layout import BELIEF_FILES
 from memsvc.store.workspace.ledger import History, Ledger
 from memsvc.store.workspace.line_diff import Line
@@ -39,8 +41,6 @@ class EntryStates:
 
 def _entry_states(view: IndexView, table: Table, history: History, lines: list[Line], edits: list[Edit]) -> EntryStates:
     added = {line.id: date.fromtimestamp(line.added) for line in lines if line.added and not line.removed}
-    if not (history.records or added):
-        return EntryStates(table)
     promotions = [str(record.get("entry")) for record in history.promotions()]
     corrections = {str(record.get("by")) for record in history.successors.values()}
     beliefs = [table.place(position) for path in BELIEF_FILES for position in table.in_file(path)]
@@ -67,7 +67,8 @@ def _entry_states(view: IndexView, table: Table, history: History, lines: list[L
     places = view.places_of(list(history.all_retired((intact - edited) | reworded)))
     doubtful = [place for place in places if history.retired_in or not place[0].startswith("memory/")]
     shown = {at for at, one in zip(doubtful, view.entries(doubtful), strict=True) if not history.hides(at[0], one.id)}
-    positions = sorted(table.position(*place) for place in places if place not in shown)
+    gaps = np.flatnonzero(table.role == Role.GAP).tolist()
+    positions = sorted([*gaps, *(table.position(*place) for place in places if place not in shown)])
     return EntryStates(replace(table, source=source, stated=stated), np.array(positions, np.intp), frozenset(positions))
 
 
@@ -85,16 +86,21 @@ class Reading:
     states: EntryStates
     history: History
     catalog: Catalog
+    find_exchanges: Callable[[], Exchanges]
     _located: dict[int, Located] = field(default_factory=dict)
 
     @property
     def table(self) -> Table:
         return self.states.table
 
-    def keywords(
+    @property
+    def exchanges(self) -> Exchanges:
+        return self.find_exchanges()
+
+    def postings(
         self, terms: Iterable[str], *, forgiving: bool = False, also: Sequence[tuple[int, frozenset[str]]] = ()
-    ) -> Keywords:
-        """With `forgiving`, a term that no note holds matches the terms that it may be a part or a misspelling of.
+    ) -> dict[str, Postings]:
+        """With `forgiving`, a term that no text holds matches the terms that it may be a part or a misspelling of.
 
         `also` gives further terms that the texts in some slots are to be found by.
         """
@@ -106,7 +112,7 @@ class Reading:
         for term in absent:
             if near := near_terms(term, partial(self.catalog.terms_starting, self.view)):
                 postings[term] = self._postings(near, _NEAR_COUNT)
-        return match_keywords(postings, self.table)
+        return postings
 
     def _postings(self, terms: list[str], worth: float) -> Postings:
         def holders(mark: str) -> tuple[Positions, Floats]:
@@ -157,6 +163,10 @@ class Reader:
         self._trace = trace
         self._catalog = Catalog()
         self._states = EntryStates(self._catalog.table)
+        self._exchanges: tuple[Table | None, Callable[[], Exchanges]] = (
+            None,
+            partial(find_exchanges, self._catalog.table),
+        )
         self._states_for: tuple[object, ...] = ()
 
     @contextmanager
@@ -169,7 +179,9 @@ class Reader:
             if state != self._states_for:
                 self._states = _entry_states(view, self._catalog.table, history, lines, edits)
                 self._states_for = state
-            yield Reading(view, version, self._states, history, self._catalog)
+            if self._exchanges[0] is not (table := self._catalog.table):
+                self._exchanges = table, cache(partial(find_exchanges, table))
+            yield Reading(view, version, self._states, history, self._catalog, self._exchanges[1])
 
     def with_ids(self, ids: Iterable[str]) -> list[Located]:
         with self.reading() as now:
@@ -192,8 +204,8 @@ class Reader:
     def alike(self, text: str, count: int = 30) -> list[Located]:
         """The current notes that share most words with `text`, every copy of each. It needs no model."""
         with self.reading() as now:
-            scores = now.keywords(query_terms(text)[:64]).of_slot
-            of_entry = scores[now.table.slot] * ~now.table.in_journal
+            scores = match_keywords(now.postings(query_terms(text)[:64]), now.table).of_slot
+            of_entry = scores[now.table.slot]
             of_entry[now.states.retired] = 0
             matching = np.flatnonzero(of_entry)
             slots = np.unique(now.table.slot[matching])

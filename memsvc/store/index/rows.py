@@ -11,6 +11,7 @@ from memsvc.api.results import SOURCES, TYPES
 from memsvc.models.embedder import Vectors
 from memsvc.store.index.protocol import FileRecord
 from memsvc.store.workspace.entries import Entry
+from memsvc.store.workspace.journal_entries import WORKED
 from memsvc.text.terms import index_terms
 
 # Timeless entries are beliefs, which are embedded before any dated one.
@@ -31,7 +32,10 @@ def terms_of(context: str, body: str) -> tuple[list[str], int]:
     return [*terms, *(HEADING_MARK + term for term in dict.fromkeys(index_terms(context)[0]))], length
 
 
-def urgency_of(entry: Entry) -> int:
+def urgency_of(entry: Entry) -> int | None:
+    """None for a text that is not embedded."""
+    if entry.context == WORKED:
+        return None
     return entry.day.toordinal() if entry.day else MOST_URGENT
 
 
@@ -39,14 +43,14 @@ def entry_row(entry: Entry, text_id: int) -> tuple[Any, ...]:
     return (
         *(entry.start_line, entry.end_line, entry.id, text_id, entry.section),
         *(entry.day.toordinal() if entry.day else 0, TYPES.index(entry.type), SOURCES.index(entry.source)),
-        *(entry.importance, entry.heading, entry.snippet, entry.gap, entry.project or ""),
+        *(entry.importance, entry.heading, entry.snippet, entry.gap, entry.project or "", entry.session or ""),
     )
 
 
 def entry_of(*row: Any) -> Entry:
-    identity, start, end, snippet, heading, context, body, day, kind, source, section, importance, gap, project = row
+    identity, start, end, snippet, heading, context, body, day, kind, source, section, importance, gap, *names = row
     when, placed = date.fromordinal(day) if day else None, (identity, start, end, snippet, heading, context, body)
-    return Entry(*placed, when, TYPES[kind], SOURCES[source], section, importance, gap, project or None)
+    return Entry(*placed, when, TYPES[kind], SOURCES[source], section, importance, gap, *(one or None for one in names))
 
 
 def files_by_path(rows: Iterable[Sequence[Any]]) -> dict[str, FileRecord]:

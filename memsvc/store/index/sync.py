@@ -12,9 +12,9 @@ from memsvc.config import Settings
 from memsvc.errors import StorageError
 from memsvc.store.index.priority import SearchPriority
 from memsvc.store.index.protocol import FileRecord, FileUpdate, Index
-from memsvc.store.index.traits import traits_of
+from memsvc.store.index.traits import traits_of, turn_traits
 from memsvc.store.workspace.entries import parse_note
-from memsvc.store.workspace.journal import parse_journal, up_to_last_turn
+from memsvc.store.workspace.journal_entries import parse_journal, up_to_last_turn
 from memsvc.store.workspace.layout import Layout, Listing, is_journal, is_settled, modified_ns
 
 # Raise this when the same file would give other entries.
@@ -176,7 +176,7 @@ class FileSync:
             return FileUpdate(record) if known.stamp != record.stamp else None
         note = parse_journal(path, text) if is_journal(path) else parse_note(path, text, self._settings)
         warnings = (*record.warnings, *note.warnings)[:_WARNINGS_PER_FILE]
-        traits = traits_of(note.entries, self._settings.date_order, is_journal(path))
+        traits = (turn_traits if is_journal(path) else traits_of)(note.entries, self._settings.date_order)
         return FileUpdate(replace(record, warnings=warnings), note.entries, traits)
 
     def _read(self, path: str, stamp: str) -> tuple[FileRecord, str]:

@@ -6,7 +6,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import groupby
 
 import numpy as np
 
@@ -14,9 +14,9 @@ from memsvc.api.results import SOURCES, TYPES
 from memsvc.store.index.passages import passage_starts
 from memsvc.store.index.protocol import COLUMNS, TERM_BITS, Ints
 from memsvc.store.workspace.entries import Entry
+from memsvc.store.workspace.journal_entries import ASKED, role_of
 from memsvc.text.budget import count_tokens
 from memsvc.text.dates import DateOrder
-from memsvc.text.dialogue import main_turns
 from memsvc.text.periods.finding import find_periods
 from memsvc.text.terms import content_terms, query_terms, script_of
 
@@ -38,27 +38,47 @@ def term_key(term: str) -> int:
     return zlib.crc32(term.encode("utf-8", "replace")) >> 1 or 1
 
 
-def traits_of(entries: Sequence[Entry], order: DateOrder | None, is_journal: bool = False) -> Ints:
+def traits_of(entries: Sequence[Entry], order: DateOrder | None) -> Ints:
     """A row of COLUMNS for each entry of a file. The back end fills in `text_id` and `length`."""
     sections = [list(group) for _, group in groupby(entries, lambda entry: entry.section)]
     speakers = [speaker for section in sections for speaker in _speakers(section)]
     own = [_own_traits(entry, order) for entry in entries]
-    starts = passage_starts(entries, [is_journal or bool(speaker) for speaker in speakers])
-    places = [
-        place for section in sections for place in _places_in_exchanges(section if is_journal else [], len(section))
-    ]
+    starts = passage_starts(entries, list(map(bool, speakers)))
     columns: dict[str, Sequence[int]] = {
         "echo": _echoes(entries, [terms for _, terms in own]),
         "speaker_first": [term_key(speaker[0]) if speaker else 0 for speaker in speakers],
         "speaker_last": [term_key(speaker[-1]) if speaker else 0 for speaker in speakers],
         "opens_passage": starts,
-        "partner": [partner for partner, _ in places],
-        "is_aside": [is_aside for _, is_aside in places],
     }
     rows = np.array([row for row, _ in own], np.int32).reshape(-1, len(COLUMNS))
     for name, values in columns.items():
         rows[:, COLUMNS.index(name)] = values
     return rows
+
+
+def turn_traits(turns: Sequence[Entry], order: DateOrder | None) -> Ints:
+    """The same for a file of the journal. Most of it is work, which is ranked by its terms alone."""
+    rows = np.zeros((len(turns), len(COLUMNS)), np.int32)
+    for row, turn in zip(rows, turns, strict=True):
+        traits = _plain_traits(turn) | {"role": role_of(turn), "session": term_key(turn.session or "")}
+        if turn.context == ASKED:
+            traits["mention_first"], traits["mention_last"] = _mentioned_days(turn, order)
+            traits["pattern"] = term_key(_NUMBER.sub("0", turn.body))
+        row[:] = [traits.get(name, name == "opens_passage") for name in COLUMNS]
+    return rows
+
+
+def _plain_traits(entry: Entry) -> dict[str, int]:
+    return {
+        "start_line": entry.start_line,
+        "tokens": count_tokens(entry.snippet),
+        "section": entry.section,
+        "day": entry.day.toordinal() if entry.day else 0,
+        "type": TYPES.index(entry.type),
+        "source": SOURCES.index(entry.source),
+        "importance": entry.importance,
+        "project": term_key(entry.project.casefold()) if entry.project else 0,
+    }
 
 
 # A file that has grown by a line has all its earlier entries again.
@@ -67,14 +87,7 @@ def _own_traits(entry: Entry, order: DateOrder | None) -> tuple[Ints, set[str]]:
     """Those that do not depend on its neighbours, and its terms."""
     terms, subject = content_terms(entry.body), entry.context.rpartition(" > ")[2]
     first, last = _mentioned_days(entry, order)
-    traits = {
-        "start_line": entry.start_line,
-        "tokens": count_tokens(entry.snippet),
-        "section": entry.section,
-        "day": entry.day.toordinal() if entry.day else 0,
-        "type": TYPES.index(entry.type),
-        "source": SOURCES.index(entry.source),
-        "importance": entry.importance,
+    traits = _plain_traits(entry) | {
         "mention_first": first,
         "mention_last": last,
         "asks": _QUESTION.search(entry.body[-_READ_FOR_QUESTIONS:]) is not None,
@@ -82,7 +95,6 @@ def _own_traits(entry: Entry, order: DateOrder | None) -> tuple[Ints, set[str]]:
         "has_figure": _NUMBER.search(entry.body) is not None,
         "has_steps": _STEPS.search(entry.snippet) is not None,
         "script": script_of(entry.body),
-        "project": term_key(entry.project.casefold()) if entry.project else 0,
         "pattern": term_key(_NUMBER.sub("0", f"{subject}\n{entry.body}")),
         **dict(zip(TERM_BITS, _term_bits(terms | _heading_terms(subject)), strict=True)),
     }
@@ -94,19 +106,6 @@ def _speakers(section: list[Entry]) -> list[list[str]]:
     labels = [match[1] if (match := _LABEL.match(entry.body)) and not _is_row(entry) else "" for entry in section]
     turns = Counter(labels)
     return [query_terms(label) if turns[label] >= _TURNS_OF_A_SPEAKER else [] for label in labels]
-
-
-def _places_in_exchanges(turns: list[Entry], count: int) -> list[tuple[int, bool]]:
-    """The `partner` and `is_aside` of each of a section's entries."""
-    roles = [turn.heading.partition(" ")[2] for turn in turns]
-    main = main_turns(roles)
-    places = [(0, role in ("assistant", "tool result")) for role in roles] or [(0, False)] * count
-    for index in main:
-        places[index] = 0, False
-    for request, reply in pairwise(main):
-        if (roles[request], roles[reply]) == ("user", "assistant"):
-            places[request], places[reply] = (reply - request, False), (request - reply, False)
-    return places
 
 
 def _echoes(entries: Sequence[Entry], terms: list[set[str]]) -> list[int]:

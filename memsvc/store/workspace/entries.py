@@ -59,6 +59,7 @@ class Entry:
     importance: int = 5  # OpenClaw's scale of 1 to 10; 0 is machine noise
     gap: str = ""  # the lines between the entry before and this one, each with its line end, unless they are many
     project: str | None = None  # the only one in which it holds
+    session: str | None = None  # a turn's conversation
 
     @property
     def is_code(self) -> bool:

@@ -9,26 +9,18 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count, groupby
 
-from memsvc.api.results import SOURCES
 from memsvc.errors import StorageError
-from memsvc.store.workspace.entries import Entry, Note
 from memsvc.store.workspace.layout import JOURNAL, Layout, is_journal, is_settled
-from memsvc.store.workspace.merges import CONFLICT
 from memsvc.store.workspace.records import (
-    FORMAT,
     Author,
     Record,
-    as_written,
     from_line,
-    is_git_marker,
     read_records,
     to_line,
 )
 from memsvc.store.workspace.writer import Writer
 from memsvc.text.blobs import without_blobs
-from memsvc.text.dates import find_date
 from memsvc.text.encoding import split_lines
-from memsvc.text.forgotten import is_all_forgotten
 
 TURN_KINDS = ("turn", "tool_call", "tool_result")
 # A busy day goes on in YYYY-MM-DD.2.jsonl, since each addition has its whole file indexed again.
@@ -115,7 +107,7 @@ class Journal:
         except (FileNotFoundError, NotADirectoryError, PermissionError):
             return []
         paths = (path for name in names if is_journal(path := f"{JOURNAL}/{name}"))
-        return sorted(paths, key=lambda path: (path[:18], len(path), path))
+        return sorted(paths, key=journal_order)
 
     def turns(self) -> Turns:
         with self._lock:
@@ -212,6 +204,11 @@ class Journal:
         return next(path for path in paths if self._layout.size(path) < _FILE_BYTES)
 
 
+def journal_order(path: str) -> tuple[str, int, str]:
+    """By day, and then by part."""
+    return path[:18], len(path), path
+
+
 def _size(file: _File) -> int:
     return int((file.stamp or "0").partition(":")[0])
 
@@ -220,74 +217,3 @@ def turn_text(record: Record) -> str:
     text, name = without_blobs(str(record.get("text") or "")), record.get("name")
     is_named = text and name and record["kind"] == "turn" and not text.startswith(f"{name}:")
     return (f"{name}: {text}" if is_named else text).encode("utf-8", "replace").decode()
-
-
-def up_to_last_turn(text: str) -> str:
-    """The records that follow it give no entries, so adding one calls for no indexing."""
-    stop = len(text)
-    while stop:
-        start = text.rfind("\n", 0, stop - 1) + 1
-        record = as_written(text[start:stop])
-        if record is None or record["v"] > FORMAT or record["kind"] in TURN_KINDS:
-            break
-        stop = start
-    return text[:stop]
-
-
-def parse_journal(path: str, text: str) -> Note:
-    note = Note()
-    day = find_date(path)
-    session, section = None, 1
-    for number, line in enumerate(split_lines(text), start=1):
-        record = as_written(line)
-        if is_git_marker(line):
-            note.warnings += [f"line {number} {CONFLICT}"] if line.startswith("<") else []
-        elif record is None or record["v"] > FORMAT:
-            why = "was written by a newer memsvc; upgrade" if record else "is not a whole record, and is passed over"
-            note.warnings += [f"line {number} {why}"] if line.strip() else []
-        elif record["kind"] in TURN_KINDS and (said := turn_text(record)).strip():
-            is_forgotten = is_all_forgotten(str(record.get("text")))
-            # The reply to a forgotten request must not pass to the request before it.
-            if record.get("session") != session or (is_forgotten and record.get("role") == "user"):
-                session, section = record.get("session"), number
-            if is_forgotten:
-                continue
-            label = record.get("role") if record["kind"] == "turn" else record["kind"].replace("_", " ")
-            entry = Entry(
-                id=record["id"].encode("ascii", "replace").decode(),
-                start_line=number,
-                end_line=number,
-                snippet=said,
-                heading=f"{record['time'][11:16]} {label}".encode("ascii", "replace").decode(),
-                context="" if record["kind"] == "turn" else str(label),
-                body=said + _in_plain_words(said) if record["kind"] == "tool_call" else said,
-                day=day,
-                type="log",
-                source=next((name for name in SOURCES[1:] if name == record.get("source")), "tool"),
-                section=section,
-                project=project
-                if isinstance(project := record.get("project"), str) and project.isprintable()
-                else None,
-            )
-            note.entries.append(entry)
-    return note
-
-
-# Whole flags and file names, so that `--rm` and `del.py` are not taken for commands.
-_COMMAND_WORD = re.compile(r"[\w.-]+(?![\w./-])")
-_VERBS = {
-    **dict.fromkeys(
-        ("rm", "rmdir", "unlink", "del", "Remove-Item", "-delete", "os.remove", "shutil.rmtree"),
-        "deleted files 删除了一些文件",
-    ),
-    **dict.fromkeys(("mv", "Move-Item"), "moved or renamed files 移动了一些文件"),
-    **dict.fromkeys(("cp", "Copy-Item"), "copied files 复制了一些文件"),
-    **dict.fromkeys(("mkdir", "touch"), "created files 创建了一些文件"),
-    **dict.fromkeys(("kill", "pkill"), "stopped a process 停止了进程"),
-}
-
-
-def _in_plain_words(call: str) -> str:
-    """People ask what was deleted, and the call says `rm`."""
-    words = _COMMAND_WORD.findall(call)
-    return "".join(f" ({verb})" for verb in dict.fromkeys(_VERBS[word] for word in words if word in _VERBS))

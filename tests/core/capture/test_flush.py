@@ -140,8 +140,7 @@ def test_a_request_is_found_with_its_last_reply_and_ahead_of_the_narration(memor
     for query in ("why does the kiln export hang", "missing index"):
         first = memory.search(query).results[0]
         assert [entry.text[:22] for entry in first.entries] == ["user: Why does the kil", "assistant: An index wa"]
-    entries = [entry.id for hit in memory.search("kiln export", min_score=0).results for entry in hit.entries]
-    assert len(entries) == len(set(entries)) >= 4
+    assert len(memory.search("kiln export", min_score=0).results) == 1
 
 
 def test_the_exchange_that_settles_a_question_comes_with_it(real_memory):

@@ -32,7 +32,7 @@ def test_a_tool_does_not_displace_what_the_user_said(workspace, memory):
 def found(memory, monkeypatch, scores, unsure=False):
     """Makes search give the passages with these words, in this order and with these scores."""
     hits = [replace(memory.search(word, limit=1, min_score=0).results[0], score=scores[word]) for word in scores]
-    monkeypatch.setitem(memory._handler_of, "search", lambda *_, **__: SearchResult(hits, [], [], unsure))
+    monkeypatch.setattr(memory._searcher, "_found", lambda *_, **__: SearchResult(hits, [], [], unsure))
 
 
 def test_an_unsure_search_injects_nothing_unless_the_caller_sets_the_bar(workspace, memory, monkeypatch):

@@ -100,7 +100,7 @@ def test_a_week_is_a_digest_of_every_day_within_the_budget_and_before_any_chat(w
     assert sum(count_tokens(hit.snippet) for hit in hits) <= 650
     assert all(hit.heading.startswith("Job") for hit in hits[:14])
     everything = memory.search("what happened last week", now=NOW, limit=200).results
-    assert [(hit.heading, hit.repeats) for hit in everything[-2:]] == [("Heartbeat", 6), ("10:00 user", 0)]
+    assert [(hit.heading, hit.repeats) for hit in everything[-2:]] == [("10:00 user", 0), ("Heartbeat", 6)]
 
 
 CHANGES = [

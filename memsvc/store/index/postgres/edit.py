@@ -18,7 +18,7 @@ from memsvc.store.workspace.entries import Entry
 _TYPES = {
     "files": ["bytea"] * 6 + ["int8", "int4", "bytea"],
     "texts": ["int4", "bytea", "int4", "int4", "bytea", "bytea"],
-    "entries": ["bytea", "bytea", "int4", "int4", "bytea", *["int4"] * 6, *["bytea"] * 4],
+    "entries": ["bytea", "bytea", "int4", "int4", "bytea", *["int4"] * 6, *["bytea"] * 5],
     "postings": ["bytea", "int4", "int4"],
     "vectors": ["int8", "int4", "bytea"],
 }

@@ -18,7 +18,7 @@ from memsvc.models.embedder import Vectors
 Connection = psycopg.Connection[Any]
 
 # An older format is rebuilt from the files. Raise this when the tables or the terms change.
-FORMAT = 4
+FORMAT = 5
 SCHEMA = "memsvc_index"
 TABLES = ("workspaces", "files", "texts", "entries", "postings", "vectors", "spare_vectors")
 _MARK = "memsvc format "
@@ -48,7 +48,7 @@ CREATE TABLE entries (
     start_line integer, end_line integer NOT NULL, id bytea NOT NULL, text_id integer NOT NULL,
     section integer NOT NULL, day integer NOT NULL, type integer NOT NULL, source integer NOT NULL,
     importance integer NOT NULL, heading bytea NOT NULL, snippet bytea NOT NULL, gap bytea NOT NULL,
-    project bytea NOT NULL,
+    project bytea NOT NULL, session bytea NOT NULL,
     PRIMARY KEY (file, workspace, start_line)
 );
 CREATE INDEX ON entries (text_id, workspace);

@@ -65,7 +65,7 @@ class PostgresView:
         # OFFSET 0 keeps each look-up a probe of its index, whatever the planner believes of the workspace's size.
         rows = self.run(
             "SELECT id, start_line, end_line, snippet, heading, context, body, day, type, source, section, importance,"
-            " gap, project"
+            " gap, project, session"
             " FROM unnest(%(files)s::bytea[], %(lines)s::integer[]) WITH ORDINALITY AS wanted (key, line, place),"
             " LATERAL (SELECT * FROM entries WHERE {ours} AND file = key AND start_line = line OFFSET 0) AS entry,"
             " LATERAL (SELECT context, body FROM texts WHERE {ours} AND texts.id = text_id OFFSET 0) AS text"

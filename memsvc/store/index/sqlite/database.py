@@ -15,7 +15,7 @@ from memsvc.store.index.protocol import IndexDamagedError, IndexUnwritableError
 from memsvc.text.terms import JOINERS
 
 # An index of any other format is rebuilt from the files. Raise this when the schema or the terms change.
-FORMAT = 4
+FORMAT = 5
 _BUSY_MILLISECONDS = 60_000
 _SCHEMA = f"""
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
@@ -34,7 +34,7 @@ CREATE TABLE entries (
     file_id INTEGER NOT NULL, start_line INTEGER NOT NULL, end_line INTEGER NOT NULL, id TEXT NOT NULL,
     text_id INTEGER NOT NULL, section INTEGER NOT NULL,
     day INTEGER NOT NULL, type INTEGER NOT NULL, source INTEGER NOT NULL, importance INTEGER NOT NULL,
-    heading TEXT NOT NULL, snippet TEXT NOT NULL, gap TEXT NOT NULL, project TEXT NOT NULL,
+    heading TEXT NOT NULL, snippet TEXT NOT NULL, gap TEXT NOT NULL, project TEXT NOT NULL, session TEXT NOT NULL,
     UNIQUE (file_id, start_line)
 );
 CREATE INDEX entries_text ON entries (text_id);

@@ -186,7 +186,7 @@ def _write_file(db: apsw.Connection, record: FileRecord, entries: Sequence[Entry
     traits[:, [COLUMNS.index("text_id"), COLUMNS.index("length")]] = texts
     db.execute("INSERT INTO traits VALUES (?, ?)", (file_id, traits.tobytes()))
     rows = [(file_id, *entry_row(entry, text_id)) for entry, text_id in zip(entries, texts[:, 0].tolist(), strict=True)]
-    db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
 
 def _text_for(db: apsw.Connection, entry: Entry) -> tuple[int, int]:

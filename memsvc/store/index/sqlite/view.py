@@ -36,7 +36,8 @@ class SqliteView:
     def entries(self, places: Sequence[tuple[str, int]]) -> list[Entry]:
         rows = self._db.executemany(
             "SELECT entries.id, start_line, end_line, snippet, heading, context, body, day, type, source, section,"
-            " importance, gap, project FROM files JOIN entries ON file_id = files.id JOIN texts ON texts.id = text_id"
+            " importance, gap, project, session"
+            " FROM files JOIN entries ON file_id = files.id JOIN texts ON texts.id = text_id"
             " WHERE path = ? AND start_line = ?",
             places,
         )
