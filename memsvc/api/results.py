@@ -54,6 +54,24 @@ class Hit:
 
 
 @dataclass(frozen=True)
+class Conversation:
+    id: str
+    host: str | None
+    project: str | None
+    folder: str | None
+    branch: str | None
+    start: str
+    end: str
+    first_request: str
+    last_request: str
+    last_reply: str
+    exchanges: int
+    files: list[str] = field(hash=False)  # those that it changed, relative to its folder
+    title: str | None = None  # A language model writes the title and the account.
+    account: str | None = None
+
+
+@dataclass(frozen=True)
 class Projects:
     entries: dict[str, int]  # the number in each project
 

@@ -56,6 +56,7 @@ KINDS = {
     "review": Kind("state/review.jsonl"),
     "unfinished": Kind("state/unfinished.jsonl"),
     "secret-scans": Kind(".memsvc/secret-scans.jsonl", formerly={".memsvc/secret-scans.json": former.nothing}),
+    "conversations": Kind(".memsvc/conversations.jsonl"),
     "schedule": Kind(".memsvc/schedule.jsonl", formerly={".memsvc/dreamed": former.nothing}),
 }
 
