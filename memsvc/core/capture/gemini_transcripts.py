@@ -24,6 +24,7 @@ _HOST_MESSAGE = re.compile(
     r"<session_context>|<state_snapshot>|This is the Gemini CLI\. We are setting up|System: Potential loop detected"
     r"|Here is (?:a summary of changes in )?the user's editor context|(?:System: )?Please continue\.\Z"
 )
+_OUTCOMES = {"error": "failed", "cancelled": "rejected"}
 _SHELL = "I ran the following shell command:"
 
 
@@ -117,7 +118,14 @@ def _tool_traffic(reply: Record) -> Iterator[Record]:
             if result.get("id") in (None, call.get("id")) and isinstance(response := result.get("response"), dict):
                 output = response.get("output", response.get("error", response))
                 text = _words(output if isinstance(output, str) else json.dumps(output, ensure_ascii=False))
-                yield {"id": f"{id_}:result", "role": "tool", "tool_call_id": id_, "content": text}
+                outcome = _OUTCOMES.get(str(call.get("status")))
+                yield {
+                    "id": f"{id_}:result",
+                    "role": "tool_result",
+                    "call_id": id_,
+                    "content": text,
+                    "outcome": outcome,
+                }
 
 
 def _words(content: object) -> str:

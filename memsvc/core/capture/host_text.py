@@ -12,6 +12,8 @@ class Part(NamedTuple):
     role: Role
     text: str
     name: str | None = None
+    call: str | None = None  # the id that a tool call shares with its result
+    outcome: str | None = None
 
 
 _SPANS = ((INJECTED_OPEN, INJECTED_CLOSE), ("<system-reminder>", "</system-reminder>"))

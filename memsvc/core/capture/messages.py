@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import groupby, islice
 from typing import Any, cast
@@ -50,6 +51,20 @@ _OWN_CALL = re.compile(
 _RUNNING_CELL = re.compile(r"Script running with cell ID (\S+)")
 _CELL_ARGUMENT = re.compile(r"\bcell_id=([^\s,]+)")
 _OTHER_SENDERS = ("peer", "channel", "coordinator")
+# How hosts open the result of a call that was not allowed to run.
+_REFUSAL = re.compile(
+    r"The user doesn't want to (?:proceed with this tool use|take this action)|\[Request interrupted by user"
+    r"|Permission (?:for this|to use) [^\n]*denied"
+)
+# Codex and Hermes have no flag for an error. They write a header before the output, or JSON around it.
+_UNFLAGGED_REFUSAL = re.compile(
+    r"(?:exec command |patch )?rejected by user\Z|user (?:rejected|cancelled) MCP tool call"
+)
+_UNFLAGGED_FAILURE = re.compile(
+    r"(?:(?:Chunk ID|Wall time): .*\n)*(?:Process exited with code|Exit code:) -?[1-9]"
+    r"|apply_patch verification failed|failed to parse function arguments|Script failed\n"
+    r'|\{"output": ?".*"exit_code": ?-?[1-9]\d*[,}]'
+)
 
 
 def turns_of(messages: Sequence[Mapping[str, Any]]) -> list[Turn]:
@@ -66,7 +81,7 @@ def add_turns(turns: list[Turn], reader: "MessageReader", messages: Sequence[Mes
     check_length("messages", len(messages))
     for index, message in islice(enumerate(messages), start, None):
         try:
-            turns += reader.turns(message)
+            reader.read(message, turns)
         except InputError as error:
             raise InputError("messages", f"the message at index {index}: {error.field} {error.problem}") from None
         check_length("messages", len(turns))
@@ -84,8 +99,24 @@ class MessageReader:
         self._tools: dict[str, str] = {}
         self._own_calls: set[str] = set()  # by id, or by tool where a call has none
         self._own_cells: set[str] = set()
+        self._calls: dict[str, int] = {}  # where each stands among the turns
+
+    def read(self, message: Message, turns: list[Turn]) -> list[int]:
+        """Adds its turns. A result also gives its outcome to its call; the places of such calls are returned."""
+        changed = []
+        for turn, call in self._turns(message):
+            if call and turn.role == "tool_call":
+                self._calls[call] = len(turns)
+            elif call and turn.outcome and (place := self._calls.get(call)) is not None:
+                turns[place] = replace(turns[place], outcome=turn.outcome)
+                changed.append(place)
+            turns += [turn] if turn.text else []
+        return changed
 
     def turns(self, message: Message) -> list[Turn]:
+        return [turn for turn, _ in self._turns(message) if turn.text]
+
+    def _turns(self, message: Message) -> list[tuple[Turn, str | None]]:
         if not isinstance(message, Mapping):
             raise InputError("it", "must be an object with role and content")
         if any(message.get(flag) for flag in _HOST_FLAGS) and _origin(message) not in (*_OTHER_SENDERS, "cron"):
@@ -100,13 +131,13 @@ class MessageReader:
         # Numbered before any is dropped or split, so that a new filter does not rename the others.
         for position, group in enumerate(parts):
             part_id = f"{id_}#{position}" if id_ and position else id_
-            kept = [part._replace(text=text) for part in group if (text := _kept_text(part))]
+            kept = [part._replace(text=text) for part in group if (text := _kept_text(part)) or part.outcome]
             main = next((index for index, part in enumerate(kept) if part.role == "user"), 0)
-            for index, (role, text, name) in enumerate(kept):
+            for index, (role, text, name, call, outcome) in enumerate(kept):
                 own_id = f"{part_id}.{index}" if part_id and index != main else part_id
                 is_moved = is_users and role != "user" and (group[0].role == "user" or "sent_as" in message)
                 name, sent_as = name and without_surrogates(name), "user" if is_moved else None
-                turns.append(Turn(role, text, own_id, time, name, cast(Role | None, sent_as), *place))
+                turns.append((Turn(role, text, own_id, time, name, cast(Role | None, sent_as), *place, outcome), call))
         return turns
 
     def _parts(self, message: Message) -> Iterator[list[Part]]:
@@ -131,7 +162,8 @@ class MessageReader:
         for is_text, blocks in groupby(_blocks(message.get("content")), lambda block: block.get("type") in _TEXTS):
             if is_text:
                 speech = _speech([_text(block) for block in blocks], role, message)
-                yield [self._unless_own(speech[0], None)] if role == "tool_call" else speech
+                is_call = role == "tool_call"
+                yield [self._unless_own(speech[0]._replace(outcome=_stated(message)), None)] if is_call else speech
             else:
                 for block in blocks:
                     yield from self._tool_parts(block)
@@ -163,7 +195,7 @@ class MessageReader:
             self._own_calls.add(call_id or name)
             return call._replace(text="")
         self._own_calls.discard(call_id or name)
-        return call
+        return call._replace(call=call_id)
 
     def _result(self, result: Message) -> Part:
         call_id = _label(result, "tool_use_id", "tool_call_id", "toolCallId", "call_id")
@@ -176,7 +208,24 @@ class MessageReader:
         if (call_id or name) in self._own_calls:
             self._own_cells.update(_RUNNING_CELL.findall(text))  # Codex fetches the rest with its tool `wait`
             text = ""
-        return Part("tool_result", text, name)
+        return Part("tool_result", text, name, call_id, _stated(result) or _outcome(result, text))
+
+
+def _stated(message: Message) -> str | None:
+    return message["outcome"] if message.get("outcome") in ("failed", "rejected") else None
+
+
+def _outcome(result: Message, text: str) -> str | None:
+    """Where a host flags errors, the flag alone says that there was one: a file may hold any words."""
+    if result.get("is_error") or result.get("isError"):
+        return "rejected" if _REFUSAL.match(text) else "failed"
+    if (
+        result.get("type") == "tool_result"
+        or result.get("role") == "tool_result"
+        or result.keys() & {"is_error", "isError"}
+    ):
+        return None
+    return "rejected" if _UNFLAGGED_REFUSAL.match(text) else "failed" if _UNFLAGGED_FAILURE.match(text) else None
 
 
 def _blocks(content: object) -> list[Message]:

@@ -86,6 +86,7 @@ class Reading:
         self._read: Numbered = []
         self._reader = MessageReader()
         self._occurrences: Counter[str] = Counter()
+        self._turns: list[Turn] = []
         self._flat: list[Record] = []
         self._place: Record = {}
         self._problems: list[tuple[int, str]] = []
@@ -98,7 +99,10 @@ class Reading:
             if folder := _folder_in(message):  # It holds until another is named.
                 self._place = {"cwd": folder, "gitBranch": message.get("gitBranch") or None}
             try:
-                self._flat += [_flat(turn, self._occurrences) | self._place for turn in self._reader.turns(message)]
+                changed = self._reader.read(message, self._turns)
+                self._flat += [_flat(turn, self._occurrences) | self._place for turn in self._turns[len(self._flat) :]]
+                for place in changed:
+                    self._flat[place] = self._flat[place] | {"outcome": self._turns[place].outcome}
             except InputError as error:
                 self._problems.append((number, f"{error.field} {error.problem}"))
             check_length("transcript", len(self._flat))
@@ -245,7 +249,7 @@ def _flat(turn: Turn, occurrences: Counter[str]) -> Record:
         "id": id_ if occurrences[id_] == 1 else f"{id_}~{occurrences[id_]}",
         "time": turn.time.isoformat() if turn.time else None,
         "name": turn.name,
-    } | ({"sent_as": turn.sent_as} if turn.sent_as else {})
+    } | {key: value for key, value in (("sent_as", turn.sent_as), ("outcome", turn.outcome)) if value}
 
 
 def _cut(text: str) -> str:

@@ -71,7 +71,7 @@ def _turn_id(turn: Turn, session: str, occurrence: int) -> str:
 def turn_record(key: str, turn: Turn, author: Author) -> Record:
     kind = turn.role if turn.role.startswith("tool_") else "turn"
     fields = {"role": turn.role, "source": SOURCE_OF_ROLE[turn.role], "name": turn.name, "message": turn.id}
-    fields |= {"folder": turn.folder, "branch": turn.branch}
+    fields |= {"folder": turn.folder, "branch": turn.branch, "outcome": turn.outcome}
     return author.record(kind, **fields, host=author.host, project=turn.project or author.project, text=turn.text) | {
         "id": key
     }

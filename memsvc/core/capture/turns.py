@@ -25,6 +25,7 @@ class Turn:
     folder: str | None = None  # in which it was said
     branch: str | None = None  # of git
     project: str | None = None  # if it is not that of the whole conversation
+    outcome: str | None = None  # "failed" or "rejected", of a tool call and of its result
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ export function turnSince(startedAt, messages, isRoom) {
 }
 
 function toFlush(message, isRoom) {
-  const { role, content, timestamp, toolCallId, toolName, __openclaw: sender } = message;
+  const { role, content, timestamp, toolCallId, toolName, isError, __openclaw: sender } = message;
   if (role === "user") {
     if (message.runtimeContextCarrier) return [];
     // Another session or the host itself may send a message in the user's place.
@@ -46,5 +46,5 @@ function toFlush(message, isRoom) {
   if (role !== "assistant" && role !== "toolResult") return [];
   // Images and reasoning are large, and a flush does not read them.
   const kept = Array.isArray(content) ? content.filter((part) => ["text", "toolCall"].includes(part?.type)) : content;
-  return [{ role, content: kept ?? "", timestamp, toolCallId, toolName }];
+  return [{ role, content: kept ?? "", timestamp, toolCallId, toolName, isError }];
 }
