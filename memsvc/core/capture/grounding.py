@@ -67,7 +67,7 @@ class _Source:
     has_open_date: bool  # it says "tomorrow" or the like, and not which day that is
 
 
-def is_grounded(text: str, source_text: str) -> bool:
+def is_grounded(text: str, source_text: str, least_share: float = _LEAST_SHARE) -> bool:
     """Every name and number of `text` is in `source_text` in some form, and so are some of its other words."""
     source, text = _read(source_text), unicodedata.normalize("NFKC", text)
     if source.has_open_date:
@@ -75,7 +75,7 @@ def is_grounded(text: str, source_text: str) -> bool:
     return (
         all(_has_number(source, number) for number in _numbers(_without_known_times(text, source)))
         and all(_has_word(source, name) for name in _names(text))
-        and supported_share(text, source_text) >= _LEAST_SHARE
+        and supported_share(text, source_text) >= least_share
     )
 
 

@@ -7,25 +7,30 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 from memsvc.api.results import TYPES, EntryType, Hit
 from memsvc.core.capture.grounding import is_grounded, supported_share
 from memsvc.core.jobs.job import batches, instructions
 from memsvc.models.language_model import json_in, objects_in
+from memsvc.store.workspace.accounts import Account
+from memsvc.store.workspace.blocks import fenced_ranges
 from memsvc.store.workspace.records import Record
-from memsvc.text.budget import count_tokens, ends_of
+from memsvc.text.budget import count_tokens, ends_of, sentences
 from memsvc.text.dialogue import main_turns
 from memsvc.text.periods.finding import find_periods
 from memsvc.text.secrets import MASK, mask_secrets
 
 # A short answer such as "yes, do that" needs the turns before it, which an earlier flush may have had.
 _EARLIER_TURNS = 4
-_USER_CHARS, _REPLY_CHARS, _EARLIER_CHARS = 3000, 1000, 500
+_USER_CHARS, _REPLY_CHARS, _EARLIER_CHARS = 3000, 3000, 500
+_CODE_CHARS = 200  # A shorter block, such as a command, stays in a reply.
 _LINE_TOKENS = 10
 
 _LONGEST_NOTE = 500
+_TITLE_CHARS, _PART_CHARS = 100, 450
+_PARTS = ("done", "failed", "left")
 _RELATED_CHARS = 300
 _CITED_SHARE = 0.15
 _USERS_SHARE = 0.7  # of the note's words that its turns hold
@@ -72,6 +77,9 @@ class TurnBatch:
     def role(self, number: int) -> str:
         return str(self.records[number].get("role"))
 
+    def day(self, number: int) -> str:
+        return str(self.records[number]["time"][:10])
+
     def text(self, number: int) -> str:
         return str(self.records[number].get("text", ""))
 
@@ -102,7 +110,13 @@ def _earlier(records: Sequence[Record], stop: int, reach: int = 64) -> list[int]
 
 
 def _cut(record: Record) -> str:
-    return ends_of(str(record.get("text", "")), _USER_CHARS if record.get("role") == "user" else _REPLY_CHARS)
+    if record.get("role") == "user":
+        return ends_of(str(record.get("text", "")), _USER_CHARS)
+    lines = str(record.get("text", "")).split("\n")
+    for start, stop in reversed(list(fenced_ranges(lines))):
+        if sum(map(len, lines[start:stop])) > _CODE_CHARS:
+            lines[start:stop] = ["[code]"]
+    return ends_of("\n".join(lines), _REPLY_CHARS)
 
 
 @dataclass(frozen=True)
@@ -122,14 +136,18 @@ class Reply:
     done: dict[str, int]  # by a task's id, the turn that shows it to be done
     private: set[int] = field(default_factory=set)  # the turns that are not to be stored
     secrets: set[str] = field(default_factory=set)
+    account: Account | None = None
 
 
-def note_prompt(batch: TurnBatch, related: Sequence[Hit]) -> str:
+def note_prompt(batch: TurnBatch, related: Sequence[Hit], account: Account | None = None) -> str:
     known = [{"id": hit.id, "type": hit.type, "text": _known_text(hit)} for hit in related]
-    parts: dict[str, list[dict[str, Any]]] = {"Known notes": known, "Earlier turns": [], "New turns": []}
+    parts: dict[str, list[dict[str, Any]]] = {"Account so far": [{"text": str(account)}] if account else []}
+    parts |= {"Known notes": known, "Earlier turns": [], "New turns": []}
+    day = None
     for number, text in batch.shown.items():
         speaker = {"name": name} if (name := batch.records[number].get("name")) else {}
-        line = {"turn": number, "role": batch.role(number), **speaker, "text": text}
+        dated = {} if day == (day := batch.day(number)) else {"date": day}
+        line = {"turn": number, **dated, "role": batch.role(number), **speaker, "text": text}
         parts["Earlier turns" if number in batch.earlier else "New turns"].append(line)
     # Masked again, since the notes never were, and an older version may have journalled the turns.
     blocks = [
@@ -142,20 +160,23 @@ def note_prompt(batch: TurnBatch, related: Sequence[Hit]) -> str:
         for title, lines in parts.items()
         if lines
     ]
-    return "\n\n".join([instructions("notes"), *[instructions("notes_in_a_project")] * bool(batch.project), *blocks])
+    about = {"project": batch.project, "more_turns_follow": batch.new[-1] < len(batch.records) - 1}
+    head = [instructions("notes"), *[instructions("notes_in_a_project")] * bool(batch.project)]
+    return "\n\n".join([*head, f"Conversation: {mask_secrets(json.dumps(about, ensure_ascii=False))}", *blocks])
 
 
 def _known_text(hit: Hit) -> str:
     return ends_of(f"{hit.heading.rpartition(' > ')[2]} {hit.snippet}", _RELATED_CHARS)
 
 
-def read_reply(reply: str, batch: TurnBatch, related: Callable[[], Sequence[Hit]]) -> Reply:
-    """Raises ModelError unless it is the JSON that was asked for. `related` gives the prompt's known notes."""
-    said = _evidence(batch, list(batch.shown))
+def read_reply(reply: str, batch: TurnBatch, related: Callable[[], Sequence[Hit]], account: Account | None) -> Reply:
+    """Raises ModelError unless it is the JSON that was asked for. `related` and `account` are those of the prompt."""
+    said = "\n".join([_evidence(batch, list(batch.shown)), batch.project or "", str(account or "")])
 
     def is_borne_out(note: Proposal) -> bool:
-        return supported_share(note.text, _evidence(batch, note.turns)) >= _CITED_SHARE and (
-            is_grounded(note.text, said) or is_grounded(note.text, "\n".join([said, *map(_known_text, related())]))
+        text = _without_days(note.text, batch)
+        return supported_share(text, _evidence(batch, note.turns)) >= _CITED_SHARE and (
+            is_grounded(text, said) or is_grounded(text, "\n".join([said, *map(_known_text, related())]))
         )
 
     notes = filter(None, (_proposal(note, batch) for note in objects_in(reply, "notes")))
@@ -168,7 +189,32 @@ def read_reply(reply: str, batch: TurnBatch, related: Callable[[], Sequence[Hit]
     private = {turn for number in batch.shown if str(number) in named for turn in _with_replies(batch, number)}
     values = {str(value).strip() for value in _listed(fields, "secrets") if isinstance(value, str | int)}
     secrets = {value for value in values if len(value) in _SECRET_CHARS and _is_shown(value, batch)}
-    return Reply(checked, finished, private, secrets)
+    return Reply(checked, finished, private, secrets, _account(fields.get("account"), batch, said))
+
+
+def _account(given: Any, batch: TurnBatch, said: str) -> Account | None:
+    """Less each sentence with a name or a number that was not said, and those for which there is no room."""
+
+    def kept(key: str, room: int) -> str:
+        value = given.get(key) if isinstance(given, dict) else None
+        texts = [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str)]
+        parts = sentences(" ".join("; ".join(texts).replace("**", "").split()))
+        parts = [part for part in parts if is_grounded(_without_days(part, batch), said, least_share=0)]
+        sizes = accumulate(map(len, parts))
+        return "".join(part for part, size in zip(parts, sizes, strict=True) if size <= room).strip()
+
+    title, told = kept("title", _TITLE_CHARS), {key: text for key in _PARTS if (text := kept(key, _PART_CHARS))}
+    if not (told and is_grounded(_without_days(" ".join(told.values()), batch), said)):
+        return None
+    ended = {key: f"{text}." if text[-1].isalnum() else text for key, text in told.items()}
+    return Account(title, " ".join(f"{key.title()}: {text}" for key, text in ended.items()))
+
+
+def _without_days(text: str, batch: TurnBatch) -> str:
+    """The prompt gave these dates. As evidence, their digits would bear out other numbers too."""
+    for day in set(map(batch.day, batch.shown)):
+        text = text.replace(day, " ")
+    return text
 
 
 def _listed(fields: dict[str, Any], key: str) -> list[Any]:

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import cast
 
 from memsvc.api.results import SOURCES, Flushed, Source
+from memsvc.core.capture.account_saving import save_account
 from memsvc.core.capture.note_prompt import Proposal, Reply, TurnBatch
 from memsvc.core.capture.turn_records import Redactor
 from memsvc.core.capture.turns import Role, Turn
@@ -14,6 +15,7 @@ from memsvc.core.notes import review
 from memsvc.core.notes.forgetting.turns import forget_turns
 from memsvc.core.notes.gate import Candidate, is_belief, judge
 from memsvc.core.notes.in_place import other_facts_warning
+from memsvc.core.notes.markers import moment_of
 from memsvc.core.notes.saving import Batch, replaced_by, retire
 from memsvc.core.notes.scope import scope_of
 from memsvc.errors import ForbiddenError, InputError, NotFoundError
@@ -42,6 +44,10 @@ def save_notes(store: Store, readings: Sequence[tuple[TurnBatch, Reply]], by: st
     readings = [_without_private(store, batch, reply) for batch, reply in readings]
     history = store.ledger.history()
     withdraw_old_notes(store, [key for batch, _ in readings for key in batch.turn_ids])
+    for batch, reply in readings:
+        if reply.account and batch.session:
+            last = max(batch.new, key=lambda number: moment_of(batch.records[number]["time"]))
+            save_account(store, reply.account, batch.project, _author(store, batch, last))
     notes, waiting, changes = Batch(store), 0, []
     proposed = [(batch, note) for batch, reply in readings for note in _with_always_kept(store, batch, reply.notes)]
     for batch, note in proposed:
@@ -93,7 +99,10 @@ def _without_private(store: Store, batch: TurnBatch, reply: Reply) -> tuple[Turn
         for note in reply.notes
         if reply.private.isdisjoint(note.turns) and not any(value in note.text for value in reply.secrets)
     ]
-    return replace(batch, records=[left.get(one["id"], one) for one in batch.records]), replace(reply, notes=notes)
+    # An account cites no turns, so it may tell of a private one.
+    is_clean = not (reply.private or any(value in str(reply.account) for value in reply.secrets))
+    reply = replace(reply, notes=notes, account=reply.account if is_clean else None)
+    return replace(batch, records=[left.get(one["id"], one) for one in batch.records]), reply
 
 
 def _may_retire(store: Store, turn: Record, note_id: str) -> bool:

@@ -14,6 +14,7 @@ from memsvc.core.notes.remember import reference
 from memsvc.core.search.hits import Passage, hit_of
 from memsvc.models.language_model import NOTES
 from memsvc.store.store import Store
+from memsvc.store.workspace.accounts import last_account
 from memsvc.store.workspace.journal import MODEL, REOPENED, RULES
 from memsvc.store.workspace.layout import BELIEF_FILES
 from memsvc.store.workspace.records import Record
@@ -50,11 +51,14 @@ class NotesJob(Job[TurnBatch]):
             yield from self._stretches(session, asked)
 
     def prompt(self, items: Sequence[Item[TurnBatch]]) -> str:
-        return note_prompt(batch, self._known(batch)) if (batch := items[0].value).has_words else ""
+        if not (batch := items[0].value).has_words:
+            return ""
+        return note_prompt(batch, self._known(batch), last_account(self.store, batch.session))
 
     def save(self, items: Sequence[Item[TurnBatch]], reply: str) -> Flushed:
         batch = items[0].value
-        return self.saved(batch, read_reply(reply, batch, cache(lambda: self._known(batch))), MODEL)
+        known, account = cache(lambda: self._known(batch)), last_account(self.store, batch.session)
+        return self.saved(batch, read_reply(reply, batch, known, account), MODEL)
 
     def saved(self, batch: TurnBatch, reply: Reply, by: str) -> Flushed:
         with self.store.editing(only_adds=not (reply.done or any(note.replaces for note in reply.notes))):
@@ -99,12 +103,13 @@ class NotesJob(Job[TurnBatch]):
         store.sync()
         history, new = store.ledger.history(), set(batch.turn_ids)
         own = [key for key, record in history.written.items() if record.get("session") == batch.session]
+        own = [key for key in own if key not in history.accounts]
         current = (one for one in store.reader.with_ids(own[-(most // 2) :]) if not one.is_retired)
         asked = [text for number, text in batch.shown.items() if batch.role(number) == "user" and text.strip()]
         found = [hit for text in asked[-_SEARCHED_TURNS:] for hit in self._find_notes(text, batch.project)]
         hits = [
             *(hit_of(Passage(one.path, [one.entry])) for one in current),
-            *sorted(found, key=lambda hit: -hit.score),
+            *sorted((hit for hit in found if hit.id not in history.accounts), key=lambda hit: -hit.score),
         ]
         # The notes that these very turns gave before are about to be retired.
         return list({hit.id: hit for hit in hits if new.isdisjoint(history.origins(hit.id)[:1])}.values())[:most]

@@ -22,6 +22,7 @@ def later_notes(store: Store, text: str, since: date | None, besides: Collection
         found.entry.body: found
         for found in store.reader.alike(text, 12)
         if found.path.startswith("memory/") and not is_belief(found.path) and found.entry.id not in besides
+        if found.entry.id not in store.ledger.history().accounts
         if found.entry.source not in UNTRUSTED and found.entry.day and found.entry.day >= (since or date.min)
     }
     return list(notes.values())[:_LATER_NOTES]

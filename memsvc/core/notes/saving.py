@@ -14,6 +14,7 @@ from memsvc.core.notes.in_place import Corrected, correct, other_facts_warning
 from memsvc.errors import ForbiddenError, NotFoundError, StorageError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
+from memsvc.store.workspace.accounts import account_entry, account_link, with_notes
 from memsvc.store.workspace.annotations import with_project
 from memsvc.store.workspace.bullets import annotation, bullet, inline, log_addition
 from memsvc.store.workspace.entries import fingerprint
@@ -21,6 +22,7 @@ from memsvc.store.workspace.layout import BELIEF_FILES, MEMORY, OVERFLOW, is_jou
 from memsvc.store.workspace.logs import append_to_log, open_log
 from memsvc.store.workspace.provenance import is_label, is_owners
 from memsvc.store.workspace.records import Author, Record, new_id
+from memsvc.store.workspace.writer import EncodingError
 from memsvc.store.write_ahead import write_ahead
 from memsvc.text.secrets import mask_secrets
 from memsvc.text.terms import content_terms
@@ -168,8 +170,8 @@ def _record(store: Store, replaced: list[Located], new: Located, rewritten: Loca
         store.trace.record((old.path, old.entry), (new.path, new.entry))
 
 
-def _write_log(store: Store, notes: list[_Note]) -> str:
-    """Append notes of one day in one write, and give the log's path."""
+def _write_log(store: Store, notes: list[_Note], account: str = "") -> str:
+    """Add notes of one day in one write, and give the log's path. `account` is the id of the one that heads them."""
 
     def addition(lines: list[str]) -> list[str]:
         grown = list(lines)
@@ -181,9 +183,17 @@ def _write_log(store: Store, notes: list[_Note]) -> str:
     # The ledger is first: a second try would find the notes to be duplicates, and never link them to their turns.
     path, links = notes[0].place.path, [note.link(store) for note in notes]
     store.ledger.add(*links)
-    path = append_to_log(store, path, addition)
+    if not (account and _put_in_section(store, path, account, [note.line for note in notes])):
+        path = append_to_log(store, path, addition)
     store.journal.add([note.journal_record(link, path) for note, link in zip(notes, links, strict=True)])
     return path
+
+
+def _put_in_section(store: Store, path: str, account: str, bullets: list[str]) -> bool:
+    with suppress(EncodingError):  # Then they go to a file that can hold them.
+        store.writer.rewrite(path, lambda lines: with_notes(lines, account, bullets))
+        return True
+    return False
 
 
 def replaced_by(store: Store, candidate: Candidate) -> list[Located]:
@@ -241,6 +251,7 @@ class Batch:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._notes: list[_Note] = []
+        self._groups: dict[tuple[str, str], list[_Note]] = defaultdict(list)  # by their log and account
         self._holding: dict[str, list[int]] = defaultdict(list)
 
     def offer(self, candidate: Candidate, author: Author) -> tuple[Outcome, str | None]:
@@ -255,15 +266,23 @@ class Batch:
         elif verdict.status == "saved":
             for term in (*terms, whole):
                 self._holding[term].append(len(self._notes))
-            path = open_log(self._store, author.time.date())
+            path, account = self._place(author)
             self._notes.append(_Note.of(self._store, candidate, author, path, len(self._notes)))
+            self._groups[path, account].append(self._notes[-1])
             return verdict.status, self._notes[-1].place.entry.id
         return verdict.status, verdict.same[0].entry.id if verdict.status == "duplicate" else None
 
+    def _place(self, author: Author) -> tuple[str, str]:
+        """Under the conversation's account of that day, if it has one."""
+        link = account_link(self._store, author.session, author.time.date())
+        if link and (found := account_entry(self._store, link)):
+            return found[0], found[1].id
+        return open_log(self._store, author.time.date()), ""
+
     def write(self) -> list[SavedNote]:
         saved = []
-        for _, group in groupby(sorted(self._notes, key=lambda note: note.place.path), lambda note: note.place.path):
-            path = _write_log(self._store, notes := list(group))
+        for (_, account), notes in sorted(self._groups.items()):
+            path = _write_log(self._store, notes, account)
             for note in notes:
                 said = note.candidate
                 saved.append(

@@ -77,6 +77,8 @@ def thought_of(store: Store, now: Reading, found: Located) -> Thought:
         one.entry.id: _flaw(one.entry, _is_routine(store, one.entry, float(table.recurrences[place])))
         for place, one in zip(places, passage, strict=True)
     }
+    accounts = flaws.keys() & store.ledger.history().accounts.keys()
+    flaws |= dict.fromkeys(accounts, "the account of a conversation is not a lasting belief")
     if flaw := flaws.get(found.entry.id):
         return alone(found, flaw)
     parts = [one for one in passage if not (one.is_retired or flaws[one.entry.id] or one.entry.snippet.startswith("|"))]

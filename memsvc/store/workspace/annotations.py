@@ -7,7 +7,7 @@ from memsvc.api.results import SOURCES, TYPES, EntryType, Source
 
 PINNED = 10  # the importance of a line that comes first in every bootstrap
 _COMMENT = re.compile(
-    r"<!--\s*(m|outdated|steps?|trigger|importance|project|openclaw[\w-]*):((?:(?!<!--|-->).){0,1000})-->"
+    r"<!--\s*(m|outdated|steps?|trigger|importance|project|conversation|openclaw[\w-]*):((?:(?!<!--|-->).){0,1000})-->"
 )
 _PROMOTION_SCORES = re.compile(r"\[score=[\d.]+ [^\[\]\n]{0,300}source=[^\[\]\n]{1,300}\]")
 _DREAM_BLOCK = re.compile(r"<!--\s*openclaw:dreaming:\w+:(start|end)\s*-->")

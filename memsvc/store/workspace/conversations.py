@@ -9,6 +9,7 @@ from datetime import datetime
 
 from memsvc.api.results import Conversation
 from memsvc.errors import StorageError
+from memsvc.store.workspace.accounts import last_account
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal import TURN_KINDS, turn_text
 from memsvc.store.workspace.layout import is_settled
@@ -36,12 +37,12 @@ def latest(files: Files, project: str | None) -> Iterator[Conversation]:
     names = {name.casefold() for name in ProjectNames(files.settings).all_of(project)} if project else {""}
     for span in spans(files):
         if (span.project or "").casefold() in names and (records := records_of(files, span)):
-            yield summary(span, records)
+            yield summary(files, span, records)
 
 
 def conversation(files: Files, session: str) -> Conversation | None:
     span = next((span for span in spans(files) if span.id == session), None)
-    return summary(span, records) if span and (records := records_of(files, span)) else None
+    return summary(files, span, records) if span and (records := records_of(files, span)) else None
 
 
 def spans(files: Files) -> list[Span]:
@@ -68,7 +69,7 @@ def turns_in(files: Files, path: str, holding: str = "") -> Iterator[Record]:
         yield from (record for record in read_records(path, lines) if record["kind"] in TURN_KINDS)
 
 
-def summary(span: Span, records: Sequence[Record]) -> Conversation:
+def summary(files: Files, span: Span, records: Sequence[Record]) -> Conversation:
     def said(role: str) -> list[str]:
         texts = (record for record in records if record.get("role") == role)
         return [text for record in texts if (text := turn_text(record).strip()) and not is_all_forgotten(text)]
@@ -80,6 +81,7 @@ def summary(span: Span, records: Sequence[Record]) -> Conversation:
     # Before turns named their folder and host, the project was a folder, and most hosts were named as the agent.
     folder = next(iter(named("folder")), span.project)
     changed = (path for step in steps_of(records) for path in step.changed_files(folder))
+    account = last_account(files, span.id)
     return Conversation(
         id=span.id,
         host=next(iter(named("host") or named("agent")), None),
@@ -93,6 +95,8 @@ def summary(span: Span, records: Sequence[Record]) -> Conversation:
         last_reply=replies[-1] if replies else "",
         exchanges=len(requests),
         files=list(dict.fromkeys(changed)),
+        title=account.title or None if account else None,
+        account=account.text if account else None,
     )
 
 

@@ -22,6 +22,7 @@ class History:
 
     records: list[Record] = field(default_factory=list)
     written: dict[str, Record] = field(default_factory=dict)  # by entry id: how memsvc saved or promoted it
+    accounts: dict[str, Record] = field(default_factory=dict)  # those of `written` that tell of a conversation
     retired: set[str] = field(default_factory=set)  # replaced, and left standing in a log
     retired_in: dict[str, str] = field(default_factory=dict)  # the file's name, where another file has the same id
     successors: dict[str, Record] = field(default_factory=dict)  # by an entry or its turn, the record that replaced it
@@ -39,6 +40,8 @@ class History:
         match record["kind"]:
             case "saved" | "promoted":
                 self.written[str(record.get("entry"))] = record
+                if record.get("account"):
+                    self.accounts[str(record.get("entry"))] = record
             case "superseded":
                 named, retired = str(record.get("entry")), record.get("retired", ())
                 self.retired.update(retired)

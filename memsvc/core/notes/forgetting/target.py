@@ -1,5 +1,6 @@
 """What is to be forgotten: what was named, and what the ledger links to it."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -167,7 +168,8 @@ def gather_range(store: Store, target: Target) -> None:
     """Adds the turns of the conversation, project or days, the notes saved there, and what was made from them."""
     history = store.ledger.history()
     records = (one for path in store.journal.paths() for one in read_records(path, store.lines_of(path)))
-    ids = {record["id"] for record in records if record["kind"] in TURN_KINDS and target.holds(record)}
+    turns = [record for record in records if record["kind"] in TURN_KINDS and target.holds(record)]
+    ids = {turn["id"] for turn in turns} | accounts_of(history, turns)
     ids |= {key for key, record in history.written.items() if record["kind"] == "saved" and target.holds(record)}
     for found in store.reader.with_ids(set(history.written).union(*map(history.origins, history.written))):
         entry = found.entry
@@ -181,6 +183,7 @@ def follow_links(store: Store, target: Target) -> None:
     history, turns = store.ledger.history(), store.journal.turns().sessions
     named = target.linked & turns.keys()
     ids = _made_from(history, named) | history.family(_made_from(history, target.linked - named))
+    ids |= accounts_of(history, (record for _, _, record in store.journal.naming(named) if record["id"] in named))
     ids |= earlier_wordings(store, ids)
     notes = notes_among(store, ids) | named
     wordings = {found.entry.id: found.entry.body for found in store.reader.with_ids(notes)}
@@ -204,6 +207,15 @@ def follow_links(store: Store, target: Target) -> None:
     bodies = (found.entry.body for found in store.reader.with_ids(notes))
     target.statements += _distinct([*bodies, *wordings.values()])
     _take(store, target, notes)
+
+
+def accounts_of(history: History, turns: Iterable[Record]) -> set[str]:
+    """Those that may tell of these turns. An account is dated by the last turn that its writer had read."""
+    first: dict[str | None, float] = {}
+    for turn in turns:
+        first[turn.get("session")] = min(first.get(turn.get("session"), math.inf), moment_of(turn["time"]))
+    links = history.accounts.items()
+    return {key for key, link in links if moment_of(link["time"]) >= first.get(link.get("session"), math.inf)}
 
 
 def earlier_wordings(store: Store, ids: set[str]) -> set[str]:

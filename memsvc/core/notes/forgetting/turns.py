@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from memsvc.core.notes.forgetting.places import NOTE_SUFFIXES
 from memsvc.core.notes.forgetting.plan import Plan, purge
 from memsvc.core.notes.forgetting.pulled import note_as_applied
-from memsvc.core.notes.forgetting.target import Target
+from memsvc.core.notes.forgetting.target import Target, accounts_of
 from memsvc.core.notes.markers import Marker, salt_of
 from memsvc.store.store import Store
 from memsvc.store.workspace.records import Record
@@ -48,8 +48,10 @@ def forget_turns(
         return
     if with_notes:
         marker.entries |= {key for key in history.written if marker.entries.intersection(history.origins(key)[:1])}
+    accounts = accounts_of(history, (one for one in conversation if one["id"] in marker.entries | marker.turns))
+    marker.entries |= accounts
     target = _Turns(salt, entries=marker.entries, turns=marker.turns, values=phrases)
-    plan = Plan(store, target, suffixes=(".jsonl", *(NOTE_SUFFIXES if with_notes else ())))
+    plan = Plan(store, target, suffixes=(".jsonl", *(NOTE_SUFFIXES if with_notes or accounts else ())))
     record = store.author(None).record("forgotten", entries=sorted(marker.entries))
     store.ledger.add(record | marker.fields())
     plan.carry_out(marker.entries)
