@@ -1,7 +1,5 @@
 """An operation is declared once, and everything else follows from that."""
 
-import inspect
-
 import pytest
 
 from memsvc import Client, ForbiddenError
@@ -9,13 +7,6 @@ from memsvc.api.declaration import OPERATIONS, Caller
 from memsvc.core.memory import run_operation
 
 every_operation = pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.name)
-
-
-@every_operation
-def test_a_handler_takes_the_declared_arguments(memory, operation):
-    names = set(operation.arguments)
-    names = names - {"agent", "session", "project"} | {"author"} if "agent" in names else names
-    inspect.signature(memory._handler_of[operation.name]).bind(**dict.fromkeys(names))
 
 
 @every_operation

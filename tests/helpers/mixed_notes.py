@@ -84,7 +84,8 @@ def all_entries(memory):
     store = memory._store
     store.sync()
     notes = (file.relative_to(memory.workspace).as_posix() for file in sorted(memory.workspace.rglob("*.md")))
-    return [found for path in [*notes, *store.journal.paths()] for found in store.reader.in_file(path)]
+    located = (found for path in [*notes, *store.journal.paths()] for found in store.reader.in_file(path))
+    return [found for found in located if found.entry.id]  # The place of a forgotten request has none.
 
 
 def written_lines(memory, found):

@@ -80,7 +80,7 @@ def parse_journal(path: str, text: str) -> Note:
                 type="log",
                 source=next((name for name in SOURCES[1:] if name == record.get("source")), "tool"),
                 section=1,
-                project=_printable(record.get("project")),
+                project=_printable(record.get("project")) if is_kept else None,
                 session=session,
             )
             note.entries.append(entry)
