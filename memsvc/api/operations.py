@@ -85,8 +85,21 @@ class Operations(Sender):
         *,
         start: Annotated[Count, JsonName("from")] = 1,
         lines: Count | None = None,
+        readable: Annotated[Switch, "Gives a page of a journal file as text, not as JSON"] = False,
     ) -> results.Excerpt:
-        """Lines of a memory file, counting from 1."""
+        """Lines of a memory file, counting from 1. `conversation/ID` gives a page of that conversation as text."""
+
+    @operation("GET /conversations", writes=False)
+    def conversations(
+        self,
+        *,
+        project: Annotated[Project | None, "A project, or the end of its name"] = None,
+        since: Time | None = None,
+        until: Time | None = None,
+        file: Annotated[str | None, text(4096), "Only those that changed this file, with the exchanges"] = None,
+        limit: Annotated[int, count(MAX_LIMIT)] = 10,
+    ) -> results.Conversations:
+        """Past conversations, the newest first."""
 
     @operation("POST /remember", writes=True)
     def remember(

@@ -51,6 +51,17 @@ class Hit:
     project: str | None = None  # the only one in which it holds
     conversation: str | None = None  # the id of the one in which it was said or noted
     followed_by: str | None = None  # the start of that conversation's next exchange, which may undo this one
+    elsewhere: bool = False  # its project is not the one in which the caller works
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """An exchange that changed a file."""
+
+    line: int  # at which it starts in the conversation's text
+    time: str
+    request: str
+    reply: str
 
 
 @dataclass(frozen=True)
@@ -69,6 +80,13 @@ class Conversation:
     files: list[str] = field(hash=False)  # those that it changed, relative to its folder
     title: str | None = None  # A language model writes the title and the account.
     account: str | None = None
+    changes: list[FileChange] = field(default_factory=list, hash=False)  # of the file that was asked about
+
+
+@dataclass(frozen=True)
+class Conversations:
+    items: list[Conversation]
+    more: bool  # whether older ones match too
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ _PANELS = {
     "Set up and run": dict.fromkeys(("init", "serve", "reindex", "status"), "service")
     | {"doctor": "doctor", "token": "tokens"},
     "Connect an agent": {"install": "installing", "uninstall": "installing", "mcp": "hosts", "hook": "hosts"},
-    "Read": {"search": "search", "get": "search", "why": "upkeep", "todos": "context", "projects": "projects"},
+    "Read": {"search": "search", "get": "search", "why": "upkeep", "todos": "context", "projects": "projects"}
+    | {"conversations": "conversations"},
     "Write": dict.fromkeys(("remember", "flush", "review", "notes"), "notes") | {"import": "importing"},
     "Go on with work": dict.fromkeys(("bootstrap", "context", "compact", "snapshot"), "context")
     | {"once": "tasks", "locks": "tasks", "task": "tasks"},

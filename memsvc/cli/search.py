@@ -8,8 +8,8 @@ import typer
 
 from memsvc.api.results import Excerpt, Hit, SearchResult
 from memsvc.cli.options import Json, Project, Workspace, named_project, opened
-from memsvc.cli.output import dim, printable, show, strong
-from memsvc.core.context.display import UNSURE, lines_of, marks_of, parts_of, project_label, sequel_of, subject_of
+from memsvc.cli.output import dim, printable, show, strong, warn
+from memsvc.core.context.display import UNSURE, lines_of, marks_of, origin_of, parts_of, sequel_of, subject_of
 
 
 def search(
@@ -63,20 +63,23 @@ def search(
             rerank=rerank,
             explain=explain,
         )
-    show(found, as_json, _hit_lines)
+    show(found, as_json, lambda result: _hit_lines(result, project))
 
 
 def get(
     context: typer.Context,
-    path: Annotated[str, typer.Argument(help="A memory file, relative to the workspace.")],
+    path: Annotated[str, typer.Argument(help="A memory file, relative to the workspace, or conversation/ID.")],
     start: Annotated[int, typer.Option("--from", help="The first line, counting from 1.")] = 1,
     lines: Annotated[int | None, typer.Option(help="How many lines. Default: to the end.")] = None,
+    readable: Annotated[bool, typer.Option("--readable", help="Give a journal file as text, not as JSON.")] = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Print lines of a memory file."""
+    """Print lines of a memory file, or a page of a conversation."""
     with opened(context, workspace) as memory:
-        show(memory.get(path, start=start, lines=lines), as_json, _excerpt_lines)
+        show(excerpt := memory.get(path, start=start, lines=lines, readable=readable), as_json, _excerpt_lines)
+    if not (as_json or lines) and excerpt.end_line < excerpt.total_lines:
+        warn(f"More follows: --from {excerpt.end_line + 1}")
 
 
 def _excerpt_lines(excerpt: Excerpt) -> Iterator[str]:
@@ -84,7 +87,7 @@ def _excerpt_lines(excerpt: Excerpt) -> Iterator[str]:
     yield dim(f"{excerpt.path} has only {excerpt.total_lines} lines.") if is_past_end else printable(excerpt.text)
 
 
-def _hit_lines(found: SearchResult) -> Iterator[str]:
+def _hit_lines(found: SearchResult, project: str | None) -> Iterator[str]:
     if found.dates:
         yield dim(
             "Dates: "
@@ -97,13 +100,13 @@ def _hit_lines(found: SearchResult) -> Iterator[str]:
     for number, hit in enumerate(found.results):
         if number:
             yield ""
-        yield from _passage_lines(hit)
+        yield from _passage_lines(hit, project)
 
 
-def _passage_lines(hit: Hit) -> Iterator[str]:
+def _passage_lines(hit: Hit, project: str | None) -> Iterator[str]:
     place = f"{hit.path}:{hit.start_line}" + (f"-{hit.end_line}" if hit.end_line > hit.start_line else "")
     repeats = f"{hit.repeats} more like it" if hit.repeats else ""
-    facts = (f"{hit.score:.2f}", hit.date, hit.type, hit.source, repeats, project_label(hit.project), subject_of(hit))
+    facts = (f"{hit.score:.2f}", hit.date, hit.type, hit.source, repeats, *origin_of(hit, project), subject_of(hit))
     yield f"{strong(place)}  {dim(' · '.join(fact for fact in facts if fact))}"
     for line in lines_of(parts_of(hit), lambda entry: dim(marks_of(entry, hit)), lambda text, _: printable(text)):
         yield textwrap.indent(line, "  ")

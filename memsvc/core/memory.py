@@ -18,6 +18,7 @@ from memsvc.core.capture.note_taking import NotesJob, NoteTaker
 from memsvc.core.capture.spool_worker import SpoolWorker
 from memsvc.core.context.bootstrap import bootstrap
 from memsvc.core.context.relevance import Relevance
+from memsvc.core.context.transcript import list_conversations, read
 from memsvc.core.context.turn import turn_context
 from memsvc.core.jobs.queue import Queue
 from memsvc.core.masking import masked_call
@@ -44,7 +45,6 @@ from memsvc.models.embedder import Embedder
 from memsvc.models.language_model import NOTES, SUMMARY, LanguageModel
 from memsvc.store.index.sync import Progress
 from memsvc.store.store import open_store
-from memsvc.store.workspace.layout import read_excerpt
 
 # Whoever can open the files may write them.
 _LOCAL = Caller(may_write=True)
@@ -91,7 +91,8 @@ class Memory(Operations):
         grouped = (operation.name.split(".") for operation in OPERATIONS if "." in operation.name)
         return {
             "search": self._searcher.search,
-            "get": partial(read_excerpt, store.layout),
+            "get": partial(read, store),
+            "conversations": partial(list_conversations, store),
             "remember": partial(remember.remember, store),
             "flush": partial(flush, store, notes),
             "take_notes": notes.take,

@@ -12,12 +12,16 @@ from memsvc.api.checks import checked_choice
 from memsvc.api.operations import Operations
 from memsvc.api.results import EntryType, Hit, Reference, Task
 from memsvc.core.context.display import (
+    CONVERSATION,
+    PAGE_CHARS,
+    SHORT_ID,
     UNSURE,
+    conversation_lines,
     date_of,
     lines_of,
     marks_of,
+    origin_of,
     parts_of,
-    project_label,
     sequel_of,
     shown,
     subject_of,
@@ -35,7 +39,6 @@ _SEARCH_TOKENS = 4000  # with maxResults
 # Models send about 0.35 out of habit, for "relevant". Here that would cut all hits but the first, and often that too.
 _HABITUAL_MIN_SCORE = 0.5
 _NOTHING = "Nothing relevant is in memory."
-_GET_CHARS = 12_000
 _LISTED = 30
 _CITED = re.compile(r"#L(\d{1,7})(?:-L?(\d{1,7}))?$")
 
@@ -95,6 +98,9 @@ class Search(Tool):
     types: list[EntryType] | None = None
     task: str | None = Field(None, description="Only this task's files")
     project: str | None = Field(None, description="Only this project's notes, such as shop. Usually left out")
+    since: str | None = Field(None, description="A day, as 2026-03-01")
+    until: str | None = None
+    tool_traffic: bool = Field(False, alias="toolTraffic", description="Only commands that were run and their output")
 
     def run(self, memory: Operations, caller: ToolCaller) -> str:
         min_score = None if 0 < (self.min_score or 0) <= _HABITUAL_MIN_SCORE else self.min_score
@@ -106,17 +112,21 @@ class Search(Tool):
             max_tokens=_SEARCH_TOKENS if self.limit else None,
             types=self.types,
             task=self.task,
+            since=self.since,
+            until=self.until,
+            tool_traffic=self.tool_traffic,
             project=caller.project,
             projects=[self.project] if self.project else None,
             paths=["journal"] if self.corpus == "sessions" else None,
         )
         nothing = f"No hit scores {min_score} or more. Search again without minScore." if min_score else _NOTHING
-        lines = [UNSURE] * found.unsure + [_hit_text(hit) for hit in found.results] or [nothing]
+        lines = [UNSURE] * found.unsure + [_hit_text(hit, caller.project) for hit in found.results] or [nothing]
         return "\n".join([*lines, *(f"Incomplete: {reason}" for reason in found.degraded)])
 
 
 class Get(Tool):
-    """Read lines of a memory file. Call it when a search hit needs its surroundings."""
+    """Read lines of a memory file, or with the path conversation/ID a conversation. Call it when a search hit needs its
+    surroundings."""
 
     reads_only = True
 
@@ -129,15 +139,32 @@ class Get(Tool):
         start, lines = self.start, self.lines
         if (cited := _CITED.search(self.path)) and not self.model_fields_set & {"start", "lines"}:
             start, lines = int(cited[1]), max(int(cited[2] or cited[1]) - int(cited[1]), 0) + 1
-        excerpt = memory.get(self.path.partition("#L")[0], start=start, lines=lines)
+        excerpt = memory.get(self.path.partition("#L")[0], start=start, lines=lines, readable=True)
         if excerpt.end_line < excerpt.start_line:
             return f"{excerpt.path} has only {excerpt.total_lines} lines."
-        text = excerpt.text
-        if len(text) > _GET_CHARS:
-            text = text[:_GET_CHARS].rpartition("\n")[0] or f"{text[:_GET_CHARS]} [cut]"
-        end = excerpt.start_line + text.count("\n")
+        text, end = excerpt.text, excerpt.end_line
+        if len(text) > PAGE_CHARS:
+            text = text[:PAGE_CHARS].rpartition("\n")[0] or f"{text[:PAGE_CHARS]} [cut]"
+            end = min(excerpt.start_line + text.count("\n"), end)
         more = f"\n[More follows: from={end + 1}, of {excerpt.total_lines} lines]" if end < excerpt.total_lines else ""
         return f"{_citation(excerpt.path, excerpt.start_line, end)}\n{text}{more}"
+
+
+class ListConversations(Tool):
+    """List this project's past conversations, the newest first. Call it to find one by time, or why a file changed."""
+
+    reads_only = True
+
+    file: str | None = Field(None, description="Gives the exchanges that changed it")
+    since: str | None = Field(None, description="A day, as 2026-03-01")
+    until: str | None = None
+    project: str | None = Field(None, description="Another one, or * for all")
+    limit: int = 5
+
+    def run(self, memory: Operations, caller: ToolCaller) -> str:
+        project = None if self.project == "*" else self.project or caller.project
+        found = memory.conversations(**dict(self) | {"project": project})
+        return "\n".join(conversation_lines(found, caller.project))
 
 
 class Remember(Tool):
@@ -206,9 +233,9 @@ def _citation(path: str, start: int, end: int) -> str:
     return f"{path}#L{start}" + (f"-L{end}" if end > start else "")
 
 
-def _hit_text(hit: Hit) -> str:
+def _hit_text(hit: Hit, project: str | None) -> str:
     repeats = f"{hit.repeats} more like it" * bool(hit.repeats)
-    facts = filter(None, (date_of(hit), project_label(hit.project), subject_of(hit), hit.source, repeats))
+    facts = filter(None, (date_of(hit), *origin_of(hit, project), subject_of(hit), hit.source, repeats))
     lines = lines_of(parts_of(hit), lambda entry: marks_of(entry, hit))
     return "\n".join(
         [f"{_citation(hit.path, hit.start_line, hit.end_line)} ({', '.join(facts)})", *lines, *sequel_of(hit)]
@@ -318,6 +345,7 @@ def _task_text(task: Task) -> str:
 TOOLS: dict[str, type[Tool]] = {
     "memory_search": Search,
     "memory_get": Get,
+    "memory_conversations": ListConversations,
     "memory_remember": Remember,
     "memory_forget": Forget,
     "memory_bootstrap": Bootstrap,
@@ -346,7 +374,9 @@ def plugin_definitions() -> str:
         "MAX_HITS": _MAX_HITS,
         "SEARCH_TOKENS": _SEARCH_TOKENS,
         "HABITUAL_MIN_SCORE": _HABITUAL_MIN_SCORE,
-        "GET_CHARS": _GET_CHARS,
+        "GET_CHARS": PAGE_CHARS,
+        "CONVERSATION": CONVERSATION,
+        "SHORT_ID": SHORT_ID.pattern,
         "CITED": _CITED.pattern,
         "DEFINITIONS": tools,
     }

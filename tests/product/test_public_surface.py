@@ -18,6 +18,7 @@ NAMES = """
     Archived Change Checked Concern Dream Flushed Forgotten Move Origin Promotion Reference Remembered Remnant
     Review ReviewItem SavedNote Story NotePrompt Redone Restored Todo Todos Projects
     Bootstrap Compacted Context Omission Checkpoint Decision Finding
+    Conversation Conversations FileChange
     Lock LockList Snapshot Step Task TaskList TaskSummary
 """
 COMMANDS = {
@@ -25,7 +26,8 @@ COMMANDS = {
     "serve": "--host --port --idle-exit --root --close-after --access-log",
     "search": "--limit --max-tokens --min-score --now --since --until --type --source --path --task --rerank"
     " --explain --rewording --tool-traffic --entries --project --only-project --json",
-    "get": "--from --lines --json",
+    "get": "--from --lines --readable --json",
+    "conversations": "--project --since --until --file --limit --json",
     "reindex": "--force --json",
     "status": "--json",
     "doctor": "--no-model --json",
@@ -76,7 +78,7 @@ COMMANDS = {
 ROUTES = {
     "GET": """
         /get /status /health /ready /metrics /why/{id} /check /review /bootstrap /snapshot /tasks /tasks/{name} /locks
-        /todos /projects
+        /todos /projects /conversations
     """,
     "PUT": "/snapshot",
     "POST": """

@@ -46,7 +46,8 @@ _OWN_CALL = re.compile(
     r"|\bmemsvc(?:__|\.)memory_[a-z]+\s*\("
     r"""|(?:\b(?:id|name|tool|tool_?[nN]ame)=|\bcall(?:_?[tT]ool)?\(["'`])(?:[\w:-]{0,80}(?:__|[.:]))?memory_[a-z]+["'`]?(?:,|$)"""
     r"""|(?:\b(?:command|cmd)["']?[=:] ?["'`]?|[;&|(] ?|-l?c |\b(?:uvx|uv run|-m) |^\w+: |\n)(?:[\w./~-]{0,200}/)?"""
-    r"memsvc (?:--?[\w-]+[ =][^\s]+ ){0,4}(?:search|get|recall|context|bootstrap|remember|forget|history|review)\b"
+    r"memsvc (?:--?[\w-]+[ =][^\s]+ ){0,4}"
+    r"(?:search|get|recall|context|conversations|bootstrap|remember|forget|history|review)\b"
 )
 _RUNNING_CELL = re.compile(r"Script running with cell ID (\S+)")
 _CELL_ARGUMENT = re.compile(r"\bcell_id=([^\s,]+)")

@@ -30,6 +30,7 @@ from memsvc.store.index.reader import Reading
 from memsvc.store.index.vector_scan import VectorScan
 from memsvc.store.store import Store
 from memsvc.store.workspace.journal_entries import Role
+from memsvc.store.workspace.project_names import ProjectNames, holds_in
 from memsvc.text.privacy import without_private
 
 _RERANKER = Reranker()  # One for all of a process's workspaces.
@@ -65,7 +66,9 @@ class Searcher:
         found = self._found(options := SearchOptions.of(self._settings, query, **arguments))
         if count_recalls:
             self._store.recalls.count(query, found.results, options.today)
-        return found
+        scopes = ProjectNames(self._settings).scopes(options.project)
+        hits = [replace(hit, elsewhere=not holds_in(hit.project, scopes)) for hit in found.results]
+        return replace(found, results=hits)
 
     def unasked(self, prompt: str, project: str | None, limit: int, min_score: float | None) -> SearchResult:
         """What may be injected before a prompt."""

@@ -4,6 +4,8 @@ export const MAX_HITS = 200;
 export const SEARCH_TOKENS = 4000;
 export const HABITUAL_MIN_SCORE = 0.5;
 export const GET_CHARS = 12000;
+export const CONVERSATION = "conversation/";
+export const SHORT_ID = "^[\\da-f]{8}(?:-[\\da-f]{4}(?=-7)|(?=-[\\da-f]{4}-))";
 export const CITED = "#L(\\d{1,7})(?:-L?(\\d{1,7}))?$";
 export const DEFINITIONS = {
   "memory_search": {
@@ -66,6 +68,18 @@ export const DEFINITIONS = {
         "project": {
           "type": "string",
           "description": "Only this project's notes, such as shop. Usually left out"
+        },
+        "since": {
+          "type": "string",
+          "description": "A day, as 2026-03-01"
+        },
+        "until": {
+          "type": "string"
+        },
+        "toolTraffic": {
+          "default": false,
+          "description": "Only commands that were run and their output",
+          "type": "boolean"
         }
       },
       "required": [
@@ -74,7 +88,7 @@ export const DEFINITIONS = {
     }
   },
   "memory_get": {
-    "description": "Read lines of a memory file. Call it when a search hit needs its surroundings.",
+    "description": "Read lines of a memory file, or with the path conversation/ID a conversation. Call it when a search hit needs its surroundings.",
     "parameters": {
       "type": "object",
       "properties": {

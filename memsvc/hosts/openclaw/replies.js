@@ -1,6 +1,6 @@
 // memsvc's answers in the shapes that OpenClaw's own memory tools have.
 
-import { GET_CHARS } from "./definitions.js";
+import { CONVERSATION, GET_CHARS, SHORT_ID } from "./definitions.js";
 
 export function searchReply({ results, degraded, unsure }, minScore) {
   const reply = { results: results.map(hitOf), provider: "memsvc", citations: "auto" };
@@ -33,6 +33,8 @@ function hitOf(hit) {
     type,
     saidBy: source,
     ...(hit.project && { project: hit.project }),
+    ...(hit.conversation && { conversation: CONVERSATION + (hit.conversation.match(SHORT_ID)?.[0] ?? hit.conversation) }),
+    ...(hit.followed_by && { followedBy: hit.followed_by }),
     ...(repeats && { repeats }),
   };
 }

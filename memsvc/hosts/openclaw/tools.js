@@ -10,7 +10,7 @@ export const TOOLS = {
   memory_search: {
     label: "Memory Search",
     aboutReply: "If the reply has disabled=true, say that you could not check.",
-    async run(ask, { query, rewordings, maxResults, minScore, corpus, types, task, project }) {
+    async run(ask, { query, rewordings, maxResults, minScore, corpus, types, task, project, since, until, toolTraffic }) {
       const options = {
         rewording: listOf(rewordings).map((text) => required("rewordings", text)),
         limit: isGiven(maxResults) && Math.min(maxResults, MAX_HITS),
@@ -20,6 +20,9 @@ export const TOOLS = {
         type: listOf(types).flatMap((type) => required("types", type).split(/\s*,\s*/)),
         "only-project": isGiven(project) && required("project", project),
         task: isGiven(task) && required("task", task),
+        since: isGiven(since) && required("since", since),
+        until: isGiven(until) && required("until", until),
+        "tool-traffic": String(toolTraffic) === "true",
       };
       return searchReply(await ask("search", options, required("query", query)), options["min-score"]);
     },
@@ -39,7 +42,8 @@ export const TOOLS = {
         from = Number(cited[1]);
         lines = Math.max(Number(cited[2] ?? from) - from, 0) + 1;
       }
-      return getReply(await ask("get", { from: isGiven(from) ? from : 1, lines: isGiven(lines) ? lines : 120 }, path.split("#L")[0]));
+      const options = { from: isGiven(from) ? from : 1, lines: isGiven(lines) ? lines : 120, readable: true };
+      return getReply(await ask("get", options, path.split("#L")[0]));
     },
     refused: (reason, { path }) => getFailure(path, reason, true),
     failed: ({ message }, { path }) => getFailure(path, message),
