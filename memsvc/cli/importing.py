@@ -24,7 +24,7 @@ _SHOWN = 10
 
 def import_conversations(
     context: typer.Context,
-    source: Annotated[str, typer.Argument(help="A host, such as claude-code, codex or openclaw; a folder; or a file.")],
+    source: Annotated[str, typer.Argument(help="A host, such as claude-code; a folder; a file; or a chat export.")],
     since: Annotated[str | None, typer.Option(metavar="DATE", help="Only turns of this day or later.")] = None,
     until: Annotated[str | None, typer.Option(metavar="DATE", help="Only turns of this day or earlier.")] = None,
     dry_run: DryRun = False,

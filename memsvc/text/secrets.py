@@ -75,7 +75,7 @@ _UNESCAPED = dict(zip("nrt\"'/\\", "\n\r\t\"'/\\", strict=True))
 
 # This and the link are matched against the text in lower case.
 _LABEL = re.compile(
-    r"""(?=[a-z密口パ暗비п秘令账帐登凭.])(?:
+    r"""(?=[abcehklmpstw][aceinoprwuö]|[密口パ暗비п秘令账帐登凭.])(?:  # how each of them starts, for speed
         (?P<password>pass(?:wor[dt]|wd|phrase|code)|(?<![a-z])(?:pwd?|senha)|(?<=_)pass|kennwort|wachtwoord|lösenord
           |mot[ ]de[ ]passe|contraseña|hasło|пароль|密[码碼]|口令|パスワード|暗証番号|비밀번호)
       | (?P<key>(?:api|access|secret|private|auth|signing|encryption|account|master|licen[sc]e)[ _-]?key

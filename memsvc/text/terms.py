@@ -37,6 +37,8 @@ _LATIN = re.compile("[A-Za-z]")
 _CYRILLIC = re.compile("[\u0400-\u04ff]")
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|t|d|m|ll|re|ve)\b", re.IGNORECASE)
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_SEPARATORS = [re.compile(f"[{marks}]+") for marks in ("/:@", "/:@.", "/:@.-", "/:@._+#-")]
+_VERSION = re.compile(r"[vV]\d")
 _IDENTIFIER = re.compile(
     r"""[^\W_]_+[^\W_]                 # max_pool_size
       | \d\.\d+\.\d | ^v\d+\.\d        # 2.1.7, v1.2
@@ -135,9 +137,10 @@ def _word_terms(word: str) -> tuple[str, ...]:
     if word.isalpha() and not _HUMP.search(word):
         return (_stem(word),)
     forms = [word]
-    for separators in (r"[/:@]+", r"[/:@.]+", r"[/:@.-]+", r"[/:@._+#-]+"):
-        forms += re.split(separators, word)
-    forms += [form[1:] for form in forms if re.match(r"[vV]\d", form)]
+    for separators in _SEPARATORS:
+        forms += separators.split(word)
+    forms = list(dict.fromkeys(forms))
+    forms += [form[1:] for form in forms if _VERSION.match(form)]
     forms += [part for form in forms if form.isalpha() for part in _HUMP.split(form)]
     terms = (_stem(form) if form.isalpha() else _fold(form)[:_LONGEST_TERM] for form in forms if form)
     return tuple(dict.fromkeys(terms))
@@ -155,6 +158,7 @@ def _is_latin_or_greek(char: str) -> bool:
     return char < "\u0400" or "\u1e00" <= char <= "\u1fff"
 
 
+@lru_cache(maxsize=10_000)
 def _stem(word: str) -> str:
     word = _fold(word)[:_LONGEST_TERM]
     language = "russian" if "а" <= word[0] <= "я" else "english"

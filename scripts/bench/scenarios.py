@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import random
 import shutil
 import statistics
@@ -138,6 +139,14 @@ def indexing() -> Rows:
     yield "First indexing", seconds(command, Path(root), "reindex"), "s"
 
 
+def importing() -> Rows:
+    command(workspace("warm", [corpus.note()]), "reindex")
+    root, before = workspace("history", []), sum(os.times()[2:4])
+    command(root, "import", sys.argv[2], "--no-model")
+    command(root, "reindex")
+    yield "Import and reindex of the transcripts, CPU time", sum(os.times()[2:4]) - before, "s"
+
+
 def search(count: int) -> Rows:
     notes, at = [corpus.note() for _ in range(count)], f"{count:,} entries"
     root = indexed(workspace("search", notes))
@@ -182,5 +191,6 @@ def journal() -> Rows:
 
 if __name__ == "__main__":
     name, *size = sys.argv[1].split("-")
-    scenarios = {one.__name__: one for one in (remember, transcript, hook, screenshots, indexing, search, journal)}
+    known = (remember, transcript, hook, screenshots, indexing, importing, search, journal)
+    scenarios = {one.__name__: one for one in known}
     print(json.dumps({label: (value, unit) for label, value, unit in scenarios[name](*map(int, size))}))

@@ -1,6 +1,7 @@
 """Measures this checkout beside a released commit, in one run, and prints a Markdown table. Linux only.
 
 python scripts/bench/speed.py [--release COMMIT] [--notes WORKSPACE] [SCENARIO...]
+python scripts/bench/speed.py [--release COMMIT] --transcripts FOLDER
 """
 
 import argparse
@@ -34,7 +35,10 @@ def main() -> None:
     parser.add_argument("scenarios", nargs="*", default=SCENARIOS, help=", ".join(SCENARIOS))
     parser.add_argument("--release", default="cf8aece")
     parser.add_argument("--notes", type=Path, default=ROOT / "tests/data/assistant", help="a workspace to index")
+    parser.add_argument("--transcripts", type=Path, help="a folder to import and index, in place of the scenarios")
     options = parser.parse_args()
+    if options.transcripts:
+        options.scenarios, options.notes = ["importing"], options.transcripts
     with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", options.release, "memsvc", "scripts"], cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)

@@ -6,7 +6,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from memsvc.hosts.host import NAME, SYSTEM_PROMPT, Hook, Host, ModelCommand, base_command, named_path, settings_in
+from memsvc.hosts.host import (
+    NAME,
+    SYSTEM_PROMPT,
+    Hook,
+    Host,
+    ModelCommand,
+    Transcripts,
+    base_command,
+    named_path,
+    settings_in,
+)
 
 if TYPE_CHECKING:
     from memsvc.hosts.install.files import FileEdit
@@ -86,6 +96,7 @@ HOST = Host(
         Hook("SessionEnd", "flush_at_end"),
     ),
     files=_files,
+    transcripts=lambda: Transcripts(_folder(), ("state.db",)),
     model=ModelCommand(
         "hermes",
         arguments=lambda folder: [NAME],

@@ -20,6 +20,7 @@ from memsvc.errors import InputError, MemsvcError
 from memsvc.models.language_model import NOTES, LanguageModel
 from memsvc.store.index.sync import Progress
 from memsvc.store.store import Store
+from memsvc.store.workspace.conversations import spans
 from memsvc.store.workspace.journal import RULES
 from memsvc.store.workspace.records import Record
 from memsvc.text.budget import count_tokens
@@ -83,6 +84,8 @@ class Importer:
                 if not dry_run:
                     write_records(store, [record for records in found for record in records])
                     finished.add(whole)
+            if not dry_run:  # Now, so that the newest are found while the rest is read.
+                store.indexer.recovering(store.indexer.files.all)
             for records in found:
                 self._count(result, records)
             group.clear()
@@ -100,7 +103,7 @@ class Importer:
             whole += [source] if not is_cut and left_out == (result.switched_off, len(result.problems)) else []
         write()
         if not dry_run:
-            self._index(progress)
+            spans(store)  # Fills its cache, which the first start-up text has no time to do.
         for sessions in self._held_groups() if self._model else ():
             is_held = store.journal.turns().is_held
             for records in store.journal.conversations(sessions).values():
@@ -128,13 +131,6 @@ class Importer:
             for problem in done.degraded:
                 cause = problem.partition(": ")[2]
                 result.degraded = [f"some conversations have no notes yet; import again to go on: {cause}"]
-
-    def _index(self, progress: Progress) -> None:
-        def report(_: str, done: int, total: int) -> None:
-            if total:
-                progress("Indexing", done, total)
-
-        self._store.indexer.recovering(lambda: self._store.indexer.files.all(report))
 
     def _conversations(self, source: Source, agent: str | None, result: Imported) -> Iterator[Conversation]:
         try:

@@ -1,8 +1,10 @@
 """The first step of an import: the new turns of many conversations go into the journal."""
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from memsvc.core.capture.importing.sources import Source
 from memsvc.core.capture.messages import turns_of
@@ -15,6 +17,8 @@ from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal import IMPORTED, RULES
 from memsvc.store.workspace.records import Author, Record
 from memsvc.text.forgotten import FORGOTTEN
+
+_SECOND = timedelta(seconds=1)  # The journal keeps no fractions.
 
 
 @dataclass(frozen=True)
@@ -43,10 +47,6 @@ def new_records(
     redactor, stored = Redactor(files.settings, files.ledger.history()), files.journal.turns().sessions
     journaled = files.journal.conversations([one.author.session for one in conversations])
     for one in conversations:
-        # A host that hands its messages to a hook gives them other ids than its transcript does.
-        hooked = [old for old in journaled[one.author.session] if not old.get(IMPORTED)]
-        flushed = {(old["time"], old.get("text")) for old in hooked}
-        cut = {(old["time"], old.get("role")) for old in hooked if FORGOTTEN in (old.get("text") or FORGOTTEN)}
         private = OffTheRecord.of(one.turns)
         ids, turns = (
             turn_ids(one.turns, one.author.session or "", stored),
@@ -59,11 +59,31 @@ def new_records(
             for author in [replace(one.author, time=one.times[n])]
         ]
         seen.update(record["id"] for record in records)
-        yield [
-            record | {IMPORTED: True}
-            for record in records
-            if (record["time"], record["text"]) not in flushed and (record["time"], record["role"]) not in cut
-        ]
+        own = set(ids)
+        hooked = [old for old in journaled[one.author.session] if not old.get(IMPORTED) and old["id"] not in own]
+        yield [record | {IMPORTED: True} for record in _not_hooked(records, hooked, one)]
+
+
+def _not_hooked(records: list[Record], hooked: list[Record], conversation: Conversation) -> list[Record]:
+    """A host that hands its messages to a hook gives them other ids than its transcript does, and Hermes later times.
+
+    So they are matched by their words, the latest first, or by their exchange once words have been forgotten.
+    """
+    asked = sorted(
+        time for time, turn in zip(conversation.times, conversation.turns, strict=True) if turn.role == "user"
+    )
+
+    def place(record: Record) -> tuple[int, str | None]:
+        return bisect_left(asked, datetime.fromisoformat(record["time"]).astimezone() + _SECOND), record.get("role")
+
+    saved = Counter((old.get("role"), old.get("text")) for old in hooked)
+    cut = {place(old) for old in hooked if FORGOTTEN in (old.get("text") or FORGOTTEN)}
+    new = []
+    for record in reversed(records):
+        saved[words := (record["role"], record["text"])] -= 1
+        if saved[words] < 0 and not (cut and place(record) in cut):
+            new.append(record)
+    return new[::-1]
 
 
 def write_records(files: Files, records: Sequence[Record]) -> None:

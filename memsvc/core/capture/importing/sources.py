@@ -10,11 +10,13 @@ from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
 
+from memsvc.core.capture.importing.exports import in_export, is_export
+from memsvc.core.capture.importing.hermes_history import in_hermes
 from memsvc.core.capture.transcripts import Transcript, read_transcript, transcript_of
 from memsvc.errors import InputError, NotFoundError
 
-_DATABASE = "openclaw-agent.sqlite"
-_PATTERNS = ("**/*.jsonl", "**/*.json", f"**/{_DATABASE}")
+_DATABASE, _HERMES = "openclaw-agent.sqlite", "state.db"
+_PATTERNS = ("**/*.jsonl", "**/*.json", f"**/{_DATABASE}", _HERMES)
 # Subagents get their prompts from an agent, and the others hold no conversations.
 _PASSED_FOLDERS = frozenset({"subagents", "tool-results", ".git", ".memsvc", ".venv", "node_modules"})
 
@@ -26,6 +28,10 @@ class Source:
     modified: datetime
 
     def transcripts(self) -> Iterator[Transcript]:
+        if self.path.name == _HERMES:
+            return in_hermes(self.path)
+        if is_export(self.path):
+            return in_export(self.path)
         return _in_database(self.path) if self.path.name == _DATABASE else iter([read_transcript(self.path)])
 
 
@@ -47,7 +53,7 @@ def find_sources(place: Path, workspace: Path, patterns: Sequence[str] = ()) -> 
 def _source(file: Path) -> Source:
     infos = [file.stat() if os.access(file, os.F_OK) else file.lstat()]
     with suppress(OSError):  # A database's latest rows are in its log.
-        infos += [info] if file.name == _DATABASE and (info := Path(f"{file}-wal").stat()).st_size else []
+        infos += [info] if (info := Path(f"{file}-wal").stat()).st_size else []
     stamp = " ".join(f"{info.st_size}:{info.st_mtime_ns}" for info in infos)
     return Source(file, stamp, datetime.fromtimestamp(max(info.st_mtime for info in infos), UTC))
 

@@ -13,6 +13,7 @@ from memsvc.store.index.postgres.view import PostgresView
 from memsvc.store.index.protocol import COLUMNS, FileUpdate, Text
 from memsvc.store.index.rows import MOST_URGENT, entry_row, tallied, terms_of, text_hash, urgency_of
 from memsvc.store.workspace.entries import Entry
+from memsvc.store.workspace.journal_entries import WORKED
 
 # The types of each table's columns after `workspace`. A vector is sent as the bytes of its binary form.
 _TYPES = {
@@ -58,8 +59,9 @@ class PostgresEdit(PostgresView):
         self.run("DELETE FROM spare_vectors WHERE {ours}")
         self.run(
             "UPDATE texts SET urgency = (SELECT max(coalesce(nullif(day, 0), %(most)s)) FROM entries"
-            " WHERE {ours} AND text_id = texts.id) WHERE {ours} AND urgency IS NULL",
+            " WHERE {ours} AND text_id = texts.id) WHERE {ours} AND urgency IS NULL AND context != %(work)s",
             most=MOST_URGENT,
+            work=WORKED.encode(),
         )
         self.state.vector_sum, self.state.vector_count, self.state.vector_set = None, 0, secrets.token_hex(8)
 

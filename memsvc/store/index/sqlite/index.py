@@ -28,6 +28,7 @@ from memsvc.store.index.rows import (
 from memsvc.store.index.sqlite.database import SqliteFile
 from memsvc.store.index.sqlite.view import SqliteView, meta
 from memsvc.store.workspace.entries import Entry
+from memsvc.store.workspace.journal_entries import WORKED
 
 
 class SqliteIndex:
@@ -237,7 +238,7 @@ def _drop_vectors(db: apsw.Connection) -> None:
     db.execute("DELETE FROM vectors; DELETE FROM spare_vectors")
     db.execute(
         "UPDATE texts SET urgency = (SELECT max(iif(day, day, ?)) FROM entries WHERE text_id = texts.id)"
-        " WHERE urgency IS NULL",
-        (MOST_URGENT,),
+        " WHERE urgency IS NULL AND context != ?",
+        (MOST_URGENT, WORKED),
     )
     _set(db, vector_sum=None, vector_count=0, vector_set=secrets.token_hex(8))
