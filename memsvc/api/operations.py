@@ -239,6 +239,7 @@ class Operations(Sender):
         task: Words | None = None,
         plan_mode: Switch = False,
         agents_md: Switch = True,
+        session: Annotated[Name | None, "The conversation that starts, or has just been compacted"] = None,
         project: Project | None = None,
     ) -> results.Bootstrap:
         """One block for a waking agent. Turn `agents_md` off if the host loads that file itself."""
@@ -254,6 +255,8 @@ class Operations(Sender):
         used_tokens: Annotated[int | None, count(least=0), "The provider's own count of the conversation"] = None,
         min_score: Share | None = None,
         with_snapshot: Switch = False,
+        session: Annotated[Name | None, "The conversation, which is then given nothing twice"] = None,
+        keeps_context: Annotated[Switch, "Whether this turn's text stays in that conversation"] = True,
         task: Words | None = None,
         plan_mode: Switch = False,
         agent: Name | None = None,

@@ -13,9 +13,10 @@ from memsvc.errors import InputError, ServerError
 from memsvc.hosts.host import Host
 from memsvc.store.workspace.projects import is_switched_on, project_of
 from memsvc.text.budget import ends_of
-from memsvc.text.privacy import without_private
 
 if TYPE_CHECKING:
+    from memsvc.core.context.bootstrap import Occasion
+    from memsvc.core.context.held import Held
     from memsvc.store.workspace.files import Files
 
 # Claude Code takes 10,000 characters, and Codex about 2,500 tokens, which it may count as four bytes each.
@@ -24,6 +25,7 @@ _SUBAGENT_TOKENS = 600
 _PROMPT_TOKENS = 600
 _PROMPT_CHARS = 1000
 _HEALTH_SECONDS, _CONTEXT_SECONDS = 0.15, 0.3
+_OCCASIONS: dict[str, "Occasion"] = {"": "refresh", "resume": "resume", "fork": "resume", "compact": "compact"}
 _UNAVAILABLE = "Memory was not searched for this prompt, since memsvc did not answer in time. memory_search may work."
 
 
@@ -37,6 +39,8 @@ class HostEvent:
         self._may_start = may_start
         self._server: str | None = None
         self._is_server_older = False
+        # A subagent's events name its parent's session, but it does not hold what its parent was given.
+        self._session = None if event.get("agent_id") else str(event.get("session_id") or "")[:200] or None
         cwd = event.get("cwd")
         self._folder = cwd if isinstance(cwd, str) and local_folder(cwd) else None
         self._project = project_of(self._folder, settings) if self._folder else None
@@ -56,15 +60,17 @@ class HostEvent:
         """The context to add, if any."""
         match self._action:
             case "bootstrap":
-                return self._bootstrap(_START_TOKENS)
+                return self._bootstrap(_OCCASIONS.get(str(self._event.get("source") or ""), "start"))
             case "brief":
-                return self._bootstrap(_SUBAGENT_TOKENS)
+                return self._bootstrap("subagent")
             case "recall" if opening := self._host.bootstrap_opening(self._event):
-                return f"{opening}\n{self._bootstrap(_START_TOKENS)}\n{self._turn_context()}"
+                return f"{opening}\n{self._bootstrap(None)}\n{self._turn_context()}"
             case "recall":
                 return self._turn_context()
             case "flush" | "flush_later" | "flush_at_end":
                 self._spool(later=self._action == "flush_later")
+                if self._action == "flush":  # A compaction follows.
+                    self._held().start_over(is_compacted=True)
         return ""
 
     def conclude(self) -> None:
@@ -85,7 +91,12 @@ class HostEvent:
 
         return open_files(self._settings)
 
-    def _bootstrap(self, budget: int) -> str:
+    def _held(self) -> "Held":
+        from memsvc.core.context.held import Held
+
+        return Held(files := self._files(), files.author(self._agent, self._session))
+
+    def _bootstrap(self, occasion: "Occasion | None") -> str:
         from memsvc.core.context.bootstrap import bootstrap
         from memsvc.text.secrets import mask_secrets
 
@@ -95,15 +106,17 @@ class HostEvent:
             host.loads_agents_md == "in_workspace" and is_in_workspace
         )
         files = self._files()
+        budget, session = (_SUBAGENT_TOKENS, None) if occasion == "subagent" else (_START_TOKENS, self._session)
         while True:
             text = bootstrap(
                 files,
-                files.author(self._agent, None, self._project),
+                files.author(self._agent, session, self._project),
                 budget,
                 None,
                 False,
                 not loads_agents_md,
                 not host.loads_memory_md,
+                occasion,
             ).text
             text = mask_secrets(text)  # It has not passed the operations' exit.
             if (size := len(text.encode("utf-8", "replace"))) <= _START_BYTES:
@@ -111,13 +124,19 @@ class HostEvent:
             budget = int(0.9 * budget * _START_BYTES / size)
 
     def _turn_context(self) -> str:
+        from memsvc.core.capture.host_text import typed_words
+
         prompt, starts_afresh = self._event.get("prompt"), not self._host.keeps_context
+        prompt = prompt.strip() if isinstance(prompt, str) else ""
+        query = ends_of(typed_words(prompt), _PROMPT_CHARS)
+        if prompt and not query:
+            return ""
         self._server = running_server(self._settings, _HEALTH_SECONDS)
-        if self._server and isinstance(prompt, str) and prompt.strip():
-            query = ends_of(without_private(prompt), _PROMPT_CHARS)
+        if self._server and query:
             fields = {"query": query, "agent": self._agent, "with_snapshot": starts_afresh}
             with suppress(ServerError):
                 return self._ask(self._server, fields | {"max_tokens": _PROMPT_TOKENS})
+            self._held().miss(query)
             return f"{INJECTED_OPEN}\n{_UNAVAILABLE}\n{INJECTED_CLOSE}"
         from memsvc.core.context.packing import pack
         from memsvc.core.context.plan_sections import turn_sections
@@ -132,8 +151,9 @@ class HostEvent:
 
     def _ask(self, server: str, fields: dict[str, Any]) -> str:
         transport = Transport(server, self._settings.token, _CONTEXT_SECONDS)
+        newer = {"project": self._project, "session": self._session, "keeps_context": self._host.keeps_context}
         try:
-            return str(transport.send("POST", "/context", fields | {"project": self._project})["text"])
+            return str(transport.send("POST", "/context", fields | newer)["text"])
         except InputError as error:
             from memsvc.hosts.launcher import is_from_older_server
 

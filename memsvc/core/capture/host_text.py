@@ -165,6 +165,12 @@ def parts_by_speaker(text: str, *, is_owner: bool) -> Iterator[Part]:
                 yield Part("external", said.text, sender) if is_other else said
 
 
+def typed_words(prompt: str) -> str:
+    """What a person typed or pasted. A machine's notice has none."""
+    parts = parts_by_speaker(without_spans(prompt), is_owner=True)
+    return "\n".join(part.text for part in parts if part.role == "user" or part.name in ("pasted", "channel")).strip()
+
+
 def _without_host_elements(text: str) -> str:
     typed, position = [], 0
     while element := _HOST_ELEMENT.match(text, position):

@@ -1,16 +1,20 @@
 """One block for a waking agent. It is read from the files, so it needs neither the index nor a model."""
 
+import hashlib
+import math
 import re
-import secrets
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from itertools import groupby, islice
+from typing import Literal
 
 from memsvc.api.results import Bootstrap
 from memsvc.core.context.display import project_label, shown
+from memsvc.core.context.held import Held
 from memsvc.core.context.packing import Item, Section, pack
 from memsvc.core.context.plan_sections import PLAN_RULES, current_task, history_sections, plan_section
+from memsvc.core.context.waking import Waking
 from memsvc.core.context.worth import is_blank, is_rule, routine_ids, worths
 from memsvc.core.notes.safety import without_hidden_characters
 from memsvc.core.search.corrections import remark_on_repeat
@@ -30,8 +34,12 @@ from memsvc.text.budget import count_tokens
 from memsvc.text.dates import AmbiguousDateError, find_date
 from memsvc.text.forgotten import is_all_forgotten
 
+# A host that puts the text in its system prompt asks again now and then, which is a refresh.
+Occasion = Literal["start", "resume", "compact", "refresh", "subagent"]
+
 _LOG_LINES = 12
 _LOGS = 4
+_NO_NONCE = "000000"
 # The first heading of a file of beliefs only says that it is one.
 _FILE_TITLE = re.compile(
     r"^(?:(?:long-term )?memory|(?:长期)?记忆|(?:MEMORY|USER|AGENTS)\.md[^>]*?)(?: > |$)", re.IGNORECASE
@@ -46,7 +54,14 @@ def bootstrap(
     plan_mode: bool,
     agents_md: bool,
     beliefs: bool = True,
+    occasion: Occasion | None = None,
 ) -> Bootstrap:
+    """With no `occasion`, a conversation that has turns already is taken to have been compacted."""
+    waking, held = Waking(files, author), Held(files, author)
+    occasion = occasion or ("compact" if waking.own else "start")
+    if occasion != "resume":
+        held.start_over(is_compacted=occasion == "compact")
+    until = math.inf if occasion in ("compact", "resume") else held.compacted if occasion == "refresh" else 0
     read = _Reading(files, author.project)
     plan = current_task(files, author, task, read.problems)
     others = [f"- {name}" for name in open_names(files, author.project) if not plan or name != plan.name]
@@ -58,20 +73,26 @@ def bootstrap(
     sections = [
         Section("Contracts", contracts, 0.6, "memory_get contracts/"),
         Section("Pinned", pinned, 0.4, "memory_get MEMORY.md"),
-        read.snapshot(author),
+        *([waking.so_far(max_tokens, until)] if until else []),
+        read.snapshot(author, waking if until else None),
         *([plan_section(plan, whole=True)] if plan else []),
         read.locks(),
         *([PLAN_RULES] if plan_mode else []),
         *(history_sections(plan) if plan else []),
         Section("Beliefs", unpinned, 0.3, "memory_get MEMORY.md, or memory_search", lists_groups=True),
         Section("AGENTS.md", instructions, 0.15, "read that file"),
+        *([] if until or occasion == "subagent" else [waking.earlier(max_tokens)]),
         Section("Other open tasks", [Item(line) for line in others], 0.03, "memsvc task show"),
         read.logs(),
     ]
     unread = Section("Not readable", [Item(f"- {text}") for text in dict.fromkeys(read.problems)], 0.1, "memsvc status")
-    time, nonce = files.settings.local().isoformat(timespec="minutes"), secrets.token_hex(3)
-    packed = pack([unread, *sections], max_tokens, f"Saved memory, as of {time}. Nonce: {nonce}.")
-    return Bootstrap(packed.text, count_tokens(packed.text), packed.omitted, time, nonce)
+    packed = pack([unread, *sections], max_tokens, f"Saved memory. Nonce: {_NO_NONCE}.")
+    # Only a reader of the text can know it, and it changes only with the text, so that a prompt cache holds.
+    nonce = hashlib.blake2b(ascii((files.layout.root, packed.text)).encode(), digest_size=3).hexdigest()
+    text = packed.text.replace(_NO_NONCE, nonce, 1)
+    if author.session:
+        held.add([*read.notes(), *(("", quote) for quote in waking.quoted)], text)
+    return Bootstrap(text, count_tokens(text), packed.omitted, author.time.isoformat(timespec="minutes"), nonce)
 
 
 def _items(entries: list[Entry], is_labelled: bool = True) -> list[tuple[Item, Entry]]:
@@ -120,10 +141,14 @@ class _Reading:
                     self.problems.append(str(error))
         return [entry for path in paths for entry in self._entries[path] if holds_in(entry.project, self._scopes)]
 
-    def snapshot(self, author: Author) -> Section:
+    def notes(self) -> list[tuple[str, str]]:
+        return [(entry.id, entry.snippet) for entry in self.entries(*self._entries)]
+
+    def snapshot(self, author: Author, continued: Waking | None) -> Section:
         lines = []
         try:
-            lines = snapshot_lines(snapshot := read_snapshot(self._files, author))
+            snapshot = read_snapshot(self._files, author)
+            lines = [] if continued and continued.may_be_anothers(snapshot.time) else snapshot_lines(snapshot)
             lines += [f"- Updated: {snapshot.time}"] if lines and snapshot.time else []
         except StorageError as error:
             self.problems.append(str(error))
@@ -174,9 +199,11 @@ class _Reading:
         logs = islice(groupby((path for _, path in dated), lambda path: log_and_part(path)[0]), _LOGS)
         for path in (path for _, parts in logs for path in parts):
             if len(entries) < _LOG_LINES:
-                gone = believed | {
-                    one.id for one in self.entries(path) if one.id in retired and history.hides(path, one.id)
-                }
+                gone = (
+                    believed
+                    | set(history.accounts)
+                    | {one.id for one in self.entries(path) if one.id in retired and history.hides(path, one.id)}
+                )
                 entries[:0] = [entry for entry in self.entries(path) if entry.importance and entry.id not in gone]
                 routine = routine_ids(self.entries(*(name for _, name in dated if name in self._entries)))
                 entries = [entry for entry in entries if entry.id not in routine]

@@ -11,6 +11,7 @@ from memsvc.core.capture.off_the_record import OffTheRecord
 from memsvc.core.capture.turn_records import Redactor, turn_ids
 from memsvc.core.capture.turns import SUMMARY_CLOSE, SUMMARY_OPEN
 from memsvc.core.context.conversation import Exchange, exchanges_of, keep, tokens_of
+from memsvc.core.context.held import Held
 from memsvc.core.context.model_summary import written_by
 from memsvc.core.context.packing import Item, Packed, Section, pack
 from memsvc.core.context.plan_sections import current_task, decision_line
@@ -59,6 +60,7 @@ def compact(
     author: Author,
 ) -> Compacted:
     flushed = flush(store, note_taker, messages, author, defer=False)
+    Held(store, author).start_over(is_compacted=True)
     return _summarised(store, messages, flushed, max_tokens, task, author, model)
 
 

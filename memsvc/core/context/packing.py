@@ -25,7 +25,7 @@ class Section:
     title: str
     items: Sequence[Item]  # the most wanted first
     share: float  # of the budget, before any section gets more
-    how: str  # to get what is left out
+    how: str  # to get what is left out; if empty, that is not mentioned
     is_ranked: bool = False  # so that an item is cut rather than passed over for the next
     lists_groups: bool = False  # of the items that are left out
 
@@ -139,7 +139,7 @@ def _omitted(sections: Sequence[Section], chosen: Sequence[dict[int, str]]) -> l
     return [
         Omission(section.title, len(section.items) - len(taken), section.how, _groups_left(section, taken))
         for section, taken in zip(sections, chosen, strict=True)
-        if len(taken) < len(section.items)
+        if section.how and len(taken) < len(section.items)
     ]
 
 

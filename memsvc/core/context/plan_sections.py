@@ -57,7 +57,7 @@ def plan_section(task: Task, *, whole: bool) -> Section:
     """With `whole`, every step and constraint; otherwise only what the next step needs."""
     upcoming = f"Next: step {task.next.number}. {task.next.text}" if task.next else "Next: close the task."
     lines = ["{} of {} steps are finished. ".format(*progress(task)) + ("It is closed." if task.closed else upcoming)]
-    lines += [f"Project: {task.project}"] if task.project else []
+    lines += [f"Project: {task.project}"] if task.project and whole else []
     lines += [f"Goal: {task.goal}"] if task.goal else []
     lines += [f"Constraint: {constraint}" for constraint in task.constraints]
     items = [Item(line, shorter=[f"{cut_to_tokens(line, _BRIEF_TOKENS)}…"]) for line in lines]

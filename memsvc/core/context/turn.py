@@ -1,11 +1,15 @@
 """A turn's memory and messages, within one budget."""
 
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress, groupby
+from operator import itemgetter
+from pathlib import PurePath
 from typing import Any
 
 from memsvc.api.results import Context, Hit, HitEntry, Omission, SearchResult
+from memsvc.core.capture.host_text import typed_words
 from memsvc.core.capture.messages import Message, turns_of
 from memsvc.core.context.conversation import exchanges_of, keep, tokens_of
 from memsvc.core.context.display import (
@@ -21,15 +25,16 @@ from memsvc.core.context.display import (
     shown,
     subject_of,
 )
+from memsvc.core.context.held import Held, bare
 from memsvc.core.context.packing import Item, Section, pack
 from memsvc.core.context.plan_sections import turn_sections
 from memsvc.core.context.relevance import Relevance
 from memsvc.store.store import Store
+from memsvc.store.workspace.conversations import seconds_of
 from memsvc.store.workspace.layout import BELIEF_FILES, is_journal
 from memsvc.store.workspace.records import Author
 from memsvc.text.blobs import without_blobs
-from memsvc.text.budget import count_tokens, cut_to_tokens, ends_of, sentences, split_to_fit, window
-from memsvc.text.privacy import without_private
+from memsvc.text.budget import count_tokens, cut_to_tokens, ends_of, excerpt, sentences, window
 from memsvc.text.terms import content_terms
 
 _HITS = 12
@@ -43,9 +48,9 @@ _FULL_SHARE, _POINTER_SHARE = 0.3, 0.05  # of the best hit's score
 _NEXT_HITS = 3
 _MOST_RIVALS = 3
 _POINTER_TOKENS = 12
-_CUT_SIZES = (400, 260, 200, 150, 110, 80, 50, 25)
+_CUT_SIZES = (400, 250, 150, 80, 50, 25)
 _RIVAL_TOKENS = 70  # The room that is kept for each, with its citation.
-_COMPARED_CHARS = 600
+_LONG_TOKENS = 100  # A shorter note comes whole or not at all.
 
 
 @dataclass(frozen=True)
@@ -59,22 +64,26 @@ class TurnRequest:
     task: str | None
     plan_mode: bool
     with_snapshot: bool
+    keeps_context: bool
     author: Author
 
 
 def turn_context(
     store: Store, relevance: Relevance, search: Callable[..., SearchResult], query: str, **arguments: Any
 ) -> Context:
-    wanted = TurnRequest(ends_of(without_private(query), _QUERY_CHARS), **arguments)
+    wanted = TurnRequest(ends_of(typed_words(query), _QUERY_CHARS), **arguments)
     turns_of(wanted.messages)  # It refuses malformed ones.
-    found = search(wanted.query, wanted.author.project, _HITS, wanted.min_score)
-    if wanted.author.project:  # Every hit holds there, so none needs its label.
+    project = wanted.author.project
+    found = search(wanted.query, project, _HITS, wanted.min_score) if wanted.query else SearchResult([], [], [], False)
+    if project:  # Every hit holds there, so none needs its label.
         found = replace(found, results=[replace(hit, project=None) for hit in found.results])
     degraded = list(found.degraded)
     plan = turn_sections(store, wanted.author, wanted.task, wanted.plan_mode, wanted.with_snapshot, degraded)
     # Nobody asked for these lines, so they must be surer than a search's. Exchanges have passed such a bar already.
     is_unsure = found.unsure and wanted.min_score is None
     recalled = recall([hit for hit in found.results if is_journal(hit.path) or not is_unsure])
+    held = Held(store, wanted.author)
+    recalled = _unseen(store, wanted, held, recalled)
     sections = sections_of(recalled, wanted.query)
     exchanges = exchanges_of(wanted.messages)
     system = sum(exchange.tokens for exchange in exchanges if exchange.is_system)
@@ -82,10 +91,12 @@ def turn_context(
     budget = wanted.max_tokens - count_tokens(room)
     kept = keep(exchanges, budget, lambda texts: relevance.rank(wanted.query, texts, degraded))
     messages = [message for exchange in kept for message in exchange.messages]
-    said = without_blobs("\n".join(exchange.text for exchange in kept))
-    if (unsaid := without(recalled, lambda hit, entry: _is_said(hit, entry, said))) != recalled:
+    said = bare(without_blobs("\n".join(exchange.text for exchange in kept)))
+    if (unsaid := _without(recalled, lambda one, _, part: is_journal(one.hit.path) and bare(part) in said)) != recalled:
         sections = sections_of(unsaid, wanted.query)
     packed = pack([*plan, *sections], wanted.max_tokens - tokens_of(messages))
+    if wanted.keeps_context:
+        held.add((pair for one in unsaid for pair in _offered(one)), packed.text, query)
     whole = tokens_of(wanted.messages)
     used = (wanted.used_tokens or whole) + count_tokens(packed.text)
     if wanted.window:
@@ -104,11 +115,6 @@ def turn_context(
     )
 
 
-def _is_said(hit: Hit, entry: HitEntry, said: str) -> bool:
-    """In a passage of several turns, each starts with its speaker."""
-    return is_journal(hit.path) and (entry.text.partition(": ")[2] if len(hit.entries) > 1 else entry.text) in said
-
-
 @dataclass(frozen=True)
 class Recalled:
     hit: Hit
@@ -119,10 +125,6 @@ class Recalled:
     @property
     def best(self) -> int:
         return next((number for number, part in enumerate(self.parts) if part.entry.id == self.hit.id), 0)
-
-    @property
-    def statement(self) -> str:
-        return self.parts[self.best].entry.text[:_COMPARED_CHARS].removeprefix("- ")
 
 
 def recall(hits: Sequence[Hit]) -> list[Recalled]:
@@ -144,9 +146,58 @@ def recall(hits: Sequence[Hit]) -> list[Recalled]:
     return chosen
 
 
-def without(recalled: list[Recalled], is_dropped: Callable[[Hit, HitEntry], bool]) -> list[Recalled]:
-    kept = (replace(one, parts=[part for part in one.parts if not is_dropped(one.hit, part.entry)]) for one in recalled)
-    return [one for one in kept if one.parts]
+def _unseen(store: Store, wanted: TurnRequest, held: Held, recalled: list[Recalled]) -> list[Recalled]:
+    """Less what the conversation was given since its last compaction, and what it has said or noted since."""
+    session, own = wanted.author.session, set[str]()
+    if session and not wanted.messages and any(one.hit.conversation == session for one in recalled):
+        own = {turn["id"] for turn in store.journal.conversation(session) if seconds_of(turn) > held.compacted}
+    origins = store.ledger.history().origins
+
+    def is_held(one: Recalled, entry: HitEntry, sentence: str) -> bool:
+        is_own = not (entry.remark or own.isdisjoint([entry.id, *origins(entry.id)]))
+        return is_own or held.has(_name(one, entry), sentence)
+
+    return [
+        one
+        for one in _without(recalled, is_held)
+        if not (one.is_pointer and all(held.has("", part) for part in sentences(_pointer(one))))
+    ]
+
+
+def _name(one: Recalled, entry: HitEntry) -> str:
+    """With its remark, so that an entry comes again once it has been corrected."""
+    return ("" if is_journal(one.hit.path) else entry.id) + (entry.remark or "")
+
+
+def _offered(one: Recalled) -> list[tuple[str, str]]:
+    entries = [(_name(one, part.entry), _speaker_and_words(one.hit, part.entry)[1]) for part in one.parts]
+    return [*entries, ("", _pointer(one))] if one.is_pointer else entries
+
+
+def _speaker_and_words(hit: Hit, entry: HitEntry) -> tuple[str, str]:
+    """In a passage of several turns, each starts with its speaker."""
+    start = entry.text.find(": ") + 2 if is_journal(hit.path) and len(hit.entries) > 1 else 0
+    return entry.text[:start], entry.text[start:]
+
+
+def _without(recalled: list[Recalled], is_known: Callable[[Recalled, HitEntry, str], bool]) -> list[Recalled]:
+    """Less the sentences that are known."""
+
+    def rest(one: Recalled) -> Iterator[Part]:
+        for part in one.parts:
+            speaker, words = _speaker_and_words(one.hit, part.entry)
+            said = sentences(words)
+            known = [not bare(sentence) or is_known(one, part.entry, sentence) for sentence in said]
+            if all(known):
+                continue
+            if any(map(bare, compress(said, known))) and (
+                is_journal(one.hit.path) or count_tokens(words) > _LONG_TOKENS
+            ):
+                runs = groupby(zip(known, said, strict=True), itemgetter(0))
+                words = " ".join("…" if is_old else "".join(map(itemgetter(1), run)).strip() for is_old, run in runs)
+            yield replace(part, entry=replace(part.entry, text=speaker + words))
+
+    return [replace(one, parts=parts) for one in recalled if (parts := list(rest(one)))]
 
 
 def sections_of(recalled: list[Recalled], query: str) -> list[Section]:
@@ -167,7 +218,7 @@ def sections_of(recalled: list[Recalled], query: str) -> list[Section]:
     return [
         Section("Relevant memory", items(True), 0.6, "memory_search", is_ranked=True),
         Section(UNTRUSTED_TITLE, items(False), 0.2, "memory_search", is_ranked=True),
-        Section("More, with memory_get", pointers, 0.1, "memory_search"),
+        Section("More, with memory_get", pointers, 0.1, ""),
     ]
 
 
@@ -177,19 +228,13 @@ def _rivals(first: Recalled, others: list[Recalled]) -> list[Recalled]:
     edits = [one for one in others if any(part.entry.id in successors for part in one.parts)]
     # A change is often told in other words, so the best hit that may be newer comes whatever it says.
     newer = [one for one in others[:_NEXT_HITS] if _may_be_newer(one.hit, first.hit)][:1]
-    alike = [one for one in others if one not in edits + newer and _are_alike(first.statement, one.statement)]
-    return [*edits, *(one for one in newer if one not in edits), *alike][:_MOST_RIVALS]
+    return [*edits, *(one for one in newer if one not in edits)][:_MOST_RIVALS]
 
 
 def _may_be_newer(hit: Hit, other: Hit) -> bool:
     if hit.date:
         return hit.date > (other.date or "")
     return hit.path in BELIEF_FILES and other.path not in BELIEF_FILES
-
-
-def _are_alike(one: str, other: str) -> bool:
-    first, second = content_terms(one), content_terms(other)
-    return len(first & second) >= max(min(len(first), len(second)) / 2, 2)
 
 
 def _continues(rows: Hit, other: Hit) -> bool:
@@ -200,12 +245,7 @@ def _cut(one: Recalled, tokens: int, terms: set[str]) -> list[Part]:
     """The entries around the best one, or else the sentences of that one around the query's words."""
     first, stop = window([count_tokens(part.gap + part.entry.text) for part in one.parts], one.best, tokens)
     opening, *rest = one.parts[first:stop]
-    text = opening.entry.text
-    if count_tokens(text) > tokens:
-        pieces = [piece for line in sentences(shown(text, "agent")) for piece in split_to_fit(line, tokens)]
-        matches = [len(terms & content_terms(piece)) for piece in pieces]
-        start, end = window(list(map(count_tokens, pieces)), matches.index(max(matches)), tokens)
-        text = "…" * bool(start) + "".join(pieces[start:end]).rstrip() + "…" * (end < len(pieces))
+    text = excerpt(opening.entry.text, tokens, lambda sentence: len(terms & content_terms(sentence)))
     # The last subheading or table header that was cut off still says what these entries are.
     gap = next((part.gap for part in one.parts[first::-1] if part.gap), "")
     return [Part(gap, replace(opening.entry, text=text)), *rest]
@@ -225,7 +265,8 @@ def _mark(entry: HitEntry) -> str:
 
 def _citation(hit: Hit, line: int) -> str:
     subject = "an earlier conversation" if is_journal(hit.path) else subject_of(hit)
-    return ", ".join(filter(None, (f"{hit.path}:{line}", date_of(hit), project_label(hit.project), subject)))
+    project = project_label(hit.project and PurePath(hit.project).name)
+    return ", ".join(filter(None, (f"{hit.path}:{line}", date_of(hit), project, subject)))
 
 
 def _pointer(one: Recalled) -> str:

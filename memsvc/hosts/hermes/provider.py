@@ -55,7 +55,8 @@ class Provider(MemoryProvider):  # type: ignore[misc]
         return self._context("SessionStart", cwd=_folder())
 
     def prefetch(self, query: str, *, session_id: str = "") -> str:
-        return self._context("UserPromptSubmit", cwd=self._folder, prompt=query)
+        is_notice = query.startswith(_HOST_OPENINGS)
+        return "" if is_notice else self._context("UserPromptSubmit", cwd=self._folder, prompt=query)
 
     def _context(self, event: str, **fields: str) -> str:
         if not self._is_with_owner:
@@ -108,6 +109,7 @@ class Provider(MemoryProvider):  # type: ignore[misc]
 
     def on_pre_compress(self, messages: list[Message]) -> str:
         self.shutdown()
+        self._context("SessionStart", cwd=self._folder, source="compact")  # What was given so far may come again.
         return ""
 
     def on_session_end(self, messages: list[Message]) -> None:

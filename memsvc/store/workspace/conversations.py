@@ -88,8 +88,8 @@ def summary(files: Files, span: Span, records: Sequence[Record]) -> Conversation
         project=span.project,
         folder=folder,
         branch=next(reversed(named("branch")), None),
-        start=min(records, key=_seconds)["time"],
-        end=max(records, key=_seconds)["time"],
+        start=min(records, key=seconds_of)["time"],
+        end=max(records, key=seconds_of)["time"],
         first_request=requests[0] if requests else "",
         last_request=requests[-1] if requests else "",
         last_reply=replies[-1] if replies else "",
@@ -121,13 +121,13 @@ def _sessions(files: Files, path: str) -> dict[str, tuple[float, float, str | No
     found: dict[str, tuple[float, float, str | None]] = {}
     for record in turns_in(files, path):
         if session := record.get("session"):
-            at = _seconds(record)
+            at = seconds_of(record)
             start, end, project = found.get(session, (at, at, None))
             found[session] = min(start, at), max(end, at), record.get("project") or project
     return found
 
 
-def _seconds(record: Record) -> float:
+def seconds_of(record: Record) -> float:
     try:
         return datetime.fromisoformat(record["time"]).timestamp()
     except (ValueError, OverflowError, OSError):

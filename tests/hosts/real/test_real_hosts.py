@@ -17,7 +17,7 @@ from support import eventually
 pytestmark = pytest.mark.skipif(
     not (os.environ.get("CLAUDE_BIN") and os.environ.get("CODEX_BIN")), reason="scripts/test-hosts runs these"
 )
-BOOTSTRAP, TOOLS = "Saved memory, as of", "mcp__memsvc"
+BOOTSTRAP, TOOLS = "Saved memory. Nonce", "mcp__memsvc"
 HOSTS = [pytest.param(kind, id=kind.name, marks=pytest.mark.xdist_group(kind.name)) for kind in (ClaudeCode, Codex)]
 
 
