@@ -47,6 +47,7 @@ class Settings:
     scan_seconds: float = 5.0
     always_remember: tuple[str, ...] = ()
     never_remember: tuple[str, ...] = ()
+    owner_ids: tuple[str, ...] = ()  # the user's own ids in chat rooms
     memory_budget: int = 16_000
     dream_every_hours: float | None = None
     model: str = DEFAULT_MODEL
@@ -231,7 +232,7 @@ _USER_KEYS: dict[str, Callable[[Any], Any]] = {
     "index_url": _database_url,
 }
 # Not even a variable can set this, since a repository may set variables for its host.
-_KEYS = _WORKSPACE_KEYS | _USER_KEYS | {"folders": _folders, "path_projects": _path_projects}
+_KEYS = _WORKSPACE_KEYS | _USER_KEYS | {"folders": _folders, "path_projects": _path_projects, "owner_ids": _texts}
 
 
 def user_config_path() -> Path:

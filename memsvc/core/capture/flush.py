@@ -19,6 +19,7 @@ from memsvc.store.store import Store
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal import RULES
 from memsvc.store.workspace.records import Author
+from memsvc.text.forgotten import FORGOTTEN
 from memsvc.text.secrets import masked_answer
 
 
@@ -41,6 +42,7 @@ _SNAPSHOT_TURNS = 200  # Of the journaled turns that wait for a model, only the 
 def flush(store: Store, notes: NoteTaker, messages: Sequence[Message], author: Author, defer: bool) -> Flushed:
     key = store.layout.root, author.session
     conversation = _continued(_recent.take(key), messages, author.session or "")
+    _drop_undone(store, conversation, author.session)
     ids, new = _journal_turns(store, conversation, author)
     if conversation.digest:
         _recent.keep(key, conversation, sum(len(turn.text) + _TURN_BYTES for turn in conversation.turns))
@@ -70,6 +72,17 @@ def _digests(messages: Sequence[Message], count: int) -> tuple[bytes, bytes]:
     return digests[0], digests[1]
 
 
+def _drop_undone(store: Store, conversation: _Conversation, session: str | None) -> None:
+    """What was flushed before a rewind goes, with its notes. Turns shared with a parent conversation stay its own."""
+    if any(turn.is_undone for turn in conversation.turns):
+        ids = conversation.ids.of(conversation.turns, store.journal.turns().sessions)
+        undone = {key for key, turn in zip(ids, conversation.turns, strict=True) if turn.is_undone}
+        records = [one for one in store.journal.conversation(session) if one["id"] in undone]
+        if any(one.get("text", FORGOTTEN) != FORGOTTEN for one in records):
+            with store.editing():
+                forget_turns(store, records, undone, with_notes=True)
+
+
 def _journal_turns(store: Store, conversation: _Conversation, author: Author) -> tuple[list[str], int]:
     """The ids of the turns that wait for their notes, and how many were new."""
     with store.writer.locked():
@@ -78,13 +91,15 @@ def _journal_turns(store: Store, conversation: _Conversation, author: Author) ->
         journaled = store.journal.turns()
         stored, finished = journaled.sessions, journaled.marks
         ids = conversation.ids.of(conversation.turns, stored)
+        ids = [key for key, turn in zip(ids, conversation.turns, strict=True) if not turn.is_undone]
+        said = [turn for turn in conversation.turns if not turn.is_undone]
         unfinished = [index for index, key in enumerate(ids) if key not in finished]
         latest = len(ids) - _SNAPSHOT_TURNS
         first = next((index for index in unfinished if index >= latest or ids[index] not in stored), len(ids))
         fresh = next((index for index in range(first, len(ids)) if ids[index] not in stored), len(ids))
-        private = _take_back(store, conversation.turns[fresh:], ids, fresh, author)
-        turns = [*conversation.turns[first:fresh], *private.blanked(conversation.turns[fresh:])]
-        turns = with_answers_masked(turns, _said_before(store, conversation.turns, first, author)) if turns else []
+        private = _take_back(store, said[fresh:], ids, fresh, author)
+        turns = [*said[first:fresh], *private.blanked(said[fresh:])]
+        turns = with_answers_masked(turns, _said_before(store, said, first, author)) if turns else []
         marks = {ids[fresh + index]: private.fields(index) for index in private.hidden}
         waiting = {
             key: redactor.turn(key, turn, author, is_live=True)

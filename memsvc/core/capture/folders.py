@@ -5,6 +5,7 @@ from pathlib import PurePath
 from typing import Any
 
 from memsvc.config import Settings
+from memsvc.core.capture.owners import with_owner_as_user
 from memsvc.core.capture.transcripts import Transcript
 from memsvc.store.workspace.project_names import is_folder_name
 from memsvc.store.workspace.projects import is_in_repository, is_switched_on, project_of
@@ -43,7 +44,7 @@ def with_projects(
 
     placed: list[dict[str, Any]] = []
     project = None
-    for message in messages:
+    for message in with_owner_as_user(settings, messages):
         if place := message.get("cwd") or folder or transcript.folder:
             own = project_at(place, branch if isinstance(branch := message.get("gitBranch"), str) else None)
             # A step into the home folder, or into a plain folder of the project, does not leave the project.

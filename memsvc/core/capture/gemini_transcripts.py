@@ -43,7 +43,7 @@ def messages_of(header: Record, records: Numbered) -> Iterator[tuple[int, Record
         history.read(number, record)
     origin = {"kind": "agent"} if header.get("kind") == "subagent" else None
     for number, record in history.said():
-        common = {"id": record["id"], "time": record.get("timestamp")}
+        common = {"id": record["id"], "time": record.get("timestamp"), "undone": record.get("undone")}
         if record.get("type") == "user":
             yield from ((number, common | {"origin": origin} | message) for message in _prompt(record))
         elif record.get("type") == "gemini":
@@ -54,13 +54,15 @@ def messages_of(header: Record, records: Numbered) -> Iterator[tuple[int, Record
 class _History:
     def __init__(self) -> None:
         self._messages: dict[str, tuple[int, Record]] = {}
+        self._rewound: Numbered = []
         self._unsaid: set[str] = set()
         self._since_reply: set[str] = set()
 
     def read(self, number: int, record: Record) -> None:
         if isinstance(target := record.get("$rewindTo"), str):
             while target in self._messages:
-                self._messages.popitem()
+                line, message = self._messages.popitem()[1]
+                self._rewound.append((line, message | {"undone": True}))
         elif isinstance(patch := record.get("$patch"), dict):
             self._mark_copies({id_ for id_ in _listed(patch.get("removeIds")) if isinstance(id_, str)})
         elif isinstance(change := record.get("$set", record), dict) and "messages" in change:
@@ -74,7 +76,8 @@ class _History:
             self._add(number, record)
 
     def said(self) -> Numbered:
-        return [numbered for id_, numbered in self._messages.items() if id_ not in self._unsaid]
+        rewound = (one for one in self._rewound if one[1]["id"] not in self._messages)
+        return [one for one in (*self._messages.values(), *rewound) if one[1]["id"] not in self._unsaid]
 
     def _add(self, number: int, message: Record) -> None:
         """A reply is written again each time that one of its tool calls moves on."""

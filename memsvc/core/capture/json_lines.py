@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
@@ -12,6 +13,11 @@ _SHORTEST_IMAGE = 1000
 _MEDIA_KEYS = frozenset({"data", "base64", "image_url", "images", "url", "file_data", "result", "signature"})
 _ARGUMENT_KEYS = frozenset({"input", "arguments", "args", "response"})
 _RESULT_KEYS = frozenset({"content", "output"})
+# The bulk of a Codex rollout: reasoning, counters, and copies of what other lines hold.
+_UNREAD = re.compile(
+    r"compacted|world_state|ghost_snapshot|token_count|(?:agent_)?reasoning\w*|\w+_(?:begin|end|delta)"
+)
+_LATE_OUTPUT = 2000
 _NOT_MARKS = bytes(code for code in range(256) if code not in b",:[{\r\n")
 
 
@@ -30,24 +36,43 @@ class Lines:
         else:
             self.problems.append((number, "it is not a JSON object"))
 
-    def parse(self, number: int, line: str, is_whole: bool) -> int:
-        """How many characters were let go. A line that is not whole may still be being written."""
+    def parse(self, number: int, line: str, is_whole: bool, is_late: bool = False) -> int | None:
+        """How many characters were let go, or None if no reader needs it. A line that is not whole may yet grow."""
         try:
             value = json.loads(line)
         except ValueError:
             if is_whole and line.strip():
                 self.problems.append((number, "it is not valid JSON"))
             return len(line)
+        dropped = _drop_media(value) if len(line) > _SHORTEST_IMAGE else 0
+        if isinstance(value, dict) and isinstance(payload := value.get("payload"), dict):
+            item = payload.get("item")
+            is_copy = isinstance(item, dict) and not str(item.get("type")).endswith("Message")
+            if is_copy or _UNREAD.fullmatch(str(payload.get("type") or value.get("type"))):
+                return None
+            if is_late or value.get("type") == "turn_context":
+                value["payload"] = _shortened(payload, value.get("type") == "turn_context")
+                dropped = len(line) - len(json.dumps(value, ensure_ascii=False))
         self.add(number, value)
-        return _drop_media(value) if len(line) > _SHORTEST_IMAGE else 0
+        return dropped
+
+
+def _shortened(payload: dict[str, Any], is_context: bool) -> dict[str, Any]:
+    if is_context:
+        return {key: payload[key] for key in ("cwd", "git", "turn_id") if key in payload}
+    output = payload.get("output")
+    for holder, key in [(block, "text") for block in output] if isinstance(output, list) else [(payload, "output")]:
+        if isinstance(holder, dict) and isinstance(text := holder.get(key), str) and len(text) > _LATE_OUTPUT:
+            holder[key] = text[:_LATE_OUTPUT].rpartition(" ")[0] + " […]"  # Half a secret would not be masked.
+    return payload
 
 
 class JsonLines:
-    def __init__(self, most_lines: int, most_values: int) -> None:
-        self._most_lines, self._most_values = most_lines, most_values
+    def __init__(self, most_lines: int, most_values: int, most_bytes: int) -> None:
+        self._most_lines, self._most_values, self._most_bytes = most_lines, most_values, most_bytes
         self._lines = Lines()
         self._digest = hashlib.sha256()
-        self._bytes = self._count = self._marks = 0
+        self._bytes = self._count = self._unread = self._marks = 0
         self.kept_bytes = 0
 
     def goes_on_in(self, stream: BinaryIO) -> bool:
@@ -63,26 +88,34 @@ class JsonLines:
         if not self._bytes:
             stream.seek(0)
             # Two lines of which the first is whole JSON cannot be one document.
-            first = stream.readline()
+            first = stream.readline(self._most_bytes)
             self._marks_with(first)
-            if not (stream.readline().lstrip().startswith(b"{") and _is_json(_text(first))):
+            if not (stream.readline(self._most_bytes).lstrip().startswith(b"{") and _is_json(_text(first))):
                 raise IrregularError
         stream.seek(self._bytes)
-        for line in stream:
+        while line := stream.readline(self._most_bytes):
             marks, text = self._marks_with(line), _text(line)
             if not line.endswith(b"\n"):
                 lines = Lines(self._lines.records.copy(), self._lines.problems.copy())
                 lines.parse(self._count + 1, text, text.endswith("\r"))
                 return lines
             self._digest.update(line)
-            self._bytes, self._count, self._marks = self._bytes + len(line), self._count + 1, marks
-            self.kept_bytes += len(line) - self._lines.parse(self._count, text, True)
+            self._bytes, self._count = self._bytes + len(line), self._count + 1
+            # A turn's id is made from its whole text, so output is cut only past the size that was always read.
+            if (dropped := self._lines.parse(self._count, text, True, self._bytes > self._most_bytes)) is None:
+                self._unread += 1
+            else:
+                self._marks, self.kept_bytes = (
+                    min(marks, self._marks + len(line) - dropped + 1),
+                    self.kept_bytes + len(line) - dropped,
+                )
         return self._lines
 
     def _marks_with(self, line: bytes) -> int:
         """There is at most one JSON value for each mark."""
-        marks = self._marks + len(line.translate(None, _NOT_MARKS))
-        if marks >= self._most_values or self._count >= self._most_lines:
+        is_large = len(line) >= self._most_bytes or self.kept_bytes > 2 * self._most_bytes
+        marks = 0 if is_large else self._marks + len(line.translate(None, _NOT_MARKS))
+        if is_large or marks >= self._most_values or self._count - self._unread >= self._most_lines:
             raise IrregularError
         return marks
 

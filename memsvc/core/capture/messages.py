@@ -57,7 +57,11 @@ _REFUSAL = re.compile(
     r"The user doesn't want to (?:proceed with this tool use|take this action)|\[Request interrupted by user"
     r"|Permission (?:for this|to use) [^\n]*denied"
 )
-# Codex and Hermes have no flag for an error. They write a header before the output, or JSON around it.
+_REASON = re.compile(
+    r"(The user doesn't want to [^\n]* the user said:)\n(.*?)(?:\n\nNote: The user's next .*)?", re.DOTALL
+)
+_FORMS = ("AskUserQuestion", "request_user_input", "ask_user")
+# Codex has no flag for an error. It writes a header before the output, or JSON around it.
 _UNFLAGGED_REFUSAL = re.compile(
     r"(?:exec command |patch )?rejected by user\Z|user (?:rejected|cancelled) MCP tool call"
 )
@@ -72,7 +76,7 @@ def turns_of(messages: Sequence[Mapping[str, Any]]) -> list[Turn]:
     """The turns of a conversation, without what the host or memsvc wrote into it."""
     turns: list[Turn] = []
     add_turns(turns, MessageReader(), messages, 0)
-    return turns
+    return [turn for turn in turns if not turn.is_undone]
 
 
 def add_turns(turns: list[Turn], reader: "MessageReader", messages: Sequence[Message], start: int) -> None:
@@ -100,6 +104,7 @@ class MessageReader:
         self._tools: dict[str, str] = {}
         self._own_calls: set[str] = set()  # by id, or by tool where a call has none
         self._own_cells: set[str] = set()
+        self._typed: list[tuple[str, str]] = []  # questions and the user's words, found in this message's results
         self._calls: dict[str, int] = {}  # where each stands among the turns
 
     def read(self, message: Message, turns: list[Turn]) -> list[int]:
@@ -122,10 +127,13 @@ class MessageReader:
             raise InputError("it", "must be an object with role and content")
         if any(message.get(flag) for flag in _HOST_FLAGS) and _origin(message) not in (*_OTHER_SENDERS, "cron"):
             return []
+        self._typed = []
         parts = list(islice(self._parts(message), 2 * MAX_TURNS))
+        for question, words in self._typed:
+            parts += [[Part("assistant", question)], _speech([words], "user", message)]
         if not parts or parts[0][0].text.lstrip().startswith(SUMMARY_OPEN):
             return []
-        id_, time = _label(message, "id"), _time(message)
+        id_, time, is_undone = _label(message, "id"), _time(message), message.get("undone") is True
         is_users = "user" in (message.get("role"), message.get("sent_as"))
         place = _place(message, "cwd", 4096), _place(message, "gitBranch", 255), _place(message, "project", 200)
         turns = []
@@ -134,18 +142,21 @@ class MessageReader:
             part_id = f"{id_}#{position}" if id_ and position else id_
             kept = [part._replace(text=text) for part in group if (text := _kept_text(part)) or part.outcome]
             main = next((index for index, part in enumerate(kept) if part.role == "user"), 0)
-            for index, (role, text, name, call, outcome) in enumerate(kept):
+            for index, (role, text, name, call, outcome, sender) in enumerate(kept):
                 own_id = f"{part_id}.{index}" if part_id and index != main else part_id
                 is_moved = is_users and role != "user" and (group[0].role == "user" or "sent_as" in message)
                 name, sent_as = name and without_surrogates(name), "user" if is_moved else None
-                turns.append((Turn(role, text, own_id, time, name, cast(Role | None, sent_as), *place, outcome), call))
+                turn = Turn(
+                    role, text, own_id, time, name, cast(Role | None, sent_as), *place, outcome, sender, is_undone
+                )
+                turns.append((turn, call))
         return turns
 
     def _parts(self, message: Message) -> Iterator[list[Part]]:
         """A list for each tool call, each result and each run of text, which may hold several speakers."""
         given = message.get("role")
         if given is None and isinstance(message.get("type"), str) and message["type"] != "message":
-            yield from self._tool_parts(message)  # a Responses item; reasoning and the like give nothing
+            yield from self._tool_parts(message, message)  # a Responses item; reasoning and the like give nothing
             return
         if given == "bashExecution":
             command, output = (str(message.get(key) or "") for key in ("command", "output"))
@@ -158,7 +169,7 @@ class MessageReader:
         if not message.keys() & {"content", "tool_calls", "function_call"}:
             raise InputError("content", "is missing; put the text there")
         if role == "tool_result":
-            yield [self._result(message)]
+            yield [self._result(message, message)]
             return
         for is_text, blocks in groupby(_blocks(message.get("content")), lambda block: block.get("type") in _TEXTS):
             if is_text:
@@ -167,17 +178,17 @@ class MessageReader:
                 yield [self._unless_own(speech[0]._replace(outcome=_stated(message)), None)] if is_call else speech
             else:
                 for block in blocks:
-                    yield from self._tool_parts(block)
+                    yield from self._tool_parts(block, message)
         calls = message.get("tool_calls") or ([message["function_call"]] if message.get("function_call") else [])
         if not isinstance(calls, list | tuple) or not all(isinstance(call, Mapping) for call in calls):
             raise InputError("tool_calls", "must be a list of objects")
         yield from ([self._call(call)] for call in calls)
 
-    def _tool_parts(self, block: Message) -> Iterator[list[Part]]:
+    def _tool_parts(self, block: Message, message: Message) -> Iterator[list[Part]]:
         if block.get("type") in CALLS:
             yield [self._call(block)]
         elif block.get("type") in RESULTS:
-            yield [self._result(block)]
+            yield [self._result(block, message)]
 
     def _call(self, call: Message) -> Part:
         inner = call.get("function") or call.get("custom") or call
@@ -198,7 +209,7 @@ class MessageReader:
         self._own_calls.discard(call_id or name)
         return call._replace(call=call_id)
 
-    def _result(self, result: Message) -> Part:
+    def _result(self, result: Message, message: Message) -> Part:
         call_id = _label(result, "tool_use_id", "tool_call_id", "toolCallId", "call_id")
         name = self._tools.get(call_id or "") or _label(result, "toolName", "name")
         content = result.get("content", result.get("output"))
@@ -209,7 +220,26 @@ class MessageReader:
         if (call_id or name) in self._own_calls:
             self._own_cells.update(_RUNNING_CELL.findall(text))  # Codex fetches the rest with its tool `wait`
             text = ""
-        return Part("tool_result", text, name, call_id, _stated(result) or _outcome(result, text))
+        outcome = _stated(result) or _outcome(result, text)
+        # An MCP server words its own errors, so it could imitate a refusal.
+        if call_id and outcome == "rejected" and "mcp__" not in (name or "") and (reason := _REASON.fullmatch(text)):
+            text = reason[1]
+            self._typed.append(("", reason[2]))
+        elif call_id and name in _FORMS and not outcome and (answers := _answers(message.get("toolUseResult"), text)):
+            text = ""
+            self._typed += answers
+        return Part("tool_result", text, name, call_id, outcome)
+
+
+def _answers(form: object, text: str) -> list[tuple[str, str]]:
+    """Claude Code lists them by question. Codex and Gemini list them by an id, in the result's text."""
+    has_questions = form is not None
+    with suppress(ValueError, RecursionError):
+        form = form or json.loads(text)
+    if not isinstance(form, Mapping) or not isinstance(answers := form.get("answers"), Mapping):
+        return []
+    given = {key: one.get("answers") if isinstance(one, Mapping) else one for key, one in answers.items()}
+    return [(key * has_questions, _plain(one).replace("user_note: ", "")) for key, one in given.items() if one]
 
 
 def _stated(message: Message) -> str | None:
@@ -327,7 +357,7 @@ def _origin(message: Message) -> str | None:
 
 def _speech(texts: list[str], role: Role, message: Message) -> list[Part]:
     """Each block is judged alone, since a host adds its own beside the person's."""
-    name = _label(message, "name")
+    name, sender_id = _label(message, "name"), _place(message, "sender", 200) if role == "external" else None
     is_sorted = role == "external" and message.get("sent_as")
     if role == "tool_call" or is_sorted or texts[0].lstrip().startswith(SUMMARY_OPEN):
         return [Part(role, "\n".join(texts), name)]
@@ -335,20 +365,21 @@ def _speech(texts: list[str], role: Role, message: Message) -> list[Part]:
     joined = without_spans("\n\0".join(text.replace("\0", "") for text in texts))
     if role != "user":
         blocks = (without_reasoning(joined) if "assistant" in (role, name) else joined).split("\0")
-        return [Part(role, "\n".join(filter(None, map(without_host_text, blocks))), name)]
+        return [Part(role, "\n".join(filter(None, map(without_host_text, blocks))), name, sender=sender_id)]
     sender, origin = message.get("__openclaw"), _origin(message)
     is_owner = isinstance(sender, Mapping) and sender.get("senderIsOwner") is True
     if isinstance(sender, Mapping) and sender.get("senderIsOwner") is False:  # as in a group chat
+        sender_id = None if origin else _label(sender, "senderId")
         origin = origin or _label(sender, "senderName") or "other"
     found = (part for block in joined.split("\0") for part in parts_by_speaker(block, is_owner=is_owner))
-    own = Part("external", "", origin) if origin else Part("user", "", name)
+    own = Part("external", "", origin, sender=sender_id) if origin else Part("user", "", name)
     # The empty first part records that all of these came as the user's.
     parts = [Part("user", "")]
-    for (speaker, label), run in groupby(
-        (part for part in found if part.text.strip()), lambda part: (part.role, part.name)
+    for (speaker, label, named), run in groupby(
+        (part for part in found if part.text.strip()), lambda part: (part.role, part.name, part.sender)
     ):
         text = "\n".join(part.text for part in run)
-        parts.append(own._replace(text=text) if speaker == "user" else Part(speaker, text, label))
+        parts.append(own._replace(text=text) if speaker == "user" else Part(speaker, text, label, sender=named))
     return parts
 
 

@@ -5,16 +5,19 @@ import json
 import re
 import stat
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from memsvc.config import local_folder
 from memsvc.core.capture import gemini_transcripts
+from memsvc.core.capture.host_text import without_host_text
 from memsvc.core.capture.json_lines import IrregularError, JsonLines, Lines
 from memsvc.core.capture.messages import CALLS, RESULTS, MessageReader, check_length
 from memsvc.core.capture.recent import Recent
+from memsvc.core.capture.rewinds import rewound_branches, rolled_back, without_copies
 from memsvc.core.capture.turns import Turn
 from memsvc.errors import InputError, NotFoundError, StorageError
 from memsvc.text.budget import has_more_lines, has_more_values
@@ -55,6 +58,7 @@ _TEXT_KEYS = ("text", "content", "message", "prompt")
 _LABEL_KEYS = ("cwd", "path", "timestamp", "gitBranch")
 _WORDS = re.compile(r"\w,? \w|[\u3040-\u9fff]{2}")
 _SHORT_ANSWER = 20
+_SDKS = ("sdk-ts", "sdk-py")
 _CODEX_NOTICES = ("<user_shell_command>", "<subagent_notification>")
 
 
@@ -72,7 +76,7 @@ class Reading:
     """How far one transcript has been read. Whatever has changed before that point is read afresh."""
 
     def __init__(self) -> None:
-        self.lines = JsonLines(MAX_RECORDS, MAX_VALUES)
+        self.lines = JsonLines(MAX_RECORDS, MAX_VALUES, MAX_BYTES)
         self._records = _Records()
         self._start_turns()
 
@@ -116,9 +120,7 @@ def read_transcript(path: Path, recent: Recent[Reading] | None = None) -> Transc
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):  # a pipe would block a hook for ever
             raise InputError("transcript", f"{path} is not a regular file; give the path of a JSON or JSONL file")
-        if status.st_size > MAX_BYTES:
-            raise InputError("transcript", f"{path} is larger than {MAX_BYTES // 2**20} MiB; split it between lines")
-        with path.open("rb") as stream:
+        with _opened(path) as stream:
             transcript = _read(path, stream, recent or Recent())
         return transcript if transcript.folder else replace(transcript, folder=gemini_transcripts.folder_of(path))
     except FileNotFoundError:
@@ -131,6 +133,27 @@ def read_transcript(path: Path, recent: Recent[Reading] | None = None) -> Transc
         raise InputError("transcript", f"{path} is nested too deeply to be a conversation; check the path") from None
 
 
+@contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
+    import pyzstd  # not at the top, since hooks use this module
+
+    try:
+        with pyzstd.open(path) if path.suffix == ".zst" else path.open("rb") as stream:
+            yield cast(BinaryIO, stream)
+    except (pyzstd.ZstdError, EOFError) as error:
+        raise InputError("transcript", f"{path} is not whole Zstandard data ({error}); copy it again") from None
+
+
+def unpacked(data: bytes) -> bytes:
+    """One record that a host stored as Zstandard."""
+    import pyzstd
+
+    try:
+        return pyzstd.ZstdDecompressor().decompress(data, MAX_BYTES)
+    except pyzstd.ZstdError as error:
+        raise ValueError(str(error)) from None
+
+
 def transcript_of(messages: object) -> Transcript:
     """Of messages that a host hands over itself. One that is malformed costs none of the others."""
     return _parse(json.dumps({"messages": messages}), "", [])
@@ -140,7 +163,10 @@ def _read(path: Path, stream: BinaryIO, recent: Recent[Reading]) -> Transcript:
     with suppress(IrregularError):
         return _read_by_lines(path, stream, recent)
     stream.seek(0)
-    decoded = decode(_without_torn_character(stream.read()))
+    if len(data := stream.read(MAX_BYTES + 1)) > MAX_BYTES:
+        raise InputError("transcript", f"{path} holds more than {MAX_BYTES // 2**20} MiB; split it between lines")
+    decoded = decode(_without_torn_character(data))
+    del data
     return _parse(decoded.text, path.stem, [decoded.warning] if decoded.warning else [])
 
 
@@ -243,13 +269,14 @@ def _flat(turn: Turn, occurrences: Counter[str]) -> Record:
     # From the words and not the line number, so that a file written afresh does not reuse an id for new words.
     id_ = turn.id or hashlib.sha256(f"{turn.sent_as or turn.role}\n{turn.text}".encode()).hexdigest()[:16]
     occurrences[id_] += 1
+    marks = {"sent_as": turn.sent_as, "outcome": turn.outcome, "sender": turn.sender, "undone": turn.is_undone}
     return {
         "role": turn.role,
         "content": _cut(turn.text) if turn.role in ("tool_call", "tool_result") else turn.text,
         "id": id_ if occurrences[id_] == 1 else f"{id_}~{occurrences[id_]}",
         "time": turn.time.isoformat() if turn.time else None,
         "name": turn.name,
-    } | {key: value for key, value in (("sent_as", turn.sent_as), ("outcome", turn.outcome)) if value}
+    } | {key: value for key, value in marks.items() if value}
 
 
 def _cut(text: str) -> str:
@@ -324,7 +351,14 @@ class _Records:
                 self._drop_repeated_prompt(number, message)
 
     def messages(self) -> Numbered:
-        return _codex_messages(self.read) if self._is_codex else list(self._messages.items())
+        if self._is_codex:
+            messages = _codex_messages(without_copies(self.read))
+            undone = rolled_back(self.read, {number for number, one in messages if _is_codex_prompt(one)})
+        else:
+            messages, undone = list(self._messages.items()), rewound_branches(self.read, _is_typed)
+            if _is_programs(messages):
+                messages = [(number, one | {"origin": {"kind": "program"}}) for number, one in messages]
+        return [(number, one | {"undone": True} if number in undone else one) for number, one in messages]
 
     def _unwrapped(self, record: Record) -> Record | None:
         """Claude Code and OpenClaw wrap each message in a record; a plain file holds bare ones."""
@@ -358,6 +392,32 @@ class _Records:
                 del self._messages[number if is_queued else place]  # the user record stays, as it may be in the journal
             else:
                 self._prompts[words] = is_queued, number
+
+
+def _is_typed(record: Record) -> bool:
+    """Commands and notices, which open with a tag, branch off Claude Code's chain without any rewind."""
+    is_users = record.get("type") == "user" and not (record.get("isMeta") or record.get("isCompactSummary"))
+    words = _words(_inner(record, "message").get("content")) if is_users else ""
+    return bool(without_host_text(words)) and not words.startswith(("<command-", "<bash-", "<teammate-"))
+
+
+def _is_codex_prompt(message: Record) -> bool:
+    words = _words(message.get("content"))
+    is_hosts = words.startswith(_CODEX_NOTICES) or (words and not without_host_text(words))
+    return message.get("role") == "user" and not is_hosts
+
+
+def _is_programs(messages: Numbered) -> bool:
+    """People talk through the Agent SDK too. Then a prompt is marked as a human's, or the agent uses tools."""
+    records = [message for _, message in messages]
+    blocks = (block for one in records if isinstance(one.get("content"), list) for block in one["content"])
+    return (
+        any(one.get("entrypoint") in _SDKS for one in records)
+        and all(
+            one.get("entrypoint") in (None, *_SDKS) and _inner(one, "origin").get("kind") != "human" for one in records
+        )
+        and not any(isinstance(block, dict) and block.get("type") in CALLS for block in blocks)
+    )
 
 
 def _codex_messages(records: Numbered) -> Numbered:

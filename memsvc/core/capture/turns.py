@@ -26,6 +26,8 @@ class Turn:
     branch: str | None = None  # of git
     project: str | None = None  # if it is not that of the whole conversation
     outcome: str | None = None  # "failed" or "rejected", of a tool call and of its result
+    sender: str | None = None  # the channel's id of a speaker in a chat room
+    is_undone: bool = False  # by the host's rewind
 
 
 @dataclass(frozen=True)

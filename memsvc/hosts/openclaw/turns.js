@@ -37,7 +37,8 @@ function toFlush(message, isRoom) {
     if (origin !== "external_user") return [{ role: "external", name: origin, content: spokenText(content), timestamp }];
     const isOther = isRoom && sender?.senderIsOwner !== true;
     const name = isOther ? (sender?.senderName ?? sender?.senderId) : undefined;
-    return [{ role: isOther ? "external" : "user", name, content: spokenText(content), timestamp }];
+    const speaker = isOther ? { role: "external", name, sender: sender?.senderId } : { role: "user" };
+    return [{ ...speaker, content: spokenText(content), timestamp }];
   }
   if (isRoom) {
     // A reply may repeat what a stranger claimed, so it is trusted no more than they are.

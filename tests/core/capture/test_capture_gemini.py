@@ -52,7 +52,7 @@ def read(tmp_path_factory):
 
 def said(transcript):
     assert not transcript.warnings
-    return [(message["role"], message["content"]) for message in transcript.messages]
+    return [(message["role"], message["content"]) for message in transcript.messages if "undone" not in message]
 
 
 def test_both_formats_give_the_words_the_session_and_the_folder(read):
