@@ -74,7 +74,7 @@ def prompt(text, second=0):
 
 FIRST, WRONG, RIGHT = "Set up mail.", "Remember that mail goes through Pigeonpost.", "Remember that mail uses Postfix."
 START = (None, claude("user", FIRST)), (0, claude("assistant", "How?"))
-GEMINI = [{"projectHash": "p"}, *({"id": text, "type": "user", "content": text} for text in (FIRST, WRONG))]
+GEMINI = [{"projectHash": "p"}, *({"id": text[:3], "type": "user", "content": text} for text in (FIRST, WRONG))]
 
 
 @pytest.mark.parametrize("is_flushed", [False, True])
@@ -83,7 +83,7 @@ GEMINI = [{"projectHash": "p"}, *({"id": text, "type": "user", "content": text} 
     [
         chained(*START, (1, claude("user", WRONG)), (1, {"type": "system"}), (3, claude("user", RIGHT))),
         [prompt(FIRST), prompt(WRONG), codex("event_msg", type="thread_rolled_back", num_turns=1), prompt(RIGHT)],
-        [*GEMINI, {"$rewindTo": WRONG}, {"id": "r", "type": "user", "content": RIGHT}],
+        [*GEMINI, {"$rewindTo": WRONG[:3]}, {"id": "r", "type": "user", "content": RIGHT}],
     ],
 )
 def test_a_rewound_turn_leaves_the_journal_and_the_notes(memory, tmp_path, records, is_flushed):
