@@ -163,7 +163,7 @@ class ListConversations(Tool):
 
     def run(self, memory: Operations, caller: ToolCaller) -> str:
         project = None if self.project == "*" else self.project or caller.project
-        found = memory.conversations(**dict(self) | {"project": project})
+        found = memory.conversations(project=project, **self.model_dump(exclude={"project"}))
         return "\n".join(conversation_lines(found, caller.project))
 
 

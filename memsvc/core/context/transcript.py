@@ -71,7 +71,8 @@ def read(files: Files, path: str, start: int, lines: int | None, readable: bool)
 
 
 def _page(path: str, parts: Sequence[str], start: int, lines: int | None) -> Excerpt:
-    kept, room = [], PAGE_CHARS
+    kept: list[str] = []
+    room = PAGE_CHARS
     for part in parts[start - 1 :][:lines]:
         if (room := room - len(part) - 1) < 0 and any(kept):
             break

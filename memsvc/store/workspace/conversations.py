@@ -102,7 +102,7 @@ def summary(files: Files, span: Span, records: Sequence[Record]) -> Conversation
 
 def _contents(files: Files) -> dict[str, Record]:
     """For each file of the journal, in order: its stamp, and the start, end and project of each conversation in it."""
-    table, paths = files.state["conversations"], files.journal.paths()
+    table, paths = files.state["conversations"], list(filter(files.layout.covers, files.journal.paths()))
     known = table.all()
     stamps = {path: files.layout.stamp(path) for path in paths}
     stale = [path for path in paths if path not in known or known[path].get("stamp") != stamps[path]]
@@ -120,7 +120,7 @@ def _contents(files: Files) -> dict[str, Record]:
 def _sessions(files: Files, path: str) -> dict[str, tuple[float, float, str | None]]:
     found: dict[str, tuple[float, float, str | None]] = {}
     for record in turns_in(files, path):
-        if session := record.get("session"):
+        if (session := record.get("session")) and not is_all_forgotten(record.get("text", "")):
             at = seconds_of(record)
             start, end, project = found.get(session, (at, at, None))
             found[session] = min(start, at), max(end, at), record.get("project") or project

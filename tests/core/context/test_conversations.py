@@ -125,7 +125,7 @@ def test_a_forget_leaves_no_copy(history, workspace, memory):
     memory.forget(text="walrus")
     assert "walrus" not in str(memory.conversations()) + memory.get(f"conversation/{FIRST}").text
     memory.forget(session=SECOND)
-    assert [one.id for one in memory.conversations().items if one.first_request] == [FIRST]
+    assert [one.id for one in memory.conversations().items] == [FIRST]
 
 
 def test_a_hit_names_its_conversation_and_only_another_project(history, memory):
@@ -143,3 +143,8 @@ def test_the_tool_lists_the_callers_project_and_the_command_lists_all(history, w
     everything = call_tool(memory, "memory_conversations", {"project": "*"})
     assert everything.count("conversation/") == 2
     assert workspace.run("conversations").stdout.strip() == everything
+
+
+def test_an_excluded_file_stays_out(history, workspace, open_memory):
+    workspace.write("memsvc.toml", 'exclude = ["journal/2026-03-05.jsonl"]\n')
+    assert [one.id for one in open_memory().conversations().items] == [FIRST]

@@ -132,16 +132,18 @@ test("a passage is whole, with each entry's id and marks beside it", async (t) =
   const remark = 'MEMORY.md changed this on 2026-01-05 to "Mended"';
   const replaced = entry("c", "- Fix", { replaced_by: "d", remark });
   const entries = [entry("a", "- Fix", { source: "user" }), entry("b", long), replaced];
+  const said = { conversation: "3f2a9c1e-0000-4000-8000-000000000001", followed_by: "user: Undo that" };
   const results = [
-    { ...hit("memory/kiln.md", `- Fix\n### - Fix\n${long}\n- Fix`, entries), heading: "Kiln", repeats: 2 },
+    { ...hit("memory/kiln.md", `- Fix\n### - Fix\n${long}\n- Fix`, entries), heading: "Kiln", repeats: 2, ...said },
     hit("MEMORY.md", "- Mended", [entry("d", "- Mended")]),
   ];
   const script = `console.log(${JSON.stringify(JSON.stringify({ results, degraded: [], unsure: true }))})`;
   const reply = await load(t, { script }).tool("memory_search", { query: "kiln" });
-  const [{ snippet, heading, repeats }] = reply.results;
+  const [{ snippet, heading, repeats, conversation, followedBy }] = reply.results;
   const lines = ["- Fix [id a, user]", "### - Fix", `${long} [id b]`, `- Fix [id c, ${remark}]`];
   assert.equal(snippet, `${lines.join("\n")}\n\nSource: memory/kiln.md#L2-L5`);
   assert.deepEqual([heading, repeats, reply.unsure, reply.partial], ["Kiln", 2, true, undefined]);
+  assert.deepEqual([conversation, followedBy], ["conversation/3f2a9c1e", "user: Undo that"]);
   assert.match(reply.warning, /^Unsure/);
 });
 
