@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
+import pyzstd
 from support import WordEmbedder
 from typer.testing import CliRunner
 
@@ -244,10 +245,11 @@ def test_openclaws_database_adds_what_its_plugin_has_not_sent(run, workspace, me
     (folder := home / ".openclaw" / "agents" / "main" / "agent").mkdir(parents=True)
     with closing(sqlite3.connect(folder / "openclaw-agent.sqlite")) as database, database:
         database.execute("CREATE TABLE transcript_events (session_id, seq, event_json, event_zstd)")
-        database.executemany("INSERT INTO transcript_events VALUES ('s', ?, ?, NULL)", enumerate([*events, None]))
+        rows = [(0, events[0], None), (1, None, pyzstd.compress(events[1].encode()))]
+        database.executemany("INSERT INTO transcript_events VALUES ('s', ?, ?, ?)", rows)
     result = run("openclaw")
     assert [turn["text"] for turn in turns(workspace)] == ["Hi", PORT]
-    assert "compressed" in result["problems"][0]["reason"]
+    assert not result["problems"]
 
 
 def test_another_person_in_an_openclaw_chat_is_not_the_user(run, workspace, home):

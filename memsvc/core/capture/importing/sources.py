@@ -12,11 +12,11 @@ from pathlib import Path
 
 from memsvc.core.capture.importing.exports import in_export, is_export
 from memsvc.core.capture.importing.hermes_history import in_hermes
-from memsvc.core.capture.transcripts import Transcript, read_transcript, transcript_of
+from memsvc.core.capture.transcripts import Transcript, read_transcript, transcript_of, unpacked
 from memsvc.errors import InputError, NotFoundError
 
 _DATABASE, _HERMES = "openclaw-agent.sqlite", "state.db"
-_PATTERNS = ("**/*.jsonl", "**/*.json", f"**/{_DATABASE}", _HERMES)
+_PATTERNS = ("**/*.jsonl", "**/*.jsonl*.zst", "**/*.json", f"**/{_DATABASE}", _HERMES)
 # Subagents get their prompts from an agent, and the others hold no conversations.
 _PASSED_FOLDERS = frozenset({"subagents", "tool-results", ".git", ".memsvc", ".venv", "node_modules"})
 
@@ -62,13 +62,14 @@ def _in_database(file: Path) -> Iterator[Transcript]:
     """OpenClaw keeps each line of a transcript as a row."""
     try:
         with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as database:
-            rows = database.execute("SELECT session_id, event_json FROM transcript_events ORDER BY session_id, seq")
+            rows = database.execute(
+                "SELECT session_id, event_json, event_zstd FROM transcript_events ORDER BY session_id, seq"
+            )
             for session, group in groupby(rows, lambda row: row[0]):
-                events = [text for _, text in group]
-                transcript = transcript_of([json.loads(text) for text in events if text])
+                transcript = transcript_of(
+                    [json.loads(text or unpacked(data)) for _, text, data in group if text or data]
+                )
                 warnings = transcript.warnings if transcript.messages else []
-                if compressed := events.count(None):
-                    warnings.append(f"compressed records cannot be read, and {session} has {compressed:,}")
                 yield replace(transcript, session=str(session), warnings=warnings)
     except (sqlite3.Error, ValueError, RecursionError) as error:
         raise InputError("transcript", f"cannot be read as OpenClaw's database ({error}); update memsvc") from error
