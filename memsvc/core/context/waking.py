@@ -16,13 +16,12 @@ from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal_entries import parse_journal
 from memsvc.store.workspace.project_names import ProjectNames
 from memsvc.store.workspace.records import Author, Record, to_line
-from memsvc.text.budget import excerpt, sentences
+from memsvc.text.budget import count_tokens, excerpt, sentences, split_to_fit, window
 from memsvc.text.forgotten import is_all_forgotten
 from memsvc.text.secrets import mask_secrets
 
-_REQUEST_TOKENS, _REPLY_TOKENS, _FULL_BUDGET = 50, 200, 2000
+_REQUEST_TOKENS, _REPLY_TOKENS, _FULL_BUDGET = 70, 200, 2000
 _SIZES, _OWN_SIZE = (1, 0.5, 0.4), 1.5  # times those, for the last conversations and for a continued one
-_LAST_WORDS = 0.3  # A reply tends to end with what is left to do, and an account labels it.
 _JOBS, _JOB_BYTES = 50, 20 * 2**20  # what a hook has time to read of the spool
 
 
@@ -105,8 +104,10 @@ class Waking:
     def _quote(self, record: Record, tokens: int, folder: str | None) -> str:
         (entry,) = parse_journal(f"journal/{record['time'][:10]}.jsonl", to_line(record)).entries
         text = mask_secrets(shown(entry.snippet.strip(), "agent"))
-        last = sentences(text)[-1:]
-        text = excerpt(text, tokens, lambda sentence: sentence.startswith("Left:") + _LAST_WORDS * (sentence in last))
+        if record["id"] == "account":
+            text = excerpt(text, tokens, lambda sentence: sentence.startswith("Left:"))
+        else:  # A reply tends to end with what is left to do.
+            text = _ends(text, tokens, tokens // 2 if record["role"] == "assistant" else 0)
         self.quoted.append(text)
         text = text.replace(f"{folder}/", "") if folder and Path(folder).is_absolute() else text
         quote = f"  > {' '.join(text.split())}"
@@ -136,3 +137,14 @@ class Waking:
                 writer = replace(author, session=session)
                 found[session] = [one for same in sources.values() for one in preview(self._files, writer, same)]
         return {session: records for session, records in found.items() if records}
+
+
+def _ends(text: str, tokens: int, closing: int) -> str:
+    """Its first sentences, and its last ones within `closing` of the tokens."""
+    if count_tokens(text) <= tokens:
+        return text
+    parts = [part for sentence in sentences(text) for part in split_to_fit(sentence, max(tokens // 2, 1))]
+    costs = list(map(count_tokens, parts))
+    last = window(costs, len(parts) - 1, closing)[0] if closing else len(parts)
+    stop = window(costs, 0, tokens - sum(costs[last:]))[1]
+    return f"{''.join(parts[:stop])} … {''.join(parts[last:])}"

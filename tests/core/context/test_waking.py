@@ -1,10 +1,12 @@
 """The last conversations in the bootstrap, and what a conversation is not given twice."""
 
 import json
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from memsvc.core.context import waking
 from memsvc.core.context.held import Held
 from memsvc.hosts.events import HostEvent
 from memsvc.hosts.known import HOSTS
@@ -141,3 +143,13 @@ def test_what_the_start_or_the_conversation_holds_is_not_injected(workspace, mem
 def test_a_machines_notice_brings_no_memory(workspace, memory, notice):
     workspace.write("memory/export.md", BUCKET)
     assert memory.context(notice.format(ASKED), min_score=0).text == ""
+
+
+def test_an_account_stands_in_for_the_turns_and_keeps_what_is_left(memory, monkeypatch):
+    account = "Done: " + "The wall was sanded. " * 50 + "Left: the door. It sticks."
+    summary = waking.summary
+    monkeypatch.setattr(waking, "summary", lambda *given: replace(summary(*given), title="Shed", account=account))
+    memory.flush("s", chat(5, "Paint the shed", "Painted."))
+    text = memory.bootstrap().text
+    assert all(words in text for words in ("Shed", "Done: The wall", "Left: the door."))
+    assert "Painted" not in text
