@@ -1,5 +1,6 @@
 """Where the work stopped: a project's last conversations, or a continued one's own state, as parts of the bootstrap."""
 
+import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
@@ -16,12 +17,13 @@ from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal_entries import parse_journal
 from memsvc.store.workspace.project_names import ProjectNames
 from memsvc.store.workspace.records import Author, Record, to_line
-from memsvc.text.budget import count_tokens, excerpt, sentences, split_to_fit, window
+from memsvc.text.budget import count_tokens, even_share, sentences, split_to_fit, window
 from memsvc.text.forgotten import is_all_forgotten
 from memsvc.text.secrets import mask_secrets
 
 _REQUEST_TOKENS, _REPLY_TOKENS, _FULL_BUDGET = 70, 200, 2000
 _SIZES, _OWN_SIZE = (1, 0.5, 0.4), 1.5  # times those, for the last conversations and for a continued one
+_ACCOUNT_PART = re.compile(" (?=(?:Failed|Left): )")
 _JOBS, _JOB_BYTES = 50, 20 * 2**20  # what a hook has time to read of the spool
 
 
@@ -105,7 +107,7 @@ class Waking:
         (entry,) = parse_journal(f"journal/{record['time'][:10]}.jsonl", to_line(record)).entries
         text = mask_secrets(shown(entry.snippet.strip(), "agent"))
         if record["id"] == "account":
-            text = excerpt(text, tokens, lambda sentence: sentence.startswith("Left:"))
+            text = _cut_account(text, 3 * tokens // 2)
         else:  # A reply tends to end with what is left to do.
             text = _ends(text, tokens, tokens // 2 if record["role"] == "assistant" else 0)
         self.quoted.append(text)
@@ -137,6 +139,13 @@ class Waking:
                 writer = replace(author, session=session)
                 found[session] = [one for same in sources.values() for one in preview(self._files, writer, same)]
         return {session: records for session, records in found.items() if records}
+
+
+def _cut_account(text: str, tokens: int) -> str:
+    """Each part keeps its label, or what failed would read as done."""
+    parts = _ACCOUNT_PART.split(text)
+    most = even_share(list(map(count_tokens, parts)), tokens) or tokens
+    return " ".join(_ends(part, max(most, 8), 0).strip() for part in parts)
 
 
 def _ends(text: str, tokens: int, closing: int) -> str:

@@ -146,10 +146,10 @@ def test_a_machines_notice_brings_no_memory(workspace, memory, notice):
 
 
 def test_an_account_stands_in_for_the_turns_and_keeps_what_is_left(memory, monkeypatch):
-    account = "Done: " + "The wall was sanded. " * 50 + "Left: the door. It sticks."
+    account = "Done: " + "The wall was sanded. " * 50 + "Failed: " + "Oil ran. " * 90 + "Left: the door. It sticks."
     summary = waking.summary
     monkeypatch.setattr(waking, "summary", lambda *given: replace(summary(*given), title="Shed", account=account))
     memory.flush("s", chat(5, "Paint the shed", "Painted."))
     text = memory.bootstrap().text
-    assert all(words in text for words in ("Shed", "Done: The wall", "Left: the door."))
+    assert all(words in text for words in ("Shed", "Done: The wall", "Failed: Oil", "Left: the door."))
     assert "Painted" not in text
