@@ -65,7 +65,7 @@ from memsvc.text.periods import finding as periods
 from memsvc.text.periods import world as periods_world
 periods.find_periods("ayer", datetime.date.today(), looks_back=False)
 periods.find_periods("昨天做了什么", datetime.date.today(), looks_back=True)
-assert periods_world._data.cache_info().currsize == 0
+assert periods_world.language_data.cache_info().currsize == 0
 assert periods.find_periods("ayer", datetime.date.today(), looks_back=True)
 assert "dateparser" not in sys.modules
 """
