@@ -34,6 +34,7 @@ from memsvc.core.notes.pins import pin
 from memsvc.core.notes.restore import restore
 from memsvc.core.notes.todos import open_todos
 from memsvc.core.notes.why import why
+from memsvc.core.search.keys_job import KeysJob
 from memsvc.core.search.projects import list_projects, merge_projects
 from memsvc.core.search.searcher import Searcher
 from memsvc.core.status import status
@@ -77,7 +78,14 @@ class Memory(Operations):
         self._relevance = Relevance(self._store.indexer.embedding)
         store, notes = self._store, NotesJob(self._store, self.search, self._llm.batch_tokens)
         self._conflicts = ConflictsJob(store)
-        jobs = (notes, EditsJob(store), self._conflicts, PromotionJob(store), proposals.ProposalsJob(store))
+        jobs = (
+            notes,
+            EditsJob(store),
+            self._conflicts,
+            PromotionJob(store),
+            proposals.ProposalsJob(store),
+            KeysJob(store),
+        )
         self._queue = Queue(store, self._llm, jobs, self._closed)
         self._notes = NoteTaker(notes, self._queue)
         self._is_watching = False

@@ -78,7 +78,7 @@ def open_store(settings: Settings, embedder: Embedder) -> Store:
 
 
 def _indexed(files: Files, index: Index, embedder: Embedder) -> Store:
-    indexer = Indexer(files.settings, files.layout, index, embedder)
+    indexer = Indexer(files.settings, files.layout, index, embedder, files.state["keys"])
     indexer.files.before_sync = files.trace.notice
     reader, recalls = Reader(index, files.ledger, files.trace), Recalls(files.state)
     own = {field.name: getattr(files, field.name) for field in fields(Files)}

@@ -12,7 +12,7 @@ from memsvc.core.search.meaning import Closeness, Meanings
 from memsvc.core.search.query import Query
 from memsvc.store.index.catalog import Positions, Table
 from memsvc.store.index.exchanges import runs
-from memsvc.store.index.keywords import Keywords, Postings, match_keywords
+from memsvc.store.index.keywords import Keywords, Postings, looked_up, match_keywords
 from memsvc.store.index.protocol import Floats, Ints
 from memsvc.store.workspace.entries import Entry
 from memsvc.store.workspace.ledger import History
@@ -63,6 +63,24 @@ class Evidence:
         match: Floats = of_slot[self.table.slot] * self.allowed
         return match
 
+    def key_cosines(self, slots: Positions) -> Floats:
+        """How near the nearest question of each slot is. Without one, it is 0."""
+        cosines: Floats = (
+            np.nan_to_num(self.meanings.of_slot[slots]) if self.meanings else np.zeros(len(slots), np.float32)
+        )
+        return np.where(slots >= 0, cosines, np.float32(0))
+
+    @cached_property
+    def key_match(self) -> Floats:
+        """As `match`, for its search keys."""
+        of_slot = np.zeros(len(self.table.slot_kind) + 1, np.float32)  # The last is for an entry without any.
+        for share, found in zip(self.keywords.shares, self.postings.values(), strict=True):
+            of_slot[found.in_body] += 3.5 * share
+        if self.meanings:
+            of_slot[:-1] += 0.7 * np.nan_to_num(self.meanings.of_slot)
+        match: Floats = of_slot[self.table.key_slot]
+        return match
+
     @cached_property
     def date_fit(self) -> Floats | None:
         return date_fit(self.table, self.query.spans) if self.query.spans else None
@@ -106,9 +124,16 @@ class Candidates:
         return self.evidence.keywords.counts(self.evidence.table.slot[self.positions])
 
     @cached_property
+    def in_keys(self) -> Floats:
+        """Whether each term (a row) is in each candidate's search keys (a column)."""
+        slots = self.evidence.table.key_slot[self.positions]
+        held = [looked_up(found.in_body, found.counts, slots) for found in self.evidence.postings.values()]
+        return np.minimum(np.array(held, np.float32).reshape(-1, len(slots)), 1)
+
+    @cached_property
     def coverage(self) -> Floats:
-        """The share of the query's terms that each candidate's passage holds, weighted by their rarity."""
-        held = self.most(np.minimum(np.add(*self.counts), 1))
+        """The share of the query's terms that each candidate's passage or its keys hold, weighted by their rarity."""
+        held = self.most(np.minimum(np.add(*self.counts) + self.in_keys, 1))
         coverage: Floats = np.minimum((self.evidence.keywords.shares[:, None] * held).sum(axis=0), 1)
         return coverage
 
@@ -127,7 +152,11 @@ def choose_candidates(evidence: Evidence) -> Positions:
     if evidence.meanings:
         is_match |= ~np.isnan(evidence.meanings.of_slot)
     eligible = evidence.allowed if is_match.all() else evidence.allowed & is_match[table.slot]
-    rough = evidence.match + np.repeat(3 * keywords.of_file, table.file_entries) - 0.5 * table.recurrences
+    match = evidence.match
+    if len(table.keys.slot) > 1:
+        match = np.maximum(match, evidence.key_match)
+        eligible = eligible | (evidence.allowed & (evidence.key_match > 0))
+    rough = match + np.repeat(3 * keywords.of_file, table.file_entries) - 0.5 * table.recurrences
     if evidence.elsewhere is not None:
         rough -= evidence.elsewhere
     if evidence.date_fit is not None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from memsvc.models.embedder import Vectors
 from memsvc.models.scale import CosineScale
-from memsvc.store.index.catalog import Table
+from memsvc.store.index.catalog import KEYS, Table
 from memsvc.store.index.protocol import Floats, Ints
 from memsvc.store.index.vector_scan import PRIOR_COUNT, Similarities
 
@@ -59,12 +59,15 @@ def standardised_cosines(similar: Similarities, query: Vectors, table: Table) ->
     best = np.full(len(table.slot_length) + 1, -np.inf, np.float32)  # Slot -1, the last, takes texts that are gone.
     np.maximum.at(best, table.slots_of(similar.text_ids), products / np.sqrt(np.maximum(squares, 1e-6)))
     best = best[:-1]
-    if (is_missing := np.isinf(best)).any():
-        best[is_missing] = np.nan
-    known = best[~is_missing]
-    # As if there were some unrelated notes too: in a small workspace one good match would itself widen the spread.
-    count = len(known) + PRIOR_COUNT
-    centre = float(known.sum()) / count
-    variance = (float(np.square(known).sum()) + PRIOR_COUNT * _USUAL_SPREAD**2) / count - centre**2
-    spread = min(max(variance, 1e-4) ** 0.5, 1.25 * _USUAL_SPREAD)
-    return (best - np.float32(centre)) / np.float32(spread)
+    best[is_missing := np.isinf(best)] = np.nan
+    # Each kind of text has its own scale, since questions are all nearer to a query than notes are.
+    kind, known = table.slot_kind[~is_missing], best[~is_missing]
+    # As if there were some unrelated ones too: in a small workspace one good match would itself widen the spread.
+    count = np.bincount(kind, minlength=KEYS + 1) + PRIOR_COUNT
+    centre = np.bincount(kind, known, KEYS + 1) / count
+    variance = (np.bincount(kind, np.square(known), KEYS + 1) + PRIOR_COUNT * _USUAL_SPREAD**2) / count - centre**2
+    spread = np.sqrt(np.clip(variance, 1e-4, (1.25 * _USUAL_SPREAD) ** 2))
+    standardised: Floats = (best - centre.astype(np.float32)[table.slot_kind]) / spread.astype(np.float32)[
+        table.slot_kind
+    ]
+    return standardised

@@ -21,7 +21,7 @@ from memsvc.text.dates import DateOrder
 from memsvc.text.encoding import composed
 from memsvc.text.periods.finding import Period, find_periods
 from memsvc.text.periods.spans import Span
-from memsvc.text.terms import content_terms, identifiers, is_unspaced, query_terms, script_of
+from memsvc.text.terms import content_terms, identifiers, is_unspaced, query_terms
 
 _MOST_TERMS = 128
 _MOST_PERIODS = 8
@@ -81,7 +81,6 @@ class Query:
     asks_figure: bool
     asks_how: bool
     is_about_the_present: bool
-    script: int
     is_recap: bool  # It asks only what happened, on some days or lately.
 
     @property
@@ -106,7 +105,6 @@ def analyse(query: str, today: date, order: DateOrder | None = None) -> Query:
         names=[term for term in query_terms(" ".join(_NAME.findall(rest))) if term in subject],
         spans=[span for period in periods for span in period.spans],
         prefers=None if bool(newest) == bool(oldest) else "newest" if newest else "oldest",
-        script=script_of(query),
         asks_when=_WHEN.search(query) is not None,
         asks_figure=_FIGURE.search(query) is not None,
         asks_how=asks_how,

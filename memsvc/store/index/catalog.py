@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from memsvc.store.index.key_files import KEY_FILES
 from memsvc.store.index.protocol import COLUMNS, TERM_BITS, Floats, IndexView, Ints, Version
 from memsvc.store.index.rows import terms_of
 from memsvc.store.workspace.layout import BELIEF_FILES, is_journal
@@ -18,6 +19,23 @@ Positions = NDArray[np.intp]
 
 _CACHED_POSTINGS = 3_000_000
 _FEW_TEXTS = 200
+NOTES, TURNS, KEYS = range(3)
+
+
+@dataclass(frozen=True)
+class Keys:
+    """A row for each line that search keys were written for, the oldest first, and then one that stands for none."""
+
+    content: Ints
+    line: Ints
+    slot: Positions
+    kind: Ints
+
+    def rows(self, column: Ints, hashes: Ints) -> Positions:
+        """The latest row with each hash, or -1."""
+        order = np.argsort(column, kind="stable")
+        found = order[np.searchsorted(column, hashes, side="right", sorter=order) - 1]
+        return np.where((column[found] == hashes) & (hashes != 0), found, -1)
 
 
 @dataclass(frozen=True)
@@ -50,7 +68,12 @@ class Table:
     has_steps: Ints  # whether it is a numbered step, or holds code
     role: Ints  # a `Role`
     session: Ints  # the key of a turn's conversation
-    script: Ints
+    line: Ints  # the hash of its words
+    content: Ints  # the hash of its passage, or of an exchange's request
+    key_slot: Positions  # that of the questions that its passage answers, or -1
+    key_class: Ints  # a `KeyClass`
+    has_own_keys: NDArray[np.bool_]  # They were written for this very text, and not for an earlier one
+    keys: "Keys"
     project: Ints  # the key of its project's name, or 0
     speaker_first: Ints  # keys of the first and last term of its speaker's name, or 0
     speaker_last: Ints
@@ -64,8 +87,8 @@ class Table:
     in_beliefs: NDArray[np.bool_]
     slot: Positions
     slot_of_text: Ints  # for each text id; -1 where it is gone
-    slot_in_notes: NDArray[np.bool_]  # for each slot. No turn has the text of a note
-    slot_length: Floats  # for each slot: its words, against the average of the notes or of the journal
+    slot_kind: Ints  # for each slot: NOTES, TURNS or KEYS. No text is of two kinds
+    slot_length: Floats  # for each slot: its words, against the average of its kind
     slot_entries: Positions  # for each slot: how many entries have its text
     slot_file: Ints  # for each slot: the last file that holds it
 
@@ -95,24 +118,32 @@ class Table:
 
 def build_table(paths: list[str], entries: list[int], numbers: Ints) -> Table:
     """`entries` gives how many each of the sorted paths has. `numbers` has a row for each of COLUMNS."""
-    sizes = np.array(entries, np.intp)
+    is_key_file = np.array([path.startswith(KEY_FILES) for path in paths], bool)
+    is_key, sizes = np.repeat(is_key_file, entries), np.array(entries, np.intp)[~is_key_file]
+    paths = [path for path in paths if not path.startswith(KEY_FILES)]
+    of_keys = dict(zip(COLUMNS, numbers[:, is_key], strict=True))
+    numbers = numbers[:, ~is_key] if is_key.any() else numbers
     column = dict(zip(COLUMNS[: -len(TERM_BITS)], numbers, strict=False))
     file = np.repeat(np.arange(len(paths), dtype=np.int32), sizes)
     opens_section = (np.diff(file, prepend=-1) != 0) | (np.diff(column["section"], prepend=-1) != 0)
     # One spare place at the end, where the ids of texts that are gone are clipped to.
-    is_live = np.zeros(column["text_id"].max(initial=0) + 2, bool)
-    is_live[column["text_id"]] = True
+    is_live = np.zeros(max(column["text_id"].max(initial=0), of_keys["text_id"].max(initial=0)) + 2, bool)
+    is_live[column["text_id"]] = is_live[of_keys["text_id"]] = True
     slot_of_text = np.cumsum(is_live, dtype=np.int32) * is_live - 1
     slot = slot_of_text[column["text_id"]].astype(np.intp)
-    slot_length, slot_file = np.zeros((2, np.count_nonzero(is_live)), np.int32)
+    slot_length, slot_file, slot_kind = np.zeros((3, np.count_nonzero(is_live)), np.int32)
     slot_length[slot] = column.pop("length")
     np.maximum.at(slot_file, slot, file)
     column["section"] = np.cumsum(opens_section, dtype=np.int32) - 1
     opens_passage = column.pop("opens_passage") > 0
     is_note = np.array([not is_journal(path) for path in paths], bool)
     in_journal = np.repeat(~is_note, sizes)
-    slot_in_notes = np.ones(len(slot_length), bool)
-    slot_in_notes[slot[in_journal]] = False
+    key_slots = slot_of_text[of_keys["text_id"]]
+    slot_kind[slot[in_journal]], slot_kind[key_slots], slot_length[key_slots] = TURNS, KEYS, of_keys["length"]
+    rows = (of_keys["content"], of_keys["line"], key_slots, of_keys["type"])
+    keys = Keys(*(np.append(values, np.int32(none)) for values, none in zip(rows, (0, 0, -1, 0), strict=True)))
+    own = np.maximum(*(keys.rows(keys.content, column[name]) for name in ("content", "line")))
+    key = np.where(own >= 0, own, keys.rows(keys.line, column["line"]))
     day_starts = np.flatnonzero(np.diff(column["day"], prepend=-1))
     days, day_rank = np.unique(column["day"][day_starts], return_inverse=True)
     return Table(
@@ -134,9 +165,13 @@ def build_table(paths: list[str], entries: list[int], numbers: Ints) -> Table:
         in_beliefs=np.repeat(np.array([path in BELIEF_FILES for path in paths], bool), sizes),
         slot=slot,
         slot_of_text=slot_of_text,
-        slot_in_notes=slot_in_notes,
-        slot_length=_against_average(slot_length, slot_in_notes),
-        slot_entries=np.bincount(slot),
+        key_slot=keys.slot[key],
+        key_class=keys.kind[key],
+        has_own_keys=own >= 0,
+        keys=keys,
+        slot_kind=slot_kind,
+        slot_length=_against_average(slot_length, slot_kind),
+        slot_entries=np.bincount(slot, minlength=len(slot_kind)),
         slot_file=slot_file,
         **column,
     )
@@ -153,7 +188,7 @@ def _recurrences(pattern: Ints, section: Positions) -> Floats:
     return recurrences
 
 
-def _against_average(sizes: NDArray[np.integer], kinds: NDArray[np.bool_]) -> Floats:
+def _against_average(sizes: NDArray[np.integer], kinds: NDArray[np.bool_] | Ints) -> Floats:
     """The average of its own kind."""
     kind = kinds.astype(np.intp)
     averages = np.maximum(np.bincount(kind, sizes), 1) / np.maximum(np.bincount(kind), 1)
@@ -170,6 +205,7 @@ class Catalog:
         self._file_versions: dict[str, int] = {}
         self._postings: OrderedDict[str, tuple[Ints, Ints]] = OrderedDict()
         self._cached = 0
+        self._files: tuple[list[str], list[int]] = [], []  # with those of the keys, and the entries of each
         self._vocabulary: dict[str, list[str]] = {}
 
     def renew(self, view: IndexView, version: Version) -> None:
@@ -183,12 +219,12 @@ class Catalog:
         versions = view.file_versions()
         paths, entries, numbers = self._spliced(view, versions)
         self.table = build_table(paths, entries, numbers)
-        self._numbers, self._file_versions, self._version = numbers, versions, version
+        self._numbers, self._files, self._file_versions, self._version = numbers, (paths, entries), versions, version
 
     def _spliced(self, view: IndexView, versions: dict[str, int]) -> tuple[list[str], list[int], Ints]:
         """Reads the files that have changed, and copies each run of the others in one piece."""
-        old_paths, old_entries = self.table.paths, self.table.file_entries.tolist()
-        starts = np.append(0, np.cumsum(self.table.file_entries))
+        old_paths, old_entries = self._files
+        starts = np.cumsum([0, *old_entries])
         paths: list[str] = []
         entries, pieces, done = [], [], 0
         for path in sorted({path for path, _ in versions.items() ^ self._file_versions.items()}):

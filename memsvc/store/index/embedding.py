@@ -12,6 +12,7 @@ import numpy as np
 from memsvc.errors import ModelError
 from memsvc.models.embedder import Embedder, Vectors
 from memsvc.models.scale import SENTENCES, CosineScale
+from memsvc.store.index.key_files import KEYED
 from memsvc.store.index.priority import SearchPriority
 from memsvc.store.index.protocol import Index, Text
 from memsvc.store.index.sync import Progress
@@ -179,6 +180,8 @@ class Embedding:
 
 def pieces(text: Text) -> list[str]:
     """A line too long for one entry gets a vector for each sentence, since its start would drown out the rest."""
+    if text.context == KEYED:
+        return text.body.split("\n")
     if text.context in _TURN_PIECES:  # A reply says at its start what it is about, and work is found by keyword.
         most = _TURN_PIECES[text.context]
         return split_to_fit(text.body[: 8 * _TURN_TOKENS * most], _TURN_TOKENS)[:most]

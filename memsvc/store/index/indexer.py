@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -17,6 +18,7 @@ from memsvc.store.index.priority import SearchPriority
 from memsvc.store.index.protocol import Index, IndexDamagedError
 from memsvc.store.index.sync import FileSync, Progress
 from memsvc.store.workspace.layout import BELIEF_FILES, Layout
+from memsvc.store.workspace.state import Table
 
 if TYPE_CHECKING:
     from memsvc.store.index.watcher import Watcher
@@ -32,12 +34,12 @@ _LONGEST_RETRY_SECONDS = 30.0
 
 
 class Indexer:
-    def __init__(self, settings: Settings, layout: Layout, index: Index, embedder: Embedder) -> None:
+    def __init__(self, settings: Settings, layout: Layout, index: Index, embedder: Embedder, keys: Table) -> None:
         self._settings = settings
         self._index = index
         self._layout = layout
         self.priority = SearchPriority()
-        self.files = FileSync(settings, layout, index, self.priority)
+        self.files = FileSync(settings, layout, index, self.priority, keys)
         self.embedding = Embedding(embedder, index, self.priority)
         # Searches queue here, so that a writer waits behind one of them and not behind all.
         self._refreshing = threading.Lock()
@@ -132,6 +134,8 @@ class Indexer:
     def status(self) -> Status:
         self._require_open()
         survey, counts = self.files.survey(), self._index.counts()
+        keys = [int(record.stamp or 0) for record in self.files.key_files().values() if not record.problem]
+        counts = replace(counts, files=counts.files - len(keys), entries=counts.entries - sum(keys))
         is_current = self.embedding.owns_vectors() or not counts.entries
         is_loaded = self._watcher is None or (self.embedding.loaded and self._scanned.is_set())
         degraded = self._degraded()

@@ -5,10 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from memsvc.store.index.catalog import Positions, Table
-from memsvc.store.index.protocol import Floats
+from memsvc.store.index.catalog import NOTES, Positions, Table
+from memsvc.store.index.protocol import Floats, Ints
 from memsvc.text.terms import is_unspaced
 
 K1 = 1.2
@@ -36,13 +35,13 @@ class Postings:
     def __bool__(self) -> bool:
         return bool(len(self.in_body) or len(self.in_heading))
 
-    def among(self, is_wanted: NDArray[np.bool_]) -> "Postings":
-        kept = is_wanted[self.in_body]
+    def among(self, kinds: Ints, kind: int) -> "Postings":
+        kept = kinds[self.in_body] == kind
         return replace(self, in_body=self.in_body[kept], counts=self.counts[kept])
 
     def including(self, slots: list[int]) -> "Postings":
         in_body = np.union1d(self.in_body, slots)
-        counts = _looked_up(self.in_body, self.counts, in_body)
+        counts = looked_up(self.in_body, self.counts, in_body)
         return replace(self, in_body=in_body, counts=np.where(counts > 0, counts, np.float32(1)))
 
 
@@ -59,8 +58,8 @@ class Keywords:
         """How often each term (a row) is in the body of each text (a column), and in its headings."""
         body, heading = np.zeros((2, len(self.postings), len(slots)), np.float32)
         for row, term in enumerate(self.postings.values()):
-            body[row] = _looked_up(term.in_body, term.counts, slots)
-            heading[row] = _looked_up(term.in_heading, term.heading_counts, slots)
+            body[row] = looked_up(term.in_body, term.counts, slots)
+            heading[row] = looked_up(term.in_heading, term.heading_counts, slots)
         return body, heading
 
 
@@ -72,8 +71,8 @@ def saturated(counts: Floats, lengths: Floats) -> Floats:
 
 def match_keywords(postings: Mapping[str, Postings], table: Table) -> Keywords:
     """In the notes alone, whose words would seem common or rare by what some tool has printed."""
-    postings = {term: found.among(table.slot_in_notes) for term, found in postings.items()}
-    texts, files = int(np.count_nonzero(table.slot_in_notes)), len(table.paths)
+    postings = {term: found.among(table.slot_kind, NOTES) for term, found in postings.items()}
+    texts, files = int(np.count_nonzero(table.slot_kind == NOTES)), len(table.paths)
     of_slot, of_file = np.zeros(len(table.slot_length), np.float32), np.zeros(files, np.float32)
     rarities = np.zeros(len(postings), np.float32)
     file_damping = K1 * (1 - B + B * np.maximum(table.file_size, 1))
@@ -87,7 +86,7 @@ def match_keywords(postings: Mapping[str, Postings], table: Table) -> Keywords:
             rarity(int(np.count_nonzero(in_file)), table.note_files),
         )
         of_slot[found.in_body] += rarities[row] * saturated(found.counts, table.slot_length[found.in_body])
-        is_repeated = _looked_up(found.in_body, found.counts, found.in_heading) > 0
+        is_repeated = looked_up(found.in_body, found.counts, found.in_heading) > 0
         of_slot[found.in_heading] += rarities[row] * found.heading_counts * np.where(is_repeated, 0.3, 0.8)
         of_file += file_rarities[row] * in_file / (in_file + file_damping)
     text_scale, file_scale = usual_total(postings, rarities), usual_total(postings, file_rarities * 3 / (3 + K1), 0.8)
@@ -105,7 +104,7 @@ def rarity(holders: int, among: int) -> float:
     return math.log(1 + (among - holders + 0.5) / (holders + 0.5))
 
 
-def _looked_up(holders: Positions, counts: Floats, slots: Positions) -> Floats:
+def looked_up(holders: Positions, counts: Floats, slots: Positions) -> Floats:
     if not len(holders):
         return np.zeros(len(slots), np.float32)
     places = np.minimum(np.searchsorted(holders, slots), len(holders) - 1)

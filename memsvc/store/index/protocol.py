@@ -22,8 +22,8 @@ TERM_BITS = tuple(f"term_bits_{number}" for number in range(8))
 # The numbers that ranking needs of every entry; catalog.Table explains them.
 COLUMNS = (
     *("start_line", "text_id", "length", "tokens", "section", "day", "type", "source", "importance"),
-    *("mention_first", "mention_last", "echo", "asks", "corrects", "script", "speaker_first", "speaker_last"),
-    *("opens_passage", "pattern", "has_figure", "has_steps", "role", "session", "project"),
+    *("mention_first", "mention_last", "echo", "asks", "corrects", "speaker_first", "speaker_last"),
+    *("opens_passage", "pattern", "has_figure", "has_steps", "role", "session", "line", "content", "project"),
     *TERM_BITS,
 )
 

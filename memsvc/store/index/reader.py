@@ -19,6 +19,7 @@ from memsvc.store.index.rows import HEADING_MARK
 from memsvc.store.workspace.edits import EditTrace
 from memsvc.store.workspace.entries import Entry, fingerprint, id_in_file, plain_id
 from memsvc.store.workspace.journal_entries import Role
+from memsvc.store.workspace.keys import line_hash
 from memsvc.store.workspace.layout import BELIEF_FILES
 from memsvc.store.workspace.ledger import History, Ledger
 from memsvc.store.workspace.line_diff import Line
@@ -46,9 +47,14 @@ def _entry_states(view: IndexView, table: Table, history: History, lines: list[L
     beliefs = [table.place(position) for path in BELIEF_FILES for position in table.in_file(path)]
     places = list(dict.fromkeys([*beliefs, *view.places_of([*promotions, *corrections])]))
     source, stated = table.source.copy(), table.stated.copy()
+    key_slot, key_class, replaced = table.key_slot.copy(), table.key_class.copy(), {edit.new.id: edit for edit in edits}
     intact, edited = set(), set()
     for place, entry in zip(places, view.entries(places), strict=True):
         written = history.written.get(entry.id)
+        if entry.id in replaced and key_slot[position := table.position(*place)] < 0:  # It has its predecessor's.
+            old = np.array([line_hash(replace(entry, body=replaced[entry.id].old.body))], np.int32)
+            row = table.keys.rows(table.keys.line, old)[0]
+            key_slot[position], key_class[position] = table.keys.slot[row], table.keys.kind[row]
         # A correction keeps the day of the line that it replaced, but tells how things stood when it was made.
         if (entry.day is None or entry.id in corrections) and (
             day := added.get(entry.id) or (written and find_date(written["time"][:10]))
@@ -69,7 +75,8 @@ def _entry_states(view: IndexView, table: Table, history: History, lines: list[L
     shown = {at for at, one in zip(doubtful, view.entries(doubtful), strict=True) if not history.hides(at[0], one.id)}
     gaps = np.flatnonzero(table.role == Role.GAP).tolist()
     positions = sorted([*gaps, *(table.position(*place) for place in places if place not in shown)])
-    return EntryStates(replace(table, source=source, stated=stated), np.array(positions, np.intp), frozenset(positions))
+    table = replace(table, source=source, stated=stated, key_slot=key_slot, key_class=key_class)
+    return EntryStates(table, np.array(positions, np.intp), frozenset(positions))
 
 
 @dataclass(frozen=True)

@@ -10,15 +10,17 @@ from dataclasses import dataclass, field, replace
 from memsvc.api.results import FileProblem
 from memsvc.config import Settings
 from memsvc.errors import StorageError
+from memsvc.store.index.key_files import KEY_FILES, key_updates
 from memsvc.store.index.priority import SearchPriority
 from memsvc.store.index.protocol import FileRecord, FileUpdate, Index
 from memsvc.store.index.traits import traits_of, turn_traits
 from memsvc.store.workspace.entries import parse_note
 from memsvc.store.workspace.journal_entries import parse_journal, up_to_last_turn
 from memsvc.store.workspace.layout import Layout, Listing, is_journal, is_settled, modified_ns
+from memsvc.store.workspace.state import Table
 
 # Raise this when the same file would give other entries.
-_PARSER_VERSION = 6
+_PARSER_VERSION = 7
 _ENTRIES_PER_WRITE = 100
 _WARNINGS_PER_FILE = 5
 _RECENT_FILES = 200
@@ -31,9 +33,10 @@ class Changes:
     added: list[str] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
+    has_keys: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.added or self.changed or self.removed)
+        return bool(self.added or self.changed or self.removed or self.has_keys)
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,8 @@ class _Scan:
 
 
 class FileSync:
-    def __init__(self, settings: Settings, layout: Layout, index: Index, priority: SearchPriority) -> None:
+    def __init__(self, settings: Settings, layout: Layout, index: Index, priority: SearchPriority, keys: Table) -> None:
+        self._keys = keys
         self._settings = settings
         self._layout = layout
         self._index = index
@@ -76,7 +80,7 @@ class FileSync:
                 self._rebuilders.add(threading.get_ident())
                 self._index.use_rules(self._rules)
             scan, listing = self._scan()
-            differing = _differing(self._index.files(), listing)
+            differing = _differing(self._known(), listing)
             while differing and not self._stopped:
                 self.files_waiting = len(differing)
                 if changes:  # A write's own sync is one round, and holds up the other writers.
@@ -86,6 +90,7 @@ class FileSync:
                     done = len(changes.added) + len(changes.changed) + len(changes.removed)
                     progress("Reading files", done, done + len(differing))
             self._last_scan = scan
+            self._sync_keys(changes)
         finally:
             self.files_waiting = 0
             self._rebuilders.discard(threading.get_ident())
@@ -115,7 +120,7 @@ class FileSync:
         return _Scan(started, folders, {path: _settled(stamps[path]) for path in recent}), listing
 
     def differing(self) -> list[str]:
-        return _differing(self._index.files(), self._layout.scan())
+        return _differing(self._known(), self._layout.scan())
 
     def is_rebuilding(self) -> bool:
         """Whether the index is new and may lack files that have not changed."""
@@ -128,13 +133,31 @@ class FileSync:
         differing = _differing(self._index.files(paths), self._layout.look_at(paths))
         while differing:
             self._write_some(differing, changes)
+        self._sync_keys(changes)
         return changes
+
+    def key_files(self) -> dict[str, FileRecord]:
+        return {path: record for path, record in self._index.files().items() if path.startswith(KEY_FILES)}
+
+    def _known(self) -> dict[str, FileRecord]:
+        return {path: record for path, record in self._index.files().items() if not path.startswith(KEY_FILES)}
+
+    def _sync_keys(self, changes: Changes) -> None:
+        """A file without entries holds the stamp of the table, so an unchanged one costs only a look at that."""
+        stamp, known = self._keys.stamp(), self._index.files([KEY_FILES]).get(KEY_FILES)
+        if stamp != (known and known.stamp):
+            with self._lock, self._index.syncing():
+                others = {path: record for path, record in self.key_files().items() if path != KEY_FILES}
+                updates, gone = key_updates(self._keys.all(), others)
+                mark = FileUpdate(FileRecord(KEY_FILES, stamp or "", "", KEY_FILES), [], traits_of([], None))
+                self._index.apply([*updates, *[mark] * bool(stamp)], [*gone, *[KEY_FILES] * (not stamp)])
+            changes.has_keys = True
 
     def stop(self) -> None:
         self._stopped = True
 
     def survey(self) -> Survey:
-        known, listing = self._index.files(), self._layout.scan()
+        known, listing = self._known(), self._layout.scan()
         stale = [
             path
             for path in _differing(known, listing)

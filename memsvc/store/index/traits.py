@@ -6,7 +6,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -15,10 +15,11 @@ from memsvc.store.index.passages import passage_starts
 from memsvc.store.index.protocol import COLUMNS, TERM_BITS, Ints
 from memsvc.store.workspace.entries import Entry
 from memsvc.store.workspace.journal_entries import ASKED, role_of
+from memsvc.store.workspace.keys import content_hash, line_hash
 from memsvc.text.budget import count_tokens
 from memsvc.text.dates import DateOrder
 from memsvc.text.periods.finding import find_periods
-from memsvc.text.terms import content_terms, query_terms, script_of
+from memsvc.text.terms import content_terms, query_terms
 
 _LABEL = re.compile(r"([^:：\n]{1,24})(?:: |：)")
 _QUESTION = re.compile(r"\?(?!\w)|？")
@@ -49,6 +50,7 @@ def traits_of(entries: Sequence[Entry], order: DateOrder | None) -> Ints:
         "speaker_first": [term_key(speaker[0]) if speaker else 0 for speaker in speakers],
         "speaker_last": [term_key(speaker[-1]) if speaker else 0 for speaker in speakers],
         "opens_passage": starts,
+        "content": _contents([int(row[COLUMNS.index("line")]) for row, _ in own], starts),
     }
     rows = np.array([row for row, _ in own], np.int32).reshape(-1, len(COLUMNS))
     for name, values in columns.items():
@@ -63,6 +65,7 @@ def turn_traits(turns: Sequence[Entry], order: DateOrder | None) -> Ints:
         traits = _plain_traits(turn) | {"role": role_of(turn), "session": term_key(turn.session or "")}
         if turn.context == ASKED:
             traits["mention_first"], traits["mention_last"] = _mentioned_days(turn, order)
+            traits["line"] = traits["content"] = line_hash(turn)
             traits["pattern"] = term_key(_NUMBER.sub("0", turn.body))
         row[:] = [traits.get(name, name == "opens_passage") for name in COLUMNS]
     return rows
@@ -94,7 +97,7 @@ def _own_traits(entry: Entry, order: DateOrder | None) -> tuple[Ints, set[str]]:
         "corrects": _CORRECTION.match(entry.body) is not None,
         "has_figure": _NUMBER.search(entry.body) is not None,
         "has_steps": _STEPS.search(entry.snippet) is not None,
-        "script": script_of(entry.body),
+        "line": line_hash(entry),
         "pattern": term_key(_NUMBER.sub("0", f"{subject}\n{entry.body}")),
         **dict(zip(TERM_BITS, _term_bits(terms | _heading_terms(subject)), strict=True)),
     }
@@ -106,6 +109,12 @@ def _speakers(section: list[Entry]) -> list[list[str]]:
     labels = [match[1] if (match := _LABEL.match(entry.body)) and not _is_row(entry) else "" for entry in section]
     turns = Counter(labels)
     return [query_terms(label) if turns[label] >= _TURNS_OF_A_SPEAKER else [] for label in labels]
+
+
+def _contents(lines: list[int], starts: list[bool]) -> list[int]:
+    """For each entry, the hash of its passage."""
+    bounds = pairwise([*(index for index, start in enumerate(starts) if start), len(lines)])
+    return [content for first, stop in bounds for content in [content_hash(lines[first:stop])] * (stop - first)]
 
 
 def _echoes(entries: Sequence[Entry], terms: list[set[str]]) -> list[int]:

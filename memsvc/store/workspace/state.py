@@ -54,6 +54,7 @@ KINDS = {
     "index-places": Kind(f"{LOCAL}/index-places.jsonl", formerly={".memsvc/index-places.json": former.places}),
     "checkouts": Kind(f"{LOCAL}/checkouts.jsonl", is_casual=True, lock_seconds=1),
     "given": Kind(".memsvc/given.jsonl", most_bytes=_MIB // 2, is_casual=True, lock_seconds=1),
+    "keys": Kind(f"{LOCAL}/keys.jsonl", words=("questions",)),
     "review": Kind("state/review.jsonl"),
     "unfinished": Kind("state/unfinished.jsonl"),
     "secret-scans": Kind(".memsvc/secret-scans.jsonl", formerly={".memsvc/secret-scans.json": former.nothing}),

@@ -18,7 +18,7 @@ from memsvc.models.embedder import Vectors
 Connection = psycopg.Connection[Any]
 
 # An older format is rebuilt from the files. Raise this when the tables or the terms change.
-FORMAT = 5
+FORMAT = 6
 SCHEMA = "memsvc_index"
 TABLES = ("workspaces", "files", "texts", "entries", "postings", "vectors", "spare_vectors")
 _MARK = "memsvc format "

@@ -15,7 +15,7 @@ from memsvc.store.index.protocol import IndexDamagedError, IndexUnwritableError
 from memsvc.text.terms import JOINERS
 
 # An index of any other format is rebuilt from the files. Raise this when the schema or the terms change.
-FORMAT = 5
+FORMAT = 6
 _BUSY_MILLISECONDS = 60_000
 _SCHEMA = f"""
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
