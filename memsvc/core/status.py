@@ -31,6 +31,9 @@ def status(store: Store) -> Status:
     state, doubts, turns = store.indexer.status(), list(_in_ledger(store)), Turns()
     with suppress(StorageError):  # The index has a warning for the file.
         turns = store.journal.turns()
+    waiting = set(turns.waiting())
+    with suppress(StorageError):  # It is among the doubts.
+        waiting -= store.ledger.history().rewound
     return replace(
         state,
         ready=state.ready and not doubts,
@@ -38,7 +41,7 @@ def status(store: Store) -> Status:
         warnings=[*doubts, *state.warnings, *_in_state(store), *_in_git(store), *Alerts(store).all()],
         spooled=len(Spool(store).paths()),
         last_flush=turns.last_flush,
-        waiting_turns=len(turns.waiting()),
+        waiting_turns=len(waiting),
     )
 
 

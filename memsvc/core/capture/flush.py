@@ -19,7 +19,6 @@ from memsvc.store.store import Store
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal import RULES
 from memsvc.store.workspace.records import Author
-from memsvc.text.forgotten import FORGOTTEN
 from memsvc.text.secrets import masked_answer
 
 
@@ -42,7 +41,6 @@ _SNAPSHOT_TURNS = 200  # Of the journaled turns that wait for a model, only the 
 def flush(store: Store, notes: NoteTaker, messages: Sequence[Message], author: Author, defer: bool) -> Flushed:
     key = store.layout.root, author.session
     conversation = _continued(_recent.take(key), messages, author.session or "")
-    _drop_undone(store, conversation, author.session)
     ids, new = _journal_turns(store, conversation, author)
     if conversation.digest:
         _recent.keep(key, conversation, sum(len(turn.text) + _TURN_BYTES for turn in conversation.turns))
@@ -72,15 +70,14 @@ def _digests(messages: Sequence[Message], count: int) -> tuple[bytes, bytes]:
     return digests[0], digests[1]
 
 
-def _drop_undone(store: Store, conversation: _Conversation, session: str | None) -> None:
-    """What was flushed before a rewind goes, with its notes. Turns shared with a parent conversation stay its own."""
-    if any(turn.is_undone for turn in conversation.turns):
-        ids = conversation.ids.of(conversation.turns, store.journal.turns().sessions)
-        undone = {key for key, turn in zip(ids, conversation.turns, strict=True) if turn.is_undone}
-        records = [one for one in store.journal.conversation(session) if one["id"] in undone]
-        if any(one.get("text", FORGOTTEN) != FORGOTTEN for one in records):
-            with store.editing():
-                forget_turns(store, records, undone, with_notes=True)
+def _follow_rewinds(store: Store, turns: Sequence[Turn], ids: Sequence[str], author: Author) -> None:
+    """Nothing is erased, since a second terminal looks like a rewind. Turns shared with a parent stay the parent's."""
+    sessions, rewound = store.journal.turns().sessions, store.ledger.history().rewound
+    undone = {key for key, turn in zip(ids, turns, strict=True) if turn.is_undone}
+    gone = {key for key in undone - rewound if key in sessions and sessions[key] == author.session}
+    for kind, keys in (("withdrawn", gone), ("restored", rewound.intersection(ids) - undone)):
+        if keys:
+            store.ledger.add(author.record(kind, turns=sorted(keys)))
 
 
 def _journal_turns(store: Store, conversation: _Conversation, author: Author) -> tuple[list[str], int]:
@@ -91,6 +88,7 @@ def _journal_turns(store: Store, conversation: _Conversation, author: Author) ->
         journaled = store.journal.turns()
         stored, finished = journaled.sessions, journaled.marks
         ids = conversation.ids.of(conversation.turns, stored)
+        _follow_rewinds(store, conversation.turns, ids, author)
         ids = [key for key, turn in zip(ids, conversation.turns, strict=True) if not turn.is_undone]
         said = [turn for turn in conversation.turns if not turn.is_undone]
         unfinished = [index for index, key in enumerate(ids) if key not in finished]

@@ -65,16 +65,21 @@ class NotesJob(Job[TurnBatch]):
             # Meanwhile another process may have finished these turns, or the owner had some of their words forgotten.
             waits = self._waits()
             own = set(filter(waits, batch.turn_ids))
-            now = self._next(self.store.journal.conversation(batch.session), own, waits)
+            now = self._next(self._records(batch.session), own, waits)
             return save_notes(self.store, [(batch, reply)] if now and now.id == batch.id else [], by)
 
     def _waits(self) -> Callable[[str], bool]:
-        turns = self.store.journal.turns()
-        return turns.is_held if self.is_import else turns.waits
+        turns, rewound = self.store.journal.turns(), self.store.ledger.history().rewound
+        waits = turns.is_held if self.is_import else turns.waits
+        return lambda key: waits(key) and key not in rewound
+
+    def _records(self, session: str | None) -> list[Record]:
+        rewound = self.store.ledger.history().rewound
+        return [record for record in self.store.journal.conversation(session) if record["id"] not in rewound]
 
     def _stretches(self, session: str | None, asked: Mapping[str, bool]) -> Iterator[Item[TurnBatch]]:
         """In order, so the next waits unless one is set aside. One that was asked about keeps its end as turns come."""
-        records, waits = self.store.journal.conversation(session), self._waits()
+        records, waits = self._records(session), self._waits()
         left = {record["id"] for record in records if waits(record["id"])}
         while batch := self._next(records, left, waits, self.tokens):
             ends = (key.split("-")[-2] for key in asked if key.startswith(f"{batch.turn_ids[0]}-"))

@@ -66,7 +66,7 @@ def read(files: Files, path: str, start: int, lines: int | None, readable: bool)
     excerpt = read_excerpt(files.layout, path, start, lines)
     if not (readable and is_journal(excerpt.path)):
         return excerpt
-    parts = _journal_parts(written := files.lines_of(excerpt.path), range(len(written))[start - 1 :][:lines])
+    parts = _journal_parts(files, written := files.lines_of(excerpt.path), range(len(written))[start - 1 :][:lines])
     return _page(excerpt.path, parts, start, lines)
 
 
@@ -92,10 +92,10 @@ def _conversation_parts(files: Files, name: str) -> list[str]:
     facts = (f"{one.start[:16]} to {one.end[:16]}".replace("T", " "), one.host, one.project, one.branch, one.title)
     changed = ", ".join(one.files[:_LISTED_FILES]) + " and more" * (len(one.files) > _LISTED_FILES)
     heading = f"Conversation {one.id}: {', '.join(filter(None, facts))}" + f"\nChanged: {changed}" * bool(changed)
-    return [shown(heading, "agent"), *(part for parts in _texts(steps, one.folder) for part in parts)]
+    return [shown(heading, "agent"), *(part for parts in _texts(files, steps, one.folder) for part in parts)]
 
 
-def _journal_parts(written: Sequence[str], wanted: range) -> list[str]:
+def _journal_parts(files: Files, written: Sequence[str], wanted: range) -> list[str]:
     """One for each line of the file. Tool traffic is whole if nothing else is asked for."""
     parts, records = [""] * len(written), ((at, from_line(written[at])) for at in wanted)
     turns = [(at, record) for at, record in records if record and record["kind"] in TURN_KINDS]
@@ -104,7 +104,7 @@ def _journal_parts(written: Sequence[str], wanted: range) -> list[str]:
         places, own = zip(*group, strict=True)
         steps = steps_of(own) if is_folded else list(map(Step, own))
         place_of = dict(zip(map(id, own), places, strict=True))
-        for step, texts in zip(steps, _texts(steps, own[0].get("folder"), is_folded=is_folded), strict=True):
+        for step, texts in zip(steps, _texts(files, steps, own[0].get("folder"), is_folded=is_folded), strict=True):
             parts[place_of[id(step.record)]] = "\n".join(texts[:2]) + " [The conversation has the rest]" * (
                 len(texts) > 2
             )
@@ -112,21 +112,22 @@ def _journal_parts(written: Sequence[str], wanted: range) -> list[str]:
     return parts
 
 
-def _texts(steps: Sequence[Step], folder: str | None, *, is_folded: bool = True) -> Iterator[list[str]]:
+def _texts(files: Files, steps: Sequence[Step], folder: str | None, *, is_folded: bool = True) -> Iterator[list[str]]:
     """Only a speaker stands at the margin, so that no text can pass for another turn."""
-    before = ""
+    before, rewound = "", files.ledger.history().rewound
     for step in steps:
         record, text = step.record, turn_text(step.record)
+        mark = "REWOUND " * (record["id"] in rewound)
         if record["kind"] == "turn":
             text, before = masked_answer(before, text), text
-            head = f"{record['time'][11:16]} {record.get('role')} [id {record['id']}]: "
+            head = f"{record['time'][11:16]} {mark}{record.get('role')} [id {record['id']}]: "
             starts = _part_starts(step)
             parts = [_quoted(masked_slice(text, at, at + _PART_CHARS), record).replace("\n", "\n  ") for at in starts]
             yield [head + parts[0], *(f"  {part}" for part in parts[1:])]
         else:
             text = _folded(step, text, folder) if is_folded else text
             outcome = f"{step.outcome.upper()} " if step.outcome else ""
-            yield [f"> {outcome}{_quoted(text, record)} [id {record['id']}]".replace("\n", "\n  ")]
+            yield [f"> {mark}{outcome}{_quoted(text, record)} [id {record['id']}]".replace("\n", "\n  ")]
 
 
 def _part_starts(step: Step) -> range:

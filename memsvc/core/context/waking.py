@@ -83,7 +83,8 @@ class Waking:
             for one in found.values()
             if self._is_here(one.get("project")) and seconds_of(one) <= until and str(one.get("text", "")).strip()
         ]
-        records = [one for one in records if not is_all_forgotten(one["text"])]
+        rewound = self._files.ledger.history().rewound
+        records = [one for one in records if not (is_all_forgotten(one["text"]) or one["id"] in rewound)]
         return records if any(one.get("role") == "user" for one in records) else []
 
     def _told(self, span: Span, records: list[Record], size: float, budget: int, *, is_own: bool) -> str:

@@ -71,12 +71,13 @@ def turns_in(files: Files, path: str, holding: str = "") -> Iterator[Record]:
 
 def summary(files: Files, span: Span, records: Sequence[Record]) -> Conversation:
     def said(role: str) -> list[str]:
-        texts = (record for record in records if record.get("role") == role)
+        texts = (record for record in records if record.get("role") == role and record["id"] not in rewound)
         return [text for record in texts if (text := turn_text(record).strip()) and not is_all_forgotten(text)]
 
     def named(name: str) -> list[str]:
         return [record[name] for record in records if record.get(name)]
 
+    rewound = files.ledger.history().rewound
     requests, replies = said("user"), said("assistant")
     # Before turns named their folder and host, the project was a folder, and most hosts were named as the agent.
     folder = next(iter(named("folder")), span.project)

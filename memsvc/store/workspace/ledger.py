@@ -27,6 +27,7 @@ class History:
     retired_in: dict[str, str] = field(default_factory=dict)  # the file's name, where another file has the same id
     successors: dict[str, Record] = field(default_factory=dict)  # by an entry or its turn, the record that replaced it
     withdrawn: set[str] = field(default_factory=set)  # notes that were taken again; their turns still stand
+    rewound: set[str] = field(default_factory=set)  # turns that are withdrawn, with their notes, until they go on
     forgotten: list[Record] = field(default_factory=list)
 
     def extended(self, records: Iterator[Record]) -> "History":
@@ -53,12 +54,14 @@ class History:
                 self.successors |= dict.fromkeys([named, *retired, *turns], record)
                 self.successors.pop(str(record.get("by")), None)
             case "restored":
+                self.rewound.difference_update(record.get("turns", ()))
                 self.retired.difference_update(restored := record.get("entries", ()))
                 for key in restored:
                     for own in (key, *self.origins(key)[:1]):
                         self.successors.pop(own, None)
             case "withdrawn":
                 self.withdrawn.update(record.get("entries", ()))
+                self.rewound.update(record.get("turns", ()))
             case "forgotten":
                 self.forgotten.append(record)
 
@@ -75,16 +78,19 @@ class History:
 
     def all_retired(self, intact: set[str]) -> set[str]:
         """Given the promoted lines that still say what they did. What the others came from must not bring them back."""
-        retired = self.retired | self.withdrawn
+        gone = self.rewound | {key for key in self.written if not self.rewound.isdisjoint(self.origins(key)[:1])}
+        # What a rewound turn or its note replaced counts again.
+        replaced = {key for key in self.retired if self.successors.get(key, {}).get("by") not in gone}
+        retired = replaced | self.withdrawn | gone
         for record in self.promotions():
             if record.get("entry") not in intact and record.get("entry") not in self.successors:
                 retired.update(record.get("origins", ()))
         return retired
 
     def hides(self, path: str, entry_id: str) -> bool:
-        """For an id in `all_retired`. A turn stays unless it was itself replaced, since it may hold other facts."""
+        """For an id in `all_retired`. A turn stays unless it was rewound or itself replaced: it may say more."""
         if is_journal(path):
-            return self.successors.get(entry_id, {}).get("entry") == entry_id
+            return entry_id in self.rewound or self.successors.get(entry_id, {}).get("entry") == entry_id
         # The owner may write a retired line again, and it then has its old id.
         return not is_owners(path) and path.endswith(self.retired_in.get(entry_id, ""))
 

@@ -86,19 +86,46 @@ GEMINI = [{"projectHash": "p"}, *({"id": text[:3], "type": "user", "content": te
         [*GEMINI, {"$rewindTo": WRONG[:3]}, {"id": "r", "type": "user", "content": RIGHT}],
     ],
 )
-def test_a_rewound_turn_leaves_the_journal_and_the_notes(memory, tmp_path, records, is_flushed):
-    def flush(lines):
-        (file := tmp_path / "t.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
-        return memory.flush("s", read_transcript(file).messages)
-
+def test_a_rewound_turn_is_withdrawn_with_its_notes_and_not_erased(memory, records, is_flushed):
     if is_flushed:
-        assert flush(records[:-2]).saved
+        assert flush(memory, records[:-2]).saved
     for _ in range(2):
-        flush(records)
-    stored = "".join(
-        file.read_text() for name in ("memory", "journal") for file in memory.workspace.glob(f"{name}/*.*")
+        flush(memory, records)
+    assert ways_out(memory, "Pigeonpost") == [False] * 3
+    assert ways_out(memory, "Postfix") == [True] * 3
+    for name in ("memory", "journal"):
+        assert any("Pigeonpost" in file.read_text() for file in memory.workspace.glob(f"{name}/*.*")) == is_flushed
+    marked = [line for line in memory.get("conversation/s").text.splitlines() if "REWOUND" in line]
+    assert [WRONG in line for line in marked] == [True] * is_flushed
+
+
+@pytest.mark.parametrize("defer", [False, True])
+def test_a_branch_that_goes_on_comes_back_with_its_notes(memory, defer):
+    records = chained(
+        *START, (1, claude("user", WRONG)), (1, claude("user", RIGHT)), (2, claude("assistant", "Second terminal."))
     )
-    assert ("Pigeonpost" in stored, "Postfix" in stored, FIRST in stored) == (False, True, True)
+    flush(memory, records[:3], defer=defer)
+    flush(memory, records[:4])
+    assert (ways_out(memory, "Pigeonpost"), memory.status().waiting_turns) == ([False] * 3, 0)
+    flush(memory, records)
+    assert ways_out(memory, "Pigeonpost") == ways_out(memory, "Postfix") == [True] * 3
+
+
+def test_what_is_said_again_after_a_rewind_is_kept(memory):
+    records = chained(*START, (1, claude("user", WRONG)), (1, claude("user", WRONG)))
+    flush(memory, records[:3])
+    flush(memory, records)
+    assert ways_out(memory, "Pigeonpost") == [True] * 3
+
+
+def flush(memory, records, **options):
+    (file := memory.workspace.parent / "t.jsonl").write_text("".join(json.dumps(line) + "\n" for line in records))
+    return memory.flush("s", read_transcript(file).messages, **options)
+
+
+def ways_out(memory, word):
+    found = (memory.search(f"mail {word}", paths=[folder]).results for folder in ("memory", "journal"))
+    return [word in str(one) for one in (*found, memory.bootstrap().text)]
 
 
 @pytest.mark.parametrize(
