@@ -71,6 +71,7 @@ class Operations(Sender):
         project: Project | None = None,
         other_projects: Annotated[Switch, "False leaves out what holds only outside `project`"] = True,
         projects: Annotated[Sequence[str] | None, texts(), "Only entries of these projects"] = None,
+        tags: Annotated[Sequence[str] | None, texts(), "Only notes with one of these tags"] = None,
     ) -> results.SearchResult:
         """The passages that best answer `query`, from the files as they are now.
 
@@ -87,7 +88,10 @@ class Operations(Sender):
         lines: Count | None = None,
         readable: Annotated[Switch, "Gives a page of a journal file as text, not as JSON"] = False,
     ) -> results.Excerpt:
-        """Lines of a memory file, counting from 1. `conversation/ID` gives a page of that conversation as text."""
+        """Lines of a memory file, counting from 1. `conversation/ID` gives a page of that conversation as text.
+
+        The id of an entry gives its whole passage or exchange.
+        """
 
     @operation("GET /conversations", writes=False)
     def conversations(

@@ -25,7 +25,7 @@ class HitEntry:
     text: str  # its part of the hit's snippet
     source: Source
     replaced_by: str | None = None  # the id of the line that took the place of what it repeats, or of its note
-    remark: str | None = None  # which file changed that, when, and to what
+    remark: str | None = None  # which file changed that, when, and to what; or that its note is deprecated
     outdated: bool = False  # a language model has judged that change to be one of meaning
     path: str | None = None  # if it is a turn that stands in another file than the hit's
 
@@ -52,6 +52,21 @@ class Hit:
     conversation: str | None = None  # the id of the one in which it was said or noted
     followed_by: str | None = None  # the start of that conversation's next exchange, which may undo this one
     elsewhere: bool = False  # its project is not the one in which the caller works
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """A passage that the reply had no room for. `get` gives it by its id."""
+
+    id: str
+    path: str
+    line: int
+    date: str | None
+    text: str  # a few of its words
+    source: Source
+    remark: str | None = None
+    project: str | None = None
+    elsewhere: bool = False
 
 
 @dataclass(frozen=True)
@@ -106,6 +121,7 @@ class SearchResult:
     degraded: list[str]
     dates: list[DateRange]  # the days that the query was understood to name
     unsure: bool = False  # the hits are the best there are, but may well not answer
+    more: list[Pointer] = field(default_factory=list)  # the next best, up to ten with the hits
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,16 @@ import typer
 from memsvc.api.results import Excerpt, Hit, SearchResult
 from memsvc.cli.options import Json, Project, Workspace, named_project, opened
 from memsvc.cli.output import dim, printable, show, strong, warn
-from memsvc.core.context.display import UNSURE, lines_of, marks_of, origin_of, parts_of, sequel_of, subject_of
+from memsvc.core.context.display import (
+    UNSURE,
+    lines_of,
+    marks_of,
+    origin_of,
+    parts_of,
+    pointer_line,
+    sequel_of,
+    subject_of,
+)
 
 
 def search(
@@ -29,6 +38,7 @@ def search(
     types: Annotated[list[str] | None, typer.Option("--type", help="Only this type; may be repeated.")] = None,
     sources: Annotated[list[str] | None, typer.Option("--source", help="Only this source; may be repeated.")] = None,
     paths: Annotated[list[str] | None, typer.Option("--path", help="Only this file, folder or pattern.")] = None,
+    tags: Annotated[list[str] | None, typer.Option("--tag", help="Only notes with this tag; may be repeated.")] = None,
     task: Annotated[str | None, typer.Option(metavar="NAME", help="Only this task's files.")] = None,
     project: Project = None,
     projects: Annotated[
@@ -56,6 +66,7 @@ def search(
             types=types,
             sources=sources,
             paths=paths,
+            tags=tags,
             task=task,
             project=project,
             projects=[named_project(context, name) or name for name in projects] if projects else None,
@@ -68,7 +79,7 @@ def search(
 
 def get(
     context: typer.Context,
-    path: Annotated[str, typer.Argument(help="A memory file, relative to the workspace, or conversation/ID.")],
+    path: Annotated[str, typer.Argument(help="A memory file, relative to the workspace, an id, or conversation/ID.")],
     start: Annotated[int, typer.Option("--from", help="The first line, counting from 1.")] = 1,
     lines: Annotated[int | None, typer.Option(help="How many lines. Default: to the end.")] = None,
     readable: Annotated[bool, typer.Option("--readable", help="Give a journal file as text, not as JSON.")] = False,
@@ -101,6 +112,8 @@ def _hit_lines(found: SearchResult, project: str | None) -> Iterator[str]:
         if number:
             yield ""
         yield from _passage_lines(hit, project)
+    if found.more:
+        yield from ("", dim("More, with memsvc get ID:"), *(printable(pointer_line(one)) for one in found.more))
 
 
 def _passage_lines(hit: Hit, project: str | None) -> Iterator[str]:

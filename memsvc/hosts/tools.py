@@ -13,6 +13,7 @@ from memsvc.api.operations import Operations
 from memsvc.api.results import EntryType, Hit, Reference, Task
 from memsvc.core.context.display import (
     CONVERSATION,
+    MORE_TITLE,
     PAGE_CHARS,
     SHORT_ID,
     UNSURE,
@@ -22,6 +23,7 @@ from memsvc.core.context.display import (
     marks_of,
     origin_of,
     parts_of,
+    pointer_line,
     sequel_of,
     shown,
     subject_of,
@@ -102,6 +104,11 @@ class Search(Tool):
     until: str | None = None
     tool_traffic: bool = Field(False, alias="toolTraffic", description="Only commands that were run and their output")
 
+    @classmethod
+    def parameters(cls) -> dict[str, Any]:
+        """Models leave out what is optional. A call without rewordings is accepted all the same."""
+        return super().parameters() | {"required": ["query", "rewordings"]}
+
     def run(self, memory: Operations, caller: ToolCaller) -> str:
         min_score = None if 0 < (self.min_score or 0) <= _HABITUAL_MIN_SCORE else self.min_score
         found = memory.search(
@@ -121,12 +128,13 @@ class Search(Tool):
         )
         nothing = f"No hit scores {min_score} or more. Search again without minScore." if min_score else _NOTHING
         lines = [UNSURE] * found.unsure + [_hit_text(hit, caller.project) for hit in found.results] or [nothing]
+        lines += [f"{MORE_TITLE}:", *map(pointer_line, found.more)] if found.more else []
         return "\n".join([*lines, *(f"Incomplete: {reason}" for reason in found.degraded)])
 
 
 class Get(Tool):
-    """Read lines of a memory file, or with the path conversation/ID a conversation. Call it when a search hit needs its
-    surroundings."""
+    """Read lines of a memory file. With an id as the path it gives that passage, and with conversation/ID a
+    conversation. Call it when a search hit needs its surroundings."""
 
     reads_only = True
 
@@ -370,6 +378,8 @@ def plugin_definitions() -> str:
     """The text of openclaw/definitions.js, which scripts/write_plugin_tools.py writes."""
     names = json.loads((PLUGIN_FOLDER / "openclaw.plugin.json").read_bytes())["contracts"]["tools"]
     tools = {name: {"description": TOOLS[name].description(), "parameters": TOOLS[name].parameters()} for name in names}
+    # OpenClaw refuses a call that lacks a required argument, before the plugin sees it.
+    tools["memory_search"]["parameters"] = Search.parameters() | {"required": ["query"]}
     values = {
         "MAX_HITS": _MAX_HITS,
         "SEARCH_TOKENS": _SEARCH_TOKENS,

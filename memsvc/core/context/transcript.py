@@ -10,9 +10,11 @@ from memsvc.api.results import Conversation, Conversations, Excerpt, FileChange
 from memsvc.core.context.display import CONVERSATION, PAGE_CHARS, conversation_path, shown
 from memsvc.core.search.query import Filters
 from memsvc.errors import InputError, NotFoundError
+from memsvc.store.store import Store
 from memsvc.store.workspace.conversations import Span, records_of, spans, summary, turns_in
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal import TURN_KINDS, turn_text
+from memsvc.store.workspace.journal_entries import Role
 from memsvc.store.workspace.layout import is_journal, read_excerpt
 from memsvc.store.workspace.project_names import ProjectNames
 from memsvc.store.workspace.records import Record, from_line
@@ -60,14 +62,35 @@ def _changes(conversation: Conversation, steps: Sequence[Step], file: str) -> It
         line += sum(len(_part_starts(step)) for step in exchange)
 
 
-def read(files: Files, path: str, start: int, lines: int | None, readable: bool) -> Excerpt:
+def read(files: Store, path: str, start: int, lines: int | None, readable: bool) -> Excerpt:
     if path.startswith(CONVERSATION) and not path.endswith(".md"):
         return _page(path, _conversation_parts(files, path.removeprefix(CONVERSATION)), start, lines)
+    if "/" not in path and "." not in path and files.reader.with_ids([path]):
+        return _passage(files, path)
     excerpt = read_excerpt(files.layout, path, start, lines)
     if not (readable and is_journal(excerpt.path)):
         return excerpt
     parts = _journal_parts(files, written := files.lines_of(excerpt.path), range(len(written))[start - 1 :][:lines])
     return _page(excerpt.path, parts, start, lines)
+
+
+def _passage(store: Store, entry_id: str) -> Excerpt:
+    """The passage or exchange that an entry belongs to, as far as its file holds it. Tool traffic comes alone."""
+    path = store.reader.named(entry_id, "path").path
+    with store.reader.reading() as now:
+        table, position = now.table, now.with_ids([entry_id])[0][0]
+        positions = list(range(*table.passage_bounds[table.passage[position] :][:2]))
+        if is_journal(path) and table.role[position] not in (Role.CALL, Role.RESULT):
+            exchanges = now.exchanges
+            rows = exchanges.rows(exchanges.exchange[exchanges.position == position][0])
+            positions = exchanges.position[rows].tolist()
+        entries = [one.entry for one in now.located(positions) if one.path == path]
+    start, lines = entries[0].start_line, entries[-1].end_line - entries[0].start_line + 1
+    if not is_journal(path):
+        return read_excerpt(store.layout, path, start, lines)
+    written = store.lines_of(path)
+    wanted = [entry.start_line - 1 for entry in entries if entry.start_line <= len(written)]
+    return _page(path, _journal_parts(store, written, wanted), start, lines)
 
 
 def _page(path: str, parts: Sequence[str], start: int, lines: int | None) -> Excerpt:
@@ -95,7 +118,7 @@ def _conversation_parts(files: Files, name: str) -> list[str]:
     return [shown(heading, "agent"), *(part for parts in _texts(files, steps, one.folder) for part in parts)]
 
 
-def _journal_parts(files: Files, written: Sequence[str], wanted: range) -> list[str]:
+def _journal_parts(files: Files, written: Sequence[str], wanted: Sequence[int]) -> list[str]:
     """One for each line of the file. Tool traffic is whole if nothing else is asked for."""
     parts, records = [""] * len(written), ((at, from_line(written[at])) for at in wanted)
     turns = [(at, record) for at, record in records if record and record["kind"] in TURN_KINDS]

@@ -13,6 +13,7 @@ from memsvc.core.capture.host_text import typed_words
 from memsvc.core.capture.messages import Message, turns_of
 from memsvc.core.context.conversation import exchanges_of, keep, tokens_of
 from memsvc.core.context.display import (
+    MORE_TITLE,
     UNTRUSTED_TITLE,
     Part,
     date_of,
@@ -20,21 +21,22 @@ from memsvc.core.context.display import (
     is_trusted,
     lines_of,
     parts_of,
+    pointer_line,
     project_label,
     remark_of,
-    shown,
     subject_of,
 )
 from memsvc.core.context.held import Held, bare
 from memsvc.core.context.packing import Item, Section, pack
 from memsvc.core.context.plan_sections import turn_sections
 from memsvc.core.context.relevance import Relevance
+from memsvc.core.search.hits import pointer_to
 from memsvc.store.store import Store
 from memsvc.store.workspace.conversations import seconds_of
 from memsvc.store.workspace.layout import BELIEF_FILES, is_journal
 from memsvc.store.workspace.records import Author
 from memsvc.text.blobs import without_blobs
-from memsvc.text.budget import count_tokens, cut_to_tokens, ends_of, excerpt, sentences, window
+from memsvc.text.budget import count_tokens, ends_of, excerpt, sentences, window
 from memsvc.text.terms import content_terms
 
 _HITS = 12
@@ -47,7 +49,6 @@ _IN_FULL = 5
 _FULL_SHARE, _POINTER_SHARE = 0.3, 0.05  # of the best hit's score
 _NEXT_HITS = 3
 _MOST_RIVALS = 3
-_POINTER_TOKENS = 12
 _CUT_SIZES = (400, 250, 150, 80, 50, 25)
 _RIVAL_TOKENS = 70  # The room that is kept for each, with its citation.
 _LONG_TOKENS = 100  # A shorter note comes whole or not at all.
@@ -218,7 +219,7 @@ def sections_of(recalled: list[Recalled], query: str) -> list[Section]:
     return [
         Section("Relevant memory", items(True), 0.6, "memory_search", is_ranked=True),
         Section(UNTRUSTED_TITLE, items(False), 0.2, "memory_search", is_ranked=True),
-        Section("More, with memory_get", pointers, 0.1, ""),
+        Section(MORE_TITLE, pointers, 0.1, ""),
     ]
 
 
@@ -270,8 +271,4 @@ def _citation(hit: Hit, line: int) -> str:
 
 
 def _pointer(one: Recalled) -> str:
-    entry = one.parts[one.best].entry
-    words = " ".join(shown(entry.text, "agent").removeprefix("- ").split())
-    start = cut_to_tokens(words, _POINTER_TOKENS)
-    text = shown(f"- {start}" + "…" * (start != words), entry.source)
-    return " ".join(filter(None, (text, _mark(entry), f"({_citation(one.hit, entry.start_line)})")))
+    return pointer_line(pointer_to(one.hit, one.parts[one.best].entry))

@@ -12,6 +12,7 @@ from memsvc.store.index.reader import Located, Reading
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import Entry
 from memsvc.store.workspace.provenance import is_checkbox
+from memsvc.store.workspace.vaults import DEPRECATED
 from memsvc.text.budget import count_tokens
 from memsvc.text.dates import leading_date
 from memsvc.text.periods.finding import find_periods
@@ -95,6 +96,8 @@ def _flaw(entry: Entry, is_routine: bool) -> str | None:
         return "a task is not a lasting belief"
     if entry.is_code or entry.snippet.startswith("#") or not entry.importance:
         return "code, headings and metadata are not promoted"
+    if entry.importance == DEPRECATED:
+        return "its note is deprecated, or it has the lowest importance"
     if _PASTED_TURN.match(entry.body):
         return "a pasted conversation is not promoted"
     return "a routine line, which the logs repeat" if is_routine else None

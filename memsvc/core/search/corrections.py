@@ -1,4 +1,4 @@
-"""What a reader is told about an entry whose words have been replaced elsewhere."""
+"""What a reader is told about an entry whose words have been replaced elsewhere, or whose note is deprecated."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from memsvc.store.workspace.entries import Entry
 from memsvc.store.workspace.ledger import History
 from memsvc.store.workspace.replacement import Edit
+from memsvc.store.workspace.vaults import deprecation
 from memsvc.text.budget import ends_of
 from memsvc.text.secrets import mask_secrets
 
@@ -16,7 +17,7 @@ _QUOTED_CHARS = 160
 class Remark:
     """It says what happened. Only a language model's verdict makes an entry outdated."""
 
-    successor: str
+    successor: str | None
     text: str
     is_outdated: bool = False
 
@@ -37,6 +38,14 @@ def remark_on_origin(record: dict[str, str], path: str, successor: Entry) -> Rem
     return Remark(
         successor.id, f"{path} replaced a note from this on {record['time'][:10]} by {_quoted(successor.body)}"
     )
+
+
+def remark_on_status(opening: Sequence[Entry]) -> Remark | None:
+    """From the first entries of a file, which hold its front matter."""
+    for entry in opening:
+        if word := deprecation(entry.snippet):
+            return Remark(None, f"this note is {word}: its front matter says {_quoted(entry.snippet)}")
+    return None
 
 
 def _quoted(text: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate, islice
 
-from memsvc.api.results import SOURCES, Hit, HitEntry
+from memsvc.api.results import SOURCES, Hit, HitEntry, Pointer
 from memsvc.core.search.choice import Choice
 from memsvc.core.search.corrections import Remark
 from memsvc.store.index.embedding import piece_bounds
@@ -15,6 +15,7 @@ from memsvc.store.workspace.layout import is_journal
 from memsvc.text.budget import count_tokens, cut_to_tokens, even_share, excerpt, sentences, split_to_fit, window
 from memsvc.text.terms import index_terms
 
+POINTER_TOKENS = 12
 _CUT = "…"
 _CLEAR_MATCH = 0.3  # A sentence with less of the query's terms gives way to the one that is nearest in meaning.
 _SEARCHED_CHARS = 200_000
@@ -73,6 +74,15 @@ def hit_of(passage: Passage, score: float = 1, remarks: Mapping[str, Remark] | N
         entries=[_hit_entry(one, told, passage) for one, told in zip(entries, said, strict=True)],
         project=best.project,
         conversation=best.session,
+    )
+
+
+def pointer_to(hit: Hit, entry: HitEntry) -> Pointer:
+    words = " ".join(entry.text.removeprefix("- ").split())
+    start = cut_to_tokens(words, POINTER_TOKENS)
+    text = start + _CUT * (start != words)
+    return Pointer(
+        entry.id, entry.path or hit.path, entry.start_line, hit.date, text, entry.source, entry.remark, hit.project
     )
 
 

@@ -194,6 +194,7 @@ class SearchOptions:
     project: str | None = None
     other_projects: bool = True
     projects: Sequence[str] | None = None
+    tags: Sequence[str] | None = None
 
     @classmethod
     def of(

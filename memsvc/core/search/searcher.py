@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from memsvc.api.results import DateRange, Hit, SearchResult
+from memsvc.api.results import DateRange, Hit, Pointer, SearchResult
 from memsvc.core.search.calibration import scores_of, topic_odds, worth_showing
 from memsvc.core.search.candidates import Evidence
 from memsvc.core.search.choice import Choice
@@ -68,7 +68,8 @@ class Searcher:
             self._store.recalls.count(query, found.results, options.today)
         scopes = ProjectNames(self._settings).scopes(options.project)
         hits = [replace(hit, elsewhere=not holds_in(hit.project, scopes)) for hit in found.results]
-        return replace(found, results=hits)
+        more = [replace(one, elsewhere=not holds_in(one.project, scopes)) for one in found.more]
+        return replace(found, results=hits, more=more)
 
     def unasked(self, prompt: str, project: str | None, limit: int, min_score: float | None) -> SearchResult:
         """What may be injected before a prompt."""
@@ -98,7 +99,9 @@ class Searcher:
         """Searches once more if the index was replaced meanwhile, or if a hit's file has changed unnoticed."""
         instance = self._indexer.instance()
         found = self._result(options)
-        has_changed = self._indexer.refresh(list({hit.path for hit in found.results}))
+        has_changed = self._indexer.refresh(
+            list({hit.path for hit in found.results} | {one.path for one in found.more})
+        )
         return self._result(options) if has_changed or self._indexer.instance() != instance else found
 
     def _result(self, options: SearchOptions) -> SearchResult:
@@ -113,9 +116,9 @@ class Searcher:
                     logits = self._judge(options, queries)
                 except ModelError as error:
                     degraded.append(f"not reranked: {error}")
-            hits, is_unsure = self._hits(options, queries, logits)
+            hits, more, is_unsure = self._hits(options, queries, logits)
         dates = [DateRange(span.first.isoformat(), span.last.isoformat()) for span in query.spans]
-        return SearchResult(hits, degraded + self._indexer.backlog(), dates, bool(hits) and is_unsure)
+        return SearchResult(hits, degraded + self._indexer.backlog(), dates, bool(hits) and is_unsure, more)
 
     def queries(self, options: SearchOptions, degraded: list[str]) -> list[EmbeddedQuery]:
         """The query, and then its rewordings."""
@@ -136,6 +139,8 @@ class Searcher:
             allowed[now.states.retired] = False
             if options.tool_traffic:
                 allowed &= np.isin(now.table.role, (Role.CALL, Role.RESULT))
+            if options.tags:
+                allowed &= now.tagged(options.tags)
             if options.projects:
                 allowed &= is_of_named(self._store, now, options.projects)
             elsewhere = is_of_another(self._store, now.table, options.project) if options.project else None
@@ -180,15 +185,15 @@ class Searcher:
 
     def _hits(
         self, options: SearchOptions, queries: Sequence[EmbeddedQuery], logits: dict[int, float] | None
-    ) -> tuple[list[Hit], bool]:
-        """The hits, and whether the best of them may well not answer."""
+    ) -> tuple[list[Hit], list[Pointer], bool]:
+        """The hits, pointers to the next best, and whether the hits may well not answer."""
         with self.evidence(options, queries) as (now, evidence):
             own, exchanges = evidence[0], now.exchanges
             if own.query.is_recap and not options.tool_traffic:
                 listed = recap(own, exchanges, wider := options.for_recap())
-                hits = select(now, own, (one for one in listed if one.score >= (options.min_score or 0)), wider)
+                hits, more = select(now, own, (one for one in listed if one.score >= (options.min_score or 0)), wider)
                 if hits or own.query.spans:
-                    return hits, False
+                    return hits, more, False
             said = []
             if own.allowed_turns.any():
                 units = exchanges if options.passages and not options.tool_traffic else exchanges.row_by_row()
@@ -196,7 +201,7 @@ class Searcher:
             choices = merged(own, self._notes(evidence, options, logits), said)
             leading = list(islice(choices, 3))
             is_unsure = sum(one.score for one in leading) < self.weights["cut_off"]["sure"]
-            return select(now, own, chain(leading, choices), options), is_unsure
+            return *select(now, own, chain(leading, choices), options), is_unsure
 
     def _notes(
         self, evidence: list[Evidence], options: SearchOptions, logits: dict[int, float] | None

@@ -7,11 +7,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from memsvc.api.results import SOURCES, Hit
+from memsvc.api.results import SOURCES, Hit, Pointer
 from memsvc.core.search.candidates import Evidence
 from memsvc.core.search.choice import Choice
-from memsvc.core.search.corrections import Remark, remark_on_origin, remark_on_repeat
-from memsvc.core.search.hits import Passage, cut_to_fit, cut_turns, hit_of, worth_of
+from memsvc.core.search.corrections import Remark, remark_on_origin, remark_on_repeat, remark_on_status
+from memsvc.core.search.hits import POINTER_TOKENS, Passage, cut_to_fit, cut_turns, hit_of, pointer_to, worth_of
 from memsvc.core.search.query import SearchOptions
 from memsvc.core.search.ranking import Ranking
 from memsvc.core.search.repeats import comparable_text, have_one_subject, says_little_besides
@@ -23,6 +23,7 @@ from memsvc.store.workspace.entries import Entry
 from memsvc.store.workspace.journal_entries import speaker_of
 from memsvc.store.workspace.layout import is_journal
 from memsvc.store.workspace.provenance import is_owners
+from memsvc.store.workspace.vaults import DEPRECATED
 from memsvc.text.budget import count_tokens, excerpt
 
 ROUTINE = math.log(3.5)  # Lines that differ only in their numbers are routine from the fourth section on.
@@ -31,6 +32,8 @@ _LEAST_TOKENS = 40  # Less of a hit would say too little to be worth its citatio
 _EXCHANGE_TOKENS = 360
 _EXCHANGE_SHARE = 0.6  # of the room that is left, so that the next one gets some
 _FOLLOWING_TOKENS = 24
+_LISTED = 10  # hits and pointers together
+_FRONT_MATTER_ENTRIES = 100
 
 
 def ranked_choices(ranking: Ranking, order: list[int], scores: Floats, options: SearchOptions) -> Iterator[Choice]:
@@ -71,9 +74,11 @@ def _with_turns_around(ranking: Ranking, index: int, taken: set[int]) -> tuple[i
     return ends[0], ends[1] + 1
 
 
-def select(now: Reading, evidence: Evidence, choices: Iterator[Choice], options: SearchOptions) -> list[Hit]:
+def select(
+    now: Reading, evidence: Evidence, choices: Iterator[Choice], options: SearchOptions
+) -> tuple[list[Hit], list[Pointer]]:
     """The order never depends on the limit or the budget, so asking for fewer hits gives a prefix."""
-    reply = _Reply(now, evidence, options.passages)
+    reply, in_full = _Reply(now, evidence, options.passages), options.limit
     room = math.inf if options.max_tokens is None else options.max_tokens
     for choice in choices:
         if reply.has_lines_like(choice):
@@ -84,20 +89,28 @@ def select(now: Reading, evidence: Evidence, choices: Iterator[Choice], options:
         passage = Passage(found[best].path, [one.entry for one in found], best, other_paths=strays)
         if reply.counts_as_repeat(choice, passage):
             continue
-        if len(reply.hits) == options.limit:
+        masked = passage.masked()
+        if len(reply.hits) < in_full and (shown := _fitted(masked, choice, room, is_first=not reply.hits)):
+            room -= count_tokens(shown.snippet)
+        elif len(reply.hits) < _LISTED:
+            in_full = min(in_full, len(reply.hits))
+            shown = cut_to_fit(replace(masked, entries=[masked.entries[best]], best=0), POINTER_TOKENS, choice)
+        else:
             break
-        shown, most = passage.masked(), min(room, choice.most_tokens or room)
-        if is_journal(passage.path) and not choice.most_tokens:
-            is_shared = reply.hits and room > _EXCHANGE_TOKENS / 2
-            most = min(_EXCHANGE_TOKENS, room * _EXCHANGE_SHARE if is_shared else room)
-        if count_tokens(shown.with_speakers().snippet) > most:
-            if reply.hits and room < min(_LEAST_TOKENS, choice.most_tokens or room + 1):
-                break
-            shown = (cut_turns if is_journal(passage.path) else cut_to_fit)(shown, int(most), choice)
-        shown = shown.with_speakers()
-        room -= count_tokens(shown.snippet)
         reply.add(choice, passage, shown)
-    return reply.hits
+    return reply.hits[:in_full], [pointer_to(hit, hit.entries[0]) for hit in reply.hits[in_full:]]
+
+
+def _fitted(passage: Passage, choice: Choice, room: float, is_first: bool) -> Passage | None:
+    most = min(room, choice.most_tokens or room)
+    if is_journal(passage.path) and not choice.most_tokens:
+        is_shared = not is_first and room > _EXCHANGE_TOKENS / 2
+        most = min(_EXCHANGE_TOKENS, room * _EXCHANGE_SHARE if is_shared else room)
+    if count_tokens(passage.with_speakers().snippet) > most:
+        if not is_first and room < min(_LEAST_TOKENS, choice.most_tokens or room + 1):
+            return None
+        passage = (cut_turns if is_journal(passage.path) else cut_to_fit)(passage, int(most), choice)
+    return passage.with_speakers()
 
 
 class _Reply:
@@ -143,6 +156,10 @@ class _Reply:
                 self._notes[turn] = (number, entry)
             if not table.in_beliefs[position] and (remark := self._remark(entry)):
                 remarks[entry.id] = remark
+            elif entry.importance == DEPRECATED:
+                opening = self._now.entries(table.in_file(passage.path)[:_FRONT_MATTER_ENTRIES])
+                if remark := remark_on_status(opening):
+                    remarks[entry.id] = remark
         origin = next(iter(history.origins(shown.entries[shown.best].id)), None)
         hit = hit_of(replace(shown, entries=self._now.with_own_ids(shown.path, shown.entries)), choice.score, remarks)
         conversation = hit.conversation or history.written.get(passage.entries[passage.best].id, {}).get("session")

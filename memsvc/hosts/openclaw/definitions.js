@@ -88,7 +88,7 @@ export const DEFINITIONS = {
     }
   },
   "memory_get": {
-    "description": "Read lines of a memory file, or with the path conversation/ID a conversation. Call it when a search hit needs its surroundings.",
+    "description": "Read lines of a memory file. With an id as the path it gives that passage, and with conversation/ID a conversation. Call it when a search hit needs its surroundings.",
     "parameters": {
       "type": "object",
       "properties": {

@@ -2,17 +2,24 @@
 
 import { CONVERSATION, GET_CHARS, SHORT_ID } from "./definitions.js";
 
-export function searchReply({ results, degraded, unsure }, minScore) {
+export function searchReply({ results, degraded, unsure, more }, minScore) {
   const reply = { results: results.map(hitOf), provider: "memsvc", citations: "auto" };
   const warnings = [...degraded];
   if (unsure) warnings.push("Unsure: these are the nearest notes, but they may well not answer.");
   if (minScore && !results.length) warnings.push(`No hit scores ${minScore} or more. Search again without minScore.`);
   return {
     ...reply,
+    ...(more?.length && { more: more.map(pointerOf) }),
     ...(unsure && { unsure }),
     ...(degraded.length && { partial: true }),
     ...(warnings.length && { warning: warnings.join(" ") }),
   };
+}
+
+function pointerOf({ id, path, line, date, text, source, remark, project, elsewhere }) {
+  const place = !path.startsWith("journal/") && `${path}#L${line}`;
+  const facts = [`id ${id}`, place, !(place && place.includes(date)) && date, source, elsewhere && `project ${project}`, remark];
+  return `${text} [${facts.filter(Boolean).join(", ")}]`;
 }
 
 function hitOf(hit) {

@@ -9,7 +9,7 @@ const isGiven = (value) => String(value ?? "").trim() !== "";
 export const TOOLS = {
   memory_search: {
     label: "Memory Search",
-    aboutReply: "If the reply has disabled=true, say that you could not check.",
+    aboutReply: "memory_get opens the ids in more. If the reply has disabled=true, say that you could not check.",
     async run(ask, { query, rewordings, maxResults, minScore, corpus, types, task, project, since, until, toolTraffic }) {
       const options = {
         rewording: listOf(rewordings).map((text) => required("rewordings", text)),

@@ -51,5 +51,5 @@ function passageLine(entry, isBest, withSource, draw) {
 function entryWords(entry, withSource, draw) {
   return h(entry.outdated ? ".outdated" : "div", draw(entry.text),
     (withSource || entry.replaced_by) &&
-      h(".meta", withSource && tag(entry.source), entry.replaced_by && replaced(entry.replaced_by, h("span", entry.remark))));
+      h(".meta", withSource && tag(entry.source), entry.remark && replaced(entry.replaced_by, h("span", entry.remark))));
 }

@@ -66,7 +66,7 @@ function marked(text, pattern) {
 }
 
 export const replaced = (successor, remark) => [
-  remark, h("a", { href: link("entry", { id: successor }) }, "See what replaced it"),
+  remark, successor && h("a", { href: link("entry", { id: successor }) }, "See what replaced it"),
 ];
 export const outdated = (successor) => replaced(successor, tag("outdated"));
 

@@ -8,6 +8,7 @@ from datetime import date
 from functools import cache, partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memsvc.api.results import SOURCES, Source
 from memsvc.errors import InputError, NotFoundError
@@ -24,6 +25,7 @@ from memsvc.store.workspace.layout import BELIEF_FILES
 from memsvc.store.workspace.ledger import History, Ledger
 from memsvc.store.workspace.line_diff import Line
 from memsvc.store.workspace.replacement import Edit
+from memsvc.store.workspace.vaults import tag_term
 from memsvc.text.dates import find_date
 from memsvc.text.terms import query_terms
 
@@ -130,6 +132,15 @@ class Reading:
             return slots, np.full(len(slots), worth, np.float32)
 
         return Postings(*holders(""), *holders(HEADING_MARK))
+
+    def tagged(self, tags: Sequence[str]) -> NDArray[np.bool_]:
+        """For each entry, whether it or its file has one of the tags."""
+
+        def holders(of_file: bool) -> NDArray[np.bool_]:
+            slots = [self.catalog.postings(self.view, tag_term(tag, of_file=of_file))[0] for tag in tags]
+            return np.isin(self.table.slot, np.concatenate(slots)) & ~self.table.in_journal
+
+        return holders(False) | np.isin(self.table.file, self.table.file[holders(True)])
 
     def located(self, positions: Iterable[int]) -> list[Located]:
         wanted = [int(position) for position in positions]

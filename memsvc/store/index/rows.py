@@ -12,6 +12,7 @@ from memsvc.models.embedder import Vectors
 from memsvc.store.index.protocol import FileRecord
 from memsvc.store.workspace.entries import Entry
 from memsvc.store.workspace.journal_entries import WORKED
+from memsvc.store.workspace.vaults import tag_terms
 from memsvc.text.terms import index_terms
 
 # Timeless entries are beliefs, which are embedded before any dated one.
@@ -27,8 +28,9 @@ def text_hash(context: str, body: str) -> bytes:
 
 
 def terms_of(context: str, body: str) -> tuple[list[str], int]:
-    """The terms of a text, those of its headings marked, and the length of its body."""
+    """The terms of a text, its tags and those of its headings marked, and the length of its body."""
     terms, length = index_terms(body)
+    terms += tag_terms(context, body)
     return [*terms, *(HEADING_MARK + term for term in dict.fromkeys(index_terms(context)[0]))], length
 
 

@@ -20,7 +20,7 @@ from memsvc.store.workspace.layout import Layout, Listing, is_journal, is_settle
 from memsvc.store.workspace.state import Table
 
 # Raise this when the same file would give other entries.
-_PARSER_VERSION = 7
+_PARSER_VERSION = 8
 _ENTRIES_PER_WRITE = 100
 _WARNINGS_PER_FILE = 5
 _RECENT_FILES = 200

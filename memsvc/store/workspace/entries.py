@@ -12,7 +12,7 @@ from itertools import chain, repeat
 
 from memsvc.api.results import EntryType, Source
 from memsvc.config import Settings
-from memsvc.store.workspace import provenance
+from memsvc.store.workspace import provenance, vaults
 from memsvc.store.workspace.annotations import (
     is_promotion_marker,
     read_annotations,
@@ -120,21 +120,20 @@ class _NoteReader:
         self._conflicts = conflicts_in(lines := split_lines(text))
         lines = without_conflicts(lines) if self._conflicts else lines
         self._raw = lines if settings.index_dreaming else without_dream_blocks(lines)
-        written = [without_annotations(line) for line in self._raw]
+        written = vaults.without_plugin_data([without_annotations(line) for line in self._raw])
         self._shown = without_blobs("\n".join(written)).split("\n")
         # Blocks and ids come from the lines with their blobs, and bodies from those without.
         self._lines = _visible(written)
         self._readable = self._lines if self._shown == written else _visible(self._shown)
         self._note = Note(warnings=[f"line {conflict.markers[0] + 1} {CONFLICT}" for conflict in self._conflicts])
         self._occurrences: Counter[str] = Counter()
+        self._is_deprecated = any(map(vaults.deprecation, self._lines[: front_matter(self._lines)[1]]))
 
     def read(self) -> Note:
         declared, skip = front_matter(self._lines)
         sections = [self._file_section(declared)]
-        for number in range(skip):
-            # Other keys are kept too: text between two rules can look like front matter.
-            if not re.match(r"\s*(?:name|title|type|date|created|modified|node_type|originS\w+):", self._lines[number]):
-                self._add(Block("paragraph", number, number + 1), sections[0])
+        for start, stop in self._front_matter_entries(skip):
+            self._add(Block("paragraph", start, stop), sections[0])
         introduction = ""
         introduced: str | None = None
         # Each side of a conflict goes on from what stood above it, and not from the other side.
@@ -162,6 +161,17 @@ class _NoteReader:
                 self._add(block, sections[-1], introduction if block.kind == introduced else "")
         self._close(sections, 1)
         return self._note
+
+    def _front_matter_entries(self, end: int) -> Iterator[tuple[int, int]]:
+        """Each line whose key has no other use, since text between two rules can look like front matter."""
+        stop = 0
+        for start, line in enumerate(self._lines[:end]):
+            is_used = re.match(r"\s*(?:name|title|type|date|created|modified|node_type|originS\w+):", line)
+            if start >= stop and not (is_used or vaults.is_plugin_setting(line)):
+                stop = start + 1
+                while vaults.TAGS_KEY.match(line) and self._lines[stop].lstrip().startswith("- "):
+                    stop += 1
+                yield start, stop
 
     def _with_tables_joined(self) -> list[str]:
         """The blank line that is left of a marker would end a table, so there it is an empty row."""
@@ -267,6 +277,7 @@ class _NoteReader:
         self._occurrences[identity] += 1
         has_checkbox = block.kind == "item" and any(map(provenance.is_checkbox, lines))
         occurrence = self._occurrences[identity]
+        importance = marks.importance or (0 if _METADATA.search(body) else 5)
         entry = Entry(
             id=identity if occurrence == 1 else fingerprint(identity, occurrence),
             start_line=start + 1,
@@ -279,7 +290,7 @@ class _NoteReader:
             type=marks.type or whole.type or ("task" if has_checkbox else section.type),
             source=provenance.source_of(self._path, heading, claimed),
             section=section.line,
-            importance=marks.importance or (0 if _METADATA.search(body) else 5),
+            importance=min(importance, vaults.DEPRECATED) if self._is_deprecated else importance,
             gap=self._gap_before(start),
             project=marks.project or whole.project or section.project,
         )
