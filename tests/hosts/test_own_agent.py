@@ -141,8 +141,8 @@ def test_max_results_lifts_the_default_budget(workspace, memory):
     for day in range(10, 20):
         words = " ".join(f"{chr(87 + day)}{letter}pot" for letter in "abcdefghijklmnopqrstuvwxyz" * 4)
         workspace.write(f"memory/2026-03-{day}.md", f"- The kiln holds {words}.\n")
-    assert search(memory, "kiln", minScore=0).count("[id ") < 6
-    assert search(memory, "kiln", minScore=0, maxResults=10).count("[id ") == 10
+    assert search(memory, "kiln", minScore=0).partition("More, with")[0].count("[id ") < 6
+    assert search(memory, "kiln", minScore=0, maxResults=10).partition("More, with")[0].count("[id ") == 10
 
 
 @pytest.mark.parametrize("unsure", [False, True])
