@@ -118,6 +118,7 @@ class Operations(Sender):
         session: Name | None = None,
         project: Project | None = None,
         everywhere: Annotated[Switch | None, "Whether it holds outside `project`. Default: if it says so"] = None,
+        keys: Annotated[Sequence[str] | None, texts(), "Questions that it answers, for search. Three are kept"] = None,
     ) -> results.Remembered:
         """Save a statement to today's log, or with `durable` to MEMORY.md, if it passes the gate."""
 
@@ -156,6 +157,10 @@ class Operations(Sender):
     @operation("POST /notes/redo", writes=True, is_slow=True)
     def redo_notes(self, *, apply: Switch = False, defer: Switch = False) -> results.Redone:
         """The rules' notes that would be retired if the journal were read again. With `apply` it is."""
+
+    @operation("POST /notes/keys", writes=("apply",), is_slow=True)
+    def write_keys(self, *, apply: Switch = False, defer: Switch = False) -> results.KeysCost:
+        """What search keys for all that has none would cost. `apply` agrees to it, and `defer` leaves the work."""
 
     @operation("POST /forget", writes=True, is_slow=True)
     def forget(

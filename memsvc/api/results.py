@@ -162,6 +162,8 @@ class Status:
     set_aside_jobs: dict[str, int] = field(default_factory=dict)
     calls_today: int = 0
     tokens_today: int = 0  # of prompts and replies, as memsvc estimates them
+    with_keys: int = 0  # passages and exchanges that have search keys, if there is a language model
+    without_keys: int = 0  # those that get none until the user agrees to the cost, or their file is quiet
 
     @property
     def is_embedding(self) -> bool:
@@ -223,7 +225,17 @@ class NotePrompt:
     id: str | None  # None when no job waits
     prompt: str
     turns: int
-    job: str | None = None  # notes, edits, conflicts, promotion or proposals
+    job: str | None = None  # notes, edits, conflicts, promotion, proposals, keys or exchange_keys
+
+
+@dataclass(frozen=True)
+class KeysCost:
+    passages: int  # and exchanges, that had no search keys
+    calls: int
+    tokens: int  # about how many, of prompts and replies
+    applied: bool
+    left: int  # the passages that still have none
+    degraded: list[str]
 
 
 @dataclass(frozen=True)

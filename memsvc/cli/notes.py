@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memsvc.api.results import Flushed, NotePrompt, Redone, Reference, Remembered, Review
+from memsvc.api.results import Flushed, KeysCost, NotePrompt, Redone, Reference, Remembered, Review
 from memsvc.cli.options import Agent, Json, Project, Workspace, local_settings, opened
 from memsvc.cli.output import dim, printable, show, strong, warn
 from memsvc.cli.upkeep import waiting_lines
@@ -188,6 +188,39 @@ def redo(
     """Read the journal again, and retire the notes that rules wrote and nobody has asked for or touched."""
     with opened(context, workspace) as memory:
         show(memory.redo_notes(apply=apply, defer=defer), as_json, _redo_lines)
+
+
+@app.command()
+def keys(
+    context: typer.Context,
+    yes: Annotated[bool, typer.Option("--yes", help="Spend the calls without asking.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would cost.")] = False,
+    defer: Annotated[bool, typer.Option("--defer", help="Leave the work to the server or to OpenClaw.")] = False,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Have the language model write search keys for all that has none, so that it is found in other words."""
+    with opened(context, workspace) as memory:
+        result = memory.write_keys()
+        may_ask = result.passages and sys.stdin.isatty() and sys.stderr.isatty()
+        if not dry_run and (yes or (may_ask and typer.confirm(f"{_keys_cost(result)}\nSpend them?", err=True))):
+            result = memory.write_keys(apply=True, defer=defer)
+    show(result, as_json, _keys_lines)
+    raise typer.Exit(bool(result.degraded))
+
+
+def _keys_cost(cost: KeysCost) -> str:
+    return f"Passages without keys: {cost.passages:,}. They need about {cost.calls:,} calls and {cost.tokens:,} tokens."
+
+
+def _keys_lines(result: KeysCost) -> Iterator[str]:
+    if not result.passages:
+        yield "No passage needs keys."
+    elif not result.applied:
+        yield f"{_keys_cost(result)} Nothing was spent. Add --yes to go ahead."
+    else:
+        rest = f" The other {result.left:,} wait for the language model; see `memsvc status`." if result.left else ""
+        yield f"Passages that got keys: {max(result.passages - result.left, 0):,}.{rest}"
 
 
 def _prompt_lines(asked: NotePrompt) -> Iterator[str]:

@@ -111,6 +111,9 @@ def _status_lines(state: Status) -> Iterator[str]:
     ):
         if jobs:
             yield f"{label:<11}" + ", ".join(f"{name} ({count:,})" for name, count in jobs.items())
+    if state.with_keys or state.without_keys:
+        offer = f"; `memsvc notes keys` adds {state.without_keys:,} more" if state.without_keys else ""
+        yield f"Keys       {state.with_keys:,} passages have search keys{offer}"
     if state.calls_today:
         yield f"Today      Calls of the language model: {state.calls_today:,}. Tokens: about {state.tokens_today:,}."
     if state.stale:

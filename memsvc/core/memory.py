@@ -34,7 +34,7 @@ from memsvc.core.notes.pins import pin
 from memsvc.core.notes.restore import restore
 from memsvc.core.notes.todos import open_todos
 from memsvc.core.notes.why import why
-from memsvc.core.search.keys_job import KeysJob
+from memsvc.core.search.keys_job import ExchangeKeysJob, Keying, KeysJob
 from memsvc.core.search.projects import list_projects, merge_projects
 from memsvc.core.search.searcher import Searcher
 from memsvc.core.status import status
@@ -78,15 +78,17 @@ class Memory(Operations):
         self._relevance = Relevance(self._store.indexer.embedding)
         store, notes = self._store, NotesJob(self._store, self.search, self._llm.batch_tokens)
         self._conflicts = ConflictsJob(store)
+        keys = KeysJob(store, self._llm), ExchangeKeysJob(store, self._llm)
         jobs = (
             notes,
             EditsJob(store),
             self._conflicts,
             PromotionJob(store),
             proposals.ProposalsJob(store),
-            KeysJob(store),
+            *keys,
         )
         self._queue = Queue(store, self._llm, jobs, self._closed)
+        self._keying = Keying(store, self._queue, keys)
         self._notes = NoteTaker(notes, self._queue)
         self._is_watching = False
         self._spool_worker: SpoolWorker | None = None
@@ -107,6 +109,7 @@ class Memory(Operations):
             "note_prompt": queue.prompt,
             "save_notes": queue.save,
             "redo_notes": notes.redo,
+            "write_keys": self._keying.write,
             "forget": self._forget,
             "restore": partial(restore, store),
             "pin": partial(pin, store),
@@ -125,7 +128,7 @@ class Memory(Operations):
             "compact": self._compact,
             "snapshot": partial(record_snapshot, store),
             "reindex": self._reindex,
-            "status": lambda: queue.added_to(status(store)),
+            "status": lambda: self._keying.added_to(queue.added_to(status(store))),
             **{f"{group}.{method}": getattr(groups[group], method) for group, method in grouped},
         }
 

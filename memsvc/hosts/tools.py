@@ -187,9 +187,12 @@ class Remember(Tool):
     durable: bool = Field(False, description="True only for what every session needs at its start")
     supersedes: str | None = Field(None, description="The id of the entry that this corrects")
     everywhere: bool | None = Field(None, description="True if it is about the user, false if about this project")
+    keys: list[str] | None = Field(None, description="Up to 3 questions that it answers, in other words")
 
     def run(self, memory: Operations, caller: ToolCaller) -> str:
-        result = memory.remember(**dict(self), agent=caller.agent, project=caller.project)
+        given = self.model_dump()
+        given["keys"] = [key for key in self.keys or () if key.strip()] or None
+        result = memory.remember(**given, agent=caller.agent, project=caller.project)
         outcome = {
             "saved": f"Saved in {result.path}, id {result.id}",
             "duplicate": f"Known already, id {result.id}",

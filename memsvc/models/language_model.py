@@ -17,6 +17,8 @@ Complete = Callable[[str], str]
 
 NOTES = "notes"  # the job that may have a model of its own
 SUMMARY = "summary"
+KEYS, EXCHANGE_KEYS = "keys", "exchange_keys"
+READ_CONVERSATIONS = (NOTES, SUMMARY, EXCHANGE_KEYS)
 _HOSTS_CHILD = (sys.executable, "-P", "-m", "memsvc.hosts.child")
 _BATCH_TOKENS = 12_000
 _ENDPOINT_BATCH_TOKENS = 2000  # With the instructions and the reply, this fits local servers' default of 4,096.
@@ -65,7 +67,7 @@ class LanguageModel:
 
     def host_for(self, job: str, host: str | None) -> str | None:
         """Whose model it takes. Every host is given the shared notes anyway, so the first does the jobs about them."""
-        return host if self._of_hosts and job in (NOTES, SUMMARY) else next(iter(self._of_hosts), None)
+        return host if self._of_hosts and job in READ_CONVERSATIONS else next(iter(self._of_hosts), None)
 
     def __call__(self, prompt: str, job: str = NOTES, host: str | None = None) -> str:
         complete = self._for(job, host)

@@ -16,7 +16,7 @@ NAMES = """
     Client Memory Embedder connect call_tool tool_schemas
     DateRange Excerpt FileProblem Hit HitEntry ReindexResult SearchResult Status
     Archived Change Checked Concern Dream Flushed Forgotten Move Origin Promotion Reference Remembered Remnant
-    Review ReviewItem SavedNote Story NotePrompt Redone Restored Todo Todos Projects
+    Review ReviewItem SavedNote Story NotePrompt KeysCost Redone Restored Todo Todos Projects
     Bootstrap Compacted Context Omission Checkpoint Decision Finding
     Conversation Conversations FileChange
     Lock LockList Snapshot Step Task TaskList TaskSummary
@@ -38,6 +38,7 @@ COMMANDS = {
     "notes take": "--json",
     "notes prompt": "--host --json",
     "notes save": "--failed --json",
+    "notes keys": "--yes --dry-run --defer --json",
     "notes redo": "--apply --defer --json",
     "review": "--accept --reject --agent --json",
     "why": "--json",
@@ -83,7 +84,7 @@ ROUTES = {
     "PUT": "/snapshot",
     "POST": """
         /search /reindex /remember /flush /forget /dream /archive /review/{id}/accept /review/{id}/reject
-        /notes /notes/take /notes/prompt /notes/redo /projects/merge /pin /restore
+        /notes /notes/take /notes/prompt /notes/redo /notes/keys /projects/merge /pin /restore
         /context /compact /tasks /tasks/{name}/done /tasks/{name}/note /tasks/{name}/add /tasks/{name}/skip
         /tasks/{name}/split /tasks/{name}/decide /tasks/{name}/checkpoint /tasks/{name}/close
         /locks/{name}/acquire /locks/{name}/finish /locks/{name}/release

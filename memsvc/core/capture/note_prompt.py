@@ -128,6 +128,7 @@ class Proposal:
     everywhere: bool | None = None  # whether it holds outside the conversation's project
     is_borne_out: bool = True
     is_users: bool = True  # whether it rests on the user's own words
+    keys: object = field(default=None, compare=False)  # as the model gave them
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,7 @@ class Reply:
     private: set[int] = field(default_factory=set)  # the turns that are not to be stored
     secrets: set[str] = field(default_factory=set)
     account: Account | None = None
+    keys: dict[str, object] = field(default_factory=dict)  # of exchanges, by the id of the request
 
 
 def note_prompt(batch: TurnBatch, related: Sequence[Hit], account: Account | None = None) -> str:
@@ -161,7 +163,11 @@ def note_prompt(batch: TurnBatch, related: Sequence[Hit], account: Account | Non
         if lines
     ]
     about = {"project": batch.project, "more_turns_follow": batch.new[-1] < len(batch.records) - 1}
-    head = [instructions("notes"), *[instructions("notes_in_a_project")] * bool(batch.project)]
+    head = [
+        instructions("notes"),
+        *[instructions("notes_in_a_project")] * bool(batch.project),
+        instructions("notes_keys"),
+    ]
     return "\n\n".join([*head, f"Conversation: {mask_secrets(json.dumps(about, ensure_ascii=False))}", *blocks])
 
 
@@ -189,7 +195,10 @@ def read_reply(reply: str, batch: TurnBatch, related: Callable[[], Sequence[Hit]
     private = {turn for number in batch.shown if str(number) in named for turn in _with_replies(batch, number)}
     values = {str(value).strip() for value in _listed(fields, "secrets") if isinstance(value, str | int)}
     secrets = {value for value in values if len(value) in _SECRET_CHARS and _is_shown(value, batch)}
-    return Reply(checked, finished, private, secrets, _account(fields.get("account"), batch, said))
+    given = fields["exchanges"] if isinstance(fields.get("exchanges"), dict) else {}
+    requests = (number for number in batch.new if batch.role(number) == "user")
+    keys = {batch.records[number]["id"]: given.get(str(number)) for number in requests}
+    return Reply(checked, finished, private, secrets, _account(fields.get("account"), batch, said), keys)
 
 
 def _account(given: Any, batch: TurnBatch, said: str) -> Account | None:
@@ -247,7 +256,8 @@ def _proposal(note: dict[str, Any], batch: TurnBatch) -> Proposal | None:
     if not (isinstance(text, str) and text.strip() and len(text) <= _LONGEST_NOTE and turns and kind):
         return None
     everywhere = note["everywhere"] if isinstance(note.get("everywhere"), bool) else None
-    return Proposal(" ".join(text.split()), kind, turns, replaces if isinstance(replaces, str) else None, everywhere)
+    replaces = replaces if isinstance(replaces, str) else None
+    return Proposal(" ".join(text.split()), kind, turns, replaces, everywhere, keys=note.get("keys"))
 
 
 def _cited(item: dict[str, Any], batch: TurnBatch) -> list[int]:

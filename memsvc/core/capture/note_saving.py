@@ -18,6 +18,7 @@ from memsvc.core.notes.in_place import other_facts_warning
 from memsvc.core.notes.markers import moment_of
 from memsvc.core.notes.saving import Batch, replaced_by, retire
 from memsvc.core.notes.scope import scope_of
+from memsvc.core.search.key_upkeep import add_keys_by_id
 from memsvc.errors import ForbiddenError, InputError, NotFoundError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
@@ -49,6 +50,7 @@ def save_notes(store: Store, readings: Sequence[tuple[TurnBatch, Reply]], by: st
             last = max(batch.new, key=lambda number: moment_of(batch.records[number]["time"]))
             save_account(store, reply.account, batch.project, _author(store, batch, last))
     notes, waiting, changes = Batch(store), 0, []
+    keys = {key: given for _, reply in readings for key, given in reply.keys.items()}
     proposed = [(batch, note) for batch, reply in readings for note in _with_always_kept(store, batch, reply.notes)]
     for batch, note in proposed:
         # The turn that says it comes first: the user's last, or else the assistant's.
@@ -70,9 +72,12 @@ def save_notes(store: Store, readings: Sequence[tuple[TurnBatch, Reply]], by: st
             continue
         status, entry_id = notes.offer(candidate, author)
         waiting += status == "review"
+        if status == "saved" and entry_id:
+            keys[entry_id] = note.keys
         if old_id and entry_id:
             changes.append((candidate, entry_id, old_id, author))
     saved = notes.write()
+    add_keys_by_id(store, keys)
     if changes or any(reply.done for _, reply in readings):
         store.sync()
     waiting += sum(_replace(store, *change) for change in changes)
@@ -95,13 +100,13 @@ def _without_private(store: Store, batch: TurnBatch, reply: Reply) -> tuple[Turn
     forget_turns(store, store.journal.conversation(batch.session), ids, reply.secrets)
     left = {record["id"]: record for record in store.journal.conversation(batch.session)}
     notes = [
-        note
+        replace(note, keys=None)
         for note in reply.notes
         if reply.private.isdisjoint(note.turns) and not any(value in note.text for value in reply.secrets)
     ]
-    # An account cites no turns, so it may tell of a private one.
+    # An account and keys cite no turns, so they may tell of a private one.
     is_clean = not (reply.private or any(value in str(reply.account) for value in reply.secrets))
-    reply = replace(reply, notes=notes, account=reply.account if is_clean else None)
+    reply = replace(reply, notes=notes, account=reply.account if is_clean else None, keys={})
     return replace(batch, records=[left.get(one["id"], one) for one in batch.records]), reply
 
 

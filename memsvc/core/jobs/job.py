@@ -20,6 +20,7 @@ class Item(Generic[T]):
     value: T
     shown: Json = field(default_factory=dict)  # its line of the prompt
     host: str | None = None  # where it was said, if it is part of a conversation
+    is_untrusted: bool = False  # It shares no call with trusted ones, whose answers it could sway.
 
     @property
     def tokens(self) -> int:
@@ -46,6 +47,9 @@ class Job(ABC, Generic[T]):
 
     def count(self) -> int:
         return sum(1 for _ in self.waiting({}))
+
+    def tidy(self) -> None:
+        """After a run, even one without a model."""
 
 
 def instructions(name: str) -> str:

@@ -8,14 +8,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any
 
 from memsvc.api.results import Flushed, NotePrompt, Status
 from memsvc.core.jobs.job import Item, Job, batches
 from memsvc.core.jobs.state import Attempt, State, changing_state, read_state
 from memsvc.errors import MemsvcError, ModelError, NotFoundError, StorageError
-from memsvc.models.language_model import NOTES, LanguageModel
+from memsvc.models.language_model import EXCHANGE_KEYS, KEYS, NOTES, READ_CONVERSATIONS, LanguageModel
 from memsvc.store.store import Store
 from memsvc.store.workspace.alerts import Alerts
 from memsvc.store.workspace.entries import fingerprint
@@ -27,7 +27,8 @@ _log = logging.getLogger("memsvc")
 _MOST_FAILURES = 3  # of one item, before it is set aside
 _MOST_SILENCES = 3  # calls in a row without any reply, before a run gives up
 _PARTS = 4  # A batch that failed is tried again in parts, so that one bad item takes no other with it.
-_OTHERS_SHARE = 0.75  # of the daily calls. The rest is kept for the notes.
+# Of the daily calls. The keys of a large workspace take days, and must leave room for every other job.
+_SHARES, _OTHERS_SHARE = {NOTES: 1, KEYS: 0.5, EXCHANGE_KEYS: 0.5}, 0.75
 _FIRST_PAUSE, _LAST_PAUSE, _DAY = 60.0, 3600.0, 86_400.0
 _NOTHING = Flushed([], 0, 0, [])
 
@@ -60,7 +61,7 @@ class Queue:
     def has_model(self, job: str) -> bool:
         """Its own, or that of a caller who has answered prompts in the last week."""
         if self.model:
-            return self.model.does(job)
+            return self.model.does(KEYS if job == EXCHANGE_KEYS else job)
         return time.time() - read_state(self._store).answered_by_caller < 7 * _DAY
 
     def run(
@@ -69,7 +70,8 @@ class Queue:
         """Asks about each waiting item of these jobs, or of all, once. With `again`, about those set aside too."""
         if jobs is None:
             self._store.sync()
-        jobs = [job for job in (self._jobs if jobs is None else jobs) if job.name == NOTES or self.model.does(job.name)]
+        jobs = self._jobs if jobs is None else jobs
+        jobs = [job for job in jobs if job.name == NOTES or (self.model and self.has_model(job.name))]
         total, tried, problem, silences = _NOTHING, set[str](), None, Counter[str | None]()
 
         def is_wanted(job: Job[Any], item: Item[Any]) -> bool:
@@ -110,7 +112,7 @@ class Queue:
         """For a caller who asks a model itself. If that is a host's, it gets no other conversations than the host's."""
 
         def is_wanted(job: Job[Any], item: Item[Any]) -> bool:
-            return not host or job.name != NOTES or item.host == host
+            return not host or job.name not in READ_CONVERSATIONS or item.host == host
 
         self._store.sync()
         while call := next(self._calls(self._jobs, is_wanted, again=False), None):
@@ -151,6 +153,7 @@ class Queue:
         state = read_state(self._store)
         gone = set(state.attempts)
         for job in self._jobs:
+            job.tidy()
             if asked := _asked(state, job):
                 gone.difference_update(item.key for item in job.waiting(asked))
         if gone:
@@ -223,7 +226,8 @@ class Queue:
                     later.setdefault((last.time, last.call), _Call(job, [])).items.append(item)
 
         for job in jobs:
-            yield from (_Call(job, items) for items in batches(new_items(job), _tokens, room, job.most_items))
+            for _, alike in groupby(new_items(job), lambda item: (item.host, item.is_untrusted)):
+                yield from (_Call(job, items) for items in batches(alike, _tokens, room, job.most_items))
         for _, call in sorted(later.items()):
             last = state.attempts[call.items[0].key]
             most = math.ceil(last.size / _PARTS) if last.failures else last.size
@@ -233,10 +237,11 @@ class Queue:
         """None unless all that its prompt showed still waits, unchanged."""
         self._store.sync()
         state = read_state(self._store)
-        keys = {key for key, one in state.attempts.items() if one.call == id}
+        keys = [key for key, one in state.attempts.items() if one.call == id]  # in the order of the prompt
         for job in (job for job in self._jobs if keys and job.name == id.rpartition("-")[0]):
             items = (item for item in job.waiting(_asked(state, job)) if item.key in keys)
-            if (call := _Call(job, list(islice(items, len(keys))))).id == id:
+            found = list(islice(items, len(keys)))
+            if (call := _Call(job, sorted(found, key=lambda item: keys.index(item.key)))).id == id:
                 return call
         return None
 
@@ -253,7 +258,7 @@ class Queue:
         now = time.time()
         with changing_state(self._store) as state:
             for item in call.items:
-                before = state.attempts[item.key].failures if item.key in state.attempts else 0
+                before = state.attempts.pop(item.key).failures if item.key in state.attempts else 0
                 state.attempts[item.key] = Attempt(call.job.name, call.id, len(call.items), now, before + failed)
         return max(state.attempts[item.key].failures for item in call.items)
 
@@ -273,7 +278,7 @@ class Queue:
 
     def _spend(self, job: str, prompt: str, daily_calls: int | None) -> None:
         with changing_state(self._store) as state:
-            if daily_calls is not None and state.calls >= daily_calls * (1 if job == NOTES else _OTHERS_SHARE):
+            if daily_calls is not None and state.calls >= daily_calls * _SHARES.get(job, _OTHERS_SHARE):
                 raise _UsedUpError("today's calls of the language model are used up; wait, or raise llm_daily_calls")
             state.calls += 1
             state.tokens += count_tokens(prompt)

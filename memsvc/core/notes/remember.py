@@ -1,5 +1,6 @@
 """A statement's way through the gate: to a note, to the review queue, or back with a reason."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ from memsvc.core.notes.gate import Candidate, is_about_the_same, is_belief, is_n
 from memsvc.core.notes.in_place import is_made, is_row
 from memsvc.core.notes.saving import replaced_by, retire, save
 from memsvc.core.notes.scope import scope_of
+from memsvc.core.search.key_upkeep import add_keys_by_id
 from memsvc.core.search.repeats import have_one_subject, subject_of
 from memsvc.errors import NotFoundError
 from memsvc.store.index.reader import Located
@@ -39,11 +41,16 @@ def with_subject(found: Located) -> Reference:
     return replace(reference(found), text=text)
 
 
-def remember(store: Store, author: Author, everywhere: bool | None, **statement: Any) -> Remembered:
+def remember(
+    store: Store, author: Author, everywhere: bool | None, keys: Sequence[str] | None, **statement: Any
+) -> Remembered:
     statement["text"] = without_private(statement["text"], "")
     project = scope_of(statement["text"], author.project, everywhere)
     with store.editing(only_adds=not statement["supersedes"]):
-        return submit(store, Candidate(**statement, project=project), author)
+        result = submit(store, Candidate(**statement, project=project), author)
+        if keys and result.status == "saved" and result.id and statement["source"] not in UNTRUSTED:
+            add_keys_by_id(store, {result.id: [None, *(without_private(key, "") for key in keys)]})
+        return result
 
 
 def submit(store: Store, candidate: Candidate, author: Author) -> Remembered:

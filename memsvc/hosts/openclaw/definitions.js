@@ -165,6 +165,13 @@ export const DEFINITIONS = {
         "everywhere": {
           "type": "boolean",
           "description": "True if it is about the user, false if about this project"
+        },
+        "keys": {
+          "items": {
+            "type": "string"
+          },
+          "type": "array",
+          "description": "Up to 3 questions that it answers, in other words"
         }
       },
       "required": [

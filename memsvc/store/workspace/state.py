@@ -55,6 +55,7 @@ KINDS = {
     "checkouts": Kind(f"{LOCAL}/checkouts.jsonl", is_casual=True, lock_seconds=1),
     "given": Kind(".memsvc/given.jsonl", most_bytes=_MIB // 2, is_casual=True, lock_seconds=1),
     "keys": Kind(f"{LOCAL}/keys.jsonl", words=("questions",)),
+    "keying": Kind(f"{LOCAL}/keying.jsonl"),
     "review": Kind("state/review.jsonl"),
     "unfinished": Kind("state/unfinished.jsonl"),
     "secret-scans": Kind(".memsvc/secret-scans.jsonl", formerly={".memsvc/secret-scans.json": former.nothing}),

@@ -8,6 +8,7 @@ from memsvc.core.notes.forgetting.notes import scrub_note
 from memsvc.core.notes.forgetting.places import EDITED, NOTE_SUFFIXES, TABLES, files_under
 from memsvc.core.notes.forgetting.records import scrub_records
 from memsvc.core.notes.forgetting.target import Chosen, Scrubbed, Target
+from memsvc.core.search.key_upkeep import forget_keys, requests_of
 from memsvc.errors import StorageError
 from memsvc.store.store import Store
 from memsvc.store.workspace.atomic import DRAFT_SUFFIX
@@ -61,6 +62,7 @@ class Plan:
     def carry_out(self, ids: set[str]) -> None:
         """`ids` are those of the entries that go whole."""
         store = self._store
+        requests = requests_of(store, ids.union(*(plan.turns for plan in self.files.values())))
         if not self._keeps_trace:
             store.trace.erase(ids | self._target.entries, self._holds_words, dry_run=False)
         for path in [path for path, plan in self.files.items() if plan.removed]:
@@ -81,6 +83,7 @@ class Plan:
                 store.writer.remove(path)
         store.state.purge(ids, self._holds_words)
         store.sync()
+        forget_keys(store, requests)
 
     def _holds_words(self, line: str) -> bool:
         return bool(self._target.spans(line))
