@@ -14,7 +14,7 @@ from memsvc.server.app import create_app
 ERRORS = "Config Forbidden Input Memsvc Model NotFound Server Storage"
 NAMES = """
     Client Memory Embedder connect call_tool tool_schemas
-    DateRange Excerpt FileProblem Hit HitEntry ReindexResult SearchResult Status
+    DateRange Excerpt FileProblem Hit HitEntry Pointer ReindexResult SearchResult Status
     Archived Change Checked Concern Dream Flushed Forgotten Move Origin Promotion Reference Remembered Remnant
     Review ReviewItem SavedNote Story NotePrompt KeysCost Redone Restored Todo Todos Projects
     Bootstrap Compacted Context Omission Checkpoint Decision Finding
@@ -25,7 +25,7 @@ COMMANDS = {
     "init": "",
     "serve": "--host --port --idle-exit --root --close-after --access-log",
     "search": "--limit --max-tokens --min-score --now --since --until --type --source --path --task --rerank"
-    " --explain --rewording --tool-traffic --entries --project --only-project --json",
+    " --explain --rewording --tag --tool-traffic --entries --project --only-project --json",
     "get": "--from --lines --readable --json",
     "conversations": "--project --since --until --file --limit --json",
     "reindex": "--force --json",
