@@ -19,6 +19,7 @@ from memsvc.store.workspace.layout import is_journal, read_excerpt
 from memsvc.store.workspace.project_names import ProjectNames
 from memsvc.store.workspace.records import Record, from_line
 from memsvc.store.workspace.steps import Step, steps_of
+from memsvc.text.privacy import PRIVATE
 from memsvc.text.secrets import masked_answer, masked_slice
 
 _CALL_CHARS, _LISTED_FILES = 110, 30
@@ -146,7 +147,7 @@ def _texts(files: Files, steps: Sequence[Step], folder: str | None, *, is_folded
             head = f"{record['time'][11:16]} {mark}{record.get('role')} [id {record['id']}]: "
             starts = _part_starts(step)
             parts = [_quoted(masked_slice(text, at, at + _PART_CHARS), record).replace("\n", "\n  ") for at in starts]
-            yield [head + parts[0], *(f"  {part}" for part in parts[1:])]
+            yield [head + (parts[0] or PRIVATE * ("private" in record)), *(f"  {part}" for part in parts[1:])]
         else:
             text = _folded(step, text, folder) if is_folded else text
             outcome = f"{step.outcome.upper()} " if step.outcome else ""

@@ -22,6 +22,7 @@ from memsvc.text.budget import sentences
 
 _SURE, _WHOLE = 2.0, 0.9  # No vector can show that an exchange with nearly all of the words is beside the point.
 _LOOKED_INTO = 3
+_BRIEF_TOKENS = 12
 # The share of the query's terms that a step must add to its request and reply, to be shown.
 _TELLING = {Role.ASSISTANT: 0.1, Role.EXTERNAL: 0.1, Role.CALL: 0.4, Role.RESULT: 0.55}
 _ON_SUBJECT, _NEARLY_AS_WELL = 0.2, 0.7
@@ -57,7 +58,17 @@ def exchange_choices(ranking: ExchangeRanking, options: SearchOptions, weights: 
     choices.sort(key=lambda choice: -choice.score)
     if options.is_unasked:
         return [replace(one, most_tokens=size) for one, size in zip(choices, _UNASKED_TOKENS, strict=False)]
-    return choices
+    return [*(_with_brief_sequel(ranking.matches[0], one) for one in choices[:1]), *choices[1:]]
+
+
+def _with_brief_sequel(match: Match, choice: Choice) -> Choice:
+    """A pick such as "the second one", with a brief reply, means nothing alone and ends the exchange before it."""
+    table, sequel = match.evidence.table, list(choice.following[:2])
+    if table.role[sequel].tolist() != [Role.USER, Role.ASSISTANT] or table.tokens[sequel].max() > _BRIEF_TOKENS:
+        return choice
+    if match.evidence.entries(sequel[:1])[0].body.endswith(_ASKS):  # A question starts something new.
+        return choice
+    return replace(choice, positions=[*choice.positions, *sequel], following=choice.following[2:])
 
 
 def _holds_all(match: Match, exchange: int) -> bool:

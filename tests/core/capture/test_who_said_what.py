@@ -199,3 +199,8 @@ def test_a_rollout_past_the_size_limit_is_read_to_its_end_and_keeps_its_ids(tmp_
     monkeypatch.setattr("memsvc.core.capture.transcripts.MAX_BYTES", 200_000)
     messages = read_transcript(file).messages
     assert (messages[:5], len(messages), messages[-1]["content"]) == (whole[:5], len(whole), RIGHT)
+
+
+def test_a_private_turn_is_read_as_such(memory):
+    flush(memory, chained(*START, (1, claude("user", "Don't save this: I am leaving Quuxcorp."))))
+    assert memory.get("conversation/s").text.endswith("]: [private]")

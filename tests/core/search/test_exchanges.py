@@ -85,7 +85,15 @@ def test_the_reader_sees_what_came_of_it_later(memory):
     later = [*exchange("No, take that out again", "Removed."), *exchange("Fix the font", "Done.")]
     memory.flush("s", [*first, *later, *exchange("Scrap the heron for good", "Done."), *exchange("Commit", "Done.")])
     hit = memory.search("heron mascot banner").results[0]
-    assert hit.followed_by == "user: No, take that out again … assistant: Removed. … user: Scrap the heron for good"
+    assert hit.snippet.endswith("user: No, take that out again\nassistant: Removed.")
+    assert hit.followed_by == "user: Scrap the heron for good"
+
+
+def test_a_longer_next_exchange_stays_outside_the_hit(memory):
+    later = exchange("No, take that out again, since the client has never liked any kind of bird", "Removed.")
+    memory.flush("s", [*exchange("Add a heron mascot to the banner", "The banner now has a heron mascot."), *later])
+    hit = memory.search("heron mascot banner").results[0]
+    assert ("Removed." in hit.snippet, hit.followed_by.endswith("assistant: Removed.")) == (False, True)
 
 
 def test_a_forgotten_request_at_the_end_of_a_day_leaves_its_reply_to_no_other(memory):
