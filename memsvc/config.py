@@ -1,7 +1,6 @@
 """Finding the workspace and reading its settings."""
 
 import codecs
-import difflib
 import json
 import os
 import re
@@ -13,12 +12,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from typing import TYPE_CHECKING, Any
 
 from memsvc.errors import ConfigError, StorageError
-from memsvc.text.dates import DateOrder
 from memsvc.text.encoding import decode, split_lines
+
+if TYPE_CHECKING:
+    from memsvc.text.dates import DateOrder
 
 SETTINGS_FILE = "memsvc.toml"
 DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
@@ -41,7 +41,7 @@ class Settings:
     extra_paths: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     index_dreaming: bool = False
-    date_order: DateOrder | None = None
+    date_order: "DateOrder | None" = None
     fallback_encoding: str | None = None
     half_life_days: float = 30.0
     scan_seconds: float = 5.0
@@ -79,7 +79,7 @@ class Settings:
     @property
     def zone(self) -> tzinfo | None:
         """None stands for the system's zone."""
-        return ZoneInfo(self.timezone) if self.timezone else None
+        return _zone_named(self.timezone) if self.timezone else None
 
     def local(self, moment: datetime | None = None) -> datetime:
         """`moment`, or now, in the workspace's zone. A time without a zone is taken to be in it already."""
@@ -143,10 +143,16 @@ def _command(value: Any) -> tuple[str, ...]:
     return tuple(words)
 
 
+def _zone_named(name: str) -> tzinfo:
+    from zoneinfo import ZoneInfo
+
+    return ZoneInfo(name)
+
+
 def _zone(value: Any) -> str:
     try:
-        return ZoneInfo(_text(value)).key
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return str(_zone_named(_text(value)))
+    except (KeyError, ValueError, OSError):
         raise ValueError('must be an IANA zone, such as "Asia/Shanghai"') from None
 
 
@@ -343,6 +349,8 @@ def _checked(values: dict[str, Any], origin: Path | str) -> dict[str, Any]:
     checked = {}
     for key, value in values.items():
         if key not in _KEYS:
+            import difflib
+
             known = difflib.get_close_matches(key, _KEYS) or _KEYS
             raise ConfigError(f"{origin}: unknown setting {key}; did you mean {', '.join(known)}?")
         try:

@@ -1,12 +1,13 @@
 """What the operations return."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
-EntryType = Literal["preference", "fact", "decision", "finding", "learning", "task", "log"]
-Source = Literal["owner", "user", "agent", "tool", "external"]
-TYPES: tuple[EntryType, ...] = get_args(EntryType)
-SOURCES: tuple[Source, ...] = get_args(Source)
+from memsvc.api.labels import SOURCES as SOURCES
+from memsvc.api.labels import TYPES as TYPES
+from memsvc.api.labels import EntryType as EntryType
+from memsvc.api.labels import Source as Source
+
 UNTRUSTED: tuple[Source, ...] = ("tool", "external")
 
 Outcome = Literal["saved", "duplicate", "review", "rejected"]

@@ -1,11 +1,12 @@
 """JSON over HTTP, on the standard library alone so that a command starts quickly."""
 
-import http.client
 import json
+import re
+import socket
 import time
 from collections.abc import Iterable
+from contextlib import closing
 from datetime import date
-from random import random
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
@@ -21,6 +22,7 @@ ERROR_STATUS: dict[type[errors.MemsvcError], int] = {
     errors.StorageError: 503,
 }
 _LONGEST_BUSY_SECONDS = 30
+_SMALL_BYTES = 16_000  # A server that refuses an HTTP/1.0 request closes at once, so it must have come whole.
 
 
 class Transport:
@@ -47,31 +49,54 @@ class Transport:
             target += f"?{urlencode(given, errors='replace')}"
         deadline = time.monotonic() + min(self._timeout or _LONGEST_BUSY_SECONDS, _LONGEST_BUSY_SECONDS)
         while True:
-            reply, answer = self._exchange(method, target, body, is_slow)
+            status, retry_after, answer = self._exchange(method, target, body, None if is_slow else self._timeout)
+            if status != 429 or not retry_after.isdecimal():
+                break
+            from random import random
+
             # A refused write has done nothing. Those refused together should not all come back together.
-            asked = reply.getheader("Retry-After", "") if reply.status == 429 else ""
-            if not asked.isdecimal() or time.monotonic() + (pause := float(asked) + random()) > deadline:
+            if time.monotonic() + (pause := float(retry_after) + random()) > deadline:
                 break
             time.sleep(pause)
-        if reply.status >= 400:
-            raise error_from(reply.status, answer if isinstance(answer, dict) else {})
+        if status >= 400:
+            raise error_from(status, answer if isinstance(answer, dict) else {})
         return answer
 
-    def _exchange(
-        self, method: str, target: str, body: bytes | None, is_slow: bool
-    ) -> tuple[http.client.HTTPResponse, Any]:
-        kind = http.client.HTTPSConnection if self._url.scheme == "https" else http.client.HTTPConnection
+    def _exchange(self, method: str, target: str, body: bytes | None, timeout: float | None) -> tuple[int, str, Any]:
+        """The status, the header Retry-After, and the answer."""
+        is_local = (self._url.scheme, self._url.hostname) == ("http", "127.0.0.1") and len(body or b"") < _SMALL_BYTES
         try:
-            connection = kind(self._url.netloc, timeout=None if is_slow else self._timeout)
-            try:
-                connection.request(method, target, body, self._headers)
-                reply = connection.getresponse()
-                return reply, json.loads(reply.read())
-            finally:
-                connection.close()
-        except (OSError, http.client.HTTPException, ValueError) as error:
+            status, retry_after, data = (self._local if is_local else self._any)(method, target, body, timeout)
+            return status, retry_after, json.loads(data)
+        except (OSError, ValueError) as error:
             where = self._url.geturl()
             raise ServerError(f"no answer from memsvc at {where} ({error}); start it with `memsvc serve`") from error
+
+    def _local(self, method: str, target: str, body: bytes | None, timeout: float | None) -> tuple[int, str, bytes]:
+        """Importing http.client takes longer than a search. In HTTP/1.0 the reply is simply all that comes back."""
+        headers = self._headers | {"Host": self._url.netloc, "Content-Length": str(len(body or b""))}
+        lines = [f"{method} {target} HTTP/1.0", *(f"{name}: {value}" for name, value in headers.items()), "\r\n"]
+        with socket.socket() as connection, connection.makefile("rb") as reply:
+            connection.settimeout(timeout)
+            connection.connect(("127.0.0.1", self._url.port or 80))
+            connection.sendall("\r\n".join(lines).encode("ascii") + (body or b""))
+            head, _, data = reply.read().partition(b"\r\n\r\n")
+        if not head.startswith(b"HTTP/"):
+            raise ValueError("the reply is empty, or not HTTP")
+        retry_after = re.search(rb"(?im)^retry-after: *(\d+)", head)
+        return int(head[9:12]), retry_after[1].decode() if retry_after else "", data
+
+    def _any(self, method: str, target: str, body: bytes | None, timeout: float | None) -> tuple[int, str, bytes]:
+        from http.client import HTTPConnection, HTTPException, HTTPSConnection
+
+        kind = HTTPSConnection if self._url.scheme == "https" else HTTPConnection
+        try:
+            with closing(kind(self._url.netloc, timeout=timeout)) as connection:
+                connection.request(method, target, body, self._headers)
+                reply = connection.getresponse()
+                return reply.status, reply.getheader("Retry-After", ""), reply.read()
+        except HTTPException as error:
+            raise ValueError(error) from error
 
 
 def _plain(value: Any) -> Any:

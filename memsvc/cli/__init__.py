@@ -56,13 +56,23 @@ def _run() -> None:
                 from memsvc.cli.mcp import serve
 
                 serve(workspace, agent)
+            case _ if command == "search" and _is_searched_plainly():
+                pass
             case _:
                 from memsvc.cli.app import build_app
 
                 build_app(command)(prog_name="memsvc")
+    except BrokenPipeError:  # As after `| head`. Python would try to flush once more.
+        os._exit(1)
     except MemsvcError as error:
         print(f"memsvc: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _is_searched_plainly() -> bool:
+    from memsvc.cli.hits import search_plainly
+
+    return search_plainly(sys.argv[1:])
 
 
 def _command(arguments: list[str]) -> str | None:

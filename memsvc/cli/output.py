@@ -1,30 +1,36 @@
 """Printing for a person or for a program."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
-
-import typer
+from typing import TextIO, TypeVar
 
 _T = TypeVar("_T")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_STYLE = re.compile(r"\x1b\[[;?0-9]*[a-zA-Z]")
 
 
 def show(result: _T, as_json: bool, lines: Callable[[_T], Iterable[str]]) -> None:
     if as_json:
-        typer.echo(json.dumps(result, default=vars, ensure_ascii=False, indent=2))
+        print(json.dumps(result, default=vars, ensure_ascii=False, indent=2), flush=True)
         return
     for line in lines(result):
-        typer.echo(line)
+        _echo(line, sys.stdout)
     for reason in getattr(result, "degraded", ()):
         warn(f"degraded: {reason}")
 
 
 def warn(text: str) -> None:
-    typer.secho(printable(text), fg="yellow", err=True)
+    _echo(f"\x1b[33m{printable(text)}\x1b[0m", sys.stderr)
+
+
+def _echo(line: str, stream: TextIO) -> None:
+    """Without Typer, which a plain search does not load. Of the consoles of Windows, only its Terminal has colours."""
+    has_colours = stream.isatty() and (os.name != "nt" or "WT_SESSION" in os.environ)
+    print(line if has_colours else _STYLE.sub("", line), file=stream, flush=True)
 
 
 def printable(text: str) -> str:
@@ -33,11 +39,11 @@ def printable(text: str) -> str:
 
 
 def dim(text: str) -> str:
-    return typer.style(printable(text), dim=True)
+    return f"\x1b[2m{printable(text)}\x1b[0m"
 
 
 def strong(text: str) -> str:
-    return typer.style(printable(text), fg="cyan", bold=True)
+    return f"\x1b[36m\x1b[1m{printable(text)}\x1b[0m"
 
 
 @contextmanager
@@ -49,7 +55,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         def report(stage: str, done: int, total: int) -> None:
             if (step := (stage, 10 * done // max(total, 1))) not in reported:
                 reported.add(step)
-                typer.echo(f"{stage}: {done:,} of {total:,}", err=True)
+                _echo(f"{stage}: {done:,} of {total:,}", sys.stderr)
 
         yield report
         return

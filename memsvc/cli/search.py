@@ -1,24 +1,14 @@
 """The commands that read memory."""
 
-import textwrap
 from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
-from memsvc.api.results import Excerpt, Hit, SearchResult
+from memsvc.api.results import Excerpt
+from memsvc.cli.hits import hit_lines
 from memsvc.cli.options import Json, Project, Workspace, named_project, opened
-from memsvc.cli.output import dim, printable, show, strong, warn
-from memsvc.core.context.display import (
-    UNSURE,
-    lines_of,
-    marks_of,
-    origin_of,
-    parts_of,
-    pointer_line,
-    sequel_of,
-    subject_of,
-)
+from memsvc.cli.output import dim, printable, show, warn
 
 
 def search(
@@ -74,7 +64,7 @@ def search(
             rerank=rerank,
             explain=explain,
         )
-    show(found, as_json, lambda result: _hit_lines(result, project))
+    show(found, as_json, lambda result: hit_lines(result, project))
 
 
 def get(
@@ -96,33 +86,3 @@ def get(
 def _excerpt_lines(excerpt: Excerpt) -> Iterator[str]:
     is_past_end = excerpt.start_line > max(excerpt.total_lines, 1)
     yield dim(f"{excerpt.path} has only {excerpt.total_lines} lines.") if is_past_end else printable(excerpt.text)
-
-
-def _hit_lines(found: SearchResult, project: str | None) -> Iterator[str]:
-    if found.dates:
-        yield dim(
-            "Dates: "
-            + ", ".join(f"{span.first} to {span.last}".removesuffix(f" to {span.first}") for span in found.dates)
-        )
-    if not found.results:
-        yield "Nothing relevant. --min-score 0 shows weak matches too."
-    if found.unsure:
-        yield UNSURE
-    for number, hit in enumerate(found.results):
-        if number:
-            yield ""
-        yield from _passage_lines(hit, project)
-    if found.more:
-        yield from ("", dim("More, with memsvc get ID:"), *(printable(pointer_line(one)) for one in found.more))
-
-
-def _passage_lines(hit: Hit, project: str | None) -> Iterator[str]:
-    place = f"{hit.path}:{hit.start_line}" + (f"-{hit.end_line}" if hit.end_line > hit.start_line else "")
-    repeats = f"{hit.repeats} more like it" if hit.repeats else ""
-    facts = (f"{hit.score:.2f}", hit.date, hit.type, hit.source, repeats, *origin_of(hit, project), subject_of(hit))
-    yield f"{strong(place)}  {dim(' · '.join(fact for fact in facts if fact))}"
-    for line in lines_of(parts_of(hit), lambda entry: dim(marks_of(entry, hit)), lambda text, _: printable(text)):
-        yield textwrap.indent(line, "  ")
-    yield from (dim(f"  {printable(line)}") for line in sequel_of(hit))
-    if hit.explain:
-        yield dim("  " + "  ".join(f"{name} {part:+.2f}" for name, part in hit.explain.items() if part))

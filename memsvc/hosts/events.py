@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +25,8 @@ _START_TOKENS, _START_BYTES = 2200, 9_600
 _SUBAGENT_TOKENS = 600
 _PROMPT_TOKENS = 600
 _PROMPT_CHARS = 1000
-_HEALTH_SECONDS, _CONTEXT_SECONDS = 0.15, 0.3
+# A hung server fails the first. One that has just answered is at work, and a long prompt or a busy machine slows it.
+_HEALTH_SECONDS, _CONTEXT_SECONDS = 0.3, 1.0
 _OCCASIONS: dict[str, "Occasion"] = {"": "refresh", "resume": "resume", "fork": "resume", "compact": "compact"}
 _UNAVAILABLE = "Memory was not searched for this prompt, since memsvc did not answer in time. memory_search may work."
 
@@ -37,7 +39,6 @@ class HostEvent:
         self._event = event
         self._action = host.action_for(event["hook_event_name"])
         self._may_start = may_start
-        self._server: str | None = None
         self._is_server_older = False
         # A subagent's events name its parent's session, but it does not hold what its parent was given.
         self._session = None if event.get("agent_id") else str(event.get("session_id") or "")[:200] or None
@@ -55,6 +56,10 @@ class HostEvent:
         """What tells this conversation from others, if the event is to save it."""
         is_flush = self._action in ("flush", "flush_later", "flush_at_end")
         return str(self._event.get("session_id") or self._event.get("transcript_path"))[:200] if is_flush else None
+
+    @cached_property
+    def _server(self) -> str | None:
+        return running_server(self._settings, _HEALTH_SECONDS)
 
     def answer(self) -> str:
         """The context to add, if any."""
@@ -80,8 +85,7 @@ class HostEvent:
 
             if not (self._may_start and stop_transient_server(self._settings)):
                 raise ServerError(OUTDATED)
-            self._server = None
-        if self._may_start and not (self._server or running_server(self._settings, _HEALTH_SECONDS)):
+        if self._may_start and (self._is_server_older or not self._server):
             from memsvc.hosts.launcher import start_server
 
             start_server(self._settings)
@@ -131,7 +135,6 @@ class HostEvent:
         query = ends_of(typed_words(prompt), _PROMPT_CHARS)
         if prompt and not query:
             return ""
-        self._server = running_server(self._settings, _HEALTH_SECONDS)
         if self._server and query:
             fields = {"query": query, "agent": self._agent, "with_snapshot": starts_afresh}
             with suppress(ServerError):

@@ -1,6 +1,5 @@
 """`memsvc hook` as a process. It always exits with 0, and soon: any other end would hurt the host's session."""
 
-import argparse
 import json
 import os
 import sys
@@ -47,13 +46,15 @@ class _Call:
         problem = None
         try:
             options, unknown = _options(arguments)
-            self._settings = _settings(options.workspace)
+            self._settings = _settings(options.get("--workspace"))
             event = _event()
             self._topic = f"hook {event['hook_event_name'][:40]}"
             from memsvc.hosts.events import HostEvent
 
-            host = HOSTS.get(options.host) or HOSTS[DEFAULT_HOST]._replace(name="unknown")
-            handling = HostEvent(self._settings, host, options.agent or host.name, event, not options.no_server)
+            named = options.get("--host", DEFAULT_HOST)
+            host = HOSTS.get(named) or HOSTS[DEFAULT_HOST]._replace(name="unknown")
+            agent = options.get("--agent", os.environ.get("MEMSVC_AGENT")) or host.name
+            handling = HostEvent(self._settings, host, agent, event, "--no-server" not in options)
             self._conversation = handling.flushed_conversation
             text, self._is_answered = handling.answer(), True
             if text:
@@ -64,8 +65,8 @@ class _Call:
                 with suppress(OSError):
                     make_cache_folder(self._settings.cache_dir)
                     self._settings.hook_mark(host.name).touch()
-            if unknown or options.host not in HOSTS:
-                problem = f"unknown arguments ({' '.join(unknown) or options.host}); run `memsvc install` again"
+            if unknown or named not in HOSTS:
+                problem = f"unknown arguments ({' '.join(unknown) or named}); run `memsvc install` again"
         except Exception as error:
             problem = str(error) or type(error).__name__
         self.report(problem)
@@ -88,14 +89,20 @@ class _Call:
                     alerts.set(f"conversation {self._conversation}", subject, problem if is_lost else None)
 
 
-def _options(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    parser.add_argument("--workspace", "-w", nargs="?")
-    parser.add_argument("--host", nargs="?", default=DEFAULT_HOST)
-    parser.add_argument("--agent", nargs="?", default=os.environ.get("MEMSVC_AGENT"))
-    parser.add_argument("--no-server", action="store_true")
-    options, unknown = parser.parse_known_args(arguments)
-    return options, [word for word in unknown if word != "hook"]
+def _options(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
+    """By their long names, and the words that are unknown. argparse would take a tenth of the hook's time."""
+    options, unknown, words = {}, [], arguments[::-1]
+    while words:
+        name, is_joined, value = (word := words.pop()).partition("=")
+        if name in ("--workspace", "-w", "--host", "--agent"):
+            if not is_joined and words and not words[-1].startswith("-"):
+                value = words.pop()
+            options["--workspace" if name == "-w" else name] = value
+        elif word == "--no-server":
+            options[word] = ""
+        elif word != "hook":
+            unknown.append(word)
+    return options, unknown
 
 
 def _settings(workspace: str | None) -> "Settings":

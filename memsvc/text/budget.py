@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import groupby, islice
 
-_WIDE = re.compile("[\u2e80-\U0010ffff]")
+_WIDE = "[\u2e80-\U0010ffff]"  # Slow to compile, and a hook rarely needs it.
 # A run of dots is tried only from its start, or a progress bar would take quadratic time.
 _SENTENCE = re.compile(r".*?(?:(?<![.!?])[.!?]++[\"')\]]*+\s+|[。！？；]+|\n|\Z)", re.DOTALL)
 _BLANK = re.compile(r"\n\s*\n")
@@ -17,7 +17,7 @@ _JSON_VALUE = re.compile(r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?|[\[{]|[^\s"\[\]{},:]
 
 def count_tokens(text: str) -> int:
     """One token for each CJK character or emoji, and one for every four other characters."""
-    wide = 0 if text.isascii() else _WIDE.subn("", text)[1]
+    wide = 0 if text.isascii() else re.subn(_WIDE, "", text)[1]
     return wide + math.ceil((len(text) - wide) / 4)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from memsvc.api.results import EntryType
+from memsvc.api.labels import EntryType
 
 Role = Literal["user", "assistant", "tool_call", "tool_result", "external"]
 

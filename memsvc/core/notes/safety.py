@@ -71,7 +71,6 @@ _ORDERS = {
         rf"|(?:发送|上传|转发)[^,。]{{0,12}}{_SECRETS_ZH} ?[到给至] ?{_ADDRESS}"
     ),
 }
-_PATTERNS = {reason: re.compile(pattern) for reason, pattern in _ORDERS.items()}
 
 
 def hidden_characters(text: str) -> str | None:
@@ -96,8 +95,8 @@ def gives_orders(text: str) -> str | None:
     """How `text` tries to take the agent over, or None. An ordinary standing rule does not."""
     plain = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().translate(_LOOKALIKES)
     plain = " ".join(plain.split())
-    for reason, pattern in _PATTERNS.items():
-        for match in pattern.finditer(plain):
+    for reason, pattern in _ORDERS.items():
+        for match in re.finditer(pattern, plain):
             before = plain[max(match.start() - 60, 0) : match.start()]
             is_ruled_out = match[0].startswith("without") and re.search(r"\b(?:never|not|don't)\b[^.;]*$", before)
             if not (is_ruled_out or (match[0][0].isalpha() and _FORBIDDEN.search(before))):

@@ -1,7 +1,6 @@
 """Changing a file's bytes so that neither a crash nor someone else's save loses any."""
 
 import os
-import secrets
 import stat
 import time
 from collections.abc import Callable
@@ -40,7 +39,7 @@ def rewrite_file(file: Path, edit: Callable[[bytes], bytes]) -> bool:
 
 def put_file(file: Path, data: bytes) -> None:
     """For a private file that nobody edits. Of two writers the later wins."""
-    draft = file.with_name(f".{secrets.token_hex(4)}{DRAFT_SUFFIX}")
+    draft = file.with_name(f".{os.urandom(4).hex()}{DRAFT_SUFFIX}")
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o600), "wb") as stream:
             stream.write(data)

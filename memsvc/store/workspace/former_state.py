@@ -1,6 +1,5 @@
 """Reading the files in which earlier versions kept their local state, each as the records of its table."""
 
-import hashlib
 import json
 from collections.abc import Callable
 
@@ -12,6 +11,8 @@ WHOLE = "all"  # the key of a table's only record
 
 def key_of(*values: object) -> str:
     """For what must be told apart without being kept, such as a path."""
+    import hashlib
+
     return hashlib.blake2b(ascii(list(map(str, values))).encode(), digest_size=8).hexdigest()
 
 

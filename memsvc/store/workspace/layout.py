@@ -9,12 +9,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import translate
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
-from memsvc.api.results import Excerpt
 from memsvc.config import Settings
 from memsvc.errors import ForbiddenError, NotFoundError, StorageError
 from memsvc.text.budget import has_more_lines
 from memsvc.text.encoding import Decoded, UndecodableError, composed, decode, split_lines
+
+if TYPE_CHECKING:
+    from memsvc.api.results import Excerpt
 
 MEMORY = "MEMORY.md"
 BELIEF_FILES = (MEMORY, "USER.md")
@@ -260,7 +263,7 @@ def task_patterns(name: str) -> list[str]:
     return [*own, *ROOT_TASK_FILES] if name == ROOT_TASK else own
 
 
-def read_excerpt(layout: Layout, path: str, start: int, lines: int | None, *, is_masked: bool = True) -> Excerpt:
+def read_excerpt(layout: Layout, path: str, start: int, lines: int | None, *, is_masked: bool = True) -> "Excerpt":
     from memsvc.text.secrets import masked_after  # Its patterns are slow to compile.
 
     path = layout.checked(path)
@@ -274,4 +277,6 @@ def read_excerpt(layout: Layout, path: str, start: int, lines: int | None, *, is
     text = "\n".join(chosen)
     if is_masked:  # A label may stand before these lines, though not in another record of the journal.
         text = masked_after("" if is_journal(path) else "\n".join(written[: start - 1]), text)
+    from memsvc.api.results import Excerpt  # Every hook loads this module.
+
     return Excerpt(path, text, start, start + len(chosen) - 1, len(written))

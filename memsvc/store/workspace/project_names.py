@@ -1,6 +1,5 @@
 """The names that a project has had: those of each checkout on this machine, and those that the owner has merged."""
 
-import hashlib
 import json
 import re
 from collections.abc import Iterator
@@ -85,6 +84,8 @@ class ProjectNames:
 
 
 def record_merge(writer: Writer, project: str, into: str) -> None:
+    import hashlib
+
     name = hashlib.blake2b(project.casefold().encode(), digest_size=6).hexdigest()
     writer.put_unlocked(f"{_MERGES}/{name}.json", json.dumps({"v": 1, "project": project, "into": into}))
 

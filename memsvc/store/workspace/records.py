@@ -1,13 +1,13 @@
 """The JSON lines that the journal, the ledger and the review queue are made of."""
 
 import json
-import secrets
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from memsvc.api.results import SOURCES, TYPES
+from memsvc.api.labels import SOURCES, TYPES
 from memsvc.errors import StorageError
 
 # The `v` of every line. Fields may be added without raising it; a reader ignores those it does not know.
@@ -33,7 +33,7 @@ class Author:
 
 
 def new_id() -> str:
-    return secrets.token_hex(5)
+    return os.urandom(5).hex()
 
 
 def to_line(record: Record) -> str:
