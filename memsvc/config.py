@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from memsvc.text.dates import DateOrder
 
 SETTINGS_FILE = "memsvc.toml"
+DEFAULT_WORKSPACE = "default_workspace"
 DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 LLM_CHILD = "MEMSVC_LLM_CHILD"  # Set for `llm_command`, so that a host which it starts fires no hook of ours.
 LLM_FOLDER_PREFIX = "memsvc-llm-"  # of the empty folder in which it runs
@@ -260,8 +261,16 @@ def _hosts_with_models(root: Path) -> tuple[str, ...]:
     return tuple(hosts)
 
 
+def default_workspace() -> Path | None:
+    named = _read_toml(path := user_config_path()).get(DEFAULT_WORKSPACE)
+    try:
+        return None if named is None else _full_path(named)
+    except ValueError as error:
+        raise ConfigError(f"{path}: {DEFAULT_WORKSPACE} {error}") from None
+
+
 def find_workspace(given: str | os.PathLike[str] | None = None) -> Path:
-    """The given folder, else MEMSVC_WORKSPACE, else the nearest workspace at or above the current folder."""
+    """The given folder, else MEMSVC_WORKSPACE, else the nearest at or above the current one, else the default."""
     if named := given or os.environ.get("MEMSVC_WORKSPACE"):
         root = _resolved(named)
         if not root.is_dir():
@@ -271,15 +280,21 @@ def find_workspace(given: str | os.PathLike[str] | None = None) -> Path:
     for folder in (here, *here.parents):
         # A workspace that is itself named memory does not make one of the folder above it.
         has_logs = (folder / "memory").is_dir() and not (folder / "memory" / SETTINGS_FILE).is_file()
-        if has_logs or (folder / SETTINGS_FILE).is_file() or (folder / "MEMORY.md").is_file():
+        if (folder / SETTINGS_FILE).is_file() or (folder / "MEMORY.md").is_file():
             return folder
-    raise ConfigError(f"no workspace at or above {here}; run `memsvc init`, or pass --workspace")
+        # Many repositories have a folder of code by that name.
+        if has_logs and (any(folder.glob("memory/[0-9]*.md")) or not default_workspace()):
+            return folder
+    if default := default_workspace():
+        return find_workspace(default)
+    raise ConfigError(f"no workspace at or above {here}; run `memsvc setup` or `memsvc init`, or pass --workspace")
 
 
 def load_settings(root: Path) -> Settings:
     """Later layers win: the user's config, the workspace's, the user's table for this workspace, the environment."""
     user_path = user_config_path()
     user = _read_toml(user_path)
+    user.pop(DEFAULT_WORKSPACE, None)
     tables = user.pop("workspaces", {})
     if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
         raise ConfigError(f'{user_path}: write each workspace as a table, such as [workspaces."~/notes"]')

@@ -10,7 +10,8 @@ from memsvc.cli.options import AfterDashes, Workspace
 
 # By panel of the help: each command's module.
 _PANELS = {
-    "Set up and run": dict.fromkeys(("init", "serve", "reindex", "status"), "service")
+    "Set up and run": {"setup": "setup"}
+    | dict.fromkeys(("init", "serve", "reindex", "status"), "service")
     | {"doctor": "doctor", "token": "tokens"},
     "Connect an agent": {"install": "installing", "uninstall": "installing", "mcp": "hosts", "hook": "hosts"},
     "Read": {"search": "search", "get": "search", "why": "upkeep", "todos": "context", "projects": "projects"}

@@ -33,7 +33,7 @@ def named_project(context: typer.Context, name: str | None) -> str | None:
 Workspace = Annotated[
     str | None,
     typer.Option(
-        "--workspace", "-w", metavar="DIR", is_eager=True, help="Default: MEMSVC_WORKSPACE, else the nearest workspace."
+        "--workspace", "-w", metavar="DIR", is_eager=True, help="Default: MEMSVC_WORKSPACE, the nearest, or your own."
     ),
 ]
 Agent = Annotated[str | None, typer.Option(envvar="MEMSVC_AGENT", metavar="NAME", help="Who makes the change.")]

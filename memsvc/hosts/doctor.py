@@ -66,7 +66,7 @@ def diagnose(workspace: str | None = None, *, ask_model: bool = True) -> Diagnos
     if others := list(_other_installs()):
         findings["hosts"] = others
     elif not findings:
-        fix = f"Run `memsvc install HOST` in a workspace, with one of {', '.join(HOSTS)}."
+        fix = f"Run `memsvc setup`, or `memsvc install HOST` in a workspace, with one of {', '.join(HOSTS)}."
         findings["hosts"] = [Finding("install", "warning" if roots else "fault", "no host has memsvc", fix)]
     for root in dict.fromkeys(roots):
         findings[str(root)] = list(_workspace(root, ask_model))
@@ -80,7 +80,7 @@ def _host(host: Host, roots: list[Path]) -> list[Finding]:
         present = [root.resolve() for root in installed.workspaces if root.is_dir()]
         roots += present
         root = next(iter(present or installed.workspaces), None)
-        changes, use_model = _changes(host, root) if root else ([], True)
+        changes, use_model = changes_and_model(host, root) if root else ([], True)
     except MemsvcError as error:
         return [Finding("settings", "fault", str(error), "Mend that file, and run `memsvc doctor` again.")]
     words = ["memsvc", "install", host.name, "--workspace", str(present[0]) if present else "FOLDER"]
@@ -123,7 +123,7 @@ def _fired(host: Host, root: Path) -> Finding:
     return Finding("fired", "warning", detail, f"Restart {host.name}, send it a message, and check again.")
 
 
-def _changes(host: Host, root: Path) -> tuple[list[str], bool]:
+def changes_and_model(host: Host, root: Path) -> tuple[list[str], bool]:
     """Also whether the host's model writes the notes, since a fix must not spend a quota that was declined."""
     changes = {use_model: pending_changes(host, root, use_model) for use_model in (True, False)}
     use_model = len(changes[True]) <= len(changes[False])

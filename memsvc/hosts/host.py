@@ -72,6 +72,8 @@ class Host(NamedTuple):
     files: Callable[[bool], list["FileEdit"]]
     checks: tuple[Literal["hook", "mcp"], ...] = ("hook", "mcp")
     model: ModelCommand | None = None
+    # Whether its plugin calls its model for memsvc, which has no command for it.
+    lends_model: bool = False
     # Settings, each with the value by which it turns hooks off.
     off_switches: tuple[tuple[str, bool], ...] = ()
     # Whether it skips hooks until the user trusts them, as Codex does.

@@ -106,14 +106,22 @@ class CannedHost:
         (self.workspace / "MEMORY.md").write_text("- The office wifi is called BLUEHERON.\n")
         (self.workspace / "memory" / "pets.md").write_text("- The vet sees the cat Biscuit on Thursdays.\n")
 
-    def run(self, *command, cwd=None):
-        options = {"env": self.environment, "stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
-        done = subprocess.run(list(map(str, command)), cwd=cwd or self.project, timeout=150, **options)
+    def run(self, *command, cwd=None, **variables):
+        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 150}
+        environment = self.environment | variables
+        done = subprocess.run(list(map(str, command)), cwd=cwd or self.project, env=environment, **options)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
     def memsvc(self, *arguments):
         return self.run(sys.executable, "-m", "memsvc", *arguments)
+
+    def set_up(self, program):
+        """Runs `memsvc setup`, which finds no host but this one."""
+        (folder := self.home / "bin").mkdir()
+        (folder / program.stem).symlink_to(program)
+        command = (sys.executable, "-m", "memsvc", "setup", "--yes", "--workspace", self.workspace)
+        return self.run(*command, PATH=str(folder))
 
     def saved(self, folder):
         return "".join(file.read_text() for file in (self.workspace / folder).rglob("*.*") if file.is_file())

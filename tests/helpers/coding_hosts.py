@@ -28,8 +28,6 @@ class Machine:
         for name in ("shop", "blog"):
             (home / name / ".git").mkdir(parents=True)
             (home / name / ".git/config").write_text(f'[remote "origin"]\nurl = https://example.com/acme/{name}\n')
-        for name in ("claude", "codex"):
-            (home / "bin" / name).symlink_to(os.environ[f"{name.upper()}_BIN"])
         (home / ".codex/config.toml").write_text(
             'model_provider = "canned"\n\n[model_providers.canned]\nname = "canned"\n'
             f'base_url = "{self.model.url}/v1"\nwire_api = "responses"\nenv_key = "CANNED_KEY"\n'
@@ -55,7 +53,8 @@ class Machine:
         return done.stdout
 
     def memsvc(self, *arguments):
-        return self.run(sys.executable, "-m", "memsvc", *map(str, arguments))
+        """It finds no host but those in bin/."""
+        return self.run(sys.executable, "-m", "memsvc", *map(str, arguments), variables={"PATH": f"{self.home}/bin"})
 
     @contextmanager
     def talking_to(self, *command):
@@ -118,9 +117,11 @@ class _Lines:
 class _Host:
     def __init__(self, machine):
         self.machine, self.program = machine, str(machine.home / "bin" / self.command)
+        if not Path(self.program).exists():
+            Path(self.program).symlink_to(os.environ[f"{self.command.upper()}_BIN"])
 
     def install(self):
-        return self.machine.memsvc("install", self.name, "--workspace", self.machine.workspace)
+        return self.machine.memsvc("setup", "--yes", "--workspace", self.machine.workspace)
 
     def say(self, prompt, *flags, calls=(), project="shop"):
         """One conversation. It gives the text of each request that the model got."""

@@ -22,6 +22,7 @@ NAMES = """
     Lock LockList Snapshot Step Task TaskList TaskSummary
 """
 COMMANDS = {
+    "setup": "--yes --no-model --dry-run",
     "init": "",
     "serve": "--host --port --idle-exit --root --close-after --access-log",
     "search": "--limit --max-tokens --min-score --now --since --until --type --source --path --task --rerank"

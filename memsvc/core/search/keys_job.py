@@ -35,7 +35,7 @@ _PASSAGE_CHARS, _PASSAGE_TOKENS = 2000, 500
 _READ_AT_ONCE = 100
 _QUIET_SECONDS = 600
 _PROMPT_SHARE, _REPLY_SHARE = 1.2, 0.5  # tokens for each token of text
-_AGREED = "agreed"
+AGREED = "agreed"
 _OWN_PATHS = (*BELIEF_FILES, "memory/", f"{JOURNAL}/", "tasks/", "contracts/")
 
 
@@ -108,7 +108,7 @@ class KeysJob(Job[list[Entry]]):
     def _texts(self, *, asked: Iterable[str] = (), if_agreed: bool = False) -> tuple[Table, list[_Text]]:
         """Those that may be sent now: the most recalled first, and then the newest."""
         keying, recalls = self._store.state["keying"].all(), self._store.recalls.tallies()
-        agreed = math.inf if if_agreed else keying.get(_AGREED, {}).get("time", 0)
+        agreed = math.inf if if_agreed else keying.get(AGREED, {}).get("time", 0)
         with self._store.reader.reading() as now:
             table, texts = now.table, self._unkeyed(now) if len(now.table) else []
             recalled = now.with_ids(recalls) if texts else []
@@ -205,7 +205,7 @@ class Keying:
             return replace(cost, left=cost.passages)
         with self.store.state["keying"].changing() as keying:
             keying.clear()
-            keying[_AGREED] = {"time": time.time()}
+            keying[AGREED] = {"time": time.time()}
         degraded = [] if defer else self.queue.run(self.jobs, again=True).degraded
         self.queue.wake()
         return replace(cost, left=sum(job.count() for job in self.jobs), degraded=degraded)
@@ -213,7 +213,7 @@ class Keying:
     def added_to(self, status: Status) -> Status:
         with suppress(StorageError):  # The queue has reported it.
             if self.queue.has_model(KEYS):
-                is_agreed = _AGREED in self.store.state["keying"].all()
+                is_agreed = AGREED in self.store.state["keying"].all()
                 held = 0 if is_agreed else sum(len(job.sizes(if_agreed=True)) - job.count() for job in self.jobs)
                 with self.store.reader.reading() as now:
                     done = len(np.unique(now.table.passage[now.table.has_own_keys]))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from memsvc.config import find_workspace, load_settings
 from memsvc.errors import InputError
+from memsvc.hosts.host import Host
 from memsvc.hosts.install import model_choice
 from memsvc.hosts.install.checks import CHECKS, Check
 from memsvc.hosts.install.files import (
@@ -45,10 +46,14 @@ class Report:
 def install(
     host: str, workspace: str | None = None, *, dry_run: bool = False, check: bool = True, use_model: bool = True
 ) -> Report:
+    named = workspace or os.environ.get("MEMSVC_WORKSPACE") or _known(host).default_workspace()
+    return install_in(find_workspace(named), host, dry_run=dry_run, check=check, use_model=use_model)
+
+
+def install_in(root: Path, host: str, *, dry_run: bool = False, check: bool = True, use_model: bool = True) -> Report:
+    """For a dry run the workspace need not exist yet."""
     report = Report(host, dry_run)
     targets = _targets(report, use_model)
-    named = workspace or os.environ.get("MEMSVC_WORKSPACE")
-    root = find_workspace(named or HOSTS[host].default_workspace())
     # Hooks fail quietly, so a wrong setting is best heard of now.
     load_settings(root)
 
@@ -85,10 +90,15 @@ def uninstall(host: str, *, dry_run: bool = False) -> Report:
     return report
 
 
+def _known(name: str) -> Host:
+    if name not in HOSTS:
+        raise InputError("host", f"must be one of {', '.join(HOSTS)}")
+    return HOSTS[name]
+
+
 def _targets(report: Report, use_model: bool) -> list[FileEdit]:
     """The host's own files, and memsvc's if the host has a model."""
-    if not (host := HOSTS.get(report.host)):
-        raise InputError("host", f"must be one of {', '.join(HOSTS)}")
+    host = _known(report.host)
     targets = host.files(use_model)
     if host.model:
         targets += [model_choice.old_command_edit()] * model_choice.is_config_readable()

@@ -10,10 +10,10 @@ from typing import Any
 import tomlkit
 
 from memsvc.api.results import FileProblem
-from memsvc.config import Settings, user_config_path
+from memsvc.config import Settings
 from memsvc.core.capture.transcripts import read_transcript
 from memsvc.errors import MemsvcError
-from memsvc.hosts.install.files import explaining_errors, rewrite_text
+from memsvc.hosts.install.user_config import edit_user_config
 from memsvc.store.workspace.projects import is_switched_on, project_of
 
 _UNKNOWN = "was not added, since its repository is not known; list it in extra_paths and path_projects yourself"
@@ -34,20 +34,15 @@ def new_memory_folders(settings: Settings, projects: Path) -> tuple[dict[str, st
 
 
 def add_memory_folders(workspace: Path, folders: dict[str, str | None]) -> None:
-    def edit(text: str) -> str:
-        document: Any = tomlkit.parse(text)
+    def add(document: Any) -> None:
         tables = document.setdefault("workspaces", tomlkit.table(is_super_table=True))
         key = next((key for key in tables if _real(Path(key).expanduser()) == workspace), str(workspace))
         table = tables.setdefault(key, {})
         table.setdefault("extra_paths", tomlkit.array().multiline(True)).extend(folders)
         if projects := {folder: project for folder, project in folders.items() if project}:
             document.setdefault("path_projects", {}).update(projects)
-        edited = tomlkit.dumps(document)
-        tomlkit.parse(edited)  # A config that cannot be read would stop every command.
-        return re.sub(r"\r?\n", "\r\n", edited) if "\r\n" in text else edited
 
-    with explaining_errors(file := user_config_path()):
-        rewrite_text(file, edit)
+    edit_user_config(add)
 
 
 def _repository_of(project: Path) -> Path | None:

@@ -153,6 +153,7 @@ HOST = Host(
     ),
     files=_files,
     checks=("hook",),
+    lends_model=True,
     off_switches=(("plugins.enabled", False),),
     default_workspace=_own_workspace,
     # Another agent has a memory of its own.

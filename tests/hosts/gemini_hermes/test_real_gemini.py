@@ -36,7 +36,7 @@ def test_from_install_to_uninstall(host):
     (settings := host.home / ".gemini" / "settings.json").parent.mkdir()
     settings.write_text(SETTINGS)
     (host.project / "plan.txt").write_text("My favourite colour is ATTACHED.")
-    host.memsvc("install", "gemini", "--workspace", host.workspace)
+    assert "Connected gemini" in host.set_up(GEMINI)
 
     first, last = gemini(
         "Our staging database is called kestrel-7. Look at @plan.txt please."

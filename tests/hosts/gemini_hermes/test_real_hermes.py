@@ -31,7 +31,6 @@ security:
 @pytest.fixture
 def host(tmp_path):
     with closing(CannedHost(tmp_path)) as host:
-        host.environment["PATH"] = f"{PROGRAMS}:{host.environment['PATH']}"  # The installer names this copy's model.
         yield host
 
 
@@ -50,7 +49,7 @@ def test_from_install_to_uninstall(host):
 
     (config := host.home / ".hermes" / "config.yaml").parent.mkdir()
     config.write_text(original := CONFIG.format(url=host.url))
-    host.memsvc("install", "hermes", "--workspace", host.workspace)
+    assert "Connected hermes" in host.set_up(PROGRAMS / "hermes")
 
     first, last = hermes(
         "Our staging database is called kestrel-7."
@@ -111,7 +110,7 @@ def test_the_model_that_writes_the_notes_gets_no_file_or_instruction_and_has_no_
     (config := host.home / ".hermes" / "config.yaml").parent.mkdir()
     (canary := config.with_name("SOUL.md")).write_text("CANARY")
     config.write_text(CONFIG.format(url=host.url))
-    assert "(canned, with" in host.memsvc("install", "hermes", "--workspace", host.workspace)
+    assert "(canned, with" in host.set_up(PROGRAMS / "hermes")
     assert "notes" in ask().stdout
     assert "CANARY" not in json.dumps(host.requests)
 

@@ -1,4 +1,4 @@
-"""The plugin, as `memsvc install` sets it up, in one run of the real gateway."""
+"""The plugin, as `memsvc setup` sets it up, in one run of the real gateway."""
 
 import json
 import os
@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
+from huggingface_hub.constants import HF_HUB_CACHE
 from openclaw_host import CannedModel, Gateway
 from support import Workspace, eventually
 
@@ -29,17 +30,22 @@ def host(notes, real_model):
         stack.callback(model.shutdown)
         host = Gateway(os.environ["OPENCLAW_BIN"], notes.root.parent / "home", notes.root, model)
         stack.callback(stop_all, host, notes)
-        installed = notes.run("install", "openclaw", "--workspace", notes.root, **memsvc_environment(host))
-        assert installed.returncode == 0, installed.stdout + installed.stderr
+        (programs := host.home / "bin").mkdir()
+        (programs / "openclaw").symlink_to(host.program)
+        done = notes.run("setup", "--yes", PATH=str(programs), **memsvc_environment(host))
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert f"Use the workspace {notes.root.resolve()}" in done.stdout
         add_launcher(host)
         host.start()
         yield host
 
 
 def memsvc_environment(host):
-    """The real home, where the embedding model is cached, without the user's settings."""
-    return {
-        "HOME": os.path.expanduser("~"),  # noqa: PTH111
+    """Only the caches are the user's, for the embedding model. No other host's folder can be found."""
+    others = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "HERMES_HOME")
+    return dict.fromkeys(others, "") | {
+        "HOME": str(host.home),
+        "HF_HUB_CACHE": HF_HUB_CACHE,
         "XDG_CONFIG_HOME": str(host.home / "config"),
         "OPENCLAW_CONFIG_PATH": str(host.config),
         "OPENCLAW_STATE_DIR": str(host.home / "state"),

@@ -148,5 +148,5 @@ def test_uninstalling_leaves_nothing_of_ours_and_the_users_own_hook_trusted(host
     assert "memsvc" not in config + file.read_text()
     assert not json.loads((machine.home / ".claude.json").read_text()).get("mcpServers")
     assert not (machine.home / ".claude/settings.json").exists()
-    assert not [file for file in (machine.home / ".config").rglob("*") if file.is_file()]
+    assert [file.name for file in (machine.home / ".config").rglob("*") if file.is_file()] == ["config.toml"]
     assert not any(word in host.say("Hello.")[0] for word in (BOOTSTRAP, TOOLS))
