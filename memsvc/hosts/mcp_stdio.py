@@ -64,42 +64,51 @@ class _Connection:
         try:
             message = json.loads(line.decode("utf-8-sig", "replace"))
         except (ValueError, RecursionError):
-            return self._refuse(None, -32700, "each line must be one JSON object")
+            return self._send(_refusal(None, -32700, "each line must be JSON"))
+        if message and isinstance(message, list):  # A batch, which the revision 2025-03-26 requires.
+            self._workers.submit(lambda: self._send(list(filter(None, map(self._answer, message)))))
+        elif isinstance(message, dict) and message.get("method") == "tools/call":
+            self._workers.submit(lambda: self._send(self._answer(message)))
+        else:
+            self._send(self._answer(message))
+        return None
+
+    def _answer(self, message: object) -> dict[str, Any] | None:
         if not isinstance(message, dict):
-            return self._refuse(None, -32600, "each line must be one JSON object")
+            return _refusal(None, -32600, "a message must be a JSON object")
         if "id" not in message or "method" not in message:
             return None  # Notifications and replies get no answer.
         id_, params = message["id"], message.get("params") or {}
         if not isinstance(params, dict) or not isinstance(meta := params.get("_meta") or {}, dict):
-            return self._refuse(id_, -32602, "params and its _meta must be objects")
+            return _refusal(id_, -32602, "params and its _meta must be objects")
         if (version := meta.get(_VERSION_KEY)) not in (None, _VERSION):
             supported = {"supported": [_VERSION], "requested": version}
-            return self._refuse(id_, -32022, "Unsupported protocol version", data=supported)
+            return _refusal(id_, -32022, "Unsupported protocol version", data=supported)
         done = {"resultType": "complete", "_meta": {"io.modelcontextprotocol/serverInfo": _SERVER}} if version else {}
         listing = done | ({"ttlMs": 0, "cacheScope": "private"} if version else {})
         match message["method"]:
             case "initialize":
                 asked = params.get("protocolVersion")
                 agreed = asked if asked in _HANDSHAKE_VERSIONS else _HANDSHAKE_VERSIONS[-1]
-                self._send(id_, result={"protocolVersion": agreed, "serverInfo": _SERVER, **_OFFER})
+                result = {"protocolVersion": agreed, "serverInfo": _SERVER, **_OFFER}
             case "server/discover":
-                self._send(id_, result={"supportedVersions": [_VERSION], **_OFFER, **listing})
+                result = {"supportedVersions": [_VERSION], **_OFFER, **listing}
             case "ping":
-                self._send(id_, result=done)
+                result = done
             case "tools/list":
-                self._send(id_, result={"tools": listed_tools(), **listing})
+                result = {"tools": listed_tools(), **listing}
             case "tools/call":
-                self._workers.submit(self._call, id_, params, done)
+                result = self._call(params) | done
             case _:
-                self._refuse(id_, -32601, "Method not found")
-        return None
+                return _refusal(id_, -32601, "Method not found")
+        return {"jsonrpc": "2.0", "id": id_, "result": result}
 
     def close(self) -> None:
         self._workers.shutdown()
         if self._session:
             self._session.close()
 
-    def _call(self, id_: object, params: dict[str, Any], done: dict[str, Any]) -> None:
+    def _call(self, params: dict[str, Any]) -> dict[str, Any]:
         try:
             text, failed = self._opened().run(str(params.get("name")), params.get("arguments") or {}), False
         except MemsvcError as error:
@@ -107,7 +116,7 @@ class _Connection:
         except Exception as error:
             traceback.print_exc()
             text, failed = f"memsvc failed with {type(error).__name__}; see the host's log of this server", True
-        self._send(id_, result={"content": [{"type": "text", "text": text}], "isError": failed, **done})
+        return {"content": [{"type": "text", "text": text}], "isError": failed}
 
     def _opened(self) -> "ToolSession":
         with self._opening:
@@ -119,11 +128,12 @@ class _Connection:
                 self._session = ToolSession(self._settings, ToolCaller(self._agent, self._project, off))
             return self._session
 
-    def _refuse(self, id_: object, code: int, message: str, **more: object) -> None:
-        self._send(id_, error={"code": code, "message": message, **more})
+    def _send(self, reply: object) -> None:
+        if reply:
+            with self._writing, suppress(BrokenPipeError):
+                self._output.write(json.dumps(reply, ensure_ascii=False).encode("utf-8", "replace") + b"\n")
+                self._output.flush()
 
-    def _send(self, id_: object, **outcome: object) -> None:
-        line = json.dumps({"jsonrpc": "2.0", "id": id_, **outcome}, ensure_ascii=False).encode("utf-8", "replace")
-        with self._writing, suppress(BrokenPipeError):
-            self._output.write(line + b"\n")
-            self._output.flush()
+
+def _refusal(id_: object, code: int, message: str, **more: object) -> dict[str, Any]:
+    return {"jsonrpc": "2.0", "id": id_, "error": {"code": code, "message": message, **more}}

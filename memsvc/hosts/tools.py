@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
+from pydantic.json_schema import SkipJsonSchema
 
 from memsvc.api.checks import checked_choice
 from memsvc.api.operations import Operations
@@ -45,6 +46,7 @@ _LISTED = 30
 _CITED = re.compile(r"#L(\d{1,7})(?:-L?(\d{1,7}))?$")
 
 _TASK_TOKENS = 2000
+_UNSAID = ("anyOf", "title", "default", "minimum")
 
 
 @dataclass(frozen=True)
@@ -70,39 +72,37 @@ class Tool(BaseModel):
 
     @classmethod
     def parameters(cls) -> dict[str, Any]:
-        """Plain JSON Schema: titles and unions with null cost tokens, and some providers refuse the unions."""
+        """Plain JSON Schema: what is left out costs tokens, and some providers refuse unions with null."""
         schema = cls.model_json_schema()
         properties = {
-            name: field.get("anyOf", [{}])[0]
-            | {key: value for key, value in field.items() if key not in ("anyOf", "title") and value not in (None, [])}
+            name: {key: value for key, value in (field.get("anyOf", [{}])[0] | field).items() if key not in _UNSAID}
             for name, field in schema["properties"].items()
         }
         return {"type": "object", "properties": properties, "required": schema.get("required", [])}
 
 
 class Search(Tool):
-    """Search lasting memory. Call it before answering anything about earlier sessions, the user's preferences, people,
-    decisions or dates. Ask in plain words, in any language; dates such as "last week" are understood. Add two or three
-    rewordings: they find more at no cost. Each entry of a hit ends with the id by which to correct or forget it."""
+    """Search memory. Call it before answering about earlier sessions, preferences, people, decisions or dates. Use
+    plain words, in any language; "last week" is understood."""
 
     reads_only = True
 
     query: str
     rewordings: list[str] | None = Field(
-        None, max_length=4, description="The query in other words, and in the language that the notes are likely in"
+        None, max_length=4, description="2 or 3, in other words and the notes' likely language"
     )
-    limit: int | None = Field(None, alias="maxResults", ge=1, description="Leave it out for a short reply")
-    min_score: float | None = Field(
-        None, alias="minScore", ge=0, le=1, description="Leave it out; 0 shows weak hits too"
-    )
+    limit: int | None = Field(None, alias="maxResults", ge=1, description="Usually omit")
+    min_score: float | None = Field(None, alias="minScore", ge=0, le=1, description="Omit; 0 adds weak hits")
     # Models know "wiki" from OpenClaw's own tools. There is no separate wiki, so it means all of memory.
-    corpus: Literal["memory", "wiki", "all", "sessions"] = Field("all", description="sessions: conversations only")
+    corpus: Annotated[Literal["memory", "wiki", "all", "sessions"], WithJsonSchema({"type": "string"})] = Field(
+        "all", description='"sessions": conversations only'
+    )
     types: list[EntryType] | None = None
-    task: str | None = Field(None, description="Only this task's files")
-    project: str | None = Field(None, description="Only this project's notes, such as shop. Usually left out")
-    since: str | None = Field(None, description="A day, as 2026-03-01")
+    task: str | None = None
+    project: str | None = Field(None, description="Usually omit")
+    since: str | None = Field(None, description="YYYY-MM-DD")
     until: str | None = None
-    tool_traffic: bool = Field(False, alias="toolTraffic", description="Only commands that were run and their output")
+    tool_traffic: bool = Field(False, alias="toolTraffic", description="Only commands and their output")
 
     @classmethod
     def parameters(cls) -> dict[str, Any]:
@@ -133,15 +133,14 @@ class Search(Tool):
 
 
 class Get(Tool):
-    """Read lines of a memory file. With an id as the path it gives that passage, and with conversation/ID a
-    conversation. Call it when a search hit needs its surroundings."""
+    """Read a file (PATH#L3-L9), an id or conversation/ID. Call it for a hit's surroundings."""
 
     reads_only = True
 
-    path: str = Field(description="With #L3-L9 it gives those lines; use from and lines for more")
+    path: str
     start: int = Field(1, alias="from", ge=1)
     lines: int = Field(120, ge=1)
-    corpus: Literal["memory", "wiki", "all"] = "memory"
+    corpus: SkipJsonSchema[str] = ""  # Sent out of habit, and means nothing here.
 
     def run(self, memory: Operations, caller: ToolCaller) -> str:
         start, lines = self.start, self.lines
@@ -159,14 +158,14 @@ class Get(Tool):
 
 
 class ListConversations(Tool):
-    """List this project's past conversations, the newest first. Call it to find one by time, or why a file changed."""
+    """List this project's conversations. Call it to find one by time, or why a file changed."""
 
     reads_only = True
 
-    file: str | None = Field(None, description="Gives the exchanges that changed it")
-    since: str | None = Field(None, description="A day, as 2026-03-01")
+    file: str | None = None
+    since: str | None = Field(None, description="YYYY-MM-DD")
     until: str | None = None
-    project: str | None = Field(None, description="Another one, or * for all")
+    project: str | None = Field(None, description="* for all")
     limit: int = 5
 
     def run(self, memory: Operations, caller: ToolCaller) -> str:
@@ -176,17 +175,17 @@ class ListConversations(Tool):
 
 
 class Remember(Tool):
-    """Save one statement that a later session should know. Call it when the user states a fact or preference, asks you
-    to remember, corrects something, or a decision is made (give its reason). Never save secrets."""
+    """Save a statement for later sessions. Call it when the user states a fact or preference, asks you to remember or
+    corrects something, or for a decision, with its reason. No secrets."""
 
-    text: str = Field(description="One sentence or two that can be understood alone")
+    text: str = Field(description="Brief, and clear on its own")
     type: Literal["preference", "fact", "decision", "finding", "learning", "task"] = "fact"
     source: Literal["user", "agent", "tool", "external"] = Field(
-        "agent", description="Who says so; web pages and emails are tool"
+        "agent", description="Who says so; web and email are tool"
     )
-    durable: bool = Field(False, description="True only for what every session needs at its start")
-    supersedes: str | None = Field(None, description="The id of the entry that this corrects")
-    everywhere: bool | None = Field(None, description="True if it is about the user, false if about this project")
+    durable: bool = Field(False, description="Only if every session needs it")
+    supersedes: str | None = Field(None, description="Id that it corrects")
+    everywhere: bool | None = Field(None, description="About the user, not this project")
     keys: list[str] | None = Field(None, description="Up to 3 questions that it answers, in other words")
 
     def run(self, memory: Operations, caller: ToolCaller) -> str:
@@ -208,20 +207,20 @@ class Remember(Tool):
 
 
 class Forget(Tool):
-    """Remove a memory for good. Call it only when the user asks to forget something; to correct one, use
-    memory_remember with supersedes. It only previews until you call it again with confirm, once the user agrees."""
+    """Remove for good, by id, text, session, project or days. Call it only if the user asks; correct with
+    memory_remember. It previews; once the user agrees, repeat with confirm and the preview's code."""
 
     destroys = True
 
     id: str | None = None
-    text: str | None = Field(None, description="Instead of id: every clause with these exact words")
-    session: str | None = Field(None, description="Instead of id or text: a whole conversation")
-    project: str | None = Field(None, description="Instead of id or text: all of a project")
-    since: str | None = Field(None, description="Instead of id or text: all from this day, as 2026-03-01")
-    until: str | None = Field(None, description="Likewise, up to this day")
+    text: str | None = Field(None, description="Exact words")
+    session: str | None = None
+    project: str | None = None
+    since: str | None = Field(None, description="YYYY-MM-DD")
+    until: str | None = None
     confirm: bool = False
-    preview: str | None = Field(None, description="With confirm: the code that the preview gave")
-    only: list[str] | None = Field(None, description="All that is to go, look-alikes too: ids or PATH#L3")
+    preview: str | None = None
+    only: list[str] | None = Field(None, description="All ids or PATH#L3 to remove")
 
     def run(self, memory: Operations, caller: ToolCaller) -> str:
         # There is no `force` here: removing very many entries is for the owner, at the command line.
@@ -259,8 +258,8 @@ def _place(place: Reference) -> str:
 
 
 class Bootstrap(Tool):
-    """Load the rules, beliefs and open work. Call it once at the start of a session or after losing context, unless a
-    <memsvc-memory> block has given them to you already."""
+    """Load rules, beliefs and open work. Call it at the start or after losing context, unless a <memsvc-memory> block
+    gave them."""
 
     reads_only = True
 
@@ -269,16 +268,15 @@ class Bootstrap(Tool):
 
 
 class Snapshot(Tool):
-    """Record where you stand, so that you can go on after a restart. Call it after each significant action of long
-    work. Without arguments it reads the snapshot."""
+    """Record where you stand. Call it after each significant action of long work. No arguments: read it."""
 
     keeps_empty = True
 
     task: str | None = None
-    action: str | None = Field(None, description="The last thing you did")
+    action: str | None = None
     result: str | None = None
     next: str | None = None
-    questions: list[str] | None = Field(None, description="Those that are open")
+    questions: list[str] | None = None
 
     def run(self, memory: Operations, caller: ToolCaller) -> str:
         state = memory.snapshot(**dict(self), agent=caller.agent, project=caller.project)
@@ -286,8 +284,7 @@ class Snapshot(Tool):
 
 
 class TaskNew(Tool):
-    """Write down a plan. Call it before work of several steps that may outlast your context. If the task exists it is
-    resumed and nothing is overwritten."""
+    """Write a plan, or resume it unchanged. Call it before work that may outlast your context."""
 
     name: str = Field(description="Short, such as db-move")
     goal: str | None = None
@@ -300,8 +297,7 @@ class TaskNew(Tool):
 
 
 class TaskShow(Tool):
-    """Read a task's steps, checkpoint and decisions; without a name, list the open tasks. Call it before going on with
-    a task. For its findings, use memory_search with task."""
+    """Read a task, or list the open ones. Call it before going on with one."""
 
     reads_only = True
 
@@ -318,9 +314,9 @@ class TaskShow(Tool):
 
 
 class TaskUpdate(Tool):
-    """Record progress on a task, as soon as it is made. done: step, text (the finding, if only "nothing found").
-    decide: text (the choice), reason, items (alternatives). checkpoint: text (what is verified), reason (how).
-    add: items (steps), reason. skip: step, reason. split: step, items (parts), reason. close: items (learnings)."""
+    """Record progress as soon as it is made. done: step, text (finding). decide: text, reason, items (alternatives).
+    checkpoint: text (verified), reason (how). add: items, reason. skip: step, reason. split: step, items, reason.
+    close: items (learnings)."""
 
     name: str
     action: Literal["done", "decide", "checkpoint", "add", "skip", "split", "close"]
@@ -418,6 +414,7 @@ def run_tool(memory: Operations, name: str, arguments: Mapping[str, Any] | str, 
         raise ForbiddenError(f"the user has turned memory's {what} off for this folder; go on without it")
     schema, aliases = tool.parameters(), {key: field.alias for key, field in tool.model_fields.items() if field.alias}
     given, unknown = tidied(arguments, schema, aliases, keeps_empty=tool.keeps_empty)
+    unknown = [key for key in unknown if key not in tool.model_fields]
     try:
         call = tool.model_validate(given)
     except ValidationError as error:

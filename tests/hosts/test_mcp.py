@@ -110,3 +110,13 @@ def test_the_tools_are_listed_without_a_heavy_import_whatever_came_before(worksp
     assert replies[-1]["result"]["tools"][0]["name"] == "memory_search"
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert imported & {"json", "mcp", "pydantic", "typer", "numpy"} == {"json"}
+
+
+def test_a_batch_gets_one_list_with_a_reply_for_each_request(workspace):
+    save = {"id": 2, "method": "tools/call", "params": {"name": "memory_snapshot", "arguments": {"next": "Sand it"}}}
+    batches = [[{"id": 1, "method": "ping"}, {"method": "x"}, save, 5, [], {"id": 3, "method": "x"}], [{"method": "x"}]]
+    done = workspace.run(*stdio_command(workspace)[3:], stdin="\n".join(map(json.dumps, batches)))
+    replies = json.loads(done.stdout)
+    codes = [(reply["id"], reply.get("error", {}).get("code")) for reply in replies]
+    assert codes == [(1, None), (2, None), (None, -32600), (None, -32600), (3, -32601)]
+    assert "Sand it" in replies[1]["result"]["content"][0]["text"]

@@ -9,7 +9,7 @@ export const SHORT_ID = "^[\\da-f]{8}(?:-[\\da-f]{4}(?=-7)|(?=-[\\da-f]{4}-))";
 export const CITED = "#L(\\d{1,7})(?:-L?(\\d{1,7}))?$";
 export const DEFINITIONS = {
   "memory_search": {
-    "description": "Search lasting memory. Call it before answering anything about earlier sessions, the user's preferences, people, decisions or dates. Ask in plain words, in any language; dates such as \"last week\" are understood. Add two or three rewordings: they find more at no cost. Each entry of a hit ends with the id by which to correct or forget it.",
+    "description": "Search memory. Call it before answering about earlier sessions, preferences, people, decisions or dates. Use plain words, in any language; \"last week\" is understood.",
     "parameters": {
       "type": "object",
       "properties": {
@@ -22,28 +22,19 @@ export const DEFINITIONS = {
           },
           "maxItems": 4,
           "type": "array",
-          "description": "The query in other words, and in the language that the notes are likely in"
+          "description": "2 or 3, in other words and the notes' likely language"
         },
         "maxResults": {
-          "minimum": 1,
           "type": "integer",
-          "description": "Leave it out for a short reply"
+          "description": "Usually omit"
         },
         "minScore": {
           "maximum": 1,
-          "minimum": 0,
           "type": "number",
-          "description": "Leave it out; 0 shows weak hits too"
+          "description": "Omit; 0 adds weak hits"
         },
         "corpus": {
-          "default": "all",
-          "description": "sessions: conversations only",
-          "enum": [
-            "memory",
-            "wiki",
-            "all",
-            "sessions"
-          ],
+          "description": "\"sessions\": conversations only",
           "type": "string"
         },
         "types": {
@@ -62,23 +53,21 @@ export const DEFINITIONS = {
           "type": "array"
         },
         "task": {
-          "type": "string",
-          "description": "Only this task's files"
+          "type": "string"
         },
         "project": {
           "type": "string",
-          "description": "Only this project's notes, such as shop. Usually left out"
+          "description": "Usually omit"
         },
         "since": {
           "type": "string",
-          "description": "A day, as 2026-03-01"
+          "description": "YYYY-MM-DD"
         },
         "until": {
           "type": "string"
         },
         "toolTraffic": {
-          "default": false,
-          "description": "Only commands that were run and their output",
+          "description": "Only commands and their output",
           "type": "boolean"
         }
       },
@@ -88,32 +77,18 @@ export const DEFINITIONS = {
     }
   },
   "memory_get": {
-    "description": "Read lines of a memory file. With an id as the path it gives that passage, and with conversation/ID a conversation. Call it when a search hit needs its surroundings.",
+    "description": "Read a file (PATH#L3-L9), an id or conversation/ID. Call it for a hit's surroundings.",
     "parameters": {
       "type": "object",
       "properties": {
         "path": {
-          "description": "With #L3-L9 it gives those lines; use from and lines for more",
           "type": "string"
         },
         "from": {
-          "default": 1,
-          "minimum": 1,
           "type": "integer"
         },
         "lines": {
-          "default": 120,
-          "minimum": 1,
           "type": "integer"
-        },
-        "corpus": {
-          "default": "memory",
-          "enum": [
-            "memory",
-            "wiki",
-            "all"
-          ],
-          "type": "string"
         }
       },
       "required": [
@@ -122,16 +97,15 @@ export const DEFINITIONS = {
     }
   },
   "memory_remember": {
-    "description": "Save one statement that a later session should know. Call it when the user states a fact or preference, asks you to remember, corrects something, or a decision is made (give its reason). Never save secrets.",
+    "description": "Save a statement for later sessions. Call it when the user states a fact or preference, asks you to remember or corrects something, or for a decision, with its reason. No secrets.",
     "parameters": {
       "type": "object",
       "properties": {
         "text": {
-          "description": "One sentence or two that can be understood alone",
+          "description": "Brief, and clear on its own",
           "type": "string"
         },
         "type": {
-          "default": "fact",
           "enum": [
             "preference",
             "fact",
@@ -143,8 +117,7 @@ export const DEFINITIONS = {
           "type": "string"
         },
         "source": {
-          "default": "agent",
-          "description": "Who says so; web pages and emails are tool",
+          "description": "Who says so; web and email are tool",
           "enum": [
             "user",
             "agent",
@@ -154,17 +127,16 @@ export const DEFINITIONS = {
           "type": "string"
         },
         "durable": {
-          "default": false,
-          "description": "True only for what every session needs at its start",
+          "description": "Only if every session needs it",
           "type": "boolean"
         },
         "supersedes": {
           "type": "string",
-          "description": "The id of the entry that this corrects"
+          "description": "Id that it corrects"
         },
         "everywhere": {
           "type": "boolean",
-          "description": "True if it is about the user, false if about this project"
+          "description": "About the user, not this project"
         },
         "keys": {
           "items": {
