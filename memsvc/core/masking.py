@@ -5,6 +5,7 @@ Text that is cut, or taken from under its heading, is masked there too, since th
 
 from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 from memsvc.core.capture.turns import Turn
@@ -16,12 +17,13 @@ _AS_GIVEN = frozenset({"messages", "id", "path", "name", "session"})
 
 
 def masked_call(call: Callable[[], Any]) -> Any:
+    mask = cache(partial(mask_secrets, keep_lines=True))  # A result repeats many texts.
     try:
-        return _masked(call())
+        return _masked(call(), mask)
     except MemsvcError as error:
-        error.args = tuple(map(_masked, error.args))
+        error.args = tuple(_masked(list(error.args), mask))
         if isinstance(error, InputError):
-            error.problem = _masked(error.problem)
+            error.problem = mask(error.problem)
         raise
 
 
@@ -35,11 +37,12 @@ def with_answers_masked(turns: Sequence[Turn], before: str = "") -> list[Turn]:
     return masked
 
 
-def _masked(value: Any) -> Any:
+def _masked(value: Any, mask: Callable[[str], str]) -> Any:
     if isinstance(value, str):
-        return mask_secrets(value, keep_lines=True)
+        return mask(value)
     if isinstance(value, list):
-        return list(map(_masked, value))
+        return [_masked(item, mask) for item in value]
     if is_dataclass(value) and not isinstance(value, type):
-        return replace(value, **{name: _masked(part) for name, part in vars(value).items() if name not in _AS_GIVEN})
+        parts = {name: _masked(part, mask) for name, part in vars(value).items() if part and name not in _AS_GIVEN}
+        return replace(value, **parts)
     return value

@@ -23,6 +23,8 @@ def count_tokens(text: str) -> int:
 
 def cut_to_tokens(text: str, limit: int) -> str:
     """The longest start of `text` within `limit` tokens."""
+    if text.isascii():
+        return text[: max(4 * limit, 0)]
     spent = 0.0
     for position, char in enumerate(text):
         spent += 1 if char >= "\u2e80" else 0.25

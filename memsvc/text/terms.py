@@ -74,6 +74,11 @@ def index_terms(text: str) -> tuple[list[str], int]:
     return terms, length
 
 
+def all_terms(text: str) -> set[str]:
+    """The distinct terms of `index_terms`, sooner."""
+    return set().union(*[[*run, *_bigrams(run)] if run else _word_terms(word) for run, word in _words(text)])
+
+
 def query_terms(text: str) -> list[str]:
     """The distinct terms of a question. Stop words count only in capitals, or when nothing else is left."""
     meaningful: list[str] = []

@@ -270,3 +270,17 @@ def test_a_server_from_before_an_upgrade_still_answers_and_the_user_is_told(work
         finally:
             server.shutdown()
     assert "restart it" in warnings(memory)
+
+
+def test_with_a_server_a_prompt_and_a_plain_search_load_little(workspace, hook, start_server):
+    workspace.write("MEMORY.md", "- Backups run at 02:00 every night.\n")
+    start_server().wait_until_ready()
+    root, question = str(workspace.root), "when do backups run?"
+    event = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": question, "cwd": str(workspace.root.parent)})
+    eventually(lambda: "02:00" in hook("UserPromptSubmit", prompt=question))
+    heavy = {"typer", "pydantic", "numpy", "http.client", "argparse", "memsvc.text.secrets", "memsvc.text.dates"}
+    for arguments in (("hook", "--no-server", f"--workspace={root}"), ("search", question, "-w", root)):
+        done = workspace.run(*arguments, stdin=event, PYTHONPROFILEIMPORTTIME="1")
+        assert "02:00" in done.stdout
+        assert not heavy & {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.stdout == workspace.run("search", "-w", root, "--", question).stdout  # through Typer

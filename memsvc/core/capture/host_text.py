@@ -17,6 +17,7 @@ class Part(NamedTuple):
     sender: str | None = None
 
 
+# Every prompt's hook loads this module, so patterns that it rarely needs stay text until they are used.
 _SPANS = ((INJECTED_OPEN, INJECTED_CLOSE), ("<system-reminder>", "</system-reminder>"))
 # Hosts put these in front of what the person typed, or in place of it.
 _HOST_ELEMENT = re.compile(
@@ -58,8 +59,8 @@ _ELEMENTS: dict[str, tuple[Role, str]] = {
 _ELEMENT = re.compile(
     rf'<({"|".join(_ELEMENTS)}|channel(?= source=")|file(?= name="[^"<>\n]*" mime="))(\s[^<>]{{0,1000}})?>'
 )
-_SENDER_ATTRIBUTE = re.compile(r'\b(?:teammate_id|from|user)="([^"]+)"')
-_CODE = re.compile(r"^[ \t]*(```|~~~)[^`\n]*\n.*?(?:^[ \t]*\1|\Z)|``[^`\n][^\n]{0,500}?``|`[^`\n]+`", re.M | re.S)
+_SENDER_ATTRIBUTE = r'\b(?:teammate_id|from|user)="([^"]+)"'
+_CODE = r"(?ms)^[ \t]*(```|~~~)[^`\n]*\n.*?(?:^[ \t]*\1|\Z)|``[^`\n][^\n]{0,500}?``|`[^`\n]+`"
 
 # A message that opens in one of these ways was written by a schedule, the host or another agent.
 _SYSTEM_TURN = re.compile(
@@ -75,7 +76,7 @@ _SYSTEM_TURN = re.compile(
 _SYSTEM_EVENT = re.compile(r"System(?: \(untrusted\))?: \[[^\]\n]{0,20}\d\d[^\]\n]{0,60}\] *(Cron\b)?")
 # Context that a host quotes beside the person's words: how it opens, and how it closes.
 _QUOTATIONS = [
-    (re.compile(opening, re.MULTILINE), re.compile(closing, re.MULTILINE))
+    (re.compile(opening, re.MULTILINE), closing)
     for opening, closing in (
         (r"^\[Chat messages since your last reply[^\]\n]*\]", r"^\[Current message[^\]\n]*\]"),
         (r"^\[(?:Replying to|Quoting) [^\]\n]*\]$", r"^\[/(?:Replying|Quoting)\]"),
@@ -97,16 +98,16 @@ _HEADER = re.compile(
     r"|[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]{0,30})\] *",
     re.MULTILINE,
 )
-_ROOM_HEADER = re.compile(r"(?i)\b(?:group|guild|channel|room)\b|@g\.us|\bid:-\d|(?:^| )#\S")
+_ROOM_HEADER = r"(?i)\b(?:group|guild|channel|room)\b|@g\.us|\bid:-\d|(?:^| )#\S"
 _ROOM_METADATA = re.compile(r'"(?:is_group_chat": *true|group_(?:subject|channel)"|chat_type": *"(?:group|channel)")')
-_SENDER_METADATA = re.compile(r'"(?:sender|name|label)": *"([^"\n]+)"')
-_SENDER_ID = re.compile(r'^ {0,2}"sender_id": *"?([^"\s,]+)|\ASender\b.*?"id": *"([^"\n]+)"', re.MULTILINE | re.DOTALL)
-_SENDER_PREFIX = re.compile(r"([^:\n()]{1,60}?)(?: \([^()\n]*\))?: ")
-_SENDER_LINE = re.compile(r"^\[from: ([^\]\n(]+)[^\]\n]{0,100}\]$", re.MULTILINE)
+_SENDER_METADATA = r'"(?:sender|name|label)": *"([^"\n]+)"'
+_SENDER_ID = r'(?ms)^ {0,2}"sender_id": *"?([^"\s,]+)|\ASender\b.*?"id": *"([^"\n]+)"'
+_SENDER_PREFIX = r"([^:\n()]{1,60}?)(?: \([^()\n]*\))?: "
+_SENDER_LINE = r"(?m)^\[from: ([^\]\n(]+)[^\]\n]{0,100}\]$"
 _QUEUE_LINE = re.compile(r"^(?:\[Queued messages while agent was busy\]|---\nQueued #\d+[^\n]*)$", re.MULTILINE)
 
-_REASONING_TAG = re.compile(r"<(/?)(?:\w+:)?(think|thinking|thought|reasoning|antthinking|scratchpad)>", re.IGNORECASE)
-_MENTION = re.compile(r"[\w,] \0(?: [a-z]|[.,:;?)])|[\"'“‘(]\0[\"'”’)]|[\u4e00-\u9fff] ?\0 ?(?:标[签记]|和)")
+_REASONING_TAG = r"(?i)<(/?)(?:\w+:)?(think|thinking|thought|reasoning|antthinking|scratchpad)>"
+_MENTION = r"[\w,] \0(?: [a-z]|[.,:;?)])|[\"'“‘(]\0[\"'”’)]|[\u4e00-\u9fff] ?\0 ?(?:标[签记]|和)"
 
 
 def without_spans(text: str) -> str:
@@ -129,16 +130,16 @@ def without_host_text(text: str) -> str:
 
 def without_reasoning(text: str) -> str:
     """A chat template may have written the opening tag, and a reply that was cut short lacks the closing one."""
-    if not _REASONING_TAG.search(text):
+    if not re.search(_REASONING_TAG, text):
         return text
     prose = _code_blanked(text)
-    last_closing = {tag[2].lower(): tag.start() for tag in _REASONING_TAG.finditer(text) if tag[1]}
+    last_closing = {tag[2].lower(): tag.start() for tag in re.finditer(_REASONING_TAG, text) if tag[1]}
     kept: list[str] = []
     position, opened = 0, None
-    for tag in _REASONING_TAG.finditer(text):
+    for tag in re.finditer(_REASONING_TAG, text):
         start, end, name = tag.start(), tag.end(), tag[2].lower()
         is_code = prose[start] != "<"
-        is_mention = is_code or _MENTION.search(f"{text[max(start - 2, 0) : start]}\0{text[end : end + 3]}")
+        is_mention = is_code or re.search(_MENTION, f"{text[max(start - 2, 0) : start]}\0{text[end : end + 3]}")
         if opened:
             # Reasoning may leave a code fence open, which must not hide its end.
             if tag[1] and name == opened and (not is_code or start == last_closing[name]):
@@ -160,7 +161,7 @@ def parts_by_speaker(text: str, *, is_owner: bool) -> Iterator[Part]:
             continue
         metadata = "".join(_METADATA.findall(part.text))
         if _ROOM_METADATA.search(metadata):
-            in_room, sender = True, (named[1] if (named := _SENDER_METADATA.search(metadata)) else None)
+            in_room, sender = True, (named[1] if (named := re.search(_SENDER_METADATA, metadata)) else None)
         events, rest = _split_events(part.text.strip())
         sender_id, opening = _sender_id(rest.strip()) if opening else None, False
         yield Part("external", without_host_text(events), "system")
@@ -175,7 +176,7 @@ def _sender_id(text: str) -> str | None:
     for _ in ("conversation", "sender"):
         if not (block := _METADATA.match(text)):
             break
-        if found := _SENDER_ID.search(block[0]):
+        if found := re.search(_SENDER_ID, block[0]):
             return found[1] or found[2]
         text = text[block.end() :].lstrip()
     return None
@@ -199,7 +200,7 @@ def _without_host_elements(text: str) -> str:
 
 
 def _code_blanked(text: str) -> str:
-    return _CODE.sub(lambda code: " " * len(code[0]), text)
+    return re.sub(_CODE, lambda code: " " * len(code[0]), text)
 
 
 def _split_elements(text: str) -> Iterator[Part]:
@@ -230,7 +231,7 @@ def _split_elements(text: str) -> Iterator[Part]:
                 continue
             end = len(text)
         yield Part("user", text[position:start])
-        sender = _SENDER_ATTRIBUTE.search(attributes)
+        sender = re.search(_SENDER_ATTRIBUTE, attributes)
         yield Part(role, text[element.end() : end], sender[1] if sender else name)
         position = end + len(closing)
         if _SYSTEM_TURN.match(text[:200].lstrip()):
@@ -260,7 +261,7 @@ def _split_quotations(text: str, kind: int = 0) -> Iterator[Part]:
         return
     (opening, closing), position = _QUOTATIONS[kind], 0
     while opened := opening.search(text, position):
-        closed = closing.search(text, opened.end())
+        closed = re.compile(closing, re.MULTILINE).search(text, opened.end())
         yield from _split_quotations(text[position : opened.start()], kind + 1)
         yield Part("external", text[opened.end() : closed.start() if closed else None], "quoted")
         position = closed.end() if closed else len(text)
@@ -273,12 +274,12 @@ def _split_headers(text: str, is_owner: bool) -> Iterator[Part]:
         words, in_room, sender = message.strip(), False, None
         position = 0
         while header := _HEADER.match(words[position : position + 500]):
-            in_room = in_room or bool(_ROOM_HEADER.search(header[1] or ""))
+            in_room = in_room or bool(re.search(_ROOM_HEADER, header[1] or ""))
             position += header.end()
         words = words[position:]
-        if position and (line := _SENDER_LINE.search(words)):
-            in_room, sender, words = True, line[1].strip(), _SENDER_LINE.sub("", words)
-        if in_room and (prefix := _SENDER_PREFIX.match(words)) and sender in (None, prefix[1]):
+        if position and (line := re.search(_SENDER_LINE, words)):
+            in_room, sender, words = True, line[1].strip(), re.sub(_SENDER_LINE, "", words)
+        if in_room and (prefix := re.match(_SENDER_PREFIX, words)) and sender in (None, prefix[1]):
             sender, words = prefix[1], words[prefix.end() :]
         words = without_host_text(words)
         if in_room and not is_owner:

@@ -13,7 +13,7 @@ from memsvc.store.workspace.entries import Entry, plain_id
 from memsvc.store.workspace.journal_entries import Role, role_of, speaker_of
 from memsvc.store.workspace.layout import is_journal
 from memsvc.text.budget import count_tokens, cut_to_tokens, even_share, excerpt, sentences, split_to_fit, window
-from memsvc.text.terms import index_terms
+from memsvc.text.terms import all_terms
 
 POINTER_TOKENS = 12
 _CUT = "…"
@@ -125,7 +125,7 @@ def cut_turns(passage: Passage, tokens: int, choice: Choice) -> Passage:
 
 
 def worth_of(terms: Mapping[str, float], sentence: str) -> float:
-    return sum(terms.get(term, 0) for term in set(index_terms(sentence)[0])) if terms else 0
+    return sum(map(terms.__getitem__, all_terms(sentence).intersection(terms))) if terms else 0
 
 
 def _cut_entry(entry: Entry, tokens: int, choice: Choice) -> Entry:

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from memsvc.config import Settings
 from memsvc.errors import StorageError
@@ -17,8 +17,7 @@ from memsvc.store.workspace.writer import Writer
 _MERGES = "state/projects"  # They go into git with the notes. A file for each leaves git nothing to merge.
 
 
-@dataclass(frozen=True)
-class Checkout:
+class Checkout(NamedTuple):
     """A repository on this machine."""
 
     inode: int  # With `made`, of a file that git writes once. A move keeps both, and a copy or a new clone does not.
@@ -80,7 +79,7 @@ class ProjectNames:
     def keep(self, checkout: Checkout) -> None:
         if self._state and self._keeps and checkout not in self.checkouts:
             with suppress(StorageError):  # The workspace may be read-only.
-                self._state["checkouts"].add({f"{checkout.inode}-{checkout.made}": asdict(checkout)})
+                self._state["checkouts"].add({f"{checkout.inode}-{checkout.made}": checkout._asdict()})
 
 
 def record_merge(writer: Writer, project: str, into: str) -> None:

@@ -7,8 +7,9 @@ with one key the later counts, and a line that a crash tore is passed over.
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from memsvc.errors import StorageError
 from memsvc.store.workspace import former_state as former
@@ -23,15 +24,14 @@ class NewerError(StorageError):
     """A newer memsvc wrote the table, so it is left as it is."""
 
 
-@dataclass(frozen=True)
-class Kind:
+class Kind(NamedTuple):
     path: str
     version: int = 1
     words: tuple[str, ...] = ()  # the fields that may hold someone's words, in which a forget looks
     most_bytes: int | None = None  # Past it, the older half of the records go.
     is_casual: bool = False  # An addition waits for neither a lock nor the disk, since losing one does no harm.
     lock_seconds: float = 30
-    formerly: Mapping[str, former.Parser] = field(default_factory=dict, hash=False)  # the files of earlier versions
+    formerly: Mapping[str, former.Parser] = {}  # the files of earlier versions
 
 
 KINDS = {

@@ -49,7 +49,7 @@ def find_phrases(text: str, at: Reference) -> Iterator[tuple[int, int, Span]]:
     folded = _folded(text[:_READ_CHARS])
     for language in (name for script, names in _LANGUAGES.items() if re.search(script, folded) for name in names):
         for phrase in _phrases(language):
-            if not all(word in folded for word in phrase.words):
+            if not all(map(folded.__contains__, phrase.words)):
                 continue
             for match in re.finditer(phrase.pattern, folded):
                 if _is_another_word(text, match, language):
