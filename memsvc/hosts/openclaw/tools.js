@@ -89,7 +89,8 @@ export function toolFor(name, memsvc, currentAccess) {
     description: `${DEFINITIONS[name].description} ${tool.aboutReply}`,
     parameters: DEFINITIONS[name].parameters,
     async execute(_callId, args, signal) {
-      const ignored = Object.keys(args ?? {}).filter((key) => !(key in DEFINITIONS[name].parameters.properties));
+      const known = DEFINITIONS[name].parameters.properties;
+      const ignored = Object.keys(args ?? {}).filter((key) => !(key in known) && key !== "corpus");
       const details = { ...(await answer(args ?? {}, signal)), ...(ignored.length > 0 && { ignored }) };
       return { content: [{ type: "text", text: JSON.stringify(details) }], details };
     },
