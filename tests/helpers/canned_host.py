@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import psutil
+from canned_model import keys_for
 from huggingface_hub.constants import HF_HUB_CACHE
 
 SUMMARY = "<state_snapshot>They talked about SUMMARISED things.</state_snapshot>"
@@ -58,7 +59,8 @@ class _Model(BaseHTTPRequestHandler):
             reply, is_stream = self._openai(request), request.get("stream")
         else:
             return self.send_error(404)
-        self.server.requests.append(request)
+        if not keys_for(request):
+            self.server.requests.append(request)
         body = (f"data: {json.dumps(reply)}\n\n" if is_stream else json.dumps(reply)).encode()
         self.send_response(200)
         self.send_header("content-type", "text/event-stream" if is_stream else "application/json")
@@ -82,7 +84,7 @@ class _Model(BaseHTTPRequestHandler):
         asked = [message for message in request["messages"] if message["role"] in ("user", "tool")]
         message = {"role": "assistant", "content": "Okay."}
         if "You write notes" in request["messages"][0]["content"]:
-            message["content"] = _notes(asked[0]["content"])
+            message["content"] = keys_for(request) or _notes(asked[0]["content"])
         if call := request.get("tools") and _next_call([(str(m["content"]), m["role"] == "tool") for m in asked]):
             function = {"name": call[0], "arguments": json.dumps(call[1])}
             calls = [{"index": 0, "id": f"call_{len(self.server.requests)}", "type": "function", "function": function}]

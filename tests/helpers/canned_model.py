@@ -21,6 +21,12 @@ def strings(value):
         yield value
 
 
+def keys_for(request):
+    """The reply, if memsvc asks for search keys, as it does in the background at any time."""
+    numbers = re.findall(r'^\{"passage": (\d+)', "\n".join(strings(request)), re.M)
+    return json.dumps({number: ["lasting", "What was noted?"] for number in numbers}) if numbers else None
+
+
 class CannedModel(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -35,6 +41,8 @@ class CannedModel(ThreadingHTTPServer):
     def reply(self, request):
         """A text, or a call."""
         text = "\n".join(strings(request))
+        if keys := keys_for(request):
+            return keys
         if NOTE_PROMPT in text:
             self.note_requests.append(request)
             turns = map(json.loads, re.findall(r'^\{"turn".*', text.partition("New turns:")[2], re.M))

@@ -10,6 +10,7 @@ import urllib.request
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from canned_model import keys_for
 from support import eventually
 
 TOKEN = "a-token-for-this-test-only"
@@ -34,10 +35,11 @@ class Completions(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         is_for_notes = "You write notes for a memory service" in json.dumps(request["messages"])
-        (self.server.note_requests if is_for_notes else self.server.requests).append(request)
+        if not (keys := keys_for(request)):
+            (self.server.note_requests if is_for_notes else self.server.requests).append(request)
         delta, reason = {"content": REPLY}, "stop"
         if is_for_notes:
-            delta = {"content": json.dumps({"notes": self._notes(request["messages"][-1]["content"])})}
+            delta = {"content": keys or json.dumps({"notes": self._notes(request["messages"][-1]["content"])})}
         elif self.server.calls:
             name, arguments = self.server.calls.pop(0)
             function = {"name": name, "arguments": json.dumps(arguments)}
