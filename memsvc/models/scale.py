@@ -7,7 +7,7 @@ import numpy as np
 from memsvc.models.embedder import Vectors
 
 # Each question is followed by its answer, and is unrelated to the other answers.
-_ANSWERED = (
+SENTENCES = (
     *("Where is the kettle?", "The kettle is in the kitchen cupboard."),
     *("Why did the build fail?", "The build failed because a header file was missing."),
     *("What does Mira play?", "Mira has played the cello since school."),
@@ -15,16 +15,6 @@ _ANSWERED = (
     *("How much is the rent?", "The flat costs 900 a month to rent."),
     *("Who reviews the contract?", "Legal will review the contract next."),
 )
-# Each statement is followed by a change to it.
-_CHANGED = (
-    *("The limit is 40.", "The limit has been changed to 50."),
-    *("The meeting is on Monday.", "The meeting is now on Tuesday instead."),
-    *("We use the blue van.", "We switched to the red van."),
-    *("The alarm rings at 6:00.", "Moved the alarm from 6:00 to 7:00."),
-    *("价格是 30 元。", "价格改成 25 元了。"),
-    *("负责人是小王。", "负责人换成小李了。"),
-)
-SENTENCES = _ANSWERED + _CHANGED
 
 
 @dataclass(frozen=True)
@@ -32,17 +22,13 @@ class CosineScale:
     unrelated: float
     related: float
     typical: Vectors  # what the model's vectors have in common
-    change: Vectors  # the direction from a statement to one that tells of a change
 
     @classmethod
     def of(cls, vectors: Vectors) -> "CosineScale":
         """From the unit vectors of SENTENCES."""
-        vectors, changed = vectors[: len(_ANSWERED)], vectors[len(_ANSWERED) :]
-        change = (changed[1::2] - changed[0::2]).mean(axis=0)
-        change /= max(float(np.linalg.norm(change)), 1e-6)
         cosines = vectors[0::2] @ vectors[1::2].T
         is_pair = np.eye(len(cosines), dtype=bool)
-        return cls(float(cosines[~is_pair].mean()), float(cosines[is_pair].mean()), vectors.mean(axis=0), change)
+        return cls(float(cosines[~is_pair].mean()), float(cosines[is_pair].mean()), vectors.mean(axis=0))
 
     def measure(self, cosines: Vectors) -> Vectors:
         """0 for a typical pair of unrelated texts, and 1 for a question with its answer."""

@@ -4,13 +4,16 @@ python scripts/fit/fit_weights.py SET[=SHARE]... [--write] [--leave-one-out] [--
 
 Each SET is a folder of workspaces that have a questions.jsonl, and perhaps an unanswerable.jsonl, as `memsvc eval`
 reads them. SHARE is how much the set counts; the default is 1. The first set decides the cut-off, and is the one that
---leave-one-out reports on. The questions of one set stand for off-topic questions in the others.
+--leave-one-out reports on. The questions of one set stand for off-topic questions in the others. A workspace that has
+search keys is fitted with all of them, with half and with none, and a question with rewordings both with and without.
 """
 
 import argparse
+import json
 import random
 import shutil
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -31,9 +34,11 @@ from memsvc.core.search.calibration import score_signals, topic_odds, topic_sign
 from memsvc.core.search.query import SearchOptions
 from memsvc.core.search.ranking import WEIGHTS_FILE, Ranking, Weights, default_weights, rank
 from memsvc.models.choice import embedder_for
+from memsvc.store.workspace.state import KINDS
 
 ENTRY_SHARE = 0.3  # of the loss is for the very entry, and the rest for its passage
-STALE_SHARE = 2.0  # for putting the present value before the outdated ones
+PENALTY = 1e-3
+STALE_SHARE = 1.0  # for putting the present value before the outdated ones
 SILENCED = 0.02
 FOREIGN_QUESTIONS = 30
 SMALL_SIZES = (2, 4, 10, 30)
@@ -53,19 +58,27 @@ SMALL_TALK = [
 COLUMNS = ("first_answers", "in_600_tokens", "answered", "fresh")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Labelled:
     name: str  # of its set
     memory: Memory
     share: float  # what each of its questions counts
     cases: list[Case]
     unanswerable: list[Case]
+    keys: str = "none"
+    is_reworded: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        return self.keys == "none" and not self.is_reworded
 
 
 def ranked(memory: Memory, case: Case, weights: Weights) -> tuple[Ranking, dict[int, tuple[str, range]]]:
     """With the path and the lines of each candidate."""
     searcher = memory._searcher
-    request = SearchOptions((case.query,), date.fromisoformat(case.now[:10]) if case.now else date.today())
+    request = SearchOptions(
+        (case.query, *case.rewordings), date.fromisoformat(case.now[:10]) if case.now else date.today()
+    )
     with searcher.evidence(request, searcher.queries(request, [])) as (now, evidence):
         ranking = rank(evidence, weights)
         found = now.located(ranking.candidates.positions) if case.evidence else []
@@ -97,19 +110,19 @@ def ranking_examples(space: Labelled, weights: Weights) -> Iterator[Example]:
             yield Example(signals[rivals], offset[rivals], among)
 
 
-def fitted_ranking(spaces: Sequence[Labelled], weights: Weights, examples: dict[Path, list[Example]]) -> Weights:
-    values = fit([example for space in spaces for example in examples[space.memory.workspace]])
+def fitted_ranking(spaces: Sequence[Labelled], weights: Weights, examples: dict[int, list[Example]]) -> Weights:
+    values = fit([example for space in spaces for example in examples[id(space)]], PENALTY)
     return {**weights, "ranking": dict(zip(weights["ranking"], values.round(2).tolist(), strict=True))}
 
 
 def fitted_calibration(spaces: Sequence[Labelled], everything: Sequence[Labelled], weights: Weights) -> Weights:
     asked = []
-    for space in spaces:
+    for space in (space for space in spaces if space.keys != "half"):
         others = [case for other in everything if other.name != space.name for case in other.cases]
         foreign = random.Random(0).sample(others, min(FOREIGN_QUESTIONS, len(others), 3 * len(space.cases)))
         foreign += [case for case in space.unanswerable if case.kind == "far"]
         near = [case for case in space.unanswerable if case not in foreign]
-        near += [replace(space.cases[0], query=text) for text in SMALL_TALK[: len(space.cases)]]
+        near += [replace(space.cases[0], query=text, rewordings=[]) for text in SMALL_TALK[: len(space.cases)]]
         kinds = {"own": space.cases, "off": foreign, "near": near}
         for kind, cases in kinds.items():
             share = space.share * (len(space.cases) / max(len(cases), 1) if kind == "off" else 1)
@@ -119,19 +132,20 @@ def fitted_calibration(spaces: Sequence[Labelled], everything: Sequence[Labelled
                 asked += [(space, kind, share, ranking, right)] if ranking.signals else []
     topics = [
         yes_or_no([signals[name] for name in weights["topic"]], kind == "own", share)
-        for _, kind, share, ranking, _ in asked
-        if kind != "near" and (signals := topic_signals(ranking))
+        for space, kind, share, ranking, _ in asked
+        if kind != "near" and space.keys == "none" and (signals := topic_signals(ranking))
     ]
     weights = {**weights, "topic": dict(zip(weights["topic"], fit(topics, 1e-5).round(2).tolist(), strict=True))}
     hits, answerable = [], []
     for space, kind, share, ranking, right in asked:
         topic, (order, chances) = topic_odds(ranking, weights), ranking.best(as_passages=True)
-        signals = np.stack(itemgetter(*weights["score"])(score_signals(ranking, chances[:5], topic)), axis=1)
+        signals = np.stack(itemgetter(*weights["score"])(score_signals(ranking, order[:5], chances[:5], topic)), axis=1)
         is_right = np.isin(ranking.candidates.group[order[:5]], right)
         hits += [
             yes_or_no(row, yes, share / (4 if kind == "off" else 1)) for row, yes in zip(signals, is_right, strict=True)
         ]
-        answerable += [topic] if kind == "own" and space.name == everything[0].name and space.unanswerable else []
+        is_first_set = space.name == everything[0].name and space.unanswerable and space.is_plain
+        answerable += [topic] if kind == "own" and is_first_set else []
     score = dict(zip(weights["score"], fit(hits, 1e-5).round(2).tolist(), strict=True))
     cut = (
         round(float(np.quantile(answerable, SILENCED, method="lower")), 2)
@@ -168,31 +182,44 @@ def read_set(argument: str, embedder: Embedder, scratch: Path) -> Iterator[Label
     folder, _, share = argument.partition("=")
     found = []
     for file in sorted(Path(folder).glob(f"*/{QUESTIONS_FILE}")):
-        root = Path(tempfile.mkdtemp(dir=scratch), file.parent.name)
-        shutil.copytree(file.parent, root, copy_function=shutil.copyfile)
-        root.chmod(0o700)
-        memory = indexed(root, embedder)
-        files = [root / name for name in (QUESTIONS_FILE, "unanswerable.jsonl") if (root / name).exists()]
-        found.append((memory, [case for file in files for case in read_cases(file, cache(memory.get))]))
-    if not (total := sum(bool(case.evidence) for _, cases in found for case in cases)):
+        for keys in ("none", "half", "all") if (file.parent / KINDS["keys"].path).exists() else ("none",):
+            root = Path(tempfile.mkdtemp(dir=scratch), file.parent.name)
+            shutil.copytree(file.parent, root, copy_function=shutil.copyfile, ignore=shutil.ignore_patterns(".memsvc"))
+            root.chmod(0o700)
+            memory = Memory(root, embedder=embedder)
+            if known := list(memory._store.state["keys"].all()):
+                count = int(len(known) * {"none": 1, "half": 0.5, "all": 0}[keys])
+                memory._store.state["keys"].drop(random.Random(0).sample(known, count))
+            memory.reindex()
+            files = [root / name for name in (QUESTIONS_FILE, "unanswerable.jsonl") if (root / name).exists()]
+            cases = [case for file in files for case in read_cases(file, cache(memory.get))]
+            for own in dict.fromkeys((False, any(case.rewordings for case in cases))):
+                asked = cases if own else [replace(case, rewordings=[]) for case in cases]
+                answerable, others = [one for one in asked if one.evidence], [one for one in asked if not one.evidence]
+                found.append(Labelled(folder, memory, 2 if keys == "none" else 1, answerable, others, keys, own))
+    if not (total := sum(space.share * len(space.cases) for space in found)):
         raise SystemExit(f"{folder} holds no workspace with answerable questions in a {QUESTIONS_FILE}")
-    for memory, cases in found:
-        answerable, others = [case for case in cases if case.evidence], [case for case in cases if not case.evidence]
-        yield Labelled(folder, memory, float(share or 1) / total, answerable, others)
+    return (replace(space, share=space.share * float(share or 1) / total) for space in found)
 
 
-def report_left_out(spaces: list[Labelled], weights: Weights, examples: dict[Path, list[Example]]) -> None:
+def report_left_out(spaces: list[Labelled], weights: Weights, examples: dict[int, list[Example]]) -> None:
     """Only the ranking is fitted again. The cut-off, which `answered` depends on, has seen every workspace."""
-    print(f"{'left out':16}" + "".join(f"{column:>15}" for column in COLUMNS))
-    rows, counts = [], []
-    for space in [space for space in spaces if space.name == spaces[0].name]:
-        space.memory._searcher.weights = fitted_ranking([one for one in spaces if one is not space], weights, examples)
-        scores = evaluate(space.memory, space.memory.workspace / QUESTIONS_FILE).overall
-        rows.append([getattr(scores, column) or 0 for column in COLUMNS])
-        counts.append([scores.with_stale if column == "fresh" else scores.answerable for column in COLUMNS])
-        print(f"{space.memory.workspace.name:16}" + "".join(f"{value:15.1f}" for value in rows[-1]), flush=True)
-    means = np.sum(np.multiply(rows, counts), axis=0) / np.maximum(np.sum(counts, axis=0), 1)
-    print(f"{'all':16}" + "".join(f"{value:15.1f}" for value in means))
+    own, fitted, rows = [space for space in spaces if space.name == spaces[0].name], {}, defaultdict(list)
+    for space in own:
+        if (name := space.memory.workspace.name) not in fitted:
+            others = [one for one in spaces if one not in own or one.memory.workspace.name != name]
+            fitted[name] = fitted_ranking(others, weights, examples)
+        space.memory._searcher.weights = fitted[name]
+        asked, unsaid = space.memory.workspace / "asked.jsonl", {} if space.is_reworded else {"rewordings": []}
+        lines = (space.memory.workspace / QUESTIONS_FILE).read_text("utf-8").splitlines()
+        asked.write_text("".join(f"{json.dumps(json.loads(line) | unsaid)}\n" for line in lines))
+        rows[f"keys: {space.keys}" + ", reworded" * space.is_reworded].append(evaluate(space.memory, asked).overall)
+    print(f"{'left out':22}" + "".join(f"{column:>15}" for column in COLUMNS))
+    for name, scores in rows.items():
+        counts = [[one.with_stale if column == "fresh" else one.answerable for column in COLUMNS] for one in scores]
+        values = [[getattr(one, column) or 0 for column in COLUMNS] for one in scores]
+        means = np.sum(np.multiply(values, counts), axis=0) / np.maximum(np.sum(counts, axis=0), 1)
+        print(f"{name:22}" + "".join(f"{value:15.1f}" for value in means))
 
 
 def main() -> None:
@@ -206,12 +233,12 @@ def main() -> None:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         embedder = CachedEmbedder(embedder_for(DEFAULT_MODEL), arguments.cache or scratch / "vectors.db")
         spaces = [space for argument in arguments.sets for space in read_set(argument, embedder, scratch)]
-        small = [one for space in spaces for one in small_workspaces(space, embedder, scratch)]
-        for space in (*spaces, *small):
-            stack.enter_context(space.memory)._store.indexer.embedding.load()
+        small = [one for space in spaces if space.is_plain for one in small_workspaces(space, embedder, scratch)]
+        for memory in {space.memory for space in (*spaces, *small)}:
+            stack.enter_context(memory)._store.indexer.embedding.load()
         # Some signals compare an entry with the leading ones, which the present weights choose.
         weights = default_weights()
-        examples = {space.memory.workspace: list(ranking_examples(space, weights)) for space in spaces}
+        examples = {id(space): list(ranking_examples(space, weights)) for space in spaces}
         weights = fitted_calibration([*spaces, *small], spaces, fitted_ranking(spaces, weights, examples))
         if arguments.leave_one_out:
             report_left_out(spaces, weights, examples)

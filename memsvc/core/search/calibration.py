@@ -13,7 +13,7 @@ from memsvc.store.index.protocol import Floats
 _JUDGED = 10
 # The more entries, the nearer the best of them comes by chance. Outside this range that was not measured.
 _FEWEST_ENTRIES, _MOST_ENTRIES = 2, 2000
-_WHOLE = 0.99
+_WHOLE, _LEAST_SCORE = 0.99, 0.005
 _USUAL_NEAREST = 0.7
 _RELATED_SHARE = 0.4  # A hit with none of the query's words must be this share as near to it as the first hit is.
 _SAME_SUBJECT = 0.25  # a cosine, with the workspace's mean taken out
@@ -32,9 +32,14 @@ def topic_signals(ranking: Ranking) -> dict[str, float] | None:
         "coverage": float(candidates.coverage[top].max()),
         "file": min(float(evidence.keywords.of_file.max()), 1),
         "typical": float(meanings.scale.measure(towards_mean)),
-        "size": math.log(min(max(len(evidence.table), _FEWEST_ENTRIES), _MOST_ENTRIES)),
+        "size": _size(ranking),
         "stranger": any(not evidence.keywords.postings[name] for name in evidence.query.names),
     }
+
+
+def _size(ranking: Ranking) -> float:
+    notes = np.count_nonzero(~ranking.candidates.evidence.table.in_journal)
+    return math.log(min(max(notes, _FEWEST_ENTRIES), _MOST_ENTRIES))
 
 
 def topic_odds(ranking: Ranking, weights: Weights) -> float:
@@ -52,37 +57,40 @@ def topic_odds(ranking: Ranking, weights: Weights) -> float:
     return by_words if signals is None else max(by_words, _weighed(signals, weights["topic"]))
 
 
-def score_signals(ranking: Ranking, chances: Floats, topic: float) -> dict[str, Floats]:
+def score_signals(ranking: Ranking, order: Positions, chances: Floats, topic: float) -> dict[str, Floats]:
+    candidates, closeness = ranking.candidates, ranking.candidates.closeness
     shares, signals = np.clip(chances, 1e-9, _WHOLE), topic_signals(ranking)
     return {
         "base": np.ones_like(chances),
         "chance": np.log(shares / (1 - shares)),
+        "behind": np.log(shares / shares[0]),
+        "coverage": candidates.coverage[order],
+        "related": candidates.most(closeness.relatedness)[order]
+        if closeness
+        else np.full_like(chances, _USUAL_NEAREST),
         "topic": np.full_like(chances, topic),
         "nearest": np.full_like(chances, signals["nearest"] if signals else _USUAL_NEAREST),
         "off_topic": np.full_like(chances, min(topic, 0)),
+        "size": np.full_like(chances, _size(ranking)),
     }
 
 
-def scores_of(ranking: Ranking, chances: Floats, topic: float, weights: Weights) -> Floats:
-    """For hits with these chances in the ranking, the chance that each holds the answer."""
-    odds = [weights["score"][name] * values for name, values in score_signals(ranking, chances, topic).items()]
-    scores: Floats = 0.5 + 0.5 * np.tanh(np.sum(odds, axis=0) / 2)
+def scores_of(ranking: Ranking, order: Positions, chances: Floats, topic: float, weights: Weights) -> Floats:
+    """For the hits in this order, the chance that each holds the answer. None scores above the one before it."""
+    odds = [weights["score"][name] * values for name, values in score_signals(ranking, order, chances, topic).items()]
+    scores: Floats = np.minimum.accumulate(0.5 + 0.5 * np.tanh(np.sum(odds, axis=0) / 2))
     return scores
 
 
 def worth_showing(ranking: Ranking, order: Positions, scores: Floats, weights: Weights) -> NDArray[np.bool_]:
     """The default cut-off among the hits of a query that is on topic. `order` holds the best candidate of each."""
     candidates, signals = ranking.candidates, ranking.signals
-    has_tie = (
-        (candidates.coverage > 0)
-        | (signals["reply"] + signals["turns_before"] > 0)
-        | (signals.get("correction", 0) > 0)
-    )
+    has_tie = (candidates.coverage > 0) | (signals["turns_before"] > 0) | (signals.get("correction", 0) > 0)
     is_alike = has_tie[order]
     if closeness := candidates.closeness:
         has_tie |= candidates.most(closeness.relatedness) >= _RELATED_SHARE * closeness.relatedness[order[0]]
         is_alike = np.vecdot(closeness.centred[order], closeness.centred[order[0]]) >= _SAME_SUBJECT
-    is_kept: NDArray[np.bool_] = has_tie[order] & (scores >= weights["cut_off"]["share"] * scores[0])
+    is_kept: NDArray[np.bool_] = has_tie[order] & (scores >= max(weights["cut_off"]["share"] * scores[0], _LEAST_SCORE))
     # A change is often told in other words, so the best newer statement on the first hit's subject always comes.
     is_kept[np.flatnonzero(is_alike & (candidates.day[order] > candidates.day[order[0]]))[:1]] = True
     is_kept[0] = True

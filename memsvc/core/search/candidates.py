@@ -63,8 +63,8 @@ class Evidence:
         match: Floats = of_slot[self.table.slot] * self.allowed
         return match
 
-    def key_cosines(self, slots: Positions) -> Floats:
-        """How near the nearest question of each slot is. Without one, it is 0."""
+    def cosines(self, slots: Positions) -> Floats:
+        """In standard deviations. It is 0 for the slot -1, and for a text without vectors."""
         cosines: Floats = (
             np.nan_to_num(self.meanings.of_slot[slots]) if self.meanings else np.zeros(len(slots), np.float32)
         )

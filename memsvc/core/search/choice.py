@@ -13,5 +13,6 @@ class Choice:
     coverage: float = 0  # the share of them that it holds
     piece: int = 0  # of the best entry: the one nearest to the query in meaning
     parts: dict[str, float] | None = None
+    is_weak: bool = False  # It is worth only a pointer.
     most_tokens: int | None = None
     following: Sequence[int] = ()  # later turns of its conversation, which may undo it

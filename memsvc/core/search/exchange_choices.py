@@ -164,5 +164,5 @@ def merged(evidence: Evidence, notes: Iterator[Choice], exchanges: list[Choice])
             is_origin = any(turn.id in origins for turn in evidence.entries(exchange.positions))
             if is_origin and note.coverage >= _NEARLY_AS_WELL * exchange.coverage:
                 leading[number] = replace(note, score=max(leading[number].score, exchange.score))
-    leading.sort(key=lambda choice: -choice.score)
-    return heapq.merge(chain(leading, notes), exchanges, key=lambda choice: -choice.score)
+    leading.sort(key=lambda choice: (choice.is_weak, -choice.score))
+    return heapq.merge(chain(leading, notes), exchanges, key=lambda choice: (choice.is_weak, -choice.score))

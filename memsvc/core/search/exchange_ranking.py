@@ -30,6 +30,8 @@ class Match:
         self.evidence, self.exchanges = evidence, exchanges
         self.is_allowed = evidence.allowed_turns[exchanges.position]  # for each row
         self.is_said = exchanges.is_said & self.is_allowed
+        self._keyed = np.flatnonzero(self.is_said & (evidence.table.key_slot[exchanges.position] >= 0))
+        self._key_slots = evidence.table.key_slot[exchanges.position[self._keyed]]
         # For each term, the rows that hold it.
         self.rows: list[Positions] = []
         self.said, self.work = np.zeros((2, len(evidence.postings), len(exchanges)), np.float32)
@@ -39,6 +41,7 @@ class Match:
             role, is_said = exchanges.role[rows], exchanges.is_said[rows]
             self.rows.append(rows)
             self.said[term] = self._total(rows, counts * is_said)
+            self.said[term, exchanges.exchange[self._keyed[np.isin(self._key_slots, found.in_body)]]] += 1
             self.work[term] = self._total(rows, np.where(role == Role.RESULT, _OUTPUT, 1) * ~is_said)
         holders = np.count_nonzero((self.said > 0) | (self.work >= 1), axis=1).tolist()
         rarities = np.array([rarity(count, len(exchanges)) for count in holders], np.float32)
@@ -59,9 +62,11 @@ class Match:
 
     @cached_property
     def cosines(self) -> Floats:
-        """For each row, in standard deviations. NaN without a vector."""
+        """For each row or its search keys, in standard deviations. NaN without a vector."""
         meanings, slots = self.evidence.meanings, self.evidence.table.slot[self.exchanges.position]
-        return np.where(self.is_allowed, meanings.of_slot[slots] if meanings else np.nan, np.float32(np.nan))
+        cosines = np.where(self.is_allowed, meanings.of_slot[slots] if meanings else np.nan, np.float32(np.nan))
+        cosines[self._keyed] = np.fmax(cosines[self._keyed], self.evidence.cosines(self._key_slots))
+        return cosines
 
     def held(self, rows: Positions) -> Floats:
         """Whether each term (a row) is in each of these rows (a column)."""

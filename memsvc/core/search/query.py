@@ -39,20 +39,10 @@ _OLDEST = re.compile(
 )
 _POSSESSIVE = re.compile(r"\A['’]s\b")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}")
-_WHEN = re.compile(
-    r"\bwhen (?:did|was|were|is|are|will|do|does|has|have)\b|\bhow long\b|\bhow many (?:days|weeks|months|years)\b"
-    r"|\b(?:what|which) (?:date|day|week|month|year)\b|什么时候|何时|哪一?天|几号|多久",
-    re.IGNORECASE,
-)
 _FIGURE = re.compile(
     r"\bhow (?:many|much|long|often|old|far|big|large|fast)\b|\bwhat time\b|多少|多[久长大远高]|几(?!乎)", re.IGNORECASE
 )
 _HOW = re.compile(r"\bhow (?:do|to|can|should|would)\b|\bsteps\b|怎么(?![样会回了])|怎样|如何|步骤", re.IGNORECASE)
-_PAST = re.compile(
-    r"\b(?:did|was|were|had|ever|why|(?:have|has) (?:i|we|you|he|she|they))\b"
-    "|[了过]|为什么|为何|当[时初]|[之以]前|那次",
-    re.IGNORECASE,
-)
 # What is left of "what did we work on yesterday" and "昨天做了什么" besides the date and the function words.
 _ANYTHING = content_terms(
     "happen go going went work done get got note log entry summary summarise summarize recap news new show list tell"
@@ -77,15 +67,10 @@ class Query:
     names: list[str]  # the terms of its capitalised words
     spans: list[Span]
     prefers: Literal["newest", "oldest"] | None
-    asks_when: bool
     asks_figure: bool
     asks_how: bool
-    is_about_the_present: bool
+    asks_present_value: bool
     is_recap: bool  # It asks only what happened, on some days or lately.
-
-    @property
-    def asks_present_value(self) -> bool:
-        return self.is_about_the_present and (self.asks_figure or self.prefers == "newest")
 
 
 def analyse(query: str, today: date, order: DateOrder | None = None) -> Query:
@@ -96,7 +81,7 @@ def analyse(query: str, today: date, order: DateOrder | None = None) -> Query:
     # "Never deploy on Friday" is found by the word, but the numbers of a date would only match noise.
     named = [term for period in periods for term in query_terms(query[period.start : period.end]) if _is_name(term)]
     newest, oldest = _NEWEST.search(rest), _OLDEST.search(rest)
-    asks_how = _HOW.search(query) is not None
+    asks_how, asks_figure = _HOW.search(query) is not None, _FIGURE.search(query) is not None
     return Query(
         text=cut_to_tokens(" ".join(rest.split()) if periods and subject else query, _EMBEDDED_TOKENS),
         terms=list(dict.fromkeys([*subject, *named])),
@@ -105,10 +90,9 @@ def analyse(query: str, today: date, order: DateOrder | None = None) -> Query:
         names=[term for term in query_terms(" ".join(_NAME.findall(rest))) if term in subject],
         spans=[span for period in periods for span in period.spans],
         prefers=None if bool(newest) == bool(oldest) else "newest" if newest else "oldest",
-        asks_when=_WHEN.search(query) is not None,
-        asks_figure=_FIGURE.search(query) is not None,
+        asks_figure=asks_figure,
         asks_how=asks_how,
-        is_about_the_present=not oldest and bool(newest or not (periods or asks_how or _PAST.search(rest))),
+        asks_present_value=not oldest and bool(newest or (asks_figure and not (periods or asks_how))),
         is_recap=bool(periods) and content_terms(_ANYTHING_IN_CHINESE.sub(" ", rest)) <= _ANYTHING,
     )
 

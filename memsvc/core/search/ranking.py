@@ -23,6 +23,8 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.toml")
 
 Weights = Mapping[str, Mapping[str, float]]  # by table, then by signal
 
+# These count otherwise in the rewordings, and for a passage that has search keys.
+_REWORDED, _KEYED = {"coverage", "vector"}, ("coverage", "file", "section", "routine")
 _RERANKED = 20
 _QUESTION_CHARS = 200
 
@@ -75,15 +77,19 @@ class Ranking:
 
 
 def rank(queries: Sequence[Evidence], weights: Weights) -> Ranking:
-    """Ranks the candidates of any wording of a query. A signal is the mean over the wordings, of those that have it."""
+    """Ranks the candidates of any wording of a query. A signal is the mean over the wordings."""
     positions = np.unique(np.concatenate([choose_candidates(evidence) for evidence in queries]))
     candidates = [Candidates(evidence, positions) for evidence in queries]
     ranking = Ranking(candidates[0], {}, {**weights["ranking"], **weights["fixed"]})
     if not len(positions):
         return ranking
-    matches = [match_signals(one) for one in candidates]
-    mean = {name: np.mean([match[name] for match in matches if name in match], axis=0) for name in matches[0]}
-    ranking = ranking.adding(mean | prior_signals(candidates[0]))
+    own, *reworded = matches = [match_signals(one) for one in candidates]
+    signals = {name: np.mean([one[name] for one in matches], axis=0) for name in own} | prior_signals(candidates[0])
+    for name in _REWORDED & own.keys():
+        signals[f"reworded_{name}"] = np.mean([one[name] for one in reworded or [{name: 0 * own[name]}]], axis=0)
+    signals |= {f"keyed_{name}": signals[name] * signals["keyed"] for name in _KEYED}
+    del signals["coverage"]  # Alone it adds nothing to `rare_terms`.
+    ranking = ranking.adding(signals)
     ranking = ranking.adding(rival_signals(candidates[0], ranking.points))
     return ranking.adding(correction_signals(candidates[0], ranking.points))
 

@@ -42,7 +42,7 @@ _LEFT_OFF = (
     "Summarise our previous conversation",
 )
 _SAME_QUESTION = 0.95
-_RECAP_TERMS = 10
+_RECAP_TERMS, _POINTED = 10, 10
 _REHEARSED = "Which port did we choose for the server last week?"
 
 
@@ -200,7 +200,8 @@ class Searcher:
                 said = exchange_choices(rank_exchanges(evidence, units, self.weights), options, self.weights)
             choices = merged(own, self._notes(evidence, options, logits), said)
             leading = list(islice(choices, 3))
-            is_unsure = sum(one.score for one in leading) < self.weights["cut_off"]["sure"]
+            scores, cut_off = [one.score for one in leading], self.weights["cut_off"]
+            is_unsure = sum(scores) < cut_off["injected"] if options.is_unasked else sum(scores[:1]) < cut_off["sure"]
             return *select(now, own, chain(leading, choices), options), is_unsure
 
     def _notes(
@@ -212,12 +213,16 @@ class Searcher:
         if logits is not None:
             ranking = ranking.adding(rerank_signal(ranking, logits))
         order, chances = ranking.best(options.passages)
-        scores = scores_of(ranking, chances, topic, self.weights)
+        scores = scores_of(ranking, order, chances, topic, self.weights)
         if options.min_score is None:
             is_kept = worth_showing(ranking, order, scores, self.weights) & (topic >= self.weights["cut_off"]["topic"])
         else:
             is_kept = scores >= options.min_score
-        return ranked_choices(ranking, order[is_kept].tolist(), scores[is_kept], options)
+        kept = ranked_choices(ranking, order[is_kept].tolist(), scores[is_kept], options)
+        if options.min_score is not None or options.is_unasked or not is_kept.any():
+            return kept
+        rest = ranked_choices(ranking, order[~is_kept][:_POINTED].tolist(), scores[~is_kept][:_POINTED], options)
+        return chain(kept, (replace(one, is_weak=True) for one in rest if one.coverage))
 
     def _meanings(self, now: Reading, vector: Vectors) -> Meanings | None:
         scale = self._indexer.embedding.scale

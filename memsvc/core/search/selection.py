@@ -90,7 +90,8 @@ def select(
         if reply.counts_as_repeat(choice, passage):
             continue
         masked = passage.masked()
-        if len(reply.hits) < in_full and (shown := _fitted(masked, choice, room, is_first=not reply.hits)):
+        is_hit = len(reply.hits) < in_full and not choice.is_weak
+        if is_hit and (shown := _fitted(masked, choice, room, is_first=not reply.hits)):
             room -= count_tokens(shown.snippet)
         elif len(reply.hits) < _LISTED:
             in_full = min(in_full, len(reply.hits))

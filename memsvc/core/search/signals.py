@@ -12,6 +12,7 @@ from memsvc.store.index.catalog import Positions
 from memsvc.store.index.protocol import Floats
 from memsvc.store.index.traits import term_key
 from memsvc.store.workspace.entries import Entry
+from memsvc.store.workspace.keys import KeyClass
 
 Signals = dict[str, Floats]
 
@@ -22,7 +23,6 @@ _STANDS_OUT = 3  # Standard deviations. Beyond this a nearer vector is mostly a 
 _UNDATED = -0.6  # A belief may be stale, so as a present value it counts as a little over one half-life old.
 
 _LEADERS = 8
-_RIVALS = 30
 _COMPARED = 48
 _CHECKED = 24
 _UNRELATED = 0.2  # Up to this cosine, with the workspace's mean taken out, two entries share no subject.
@@ -54,6 +54,7 @@ def _words(candidates: Candidates) -> dict[str, ArrayLike]:
     return {
         "keyword": evidence.keywords.of_slot[table.slot[positions]],
         "rare_terms": (rarities * in_body).sum(axis=0),
+        "coverage": candidates.coverage,
         "heading": (rarities * (held - in_body)).sum(axis=0),
         "names": candidates.most(held[names]).sum(axis=0) / max(sum(names), 1),
         "file": evidence.keywords.of_file[table.file[positions]],
@@ -63,14 +64,14 @@ def _words(candidates: Candidates) -> dict[str, ArrayLike]:
 
 def _meaning(candidates: Candidates) -> dict[str, ArrayLike]:
     evidence, closeness = candidates.evidence, candidates.closeness
-    if evidence.meanings is None or closeness is None:
+    if closeness is None:
         return {}
-    vector = np.nan_to_num(evidence.meanings.of_slot[evidence.table.slot[candidates.positions]])
+    vector = evidence.cosines(evidence.table.slot[candidates.positions])
     vector -= np.maximum(vector - _STANDS_OUT, 0) / 3
     return {
         "vector": vector + 3 * closeness.relatedness,
         "paraphrase": vector * (1 - candidates.coverage.max()),
-        "passage_vector": candidates.most(vector) - vector,
+        "key_vector": evidence.cosines(evidence.table.key_slot[candidates.positions]),
     }
 
 
@@ -84,15 +85,12 @@ def _surroundings(candidates: Candidates) -> dict[str, ArrayLike]:
         borrowed: Floats = np.maximum(match[other], 0) * is_beside * (other == positions + distance)
         return borrowed * np.minimum(1, _SHORT_TOKENS / np.maximum(table.tokens[positions], 1))
 
-    before = beside(-1)
     keys = [term_key(term) for term in evidence.query.subject]
     is_named = np.isin(table.speaker_first[positions], keys) | np.isin(table.speaker_last[positions], keys)
     sections = table.section[positions]
     bounds = table.section_starts.take(np.union1d(sections, sections + 1), mode="clip")
     return {
-        "neighbours": (before + beside(1)) * (candidates.size > 1),
-        "turns_before": (before + 0.6 * beside(-2)) * table.is_turn(positions),
-        "reply": before * table.asks[np.maximum(positions - 1, 0)],
+        "turns_before": (beside(-1) + 0.6 * beside(-2)) * table.is_turn(positions),
         "section": np.maximum.reduceat(match, bounds)[np.searchsorted(bounds, positions, side="right") - 1],
         "other_speaker": (table.speaker_first[positions] > 0) & ~is_named & is_named.any(),
     }
@@ -100,31 +98,29 @@ def _surroundings(candidates: Candidates) -> dict[str, ArrayLike]:
 
 def _time(candidates: Candidates) -> dict[str, ArrayLike]:
     evidence, positions, day = candidates.evidence, candidates.positions, candidates.day
-    table, query = evidence.table, evidence.query
+    query, is_value = evidence.query, evidence.table.key_class[positions] == KeyClass.VALUE
     recency = 0.5 ** (np.maximum(evidence.today - day, 0) / evidence.half_life_days) - 1
-    signals: dict[str, ArrayLike] = {
+    freshness, is_now = np.where(day > 0, recency, _UNDATED), not query.spans and query.prefers != "oldest"
+    return {
         "date": np.zeros(len(positions)) if evidence.date_fit is None else evidence.date_fit[positions],
-        "names_a_day": query.asks_when * (table.mention_first[positions] > 0),
-        "recency": recency * (day > 0) * (not query.spans and query.prefers != "oldest"),
-        "present": np.where(day > 0, recency, _UNDATED) * query.asks_present_value,
+        "undated": day == 0,
+        "recency": recency * (day > 0) * is_now,
+        "present": freshness * query.asks_present_value,
+        "value": is_value,
+        "present_value": freshness * is_value * is_now,
     }
-    if evidence.meanings and candidates.closeness:
-        change = np.vecdot(candidates.closeness.centred, evidence.meanings.scale.change)
-        signals["change"] = change * query.asks_present_value
-    return signals
 
 
 def _form(candidates: Candidates) -> dict[str, ArrayLike]:
     table, query, positions = candidates.evidence.table, candidates.evidence.query, candidates.positions
-    tokens, recurrences = np.maximum(table.tokens[positions], 1), table.recurrences[positions]
+    tokens = np.maximum(table.tokens[positions], 1)
     return {
         "length": np.log(np.clip(tokens, _FEWEST_TOKENS, _SHORT_TOKENS) / _SHORT_TOKENS),
         "cost": np.log1p(candidates.total(tokens) / _CITATION_TOKENS),
         "figure": query.asks_figure * table.has_figure[positions],
         "steps": query.asks_how * table.has_steps[positions],
         "echo": table.echo[positions] / 100 * (candidates.size == 1),
-        "routine": recurrences,
-        "odd_one": np.maximum(candidates.total(recurrences) / candidates.size - recurrences, 0),
+        "routine": table.recurrences[positions],
     }
 
 
@@ -138,13 +134,8 @@ def _standing(candidates: Candidates) -> dict[str, ArrayLike]:
         "type": table.type[positions] < TYPES.index("task"),
         "importance": (importance > 0) * (importance - 5) / 5,
         "noise": importance == 0,
+        "keyed": table.key_slot[positions] >= 0,
     }
-
-
-def rival_signals(candidates: Candidates, points: Floats) -> Signals:
-    """`points` are those of the other signals."""
-    order = np.argsort(-points, kind="stable")[:_COMPARED]
-    return as_signals(_statements(candidates, points, order))
 
 
 def correction_signals(candidates: Candidates, points: Floats) -> Signals:
@@ -180,34 +171,24 @@ def _replacing(evidence: Evidence, position: int, entry: Entry) -> Iterator[int]
                 yield new
 
 
-def _statements(candidates: Candidates, points: Floats, order: Positions) -> dict[str, ArrayLike]:
-    query, day, leaders = candidates.evidence.query, candidates.day, order[:_LEADERS]
-    is_other = candidates.group[:, None] != candidates.group[order]
-    lead = np.exp((points[leaders] - points[leaders[0]]) / 2) * is_other[:, :_LEADERS]
-    own, theirs = day[:, None], day[order]
-    is_later, is_earlier = (own > theirs) & (theirs > 0), (own < theirs) & (own > 0)
-    is_after_belief = (own > 0) & (theirs == 0)
-    if query.prefers == "oldest":
-        is_later, is_earlier = is_earlier, is_later
+def rival_signals(candidates: Candidates, points: Floats) -> Signals:
+    """Whether each is a later statement on the subject of a leading entry. `points` are those of the other signals."""
+    query, day, order = candidates.evidence.query, candidates.day, np.argsort(-points, kind="stable")[:_COMPARED]
+    leaders = order[:_LEADERS]
+    lead = np.exp((points[leaders] - points[leaders[0]]) / 2) * (candidates.group[:, None] != candidates.group[leaders])
+    own, theirs = day[:, None], day[leaders]
+    is_later = (own < theirs) & (own > 0) if query.prefers == "oldest" else (own > theirs) & (theirs > 0)
     in_words = np.zeros(lead.shape, np.float32)
     in_words[order] = _shared_words(candidates, order)
     in_words *= lead * (not query.spans)
     signals: dict[str, ArrayLike] = {
-        "later": (in_words * is_later[:, :_LEADERS]).max(axis=1),
-        "after_belief": (in_words * is_after_belief[:, :_LEADERS]).max(axis=1),
+        "later": (in_words * is_later).max(axis=1),
+        "after_belief": (in_words * ((own > 0) & (theirs == 0))).max(axis=1),
     }
-    if (closeness := candidates.closeness) is None:
-        return signals
-    cosines = np.vecdot(closeness.centred[:, None], closeness.centred[order[:_RIVALS]])
-    alike = np.maximum(cosines - _UNRELATED, 0) * is_other[:, :_RIVALS]
-    near = alike[:, :_LEADERS] * lead
-    centre = np.einsum("j,jk->k", np.exp((points[leaders] - points[leaders[0]]) / 3), closeness.centred[leaders])
-    return signals | {
-        "feedback": np.vecdot(closeness.centred, centre / max(np.linalg.norm(centre), 1e-6)),
-        "later_value": (near * is_later[:, :_LEADERS]).max(axis=1) * query.asks_present_value,
-        "earlier": (near * is_earlier[:, :_LEADERS]).max(axis=1) * (not query.spans),
-        "superseded": np.log1p(4 * (alike * is_earlier[:, :_RIVALS]).sum(axis=1)) * query.is_about_the_present,
-    }
+    if closeness := candidates.closeness:
+        alike = np.maximum(np.vecdot(closeness.centred[:, None], closeness.centred[leaders]) - _UNRELATED, 0)
+        signals["later_value"] = (alike * lead * is_later).max(axis=1) * query.asks_present_value
+    return as_signals(signals)
 
 
 def _shared_words(candidates: Candidates, order: Positions) -> Floats:

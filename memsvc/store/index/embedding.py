@@ -49,7 +49,7 @@ class Embedding:
         self._stopped = False
         self._retry_at = 0.0
         self.name = embedder.name
-        self.scale = CosineScale(0, 1, *np.zeros((2, 0), np.float32))
+        self.scale = CosineScale(0, 1, np.zeros(0, np.float32))
         self.problem: str | None = None
         self.embedded = 0
 

@@ -54,8 +54,9 @@ def _entry_states(view: IndexView, table: Table, history: History, lines: list[L
     for place, entry in zip(places, view.entries(places), strict=True):
         written = history.written.get(entry.id)
         if entry.id in replaced and key_slot[position := table.position(*place)] < 0:  # It has its predecessor's.
-            old = np.array([line_hash(replace(entry, body=replaced[entry.id].old.body))], np.int32)
-            row = table.keys.rows(table.keys.line, old)[0]
+            old = replaced[entry.id].old
+            hashes = [line_hash(replace(entry, heading=one, body=old.body)) for one in (entry.heading, old.context, "")]
+            row = table.keys.rows(table.keys.line, np.array(hashes, np.int32)).max()
             key_slot[position], key_class[position] = table.keys.slot[row], table.keys.kind[row]
         # A correction keeps the day of the line that it replaced, but tells how things stood when it was made.
         if (entry.day is None or entry.id in corrections) and (

@@ -91,7 +91,7 @@ def test_the_same_words_about_two_subjects_are_not_repeats(workspace, memory):
 
 def test_the_parts_of_a_score_give_the_order(varied):
     hits = varied.search("deploy cache", limit=20, min_score=0, explain=True, now="2026-03-01").results
-    assert {"keyword", "vector", "neighbours", "recency", "source", "type"} <= hits[0].explain.keys()
+    assert {"keyword", "vector", "section", "recency", "source", "type"} <= hits[0].explain.keys()
     totals = [sum(hit.explain.values()) for hit in hits]
     assert totals == pytest.approx(sorted(totals, reverse=True), abs=0.01)
     assert varied.search("deploy").results[0].explain is None

@@ -50,7 +50,7 @@ def test_the_weights_can_be_fitted_to_any_labelled_workspaces(tmp_path):
         (root / "questions.jsonl").write_text("".join(lines[name == "two" :: 6]), "utf-8")
     printed = subprocess.check_output([sys.executable, script, tmp_path, "--leave-one-out"], encoding="utf-8")
     table, _, document = printed.partition("# Every weight")
-    assert [line.split()[0] for line in table.splitlines()] == ["left", "one", "two", "all"]
+    assert [line.split()[0] for line in table.splitlines()] == ["left", "keys:"]
     fitted = tomllib.loads(f"#{document}")
     assert fitted["fixed"] == default_weights()["fixed"]
     assert fitted["ranking"] != default_weights()["ranking"]
