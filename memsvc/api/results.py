@@ -342,6 +342,10 @@ class Story:
     origins: list[Origin]
     changes: list[Change]
     recalls: int
+    successor: str | None = None  # the id of what stands in its place now
+    columns: list[str] = field(default_factory=list)  # the headers of its table, if it is a row
+    pinned: bool = False  # it, or its copy
+    copy: Reference | None = None  # the belief that a log's entry was promoted to
 
 
 @dataclass(frozen=True)
@@ -547,6 +551,31 @@ class Beliefs:
     size: int
     budget: int
     merged: str | None = None  # after a conflict: the edit and the file together. Nothing was saved
+
+
+@dataclass(frozen=True)
+class Detail:
+    """Of an entry or a waiting statement: where it comes from, and what accepting or promoting it would write."""
+
+    source: Source
+    date: str | None = None
+    agent: str | None = None
+    destination: str | None = None
+    replaces: str | None = None
+    is_full: bool = False  # MEMORY.md has no room for it
+    moved: list[str] = field(default_factory=list)  # the beliefs that would give way
+    moved_to: str | None = None
+
+
+@dataclass(frozen=True)
+class Entries:
+    entries: list[Hit]
+    total: int
+
+
+@dataclass(frozen=True)
+class Details:
+    details: dict[str, Detail]  # by id
 
 
 @dataclass(frozen=True)

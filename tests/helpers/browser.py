@@ -33,8 +33,8 @@ def chromium():
 class Tab:
     """A page and its server. `errors` has what the console or a script complained of, violations of policy too."""
 
-    def __init__(self, chromium, memory):
-        self._memory = memory
+    def __init__(self, chromium, memory, app=None):
+        self._memory, self._app = memory, app
         self.token = None
         self.errors, self.expected, self.requests = [], [], []
         self._socket = socket.create_server(("127.0.0.1", 0))
@@ -54,7 +54,7 @@ class Tab:
 
     def open(self, view):
         if self._thread is None:
-            app = create_app(self._memory, token=self.token)
+            app = self._app or create_app(self._memory, token=self.token)
             self._server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", lifespan="off"))
             self._thread = threading.Thread(target=self._server.run, args=([self._socket],))
             self._thread.start()

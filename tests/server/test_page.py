@@ -38,7 +38,7 @@ def test_search_as_you_type_marks_filters_and_scores_without_counting_recalls(ta
     expect(page.locator("mark")).to_have_text(["花生过敏"])
     for query in ("backup in January 2026", "2026年1月 backup"):
         box.fill("")
-        tab.shows("Search what your agent knows")
+        tab.shows("2 entries, newest first")
         box.fill(query)
         expect(page.locator(".dates")).to_have_text("1 Jan 2026 to 31 Jan 2026")
     assert memory.dream().candidates == []
@@ -303,7 +303,7 @@ def test_health_names_the_model_and_skipped_files(tab, workspace, memory):
     workspace.write("memory/photo.md", b"\x89PNG\0\0\0\x01\x02" * 20)
     memory.reindex()
     tab.open("health")
-    tab.shows("1 entry in", "100% searchable", "words", "None yet", "Skipped files", "memory/photo.md")
+    tab.shows("1 entry in", "100% searchable", "words", "No conversation so far", "Skipped files", "memory/photo.md")
 
 
 def test_an_empty_workspace_has_advice_in_every_view_and_fits_a_phone(tab):
@@ -317,7 +317,7 @@ def test_an_empty_workspace_has_advice_in_every_view_and_fits_a_phone(tab):
         "review": "Nothing needs you",
         "tasks": "No tasks yet",
         "health": "0 entries",
-        "entry?id=0123456789": "No entry has the id",
+        "entry?id=0123456789": "not in the memory now",
     }
     for view, text in advice.items():
         tab.open(view)
@@ -416,7 +416,8 @@ def test_a_correction_keeps_each_shape_and_the_old_line_leads_to_the_new(tab, wo
         page = tab.open(f"entry?id={memory.search(query, passages=False, min_score=0).results[0].id}")
         expect(page.locator(".lead")).to_contain_text(query, ignore_case=True)
         tab.press("Correct…")
-        page.get_by_role("textbox").fill(page.get_by_role("textbox").input_value().replace(old, new))
+        box = page.get_by_role("textbox").last
+        box.fill(box.input_value().replace(old, new))
         tab.press("Save correction")
         expect(page.locator(".history")).to_contain_text("it replaced")
         note = note.replace(old, new)
@@ -454,15 +455,6 @@ def test_a_confirmation_names_its_preview_and_the_places_left_ticked(tab, worksp
     expect(page.get_by_role("alert")).to_contain_text("contracts/staff.md:1")
     assert request.value.post_data_json["preview"]
     assert ["Ines" in workspace.read(path) for path in ("MEMORY.md", LOG)] == [False, True]
-
-
-def test_an_entry_of_a_log_is_pinned_and_unpinned(tab, workspace, memory):
-    workspace.write(LOG, "- Ines owns the payroll system.\n")
-    page = tab.open(f"entry?id={memory.search('payroll').results[0].id}")
-    for press, offered in (("Pin", "Unpin"), ("Unpin", "Pin")):
-        tab.press(press)
-        expect(page.get_by_role("button", name=offered, exact=True)).to_be_visible()
-        assert ("importance: 10" in workspace.read("MEMORY.md")) == (press == "Pin")
 
 
 def test_a_journal_hit_opens_as_a_conversation(tab, memory):

@@ -18,8 +18,8 @@ def size_of(lines: list[str]) -> int:
     return sum(len(line) + 1 for line in lines)
 
 
-def add_belief(store: Store, line: str, kind: EntryType, author: Author) -> tuple[str, str]:
-    """The path that the line went to, and what had to give way for it."""
+def giving_way(store: Store, line: str, kind: EntryType) -> list[Entry] | None:
+    """The lines that must leave MEMORY.md for this one. None if there would be no room even then."""
     lines = store.lines_of(MEMORY)
     excess = size_of(with_belief(lines, line, kind)) - store.settings.memory_budget
     leaving = []
@@ -27,7 +27,13 @@ def add_belief(store: Store, line: str, kind: EntryType, author: Author) -> tupl
         if excess > 0:
             leaving.append(entry)
             excess -= len(lines[entry.start_line - 1]) + 1
-    if excess > 0:
+    return None if excess > 0 else leaving
+
+
+def add_belief(store: Store, line: str, kind: EntryType, author: Author) -> tuple[str, str]:
+    """The path that the line went to, and what had to give way for it."""
+    lines = store.lines_of(MEMORY)
+    if (leaving := giving_way(store, line, kind)) is None:
         _add_to_overflow(store, line, kind)
         return OVERFLOW, f"the owner's lines fill {MEMORY}, so it is left out of it; shorten it or raise memory_budget"
     # Copied before they are removed: a crash in between leaves a repeat, and loses nothing.

@@ -35,24 +35,24 @@ def pin(store: Store, id: str, pinned: bool, author: Author) -> Reference:
 
 def _current(store: Store, entry_id: str) -> Located:
     for found in store.reader.with_ids([entry_id]):
-        if not found.is_retired or _copies(store, found):
+        if not found.is_retired or copies_of(store, found):
             return found
     raise NotFoundError(f"id: no current entry has the id {entry_id[:40]}; give one that a search returned")
 
 
-def _copies(store: Store, found: Located) -> list[Located]:
+def copies_of(store: Store, found: Located) -> list[Located]:
     family = store.reader.with_ids(store.ledger.history().family({found.entry.id}))
     return [one for one in family if is_belief(one.path)]
 
 
 def _copy_of(store: Store, found: Located) -> Located:
-    for copy in _copies(store, found):
+    for copy in copies_of(store, found):
         return copy
     raise InputError("id", "is not in MEMORY.md, so it is not pinned")
 
 
 def _promoted(store: Store, found: Located, author: Author) -> Located:
-    if copies := _copies(store, found):
+    if copies := copies_of(store, found):
         return copies[0]
     if is_journal(found.path) or found.entry.source in ("tool", "external"):
         raise InputError("id", "is a quotation and no note; remember the fact as durable, and pin that")

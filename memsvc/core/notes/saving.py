@@ -8,7 +8,7 @@ from itertools import groupby
 
 from memsvc.api.results import Outcome, SavedNote
 from memsvc.core.notes import review
-from memsvc.core.notes.beliefs import add_belief
+from memsvc.core.notes.beliefs import add_belief, giving_way
 from memsvc.core.notes.gate import UNWRITTEN_LINE, Candidate, is_belief, judge
 from memsvc.core.notes.in_place import Corrected, correct, other_facts_warning
 from memsvc.errors import ForbiddenError, NotFoundError, StorageError
@@ -17,7 +17,7 @@ from memsvc.store.store import Store
 from memsvc.store.workspace.accounts import account_entry, account_link, with_notes
 from memsvc.store.workspace.annotations import with_project
 from memsvc.store.workspace.bullets import annotation, bullet, inline, log_addition
-from memsvc.store.workspace.entries import fingerprint
+from memsvc.store.workspace.entries import Entry, fingerprint
 from memsvc.store.workspace.layout import BELIEF_FILES, MEMORY, OVERFLOW, is_journal
 from memsvc.store.workspace.logs import append_to_log, open_log
 from memsvc.store.workspace.provenance import is_label, is_owners
@@ -95,6 +95,16 @@ def save(store: Store, candidate: Candidate, author: Author) -> Written:
     _record(store, replaced, Located(path, note.place.entry))
     warning = other_facts_warning(replaced[0].entry.snippet, candidate.text) if replaced else ""
     return Written(entry_id, path, inline(candidate.text), remark or warning)
+
+
+def destination(store: Store, candidate: Candidate, author: Author) -> tuple[str, list[Entry] | None]:
+    """The file that `save` would write, and what would leave MEMORY.md for it: None if that is too full."""
+    if spot := _place_of_correction(replaced_by(store, candidate), candidate):
+        return spot.path, []
+    if not candidate.durable:
+        return open_log(store, author.time.date()), []
+    leaving = giving_way(store, _Note.of(store, candidate, author, MEMORY).line, candidate.type)
+    return OVERFLOW if leaving is None else MEMORY, leaving
 
 
 def retire(store: Store, replaced: list[Located], successor: str, author: Author) -> None:

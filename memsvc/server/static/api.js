@@ -7,6 +7,9 @@ const LABELS = {
   query: "The search", since: "“From”", until: "“To”", text: "The text", day: "The day", id: "This entry",
 };
 
+const CHANGED = "That has changed since this page showed it, so nothing was done. This is how it stands now.";
+const READ_ONLY = "Your token may only read this memory, so nothing was changed.";
+
 export class NoAnswer extends Error {}
 export let asking = null;
 
@@ -28,9 +31,15 @@ async function send(method, route, body, signal) {
       continue;
     }
     const answer = await reply.json().catch(() => ({ detail: `The server answered ${reply.status}.` }));
-    if (!reply.ok) throw new Error(inOwnWords(answer.detail));
-    return answer;
+    if (reply.ok) return answer;
+    throw Object.assign(new Error(refusal(method, answer)), { kind: answer.error, field: answer.field });
   }
+}
+
+/** The server's advice is about ids and commands, which are of no use here. */
+function refusal(method, { error, detail }) {
+  if (error === "NotFoundError" && method !== "GET" && !detail.startsWith("projects:")) return CHANGED;
+  return detail.startsWith("this token may only read") ? READ_ONLY : inOwnWords(detail);
 }
 
 /** A refusal reads "field: problem", where the problem is a whole clause or lacks only its subject. */

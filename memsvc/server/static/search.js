@@ -1,7 +1,7 @@
 import { get, post } from "./api.js";
 import { count, fill, h, link, longDay } from "./dom.js";
 import { hitCard } from "./hits.js";
-import { connecting, empty, notices } from "./parts.js";
+import { action, connecting, empty, notices } from "./parts.js";
 import { setAddress } from "./places.js";
 
 const TYPES = ["preference", "fact", "decision", "finding", "learning", "task", "log"];
@@ -41,15 +41,19 @@ export async function search(parameters, { signal, isReturn }) {
     const values = Object.fromEntries(new FormData(form));
     setAddress(link("search", values));
     try {
+      const filters = {
+        types: values.type || null, sources: values.source || null, since: values.since || null,
+        until: values.until || null, projects: values.project || null,
+      };
       if (!values.q.trim()) {
+        if (Object.values(filters).some(Boolean)) return await browse(filters, own.signal);
         fill(summary), fill(results, introduction());
         const state = await get("status", {}, own.signal);
         return state.ready && !state.entries && fill(results, connecting(state.workspace));
       }
       const found = await post("search", {
         query: values.q, limit: 20, explain: true, count_recalls: false, min_score: values.weak ? 0 : null,
-        types: values.type || null, sources: values.source || null, since: values.since || null,
-        until: values.until || null, projects: values.project || null,
+        ...filters,
       }, own.signal);
       const pattern = patternOf(values.q);
       fill(summary, count(found.results.length, "result"), found.dates.map((span) => h("span.tag.dates", range(span))));
@@ -59,6 +63,20 @@ export async function search(parameters, { signal, isReturn }) {
     } catch (error) {
       if (!own.signal.aborted) fill(summary), fill(results, h("p.notice.bad", error.message));
     }
+  }
+
+  async function browse(filters, signal) {
+    const [list, more] = [h("ol.cards"), h(".actions")];
+    async function load() {
+      const page = await post("owner/entries", { ...filters, skip: list.children.length }, signal);
+      const cards = page.entries.map((hit) => hitCard(hit));
+      list.append(...cards);
+      fill(summary, `${count(page.total, "entry", "entries")}, newest first`);
+      fill(more, list.children.length < page.total
+        && action("button.reads", "Show more", async () => (await load())?.querySelector("a").focus()));
+      return cards[0];
+    }
+    fill(results, (await load()) ? [list, more] : empty("No entry fits these filters", "Loosen one of them."));
   }
 
   const soon = () => (clearTimeout(timer), (timer = setTimeout(run, PAUSE_MS)));

@@ -1,14 +1,35 @@
 import { get, post } from "./api.js";
-import { h, link, when } from "./dom.js";
+import { fill, h, link, when } from "./dom.js";
 import { action, empty, meter, notices, place, tag, title, toast, words } from "./parts.js";
 
 const SIGNS = { done: "✓", skipped: "–", pending: "", split: "" };
+const REFRESH_MS = 2000;
 
-export async function tasks({ name }, { reload }) {
-  if (name) return details(await get(`tasks/${encodeURIComponent(name)}`));
-  const [listed, { locks }, todos] = await Promise.all([
-    get("tasks", { closed: true }), get("locks"), get("todos", { limit: 200 }),
-  ]);
+export async function tasks({ name }, { signal, reload }) {
+  const load = () => (name ? get(`tasks/${encodeURIComponent(name)}`)
+    : Promise.all([get("tasks", { closed: true }), get("locks"), get("todos", { limit: 200 })]));
+  const body = h("div");
+  let shown;
+
+  function draw(state) {
+    const now = JSON.stringify(state);
+    if (now !== shown) fill(body, name ? details(state) : overview(state, reload));
+    shown = now;
+  }
+
+  async function refresh() {
+    if (signal.aborted) return;
+    // While the server is away the last state stays, and Health says why.
+    if (!document.hidden) await load().then(draw, () => null);
+    setTimeout(refresh, REFRESH_MS);
+  }
+
+  draw(await load());
+  setTimeout(refresh, REFRESH_MS);
+  return body;
+}
+
+function overview([listed, { locks }, todos], reload) {
   const ordered = locks.toReversed().toSorted((one, other) => (one.state === "done") - (other.state === "done"));
   return [
     title("Tasks", "Long work that goes on across sessions."),
