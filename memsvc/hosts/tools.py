@@ -83,11 +83,12 @@ class Tool(BaseModel):
 
 class Search(Tool):
     """Search memory. Call it before answering about earlier sessions, preferences, people, decisions or dates. Use
-    plain words, in any language; "last week" is understood."""
+    plain words, in any language; "last week" is understood. Always add rewordings."""
 
     reads_only = True
 
     query: str
+    # Not required: Gemini CLI and OpenClaw would refuse a call without them.
     rewordings: list[str] | None = Field(
         None, max_length=4, description="2 or 3, in other words and the notes' likely language"
     )
@@ -103,11 +104,6 @@ class Search(Tool):
     since: str | None = Field(None, description="YYYY-MM-DD")
     until: str | None = None
     tool_traffic: bool = Field(False, alias="toolTraffic", description="Only commands and their output")
-
-    @classmethod
-    def parameters(cls) -> dict[str, Any]:
-        """Models leave out what is optional. A call without rewordings is accepted all the same."""
-        return super().parameters() | {"required": ["query", "rewordings"]}
 
     def run(self, memory: Operations, caller: ToolCaller) -> str:
         min_score = None if 0 < (self.min_score or 0) <= _HABITUAL_MIN_SCORE else self.min_score
@@ -377,8 +373,6 @@ def plugin_definitions() -> str:
     """The text of openclaw/definitions.js, which scripts/write_plugin_tools.py writes."""
     names = json.loads((PLUGIN_FOLDER / "openclaw.plugin.json").read_bytes())["contracts"]["tools"]
     tools = {name: {"description": TOOLS[name].description(), "parameters": TOOLS[name].parameters()} for name in names}
-    # OpenClaw refuses a call that lacks a required argument, before the plugin sees it.
-    tools["memory_search"]["parameters"] = Search.parameters() | {"required": ["query"]}
     values = {
         "MAX_HITS": _MAX_HITS,
         "SEARCH_TOKENS": _SEARCH_TOKENS,

@@ -433,7 +433,7 @@ def test_only_tools_that_destroy_nothing_are_allowed_and_the_users_rules_stay(ho
     home.write({SETTINGS: (text := '{"permissions": {"allow": ["Read", "mcp__memsvc__memory_get"]}}')})
     assert "except memory_forget" in install("claude-code").notes[0]
     allowed = home.value(SETTINGS)["permissions"]["allow"]
-    assert (len(allowed), "mcp__memsvc__memory_search" in allowed, "forget" in str(allowed)) == (9, True, False)
+    assert (len(allowed), "mcp__memsvc__memory_search" in allowed, "forget" in str(allowed)) == (10, True, False)
     uninstall("claude-code")
     assert home.text(SETTINGS) == text
 

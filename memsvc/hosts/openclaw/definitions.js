@@ -9,7 +9,7 @@ export const SHORT_ID = "^[\\da-f]{8}(?:-[\\da-f]{4}(?=-7)|(?=-[\\da-f]{4}-))";
 export const CITED = "#L(\\d{1,7})(?:-L?(\\d{1,7}))?$";
 export const DEFINITIONS = {
   "memory_search": {
-    "description": "Search memory. Call it before answering about earlier sessions, preferences, people, decisions or dates. Use plain words, in any language; \"last week\" is understood.",
+    "description": "Search memory. Call it before answering about earlier sessions, preferences, people, decisions or dates. Use plain words, in any language; \"last week\" is understood. Always add rewordings.",
     "parameters": {
       "type": "object",
       "properties": {

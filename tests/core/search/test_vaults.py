@@ -70,5 +70,6 @@ def test_an_id_opens_its_exchange(memory):
     assert [one in text for one in said] == [True, True, False, False]
 
 
-def test_the_schema_asks_for_rewordings():
-    assert "rewordings" in TOOLS["memory_search"].parameters()["required"]
+def test_rewordings_are_asked_for_but_no_host_may_refuse_a_call_without_them():
+    assert "rewordings" in TOOLS["memory_search"].description()
+    assert TOOLS["memory_search"].parameters()["required"] == ["query"]
