@@ -1,5 +1,7 @@
 """The HTTP API: the operations' routes, the server's own, MCP and the page."""
 
+from typing import Any
+
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse
@@ -12,6 +14,8 @@ from starlette.routing import Route
 from memsvc import __version__
 from memsvc.core.memory import Memory
 from memsvc.errors import MemsvcError
+from memsvc.hosts.events import PROMPT_TOKENS
+from memsvc.hosts.known import HOSTS
 from memsvc.server import page, replies
 from memsvc.server.access import OneWorkspace, Workspaces, memory_of
 from memsvc.server.guard import Guard
@@ -64,6 +68,21 @@ async def ready(request: Request, response: Response) -> Readiness:
         state = await run_in_threadpool(memory.status)
     response.status_code = 200 if state.ready else 503
     return Readiness(ready=state.ready, degraded=state.degraded)
+
+
+@_own_routes.get("/owner/setup", include_in_schema=False)
+async def page_setup(request: Request) -> dict[str, Any]:
+    """What the page's token may do, and what each host's hooks ask for."""
+    hosts = [
+        {
+            "name": host.name,
+            "agents_md": host.loads_agents_md != "always",
+            "beliefs": not host.loads_memory_md,
+            "snapshot": not host.keeps_context,
+        }
+        for host in HOSTS.values()
+    ]
+    return {"may_write": request.scope["access"].caller.may_write, "hosts": hosts, "prompt_tokens": PROMPT_TOKENS}
 
 
 def create_app(memory: Memory, *, token: str | None = None, public: bool = False, instance: str = "") -> FastAPI:

@@ -9,9 +9,9 @@ from datetime import date
 from itertools import groupby, islice
 from typing import Literal
 
-from memsvc.api.results import Bootstrap
+from memsvc.api.results import Bootstrap, Preview, Reference
 from memsvc.core.context.display import project_label, shown
-from memsvc.core.context.held import Held
+from memsvc.core.context.held import Held, bare
 from memsvc.core.context.packing import Item, Section, pack
 from memsvc.core.context.plan_sections import PLAN_RULES, current_task, history_sections, plan_section
 from memsvc.core.context.waking import Waking
@@ -33,10 +33,14 @@ from memsvc.store.workspace.records import Author
 from memsvc.text.budget import count_tokens
 from memsvc.text.dates import AmbiguousDateError, find_date
 from memsvc.text.forgotten import is_all_forgotten
+from memsvc.text.secrets import mask_secrets
 
 # A host that puts the text in its system prompt asks again now and then, which is a refresh.
 Occasion = Literal["start", "resume", "compact", "refresh", "subagent"]
 
+# Claude Code takes 10,000 characters, and Codex about 2,500 tokens, which it may count as four bytes each.
+_START_TOKENS, _START_BYTES = 2200, 9_600
+_SUBAGENT_TOKENS = 600
 _LOG_LINES = 12
 _LOGS = 4
 _NO_NONCE = "000000"
@@ -93,6 +97,31 @@ def bootstrap(
     if author.session:
         held.add([*read.notes(), *(("", quote) for quote in waking.quoted)], text)
     return Bootstrap(text, count_tokens(text), packed.omitted, author.time.isoformat(timespec="minutes"), nonce)
+
+
+def start_up_text(files: Files, author: Author, agents_md: bool, beliefs: bool, occasion: Occasion | None) -> str:
+    """As a hook gives it. It is masked here, since a hook does not pass the operations' exit."""
+    budget = _SUBAGENT_TOKENS if occasion == "subagent" else _START_TOKENS
+    while True:
+        text = mask_secrets(bootstrap(files, author, budget, None, False, agents_md, beliefs, occasion).text)
+        if (size := len(text.encode("utf-8", "replace"))) <= _START_BYTES:
+            return text
+        budget = int(0.9 * budget * _START_BYTES / size)
+
+
+def preview(files: Files, author: Author, agents_md: bool, beliefs: bool) -> Preview:
+    """The start-up text, and the beliefs that do not stand in it under their own heading."""
+    text = start_up_text(files, author, agents_md, beliefs, "start")
+    given, group = set(), ""
+    for line in text.split("\n"):
+        group = bare(line) if line.startswith("### ") else "" if line.startswith("## ") else group
+        given.add((group, bare(line)))
+    read, left_out = _Reading(files, author.project), []
+    for path in (*BELIEF_FILES, OVERFLOW) if beliefs else ():
+        for item, entry in _items(read.entries(path), not author.project):
+            if any((bare(item.group), bare(line)) not in given for line in mask_secrets(item.text).split("\n")):
+                left_out.append(Reference(entry.id, path, entry.start_line, entry.masked()))
+    return Preview(text, count_tokens(text), left_out)
 
 
 def _items(entries: list[Entry], is_labelled: bool = True) -> list[tuple[Item, Entry]]:

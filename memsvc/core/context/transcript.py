@@ -6,7 +6,7 @@ from datetime import date, datetime
 from functools import cache
 from itertools import groupby, islice
 
-from memsvc.api.results import Conversation, Conversations, Excerpt, FileChange
+from memsvc.api.results import Conversation, Conversations, Excerpt, FileChange, Spoken, Talk
 from memsvc.core.context.display import CONVERSATION, PAGE_CHARS, conversation_path, shown
 from memsvc.core.search.query import Filters
 from memsvc.errors import InputError, NotFoundError
@@ -61,6 +61,23 @@ def _changes(conversation: Conversation, steps: Sequence[Step], file: str) -> It
             said = {step.record.get("role"): turn_text(step.record) for step in exchange}
             yield FileChange(line, exchange[0].record["time"], said.get("user", ""), said.get("assistant", ""))
         line += sum(len(_part_starts(step)) for step in exchange)
+
+
+def whole_conversation(files: Files, session: str) -> Talk:
+    """Every turn in full, and a line for each tool call."""
+    span = next((span for span in spans(files) if span.id == session), None)
+    if not span or not (records := records_of(files, span)):
+        raise NotFoundError("no such conversation is kept; it may have been forgotten")
+    about, turns, before = summary(files, span, records), [], ""
+    for step in steps_of(records):
+        record, text = step.record, turn_text(step.record)
+        if record["kind"] == "turn":
+            turns.append(Spoken(record["id"], record.get("role", "user"), masked_answer(before, text)))
+            before = text
+        else:
+            outcome = f" ({step.outcome})" if step.outcome else ""
+            turns.append(Spoken(record["id"], "tool", _folded(step, text, about.folder) + outcome))
+    return Talk(about, turns)
 
 
 def read(files: Store, path: str, start: int, lines: int | None, readable: bool) -> Excerpt:

@@ -21,10 +21,14 @@ def restore(store: Store, apply: bool, only: Sequence[str] | None, author: Autho
         return Restored(list(map(with_subject, _chosen(store, only))), False)
     with store.editing():
         if chosen := _chosen(store, only):
-            store.ledger.add(author.record("restored", entries=[found.entry.id for found in chosen]))
-        for path in {found.path for found in chosen if found.path.startswith("memory/")}:
-            store.writer.rewrite(path, partial(_unmarked, store, path, {found.entry.id for found in chosen}))
+            bring_back(store, chosen, author)
         return Restored(list(map(with_subject, chosen)), True)
+
+
+def bring_back(store: Store, retired: list[Located], author: Author) -> None:
+    store.ledger.add(author.record("restored", entries=[found.entry.id for found in retired]))
+    for path in {found.path for found in retired if found.path.startswith("memory/")}:
+        store.writer.rewrite(path, partial(_unmarked, store, path, {found.entry.id for found in retired}))
 
 
 def _chosen(store: Store, only: Sequence[str] | None) -> list[Located]:

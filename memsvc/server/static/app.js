@@ -1,19 +1,23 @@
 // Showing the view that the address names.
 
+import { activity } from "./activity.js";
 import { asking, get } from "./api.js";
 import { beliefs } from "./beliefs.js";
+import { conversations } from "./conversation.js";
 import { fill, h, sentence } from "./dom.js";
 import { entry } from "./entry.js";
 import { file } from "./file.js";
 import { health } from "./health.js";
 import { action, empty } from "./parts.js";
 import { changeVisit, restore } from "./places.js";
+import { preview } from "./preview.js";
 import { review } from "./review.js";
 import { search } from "./search.js";
 import { tasks } from "./tasks.js";
-import { timeline } from "./timeline.js";
 
-const views = new Map(Object.entries({ search, beliefs, timeline, review, tasks, health, entry, file }));
+const views = new Map(Object.entries({
+  search, activity, conversations, beliefs, preview, review, tasks, health, entry, file,
+}));
 const main = document.querySelector("main");
 const SETTLE_MS = 800;
 let leaving = new AbortController();
@@ -29,16 +33,18 @@ async function show({ isReload = false } = {}) {
   document.title = `${sentence(name)} · memsvc`;
   main.ariaBusy = "true";
   const parameters = Object.fromEntries(new URLSearchParams(query));
-  const content = await views.get(name)(parameters, { signal, reload, isReturn: Boolean(place) }).catch((error) => [
-    empty("This could not be shown", error.message), h(".actions.centre", action("button", "Try again", reload)),
+  const visit = { signal, reload, setup, isReturn: Boolean(place) };
+  const content = await views.get(name)(parameters, visit).catch((error) => [
+    empty("This could not be shown", error.message), h(".actions.centre", action("button.reads", "Try again", reload)),
   ]);
   if (signal.aborted) return;
-  // A reload, or another day of the calendar, keeps its place on the screen.
-  const keepsPlace = isReload || (name === "timeline" && main.dataset.view === name);
+  // A reload, or another choice in a view's form, keeps its place on the screen and the keyboard's.
+  const field = main.dataset.view === name && document.activeElement.closest("form.fields [name]")?.name;
+  const keepsPlace = isReload || field || (parameters.shown && main.dataset.view === name);
   main.dataset.view = name;
   fill(main, content).ariaBusy = "false";
   if (isReload) settle();
-  (main.querySelector("[data-focus]") ?? main).focus({ preventScroll: true });
+  (main.querySelector(field ? `[name=${field}]` : "[data-focus]") ?? main).focus({ preventScroll: true });
   if (place) return restore(main, place);
   if (!keepsPlace) scrollTo(0, 0);
   main.querySelector("[data-reveal]")?.scrollIntoView({ block: "center" });
@@ -73,7 +79,8 @@ addEventListener("keydown", (event) => {
   else location.hash = "search";
 });
 followSystem();
-// Any cheap call will do. If a token is needed, it is asked for before there is a box to type in.
-await get("locks").catch(() => null);
+// If a token is needed, it is asked for before there is a box to type in.
+const setup = await get("owner/setup").catch(() => ({ may_write: true, hosts: [] }));
+document.body.classList.toggle("read-only", !setup.may_write);
 addEventListener("hashchange", () => show());
 show();

@@ -6,11 +6,11 @@ import { action, meter, title, toast } from "./parts.js";
 let draft = null;
 addEventListener("beforeunload", (event) => draft && event.preventDefault());
 
-export async function beliefs(_, { reload }) {
+export async function beliefs(_, { reload, setup }) {
   const saved = await get("owner/beliefs");
   let base = draft?.base ?? saved.text;
   const editor = h("textarea.editor", {
-    "aria-label": "MEMORY.md", spellcheck: "false",
+    "aria-label": "MEMORY.md", spellcheck: "false", readonly: !setup.may_write,
     placeholder: "# Memory\n\n- One lasting fact or preference on each line",
   }, draft?.text ?? saved.text);
   const [gauge, state, conflict] = [h(".gauge"), h("span.muted", { role: "status" }), h("section")];
@@ -69,7 +69,9 @@ export async function beliefs(_, { reload }) {
     if (!draft || confirm("Discard your unsaved changes?")) (draft = null), reload();
   });
   return [
-    title("Beliefs", "MEMORY.md is loaded in every session. A line that you write or edit comes before any log."),
+    title("Beliefs", [
+      "An agent starts with as much of MEMORY.md as fits: ", h("a", { href: "#preview" }, "see what is left out"),
+      ". A line that you write or edit comes before any log."]),
     gauge, conflict, editor, h(".actions", saveButton, discard, state),
   ];
 }

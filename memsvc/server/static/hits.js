@@ -22,7 +22,7 @@ export function hitCard(hit, { pattern, footer, withDate = true } = {}) {
     h(".meta",
       [...sources].map((source) => tag(source)), hit.type !== "log" && tag(hit.type, "type"),
       hit.project && tag(hit.project, "type"),
-      withDate && hit.date && h("a", { href: link("timeline", { day: hit.date }) }, hit.date),
+      withDate && hit.date && h("a", { href: link("activity", { day: hit.date }) }, hit.date),
       hit.repeats > 0 && h("span", `${hit.repeats + 1} copies`),
       !isPassage && h("a.push", { href: link("entry", { id: hit.id }) }, "Story")),
     footer);

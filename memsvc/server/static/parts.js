@@ -16,9 +16,9 @@ export function toast(text, isBad = false) {
   toastTimer = setTimeout(() => (element.className = ""), isBad ? 9000 : 4000);
 }
 
-/** A button that cannot be pressed twice, and says what went wrong. */
+/** A button that cannot be pressed twice, and says what went wrong. A read-only token sees only those with `.reads`. */
 export function action(selector, label, work) {
-  const button = h(selector, { type: "button" }, label);
+  const button = h(selector, { type: "button", "data-action": true }, label);
   button.addEventListener("click", async () => {
     if (button.ariaDisabled === "true") return;
     button.ariaDisabled = "true";
@@ -33,6 +33,20 @@ export function action(selector, label, work) {
   return button;
 }
 
+/** Its fields go into the view's address, on submitting or as soon as a choice is made. */
+export function form(view, ...fields) {
+  const go = (event) => {
+    event.preventDefault();
+    location.hash = link(view, Object.fromEntries(new FormData(event.currentTarget)));
+  };
+  // A year that is still being typed starts with a zero.
+  const chosen = (event) => event.target.type !== "text" && !/^0\d+-/.test(event.target.value) && go(event);
+  return h("form.fields", { onsubmit: go, onchange: chosen }, fields);
+}
+
+export const field = (label, control) => h("label", label, control);
+export const options = (name, values, chosen, none) => h("select", { name }, none && h("option", { value: "" }, none),
+  values.map((value) => h("option", { value, selected: value === chosen }, value)));
 export const title = (text, about) => h(".title", h("h1", text), about && h("p.muted", about));
 export const empty = (heading, ...advice) => h(".empty", h("h2", heading), h("p", advice));
 export const notices = (texts) => texts.map((text) => h("p.notice", sentence(text)));

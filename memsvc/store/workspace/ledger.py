@@ -28,6 +28,7 @@ class History:
     successors: dict[str, Record] = field(default_factory=dict)  # by an entry or its turn, the record that replaced it
     withdrawn: set[str] = field(default_factory=set)  # notes that were taken again; their turns still stand
     rewound: set[str] = field(default_factory=set)  # turns that are withdrawn, with their notes, until they go on
+    undone: set[str] = field(default_factory=set)  # additions that the owner took back; their origins still stand
     forgotten: list[Record] = field(default_factory=list)
 
     def extended(self, records: Iterator[Record]) -> "History":
@@ -62,6 +63,8 @@ class History:
             case "withdrawn":
                 self.withdrawn.update(record.get("entries", ()))
                 self.rewound.update(record.get("turns", ()))
+            case "undone":
+                self.undone.add(str(record.get("entry")))
             case "forgotten":
                 self.forgotten.append(record)
 
@@ -82,8 +85,9 @@ class History:
         # What a rewound turn or its note replaced counts again.
         replaced = {key for key in self.retired if self.successors.get(key, {}).get("by") not in gone}
         retired = replaced | self.withdrawn | gone
+        harmless = intact | self.undone
         for record in self.promotions():
-            if record.get("entry") not in intact and record.get("entry") not in self.successors:
+            if record.get("entry") not in harmless and record.get("entry") not in self.successors:
                 retired.update(record.get("origins", ()))
         return retired
 
