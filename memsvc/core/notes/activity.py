@@ -76,7 +76,8 @@ def _in_ledger(history: History, wordings: dict[str, str], replaced: dict[str, s
     """A correction is two records: the new entry's, and then the one that names what it replaced."""
 
     def old_words(change: Record) -> str | None:
-        return next((replaced[key] for key in (change.get("entry"), *change.get("retired", ())) if key in replaced), None)
+        keys = (change.get("entry"), *change.get("retired", ()))
+        return next((replaced[key] for key in keys if key in replaced), None)
 
     corrections = set()
     for record, following in pairwise([*history.records, {}]):
