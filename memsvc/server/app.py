@@ -15,7 +15,7 @@ from memsvc import __version__
 from memsvc.core.memory import Memory
 from memsvc.errors import MemsvcError
 from memsvc.hosts.events import PROMPT_TOKENS
-from memsvc.hosts.known import HOSTS
+from memsvc.hosts.known import DEFAULT_HOST, HOSTS
 from memsvc.server import page, replies
 from memsvc.server.access import OneWorkspace, Workspaces, memory_of
 from memsvc.server.guard import Guard
@@ -80,7 +80,7 @@ async def page_setup(request: Request) -> dict[str, Any]:
             "beliefs": not host.loads_memory_md,
             "snapshot": not host.keeps_context,
         }
-        for host in HOSTS.values()
+        for host in sorted(HOSTS.values(), key=lambda host: host.name != DEFAULT_HOST)
     ]
     return {"may_write": request.scope["access"].caller.may_write, "hosts": hosts, "prompt_tokens": PROMPT_TOKENS}
 

@@ -24,7 +24,7 @@ export async function conversations({ id, turn, project, day, shown = PAGE }, { 
   const dayOf = (one) => one?.end.slice(0, 10);
   const further = limit < MOST ? { day, shown: 2 * limit } : { day: items.at(-1)?.start.slice(0, 10) };
   return [
-    title("Conversations", "What was said stays on this machine. Notes are taken from it."),
+    title("Conversations", "What you and your agents said, and the notes that came from it."),
     form("conversations", field("Project", options("project", Object.keys(projects.entries), project, "All")),
       field("Up to", h("input", { type: "date", name: "day", value: day }))),
     items.length === 0 && empty("No conversations", project || day ? "Try another project or day."

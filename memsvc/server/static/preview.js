@@ -13,7 +13,7 @@ export async function preview({ agent, project, prompt }, { setup }) {
   ]);
   const given = (heading, { text, tokens }) => [
     h("h2", heading, " ", h("span.muted", count(tokens, "token"))),
-    text ? h("pre.card.given", { dir: "auto" }, text) : h("p.muted", "Nothing."),
+    text ? h("pre.card.given", { dir: "auto", tabindex: 0 }, text) : h("p.muted", "Nothing."),
   ];
   return [
     title("Preview", "What an agent would be given now. Looking changes nothing."),
