@@ -73,6 +73,27 @@ def test_each_correction_of_a_chain_has_its_own_words_and_only_the_last_can_be_u
     assert [(one.kind, one.text, one.may_undo) for one in memory.owner.activity().items] == [("forgotten", None, False)]
 
 
+@pytest.mark.parametrize(
+    ("text", "may_undo"),
+    [
+        ("- [ ] Buy red paint for the shed\n", True),
+        ("```\ndoor = red\nroof = tin\n```\n", True),
+        ("- The door is red <!-- importance: 10 -->\n", True),
+        ("- Shed\n  - The door is red\n  - The roof is tin\n", False),
+        ("| Part | Colour |\n|---|---|\n| Door | red |\n", False),
+        ("- The red shed's password is hunter2Xk9!\n", False),
+    ],
+)
+def test_an_undo_is_offered_only_if_it_gives_the_old_text_back(workspace, memory, text, may_undo):
+    for version in (text, text.replace("red", "blue")):
+        workspace.write("MEMORY.md", version)
+        events = memory.owner.activity().items
+    assert [one.may_undo for one in events] == [may_undo]
+    if may_undo:
+        undo(memory, events[0])
+        assert workspace.read("MEMORY.md") == text
+
+
 def test_a_line_added_by_hand_is_listed_and_not_undone_from_a_stale_tab(workspace, memory):
     workspace.write("MEMORY.md", "- Likes tea\n")
     saved = memory.remember("The rent is 400 euros.", durable=True)

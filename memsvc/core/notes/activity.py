@@ -1,5 +1,6 @@
 """What was added, corrected and forgotten, from the ledger, the edit trace and the logs, and taking a change back."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,6 +28,7 @@ from memsvc.text.secrets import MASK
 
 OWNER = "owner"
 _PAGE = 100
+_NESTED = re.compile(r"\n\s*(?:[-*+]|\d+[.)]) ")
 
 
 def activity(store: Store, until: datetime | None, conversation: str | None, skip: int) -> Activity:
@@ -107,7 +109,9 @@ def _as_they_stand(now: Reading, events: list[Event]) -> Iterator[Event]:
             entry, is_shared = found.entry, len(holders[event.id]) > 1
             is_latest = event.text in (None, entry.body) or MASK in (event.text or "")
             is_current = is_latest and not found.is_retired
-            has_old_words = bool(event.before and MASK not in event.before and not is_row(entry))
+            # The trace keeps words, but no secret and no layout.
+            has_layout = is_row(entry) or _NESTED.search(entry.snippet)
+            has_old_words = bool(event.before and MASK not in event.before and not has_layout)
             may_undo = {"retired": found.is_retired, "corrected": is_current and has_old_words}
             yield replace(
                 event,
