@@ -20,10 +20,7 @@ if TYPE_CHECKING:
     from memsvc.core.context.held import Held
     from memsvc.store.workspace.files import Files
 
-# Claude Code takes 10,000 characters, and Codex about 2,500 tokens, which it may count as four bytes each.
-_START_TOKENS, _START_BYTES = 2200, 9_600
-_SUBAGENT_TOKENS = 600
-_PROMPT_TOKENS = 600
+PROMPT_TOKENS = 600
 _PROMPT_CHARS = 1000
 # A hung server fails the first. One that has just answered is at work, and a long prompt or a busy machine slows it.
 _HEALTH_SECONDS, _CONTEXT_SECONDS = 0.3, 1.0
@@ -101,8 +98,7 @@ class HostEvent:
         return Held(files := self._files(), files.author(self._agent, self._session))
 
     def _bootstrap(self, occasion: "Occasion | None") -> str:
-        from memsvc.core.context.bootstrap import bootstrap
-        from memsvc.text.secrets import mask_secrets
+        from memsvc.core.context.bootstrap import start_up_text
 
         host = self._host
         is_in_workspace = Path(str(self._event.get("cwd") or "/")).resolve().is_relative_to(self._settings.root)
@@ -110,22 +106,8 @@ class HostEvent:
             host.loads_agents_md == "in_workspace" and is_in_workspace
         )
         files = self._files()
-        budget, session = (_SUBAGENT_TOKENS, None) if occasion == "subagent" else (_START_TOKENS, self._session)
-        while True:
-            text = bootstrap(
-                files,
-                files.author(self._agent, session, self._project),
-                budget,
-                None,
-                False,
-                not loads_agents_md,
-                not host.loads_memory_md,
-                occasion,
-            ).text
-            text = mask_secrets(text)  # It has not passed the operations' exit.
-            if (size := len(text.encode("utf-8", "replace"))) <= _START_BYTES:
-                return text
-            budget = int(0.9 * budget * _START_BYTES / size)
+        author = files.author(self._agent, None if occasion == "subagent" else self._session, self._project)
+        return start_up_text(files, author, not loads_agents_md, not host.loads_memory_md, occasion)
 
     def _turn_context(self) -> str:
         from memsvc.core.capture.host_text import typed_words
@@ -138,7 +120,7 @@ class HostEvent:
         if self._server and query:
             fields = {"query": query, "agent": self._agent, "with_snapshot": starts_afresh}
             with suppress(ServerError):
-                return self._ask(self._server, fields | {"max_tokens": _PROMPT_TOKENS})
+                return self._ask(self._server, fields | {"max_tokens": PROMPT_TOKENS})
             self._held().miss(query)
             return f"{INJECTED_OPEN}\n{_UNAVAILABLE}\n{INJECTED_CLOSE}"
         from memsvc.core.context.packing import pack
@@ -149,7 +131,7 @@ class HostEvent:
         files.trace.notice()
         sections = turn_sections(files, files.author(self._agent, None, self._project), None, False, starts_afresh, [])
         return mask_secrets(
-            pack(sections, _PROMPT_TOKENS, _UNAVAILABLE if starts_afresh and not self._server else "").text
+            pack(sections, PROMPT_TOKENS, _UNAVAILABLE if starts_afresh and not self._server else "").text
         )
 
     def _ask(self, server: str, fields: dict[str, Any]) -> str:
