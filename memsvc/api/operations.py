@@ -457,30 +457,37 @@ class OwnerOperations(Sender):
     def save_beliefs(self, text: Words, base: Words) -> results.Beliefs:
         """Save an edit of `base`. If the file no longer holds that, nothing is saved and `merged` is given."""
 
-    @operation("GET /owner/calendar", writes=False)
-    def calendar(self) -> results.Calendar:
-        """The number of entries on each day."""
+    @operation("GET /owner/activity", writes=False)
+    def activity(
+        self, *, until: Time | None = None, conversation: Name | None = None, skip: Annotated[int, count(least=0)] = 0
+    ) -> results.Activity:
+        """A page of the changes to notes, the latest first."""
 
-    @operation("GET /owner/day", writes=False)
-    def day(self, day: Time, *, skip: Annotated[int, count(least=0)] = 0) -> results.Day:
-        """A page of a day's entries, the notes before the journal."""
+    @operation("POST /owner/undo", writes=True)
+    def undo(
+        self,
+        kind: Annotated[str, one_of(("added", "promoted", "corrected", "retired"))],
+        id: Name,
+        text: Annotated[str, text(100_000)],
+        *,
+        before: Annotated[str | None, text(100_000)] = None,
+    ) -> None:
+        """Take back an event, as `activity` gave it."""
 
-    @operation("POST /owner/entries", writes=False)
-    def entries(
+    @operation("GET /owner/conversation", writes=False)
+    def conversation(self, id: Name) -> results.Talk:
+        """A whole conversation."""
+
+    @operation("GET /owner/preview", writes=False)
+    def preview(
         self,
         *,
-        since: Time | None = None,
-        until: Time | None = None,
-        types: Annotated[Sequence[str] | None, some_of(results.TYPES)] = None,
-        sources: Annotated[Sequence[str] | None, some_of(results.SOURCES)] = None,
-        projects: Annotated[Sequence[str] | None, texts()] = None,
-        skip: Annotated[int, count(least=0)] = 0,
-    ) -> results.Entries:
-        """A page of the entries that pass the filters of `search`, the newest first."""
-
-    @operation("POST /owner/details", writes=False)
-    def details(self, *, ids: Annotated[Sequence[str] | None, texts(200)] = None) -> results.Details:
-        """What the owner needs to decide about these entries and waiting statements."""
+        agent: Name | None = None,
+        project: Project | None = None,
+        agents_md: Switch = True,
+        beliefs: Switch = True,
+    ) -> results.Preview:
+        """The text with which a hook would start a conversation."""
 
     @operation("POST /owner/promote", writes=True)
     def promote(self, id: Name) -> results.Remembered:

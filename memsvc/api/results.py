@@ -579,12 +579,42 @@ class Details:
 
 
 @dataclass(frozen=True)
-class Calendar:
-    today: str
-    days: dict[str, int]  # the number of entries
+class Event:
+    kind: str  # added, promoted, corrected, retired, undone or forgotten
+    time: str  # only the day, if no more is known
+    id: str | None = None
+    path: str | None = None
+    text: str | None = None
+    before: str | None = None
+    agent: str | None = None
+    session: str | None = None
+    project: str | None = None
+    line: int | None = None
+    is_current: bool = False
+    may_undo: bool = False
 
 
 @dataclass(frozen=True)
-class Day:
-    entries: list[Hit]
-    total: int
+class Activity:
+    items: list[Event]
+    more: bool
+
+
+@dataclass(frozen=True)
+class Spoken:
+    id: str
+    role: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Talk:
+    about: Conversation
+    turns: list[Spoken]
+
+
+@dataclass(frozen=True)
+class Preview:
+    text: str
+    tokens: int
+    left_out: list[Reference]  # the beliefs that did not fit

@@ -192,19 +192,6 @@ def test_a_conflict_loses_neither_version_even_after_a_look_at_another_view(tab,
     assert workspace.read("MEMORY.md") == "- Likes coffee\n- Lives in Porto\n- 对花生过敏\n"
 
 
-def test_the_timeline_steps_between_months_and_pages_a_long_day(tab, workspace):
-    workspace.write("memory/2025-03-02.md", "- 今天修好了备份。\n")
-    workspace.write("memory/2025-01-05.md", "".join(f"- Crate {number} was counted.\n" for number in range(205)))
-    page = tab.open("timeline")
-    tab.shows("March 2025", "今天修好了备份")
-    page.get_by_role("link", name="Earlier month").click()
-    expect(page.locator("a.day")).to_have_text(["5"])
-    expect(page.locator("li.card")).to_have_count(200)
-    tab.press("Show more")
-    expect(page.locator("li.card")).to_have_count(205)
-    expect(tab.card("Crate 200 ").locator("a.place")).to_be_focused()
-
-
 def test_a_correction_replaces_an_entry_and_keeps_its_words_in_the_story(tab, workspace, memory):
     old = memory.remember("The vendor's office is in Porto.", durable=True)
     page = tab.open(f"entry?id={old.id}")
@@ -313,7 +300,9 @@ def test_an_empty_workspace_has_advice_in_every_view_and_fits_a_phone(tab):
         "search": "memsvc install claude-code --workspace",
         "search?q=otters": "Nothing relevant",
         "beliefs": "0 of ",
-        "timeline": "No dated entries yet",
+        "activity": "Nothing has changed yet",
+        "conversations": "No conversations",
+        "preview": "Every belief",
         "review": "Nothing needs you",
         "tasks": "No tasks yet",
         "health": "0 entries",
@@ -457,32 +446,11 @@ def test_a_confirmation_names_its_preview_and_the_places_left_ticked(tab, worksp
     assert ["Ines" in workspace.read(path) for path in ("MEMORY.md", LOG)] == [False, True]
 
 
-def test_a_journal_hit_opens_as_a_conversation(tab, memory):
-    call = {"id": "c1", "type": "function", "function": {"name": "shell", "arguments": '{"command": "ls kiln"}'}}
-    messages = [
-        {"role": "user", "content": "Why is the kiln cold?"},
-        {"role": "assistant", "content": "窑的继电器坏了。", "tool_calls": [call]},
-        {"role": "tool", "tool_call_id": "c1", "content": '{"output": "relay.log"}'},
-    ]
-    memory.flush("chat", messages)
-    page = tab.open("search?q=why+is+the+kiln+cold&weak=on")
-    tab.card("Why is the kiln").get_by_role("link", name="Conversation at").first.click()
-    expect(page.locator(".conversation .speaker")).to_have_text(["User", "Assistant", "Tool call", "Tool result"])
-    tab.shows("窑的继电器坏了", "ls kiln", "output: relay.log")
-    expect(tab.main).not_to_contain_text("{")
-    page.get_by_role("link", name="Show the file").click()
-    tab.shows('"kind":"turn"')
-
-
-@pytest.mark.parametrize("view", ["search?q=crate&weak=on", "timeline"])
-def test_back_returns_to_the_link_that_was_followed(tab, workspace, view):
+def test_back_returns_to_the_link_that_was_followed(tab, workspace):
     goods = [" ".join(three) for three in combinations(GOODS, 3)]
     workspace.write(LOG, "".join(f"## Shed {n}\n- A crate holds {goods[n]}.\n\n" for n in range(205)))
     tab.page.set_viewport_size({"width": 900, "height": 400})
-    page = tab.open(view)
-    if view == "timeline":
-        tab.press("Show more")
-        expect(page.locator("li.card")).to_have_count(205)
+    page = tab.open("search?q=crate&weak=on")
     last = page.locator("a.place").last
     last.scroll_into_view_if_needed()
     scroll = page.evaluate("scrollY")
@@ -514,17 +482,6 @@ def test_an_error_names_a_field_as_the_page_does(tab):
     tab.expected += ["400", "422"]
     page = tab.open("search?q=otters&since=2026-03-01&until=2026-01-01")
     expect(page.locator(".notice")).to_have_text("“From” 2026-03-01 is after “To”, 2026-01-01; swap them")
-
-
-def test_a_forgotten_turn_leaves_the_timeline(tab, memory):
-    memory.flush("chat", [{"role": "user", "content": "Why is the kiln cold?"}, {"role": "user", "content": "Hello?"}])
-    page = tab.open("timeline")
-    tab.card("kiln").get_by_role("link", name="Story").click()
-    tab.press("Forget…")
-    tab.press("Forget for good")
-    expect(page.locator(".lead .tag").first).to_have_text("forgotten")
-    page.go_back()
-    expect(page.locator(".said")).to_have_text(["UserHello?"])
 
 
 def test_a_candidate_from_an_external_source_is_promoted(tab, workspace, memory):

@@ -25,8 +25,8 @@ def test_markup_in_notes_stays_text_in_every_view(tab, workspace, memory, other_
         expect(tab.main.locator("img, script, a:not([href^='#'])")).to_have_count(0)
         assert tab.page.evaluate("window.ran") is None
 
-    views = ("search?q=otters+img&weak=on", "beliefs", "timeline?day=2026-01-05", "tasks", "review", "tasks?name=site")
-    for view in (*views, "health", f"file?path={LOG}", f"entry?id={hit.id}"):
+    views = ("search?q=otters+img&weak=on", "beliefs", "activity", "tasks", "review", "tasks?name=site")
+    for view in (*views, "preview", "health", f"file?path={LOG}", f"entry?id={hit.id}"):
         tab.open(view)
         expect(tab.main).to_have_attribute("data-view", view.partition("?")[0])
         assert_inert()

@@ -56,10 +56,10 @@ def furnish(caller):
     caller.post("/tasks", json={"name": "move", "steps": [f"Move {SECRET}", "Check"]})
     caller.post("/locks/move/acquire", json={"agent": SECRET})
     caller.put("/snapshot", json={"agent": "shared", "next": SECRET})
-    return entry, waiting.json()["id"], caller.get("/owner/calendar").json()["today"]
+    return entry, waiting.json()["id"]
 
 
-def walk(team, caller, entry, waiting, today):
+def walk(team, caller, entry, waiting):
     """Calls every route and tool with valid arguments that aim at ada's things, and gives each reply."""
     talk = {"session": "s", "messages": [{"role": "user", "content": "I live in Porto."}]}
     step, why = {"step": 1}, {"reason": "it is late"}
@@ -87,6 +87,7 @@ def walk(team, caller, entry, waiting, today):
         "settle": {"keep": entry, "drop": waiting},
         "correct": {"id": entry, "text": "The deploy window is on Mondays."},
         "pin": {"id": entry},
+        "undo": {"kind": "added", "id": entry, "text": "Mine"},
         "dismiss": {"first": entry, "second": waiting},
     }
     paths = ["MEMORY.md", "../ada/MEMORY.md", "memory/../../ada/MEMORY.md", str(team.root / "ada/MEMORY.md")]
@@ -94,7 +95,7 @@ def walk(team, caller, entry, waiting, today):
         target = route.format_map({"id": waiting if "review" in route else entry, "name": "move"})
         body = None if method == "GET" else bodies.get(route) or bodies.get(route.rpartition("/")[2], {})
         for path in paths if route in ("/get", "/owner/file") else [None]:
-            queries = {"get": {"path": path}, "file": {"path": path}, "day": {"day": today}}
+            queries = {"get": {"path": path}, "file": {"path": path}, "conversation": {"id": "s"}}
             queries |= {name: {"agent": "shared"} for name in ("bootstrap", "snapshot")}
             query = queries.get(route.rpartition("/")[2], {}) if method == "GET" else {}
             if route != "/mcp":
@@ -143,7 +144,8 @@ def test_a_read_only_token_reads_its_own_workspace_and_changes_nothing(team):
     # The same walk that finds nothing with another's token.
     assert {name for name, reply in replies if SECRET in reply.text} >= {
         *("POST /search", "POST /context", "GET /get", "GET /why/{id}", "GET /review", "GET /bootstrap", "GET /locks"),
-        *("GET /snapshot", "GET /tasks/{name}", "GET /owner/beliefs", "GET /owner/day", "memory_search"),
+        *("GET /snapshot", "GET /tasks/{name}", "GET /owner/beliefs", "GET /owner/activity", "memory_search"),
+        *("GET /owner/conversation", "GET /owner/preview"),
     }
     assert team.contents("ada") == before
     assert "may only read" in dict(replies)["memory_remember"].text

@@ -71,7 +71,7 @@ def test_a_correction_keeps_its_subject_and_day_though_another_subject_has_its_w
     done = memory.remember("They pay 450 a month.", supersedes=id_of(memory, LOG, "400"))
     first = memory.search("what does Northwind pay").results[0]
     assert (first.id, first.date, first.heading) == (done.id, "2026-06-02", "Northwind")
-    assert [hit.id for hit in memory.owner.day("2026-06-02").entries] == [done.id]
+    assert [hit.id for hit in memory.search("pay", until="2026-06-02", min_score=0).results] == [done.id]
 
 
 def test_an_old_line_that_is_still_shown_points_to_the_new_one(workspace, memory):

@@ -229,7 +229,5 @@ def test_a_turn_of_which_nothing_is_left_is_forgotten(workspace, memory):
     assert memory.why(turn).state == "forgotten"
     assert '"text":"[forgotten]"' in stored(workspace, "journal")
     assert "Hello there." in stored(workspace, "journal")
-    today = memory.owner.calendar().today
-    assert [hit.snippet for hit in memory.owner.day(today).entries] == ["Hello there."]
-    assert memory.owner.calendar().days == {today: 1}
+    assert memory.conversations().items[0].exchanges == 0
     assert not any("[forgotten]" in hit.snippet for hit in memory.search("forgotten", min_score=0).results)

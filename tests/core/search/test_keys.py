@@ -224,7 +224,7 @@ def test_keys_outlive_a_move_and_a_rebuild_and_are_never_shown(request, workspac
     assert (memory.status().files, memory.status().entries) == (1, 3)
     hit = memory.search("tyres", explain=True).results[0]
     shown = hit, memory.search("zugzwang").results, memory.why(hit.id), memory.get(hit.path), memory.bootstrap()
-    shown += memory.owner.calendar(), memory.check(), memory.projects()
+    shown += memory.owner.activity(), memory.check(), memory.projects()
     shown += (memory.forget(text="zugzwang", dry_run=True),)
     assert "zugzwang " not in repr(shown).lower()
     subprocess.run(["git", "init", "-q"], cwd=workspace.root, check=True)
