@@ -200,8 +200,7 @@ class Searcher:
                 said = exchange_choices(rank_exchanges(evidence, units, self.weights), options, self.weights)
             choices = merged(own, self._notes(evidence, options, logits), said)
             leading = list(islice(choices, 3))
-            scores, cut_off = [one.score for one in leading], self.weights["cut_off"]
-            is_unsure = sum(scores) < cut_off["injected"] if options.is_unasked else sum(scores[:1]) < cut_off["sure"]
+            is_unsure = sum(one.score for one in leading) < self.weights["cut_off"]["sure"]
             return *select(now, own, chain(leading, choices), options), is_unsure
 
     def _notes(

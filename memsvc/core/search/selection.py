@@ -141,13 +141,12 @@ class _Reply:
         if (twin := twins[passage.best]) is None or None in twins:
             return False
         self.hits[twin] = replace(self.hits[twin], repeats=self.hits[twin].repeats + self._count(choice))
-        self._slots.update(self._now.table.slot[choice.positions].tolist())
+        self._note_as_said(choice)
         return True
 
     def add(self, choice: Choice, passage: Passage, shown: Passage) -> None:
         number, table, history = len(self.hits), self._now.table, self._now.history
-        self._slots.update(table.slot[choice.positions].tolist())
-        self._patterns.update(table.pattern[choice.positions].tolist())
+        self._note_as_said(choice)
         remarks: dict[str, Remark] = {}
         for position, entry in zip(choice.positions, passage.entries, strict=True):
             self._wordings.setdefault(comparable_text(entry), []).append((number, entry))
@@ -166,6 +165,10 @@ class _Reply:
         conversation = hit.conversation or history.written.get(passage.entries[passage.best].id, {}).get("session")
         hit = replace(hit, origin=origin, conversation=conversation, followed_by=self._following(choice))
         self.hits.append(replace(hit, repeats=self._count(choice) - 1, explain=choice.parts))
+
+    def _note_as_said(self, choice: Choice) -> None:
+        self._slots.update(self._now.table.slot[choice.positions].tolist())
+        self._patterns.update(self._now.table.pattern[choice.positions].tolist())
 
     def _following(self, choice: Choice) -> str | None:
         """Whether the next exchange undoes this one is for the reader to judge."""

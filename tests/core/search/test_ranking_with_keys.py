@@ -22,9 +22,11 @@ def test_a_key_finds_its_note_in_other_words_and_is_not_shown(workspace, real_me
     workspace.write("memory/2026-03-02.md", "".join(f"- {line}\n" for line in lines))
     query = "how did we fix the house being cold?"
     assert "V3" not in "".join(snippets(real_memory.search(query, now=NOW))[:1])
-    give_keys(real_memory, "V3", "event", "What did we do when the house would not get warm?")
+    give_keys(real_memory, "May", "event", "What was the weather like in spring?")
+    give_keys(real_memory, "brew", "lasting", "How long does the coffee steep?")
+    give_keys(real_memory, "V3", "event", "What did we do to fix it when the house stayed chilly?")
     found = real_memory.search(query, now=NOW)
-    assert ("V3" in found.results[0].snippet, "would not get" in str(found)) == (True, False)
+    assert ("V3" in found.results[0].snippet, "chilly" in str(found)) == (True, False)
 
 
 @pytest.mark.parametrize("keyed", ["Atlas", "Birch"])

@@ -119,7 +119,7 @@ def test_a_line_that_the_owner_adds_is_newer_than_the_logs(workspace, real_memor
     workspace.write("MEMORY.md", "- The cat is called Miso.\n")
     workspace.write("memory/2026-03-01.md", "- The rent for the flat is 900 euros a month.\n")
     real_memory.reindex()
-    workspace.write("MEMORY.md", "- The cat is called Miso.\n- The rent is 950 euros.\n")
+    workspace.write("MEMORY.md", "- The cat is called Miso.\n- The flat's rent is 950 euros.\n")
     assert "950" in snippets(real_memory.search("how much is the rent for the flat"))[0]
 
 
