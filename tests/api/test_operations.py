@@ -15,7 +15,9 @@ def test_a_caller_that_may_only_read_is_refused_every_write(memory, operation):
     for given in [{name: "x"} for name in operation.writes] if switches is None else switches:
         with pytest.raises(ForbiddenError):
             run_operation(memory, Caller(may_write=False), operation, given)
-    assert operation.writes or operation.route.startswith(("GET ", "POST /search", "POST /context"))
+    assert operation.writes or operation.route.startswith(
+        ("GET ", "POST /search", "POST /context", "POST /owner/entries", "POST /owner/details")
+    )
 
 
 def test_a_client_sends_no_defaults_so_that_an_older_server_understands_it(monkeypatch):
