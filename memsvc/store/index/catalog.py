@@ -82,7 +82,7 @@ class Table:
     passage: Ints  # numbered through the workspace
     passage_bounds: Positions  # where each passage starts, and where the last one stops
     pattern: Ints  # the same for entries that differ only in their numbers
-    recurrences: Floats  # the log of the number of sections, or turns of the journal, that hold its pattern
+    recurrences: Floats  # the log of the number of sections, turns or questions that hold its pattern
     term_bits: Ints  # a row of 256 bits, with one set for each of its terms
     in_beliefs: NDArray[np.bool_]
     slot: Positions
@@ -161,7 +161,7 @@ def build_table(paths: list[str], entries: list[int], numbers: Ints) -> Table:
         section_starts=np.flatnonzero(opens_section),
         passage=np.cumsum(opens_passage, dtype=np.int32) - 1,
         passage_bounds=np.append(np.flatnonzero(opens_passage), len(file)),
-        recurrences=_recurrences(column["pattern"], np.cumsum(opens_section | in_journal)),
+        recurrences=_recurrences(column["pattern"], np.cumsum(opens_section | in_journal | (column["asks"] > 0))),
         in_beliefs=np.repeat(np.array([path in BELIEF_FILES for path in paths], bool), sizes),
         slot=slot,
         slot_of_text=slot_of_text,

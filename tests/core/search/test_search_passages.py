@@ -138,3 +138,11 @@ def test_hits_are_lines_of_the_file_and_never_overlap(lines, budget, is_filtered
         assert (hit.start_line, hit.end_line) == (hit.entries[0].start_line, hit.entries[-1].end_line)
         assert hit.id in [entry.id for entry in hit.entries]
         assert not is_filtered or {entry.source for entry in hit.entries} == {"owner"}
+
+
+@pytest.mark.parametrize("asked", ["- user: where is the spare key, try {}?", "备用钥匙 spare key 在哪？第{}次\n"])
+@pytest.mark.parametrize("path", ["MEMORY.md", "memory/2026-01-02.md"])
+def test_a_question_that_is_asked_again_and_again_does_not_crowd_out_its_answer(workspace, memory, asked, path):
+    workspace.write(path, "- The spare key hangs in the shed.\n")
+    workspace.write(LOG, "".join(f"{asked.format(number)}\n" for number in range(200)))
+    assert "shed" in snippets(memory.search("spare key"))[0]
