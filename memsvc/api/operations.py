@@ -489,6 +489,23 @@ class OwnerOperations(Sender):
     ) -> results.Preview:
         """The text with which a hook would start a conversation."""
 
+    @operation("POST /owner/entries", writes=False)
+    def entries(
+        self,
+        *,
+        since: Time | None = None,
+        until: Time | None = None,
+        types: Annotated[Sequence[str] | None, some_of(results.TYPES)] = None,
+        sources: Annotated[Sequence[str] | None, some_of(results.SOURCES)] = None,
+        projects: Annotated[Sequence[str] | None, texts()] = None,
+        skip: Annotated[int, count(least=0)] = 0,
+    ) -> results.Entries:
+        """A page of the entries that pass the filters of `search`, the newest first."""
+
+    @operation("POST /owner/details", writes=False)
+    def details(self, *, ids: Annotated[Sequence[str] | None, texts(200)] = None) -> results.Details:
+        """What the owner needs to decide about these entries and waiting statements."""
+
     @operation("POST /owner/promote", writes=True)
     def promote(self, id: Name) -> results.Remembered:
         """Copy an entry to MEMORY.md, whatever its score."""

@@ -228,7 +228,7 @@ def test_a_task_follows_its_steps_as_they_are_finished(tab, memory):
         tab.shows(shown)
 
 
-def test_a_read_only_token_sees_every_view_and_is_told_that_it_changes_nothing(chromium, workspace, memory):
+def test_a_read_only_token_sees_every_view_and_no_button(chromium, workspace, memory):
     belief = memory.remember(PORTO, durable=True)
     memory.remember("The depot closes at ten.", source="tool", durable=True)
     memory.tasks.new("move", steps=["Copy the rows"])
@@ -240,18 +240,15 @@ def test_a_read_only_token_sees_every_view_and_is_told_that_it_changes_nothing(c
         tab.open("search?source=agent").get_by_role("dialog").get_by_role("textbox").fill(token)
         tab.press("Open")
         tab.shows("Porto")
-        for view, shown, press in (
-            ("health", "Spent today", None),
-            ("review", "Accepting it changes MEMORY.md", "Accept"),
-            ("tasks", "0 of 1 steps", None),
-            (f"entry?id={belief.id}", "Porto", "Pin"),
+        for view, shown in (
+            ("health", "Spent today"),
+            ("review", "Accepting it changes MEMORY.md"),
+            ("tasks", "0 of 1 steps"),
+            (f"entry?id={belief.id}", "Porto"),
         ):
             tab.open(view)
             tab.shows(shown)
-            if press:
-                with tab.page.expect_response(lambda reply: reply.status == 403):
-                    tab.press(press)
-                tab.says("Your token may only read")
+            expect(tab.main.get_by_role("button")).to_have_count(0)
     finally:
         tab.close()
         pool.close()

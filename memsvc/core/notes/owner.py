@@ -1,29 +1,34 @@
 """The owner operations: what only the owner's page does."""
 
 from collections import defaultdict, deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime
 from difflib import SequenceMatcher
+from typing import Any
 
-from memsvc.api.results import (
-    Activity,
-    Beliefs,
-    Excerpt,
-    Preview,
-    Remembered,
-    Talk,
-)
+import numpy as np
+
+from memsvc.api.results import Activity, Beliefs, Detail, Details, Entries, Excerpt, Preview, Remembered, Talk
 from memsvc.core.context.bootstrap import preview
 from memsvc.core.context.transcript import whole_conversation
+from memsvc.core.notes import review
 from memsvc.core.notes.activity import OWNER, activity, undo
 from memsvc.core.notes.beliefs import size_of
 from memsvc.core.notes.dream import decline, promote_thought
-from memsvc.core.notes.gate import Candidate, refusal_hashes
+from memsvc.core.notes.gate import Candidate, is_belief, refusal_hashes
 from memsvc.core.notes.remember import accept, submit
-from memsvc.core.notes.saving import linked_notes, replaced_by, retire
-from memsvc.errors import InputError, NotFoundError
+from memsvc.core.notes.saving import destination, linked_notes, replaced_by, retire
+from memsvc.core.notes.thoughts import thought_of
+from memsvc.core.search.hits import Passage, hit_of
+from memsvc.core.search.projects import is_of_named
+from memsvc.core.search.query import Filters
+from memsvc.errors import ForbiddenError, InputError, NotFoundError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
-from memsvc.store.workspace.layout import MEMORY, read_excerpt
+from memsvc.store.workspace.journal_entries import Role
+from memsvc.store.workspace.layout import MEMORY, OVERFLOW, read_excerpt
 from memsvc.store.workspace.records import Author
 from memsvc.text.encoding import split_lines, without_surrogates
 from memsvc.text.secrets import mask_secrets
@@ -79,6 +84,51 @@ class Owner:
 
     def preview(self, author: Author, agents_md: bool, beliefs: bool) -> Preview:
         return preview(self._store, author, agents_md, beliefs)
+
+    def entries(self, projects: Sequence[str] | None, skip: int, **wanted: Any) -> Entries:
+        filters = Filters.of(self._store.settings, paths=None, task=None, **wanted)
+        self._store.sync()
+        with self._store.reader.reading() as now:
+            allowed = filters.allowed(now.table) & ~np.isin(now.table.role, (Role.CALL, Role.RESULT))
+            allowed[now.states.retired] = False
+            if projects:
+                allowed &= is_of_named(self._store, now, projects)
+            found = np.flatnonzero(allowed)
+            page = found[np.argsort(now.table.stated[found], kind="stable")][::-1][skip : skip + _LIST_PAGE].tolist()
+            hits = [
+                replace(hit_of(Passage(one.path, now.with_own_ids(one.path, [one.entry]))), date=_iso(stated))
+                for one, stated in zip(now.located(page), now.table.stated[page].tolist(), strict=True)
+            ]
+        return Entries(hits, len(found))
+
+    def details(self, ids: Sequence[str] | None) -> Details:
+        store, details, candidates = self._store, {}, {}
+        store.sync()
+        with store.reader.reading() as now:
+            for key in ids or ():
+                for position, found in now.with_ids([key]):
+                    agent = now.history.written.get(found.entry.id, {}).get("agent")
+                    details[key] = Detail(found.entry.source, _iso(int(now.table.stated[position])), agent)
+                    if found.path.startswith("memory/") and not is_belief(found.path):
+                        candidates[key] = thought_of(store, now, found).candidate
+        for key in set(ids or ()) - details.keys():
+            with suppress(NotFoundError):  # It has been decided meanwhile.
+                candidates[key] = review.waiting_candidate(store, key)
+                details[key] = Detail(candidates[key].source)
+        for key, candidate in candidates.items():
+            old = [one for one in store.reader.with_ids(filter(None, [candidate.supersedes])) if not one.is_retired]
+            with suppress(ForbiddenError, InputError):  # Accepting it will say why it cannot be written.
+                candidate = candidate if old else replace(candidate, supersedes=None)
+                path, leaving = destination(store, candidate, store.author(OWNER))
+                details[key] = replace(
+                    details[key],
+                    destination=path,
+                    replaces=old[0].entry.id if old else None,
+                    is_full=leaving is None,
+                    moved=[entry.body for entry in leaving or ()],
+                    moved_to=OVERFLOW if leaving else None,
+                )
+        return Details(details)
 
     def promote(self, id: str) -> Remembered:
         """The click is the owner's review too."""
