@@ -65,7 +65,7 @@ def why(store: Store, id: str) -> Story:
         successor=successor,
         columns=cells_of(found.entry.heading.rpartition(" > ")[2]) if found and is_row(found.entry) else [],
         pinned=bool(belief and is_belief(belief.path) and belief.entry.importance == PINNED),
-        copy=copy and reference(copy),
+        copy=reference(copy) if copy else None,
     )
 
 
