@@ -38,7 +38,7 @@ def topic_signals(ranking: Ranking) -> dict[str, float] | None:
 
 
 def _size(ranking: Ranking) -> float:
-    notes = np.count_nonzero(~ranking.candidates.evidence.table.in_journal)
+    notes = int(np.count_nonzero(~ranking.candidates.evidence.table.in_journal))
     return math.log(min(max(notes, _FEWEST_ENTRIES), _MOST_ENTRIES))
 
 
