@@ -52,14 +52,14 @@ def test_from_install_to_uninstall(host):
     assert "pets.md#L1" in last
     assert "Biscuit" in host.saved("memory")
     assert "Releases go out on Tuesdays. <!--" in host.saved("memory")
-    host.wait_for("kestrel-7", "memory")
+    host.wait_for("kestrel-7", "journal")  # No model writes the notes of this host.
 
     first, last = gemini(
         "Our queue is called heron-2." + calling(["list_directory", {"dir_path": "."}]), "-r", "latest"
     )
     assert "Look at @plan.txt please" in first
     assert "SUMMARISED" in last
-    host.wait_for("heron-2", "memory")
+    host.wait_for("heron-2", "journal")
 
     first, _ = gemini("When does the vet see Biscuit?")
     assert "kestrel-7" in first
