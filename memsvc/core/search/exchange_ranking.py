@@ -70,7 +70,14 @@ class Match:
 
     def held(self, rows: Positions) -> Floats:
         """Whether each term (a row) is in each of these rows (a column)."""
-        return np.array([np.isin(rows, holders) for holders in self.rows], np.float32).reshape(-1, len(rows))
+        return self._holding[:, rows].astype(np.float32)
+
+    @cached_property
+    def _holding(self) -> np.ndarray:
+        holding = np.zeros((len(self.rows), len(self.exchanges.position)), bool)
+        for term, holders in enumerate(self.rows):
+            holding[term, holders] = True
+        return holding
 
     def signals(self) -> Signals:
         exchanges, table, query = self.exchanges, self.evidence.table, self.evidence.query
