@@ -17,7 +17,7 @@ from memsvc.errors import InputError, NotFoundError
 from memsvc.hosts.known import HOSTS
 
 if TYPE_CHECKING:
-    from memsvc.core.capture.importing.importer import Imported
+    from memsvc.core.capture.importer import Imported
 
 _SHOWN = 10
 
@@ -38,8 +38,8 @@ def import_conversations(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Add past conversations to memory. Exits with 1 if the language model fails, or if no file can be read."""
-    from memsvc.core.capture.importing.sources import find_sources
     from memsvc.core.memory import Memory, importer_of
+    from memsvc.core.transcripts.sources import find_sources
     from memsvc.hosts.install.memory_folders import add_memory_folders, new_memory_folders
 
     if yes and no_model:

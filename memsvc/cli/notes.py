@@ -14,7 +14,7 @@ from memsvc.cli.upkeep import waiting_lines
 from memsvc.errors import InputError
 
 if TYPE_CHECKING:
-    from memsvc.core.capture.transcripts import Transcript
+    from memsvc.core.transcripts.reading import Transcript
 
 
 app = typer.Typer(
@@ -61,7 +61,7 @@ def flush(
     as_json: Json = False,
 ) -> None:
     """Journal a conversation, and note its unsaved facts."""
-    from memsvc.core.capture.folders import with_projects
+    from memsvc.core.transcripts.folders import with_projects
 
     transcript = transcript_in(file)
     messages = (
@@ -101,7 +101,7 @@ def review(
 
 
 def transcript_in(file: Path) -> "Transcript":
-    from memsvc.core.capture.transcripts import read_transcript
+    from memsvc.core.transcripts.reading import read_transcript
 
     transcript = read_transcript(file.expanduser())
     for warning in transcript.warnings:

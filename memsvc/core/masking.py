@@ -8,7 +8,7 @@ from dataclasses import is_dataclass, replace
 from functools import cache, partial
 from typing import Any
 
-from memsvc.core.capture.turns import Turn
+from memsvc.core.transcripts.turns import Turn
 from memsvc.errors import InputError, MemsvcError
 from memsvc.text.secrets import mask_secrets, masked_answer
 

@@ -13,7 +13,7 @@ from memsvc.api.operations import Operations, OwnerOperations
 from memsvc.api.results import Compacted, Forgotten, ReindexResult
 from memsvc.config import find_workspace, load_settings
 from memsvc.core.capture.flush import flush
-from memsvc.core.capture.importing.importer import Importer
+from memsvc.core.capture.importer import Importer
 from memsvc.core.capture.note_taking import NotesJob, NoteTaker
 from memsvc.core.capture.spool_worker import SpoolWorker
 from memsvc.core.context.bootstrap import bootstrap
@@ -29,11 +29,11 @@ from memsvc.core.notes.dream import PromotionJob, dream, dream_on_schedule
 from memsvc.core.notes.forget import forget
 from memsvc.core.notes.forgetting.pulled import apply_pulled_forgets
 from memsvc.core.notes.model_verdicts import ConflictsJob, EditsJob
-from memsvc.core.notes.owner import Owner
 from memsvc.core.notes.pins import pin
 from memsvc.core.notes.restore import restore
 from memsvc.core.notes.todos import open_todos
 from memsvc.core.notes.why import why
+from memsvc.core.owner import Owner
 from memsvc.core.search.keys_job import ExchangeKeysJob, Keying, KeysJob
 from memsvc.core.search.projects import list_projects, merge_projects
 from memsvc.core.search.searcher import Searcher

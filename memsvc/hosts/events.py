@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from memsvc.api.address import running_server
 from memsvc.api.transport import Transport
 from memsvc.config import Settings, local_folder
-from memsvc.core.capture.turns import INJECTED_CLOSE, INJECTED_OPEN
+from memsvc.core.transcripts.turns import INJECTED_CLOSE, INJECTED_OPEN
 from memsvc.errors import InputError, ServerError
 from memsvc.hosts.host import Host
 from memsvc.store.workspace.projects import is_switched_on, project_of
@@ -110,7 +110,7 @@ class HostEvent:
         return start_up_text(files, author, not loads_agents_md, not host.loads_memory_md, occasion)
 
     def _turn_context(self) -> str:
-        from memsvc.core.capture.host_text import typed_words
+        from memsvc.core.transcripts.host_text import typed_words
 
         prompt, starts_afresh = self._event.get("prompt"), not self._host.keeps_context
         prompt = prompt.strip() if isinstance(prompt, str) else ""
@@ -171,7 +171,7 @@ class HostEvent:
     def _messages(self) -> list[dict[str, Any]]:
         if not self._event.get("messages"):
             return []
-        from memsvc.core.capture.folders import captured
-        from memsvc.core.capture.transcripts import transcript_of
+        from memsvc.core.transcripts.folders import captured
+        from memsvc.core.transcripts.reading import transcript_of
 
         return captured(self._settings, transcript_of(self._event["messages"]), self._folder)

@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 
 from memsvc.api.results import Hit
 from memsvc.config import MODEL_KEYS, SETTINGS_FILE, Settings, default_workspace, load_settings
-from memsvc.core.capture.importing.importer import Imported
-from memsvc.core.capture.importing.sources import Source, find_sources
+from memsvc.core.capture.importer import Imported
 from memsvc.core.memory import Memory, importer_of
 from memsvc.core.search.keys_job import AGREED
+from memsvc.core.transcripts.sources import Source, find_sources
 from memsvc.errors import MemsvcError
 from memsvc.hosts.doctor import Finding, changes_and_model, diagnose
 from memsvc.hosts.host import Host

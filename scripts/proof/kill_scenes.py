@@ -19,8 +19,8 @@ import numpy as np
 from support import WordEmbedder
 
 from memsvc import Hit, Memory
-from memsvc.core.capture.importing.sources import find_sources
 from memsvc.core.memory import importer_of
+from memsvc.core.transcripts.sources import find_sources
 from memsvc.models.embedder import Embedder, Vectors
 
 _MARK = re.compile(r"kq\d+z")

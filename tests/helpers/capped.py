@@ -9,7 +9,7 @@ from pathlib import Path
 from support import WordEmbedder
 
 from memsvc import Memory, MemsvcError, StorageError
-from memsvc.core.capture.transcripts import read_transcript
+from memsvc.core.transcripts.reading import read_transcript
 
 MIB = 2**20
 CAP = 1024 * MIB

@@ -8,8 +8,8 @@ import pytest
 
 from memsvc import ConfigError, InputError, NotFoundError, call_tool
 from memsvc.config import load_settings, user_config_path
-from memsvc.core.capture.folders import captured
-from memsvc.core.capture.transcripts import read_transcript
+from memsvc.core.transcripts.folders import captured
+from memsvc.core.transcripts.reading import read_transcript
 from memsvc.store.workspace.project_names import ProjectNames, holds_in
 from memsvc.store.workspace.projects import is_switched_on, project_of
 

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from memsvc.cli.app import build_app
 from memsvc.config import default_workspace, find_workspace, load_settings, user_config_path
-from memsvc.core.capture.importing.importer import Importer
+from memsvc.core.capture.importer import Importer
 from memsvc.errors import InputError
 from memsvc.hosts import doctor
 from memsvc.hosts.install import installer

@@ -14,9 +14,9 @@ from support import WordEmbedder
 
 from memsvc import Memory, MemsvcError
 from memsvc.config import Settings
-from memsvc.core.capture.messages import turns_of
-from memsvc.core.capture.transcripts import read_transcript
 from memsvc.core.tasks import artefacts, todo
+from memsvc.core.transcripts.messages import turns_of
+from memsvc.core.transcripts.reading import read_transcript
 from memsvc.store.workspace.annotations import without_annotations
 from memsvc.store.workspace.entries import parse_note
 from memsvc.store.workspace.journal_entries import parse_journal

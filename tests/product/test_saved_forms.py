@@ -12,7 +12,7 @@ from notes import entries_of, paths_with
 from memsvc import ConfigError
 from memsvc.cli.scoring import evaluate
 from memsvc.config import load_settings, user_config_path
-from memsvc.core.capture.transcripts import read_transcript
+from memsvc.core.transcripts.reading import read_transcript
 
 FORMS = {
     "bom": lambda text: text.encode("utf-8-sig"),

@@ -8,8 +8,8 @@ import pytest
 from folders import DATA
 from support import finds
 
-from memsvc.core.capture.importing.sources import Source
 from memsvc.core.memory import importer_of
+from memsvc.core.transcripts.sources import Source
 from memsvc.hosts.install.files import load_receipt, receipt_path
 from memsvc.server.tokens import Tokens
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memsvc.api.declaration import OPERATIONS
-from memsvc.core.notes.owner import merge
+from memsvc.core.owner import merge
 from memsvc.errors import InputError
 from memsvc.server.app import create_app
 

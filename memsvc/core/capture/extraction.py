@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import dropwhile, takewhile
 
 from memsvc.api.results import EntryType
-from memsvc.core.capture.turns import Statement, Turn
+from memsvc.core.transcripts.turns import Statement, Turn
 from memsvc.text.budget import sentences
 from memsvc.text.terms import content_terms, script_of
 

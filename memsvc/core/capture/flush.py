@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memsvc.api.results import Flushed
-from memsvc.core.capture.messages import Message, MessageReader, add_turns
 from memsvc.core.capture.note_taking import NoteTaker
-from memsvc.core.capture.off_the_record import OffTheRecord, last_exchange, reach_after
-from memsvc.core.capture.recent import Recent
 from memsvc.core.capture.turn_records import Redactor, TurnIds, noted_turns, turn_record
-from memsvc.core.capture.turns import Turn
 from memsvc.core.masking import with_answers_masked
 from memsvc.core.notes.forgetting.turns import forget_turns
 from memsvc.core.tasks.snapshots import expire_next_step
+from memsvc.core.transcripts.messages import Message, MessageReader, add_turns
+from memsvc.core.transcripts.off_the_record import OffTheRecord, last_exchange, reach_after
+from memsvc.core.transcripts.recent import Recent
+from memsvc.core.transcripts.turns import Turn
 from memsvc.store.store import Store
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal import RULES

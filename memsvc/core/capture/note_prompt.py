@@ -11,7 +11,6 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from memsvc.api.results import TYPES, EntryType, Hit
-from memsvc.core.capture.grounding import is_grounded, supported_share
 from memsvc.core.jobs.job import batches, instructions
 from memsvc.models.language_model import json_in, objects_in
 from memsvc.store.workspace.accounts import Account
@@ -19,6 +18,7 @@ from memsvc.store.workspace.blocks import fenced_ranges
 from memsvc.store.workspace.records import Record
 from memsvc.text.budget import count_tokens, ends_of, sentences
 from memsvc.text.dialogue import main_turns
+from memsvc.text.grounding import is_grounded, supported_share
 from memsvc.text.periods.finding import find_periods
 from memsvc.text.secrets import MASK, mask_secrets
 

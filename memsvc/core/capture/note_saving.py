@@ -10,7 +10,6 @@ from memsvc.api.results import SOURCES, Flushed, Source
 from memsvc.core.capture.account_saving import save_account
 from memsvc.core.capture.note_prompt import Proposal, Reply, TurnBatch
 from memsvc.core.capture.turn_records import Redactor
-from memsvc.core.capture.turns import Role, Turn
 from memsvc.core.notes import review
 from memsvc.core.notes.forgetting.turns import forget_turns
 from memsvc.core.notes.gate import Candidate, is_belief, judge
@@ -19,6 +18,7 @@ from memsvc.core.notes.markers import moment_of
 from memsvc.core.notes.saving import Batch, replaced_by, retire
 from memsvc.core.notes.scope import scope_of
 from memsvc.core.search.key_upkeep import add_keys_by_id
+from memsvc.core.transcripts.turns import Role, Turn
 from memsvc.errors import ForbiddenError, InputError, NotFoundError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store

@@ -4,12 +4,12 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from memsvc.core.capture.folders import captured
-from memsvc.core.capture.messages import turns_of
-from memsvc.core.capture.off_the_record import OffTheRecord
-from memsvc.core.capture.transcripts import read_transcript
 from memsvc.core.capture.turn_records import Redactor, turn_ids, turn_record
 from memsvc.core.masking import with_answers_masked
+from memsvc.core.transcripts.folders import captured
+from memsvc.core.transcripts.messages import turns_of
+from memsvc.core.transcripts.off_the_record import OffTheRecord
+from memsvc.core.transcripts.reading import read_transcript
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.records import Author, Record
 

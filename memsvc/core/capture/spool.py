@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from memsvc.core.capture.turns import Turn
+from memsvc.core.transcripts.turns import Turn
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.git import run_git
 from memsvc.store.workspace.layout import modified_ns
@@ -74,7 +74,7 @@ class Spool:
 
     def _on_the_record(self, author: Author, messages: Sequence[Mapping[str, Any]]) -> tuple[list[Record], list[str]]:
         """Less what is private. If they point back at earlier jobs, they take those over, whose paths come second."""
-        from memsvc.core.capture.off_the_record import OffTheRecord
+        from memsvc.core.transcripts.off_the_record import OffTheRecord
         from memsvc.text.privacy import NEXT, ONWARD, stand_in
 
         def turns_of(flat: Sequence[Mapping[str, Any]]) -> list[Turn]:

@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from memsvc.core.capture.folders import captured
-from memsvc.core.capture.recent import Recent
 from memsvc.core.capture.spool import SPOOL, Spool
-from memsvc.core.capture.transcripts import Reading, read_transcript
+from memsvc.core.transcripts.folders import captured
+from memsvc.core.transcripts.reading import Reading, read_transcript
+from memsvc.core.transcripts.recent import Recent
 from memsvc.errors import InputError, MemsvcError, NotFoundError
 from memsvc.store.workspace.alerts import Alerts
 from memsvc.store.workspace.files import Files

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from memsvc.api.results import Source
 from memsvc.config import Settings
-from memsvc.core.capture.turns import Role, Turn
 from memsvc.core.notes.markers import Marker
+from memsvc.core.transcripts.turns import Role, Turn
 from memsvc.store.workspace.ledger import History
 from memsvc.store.workspace.records import Author, Record
 from memsvc.text.budget import sentences

@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import dropwhile
 from typing import Any
 
-from memsvc.core.capture.messages import CALLS, RESULTS, Message, MessageReader
-from memsvc.core.capture.turns import SUMMARY_OPEN
+from memsvc.core.transcripts.messages import CALLS, RESULTS, Message, MessageReader
+from memsvc.core.transcripts.turns import SUMMARY_OPEN
 from memsvc.errors import InputError
 from memsvc.text.budget import count_tokens, cut_to_tokens
 from memsvc.text.encoding import without_surrogates

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Sequence
 from string import Template
 
-from memsvc.core.capture.grounding import is_grounded
 from memsvc.core.context.points import (
     CONSTRAINTS,
     DECISIONS,
@@ -21,6 +20,7 @@ from memsvc.core.jobs.job import instructions
 from memsvc.errors import ModelError
 from memsvc.models.language_model import json_in, unexpected
 from memsvc.text.budget import count_tokens, ends_of
+from memsvc.text.grounding import is_grounded
 
 _PROMPT_TOKENS = 24_000
 _TURN_TOKENS = 800

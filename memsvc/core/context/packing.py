@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memsvc.api.results import Omission
-from memsvc.core.capture.turns import INJECTED_CLOSE, INJECTED_OPEN
+from memsvc.core.transcripts.turns import INJECTED_CLOSE, INJECTED_OPEN
 from memsvc.text.budget import count_tokens
 
 _OWN_TAG = re.compile(r"<(?=\s*/?\s*(?:memsvc-|system-reminder))", re.IGNORECASE)

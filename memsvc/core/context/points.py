@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from memsvc.core.capture.turn_records import Redactor
-from memsvc.core.capture.turns import Turn
 from memsvc.core.context.conversation import Exchange
 from memsvc.core.context.display import is_trusted
 from memsvc.core.notes.safety import without_hidden_characters
+from memsvc.core.transcripts.turns import Turn
 from memsvc.store.store import Store
 from memsvc.text.budget import sentences
 from memsvc.text.dialogue import main_turns

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from memsvc.core.capture.turns import Turn
 from memsvc.core.context.points import (
     GAP,
     HEADING,
@@ -19,6 +18,7 @@ from memsvc.core.context.points import (
     note_terms,
     one_line,
 )
+from memsvc.core.transcripts.turns import Turn
 from memsvc.text.budget import count_tokens, ends_of, sentences, split_to_fit
 from memsvc.text.terms import content_terms
 

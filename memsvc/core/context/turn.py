@@ -9,8 +9,6 @@ from pathlib import PurePath
 from typing import Any
 
 from memsvc.api.results import Context, Hit, HitEntry, Omission, SearchResult
-from memsvc.core.capture.host_text import typed_words
-from memsvc.core.capture.messages import Message, turns_of
 from memsvc.core.context.conversation import exchanges_of, keep, tokens_of
 from memsvc.core.context.display import (
     MORE_TITLE,
@@ -31,6 +29,8 @@ from memsvc.core.context.packing import Item, Section, pack
 from memsvc.core.context.plan_sections import turn_sections
 from memsvc.core.context.relevance import Relevance
 from memsvc.core.search.hits import pointer_to
+from memsvc.core.transcripts.host_text import typed_words
+from memsvc.core.transcripts.messages import Message, turns_of
 from memsvc.store.store import Store
 from memsvc.store.workspace.conversations import seconds_of
 from memsvc.store.workspace.layout import BELIEF_FILES, is_journal

@@ -72,7 +72,7 @@ class Waking:
         found = {record["id"]: record for record in records_of(self._files, span)}
         for record in self._waiting.get(span.id, ()):
             if "takes_back" in record:
-                from memsvc.core.capture.off_the_record import last_exchange
+                from memsvc.core.transcripts.off_the_record import last_exchange
 
                 for taken in last_exchange(list(found.values())):
                     del found[taken["id"]]

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from memsvc.api.results import Dream, EntryType, Promotion, Remembered, Source
-from memsvc.core.capture.grounding import is_grounded
 from memsvc.core.jobs.job import Item, Job
 from memsvc.core.jobs.queue import Queue
 from memsvc.core.jobs.state import READ, Request, add_verdicts, changing_state, finish_request, read_verdicts, requested
@@ -26,6 +25,7 @@ from memsvc.store.store import Store
 from memsvc.store.workspace.entries import Entry, fingerprint
 from memsvc.store.workspace.layout import modified_ns
 from memsvc.store.workspace.records import Author
+from memsvc.text.grounding import is_grounded
 
 LEAST_RECALLS = 3
 LEAST_SCORE = 0.4

@@ -6,7 +6,6 @@ from datetime import date
 from itertools import islice
 
 from memsvc.api.results import UNTRUSTED, Remembered
-from memsvc.core.capture.grounding import is_grounded
 from memsvc.core.jobs.job import Item, Job, Json, batches
 from memsvc.core.jobs.state import READ, add_verdicts, finish_request, read_verdicts, requested
 from memsvc.core.notes import remember, review
@@ -20,6 +19,7 @@ from memsvc.store.store import Store
 from memsvc.store.workspace.entries import Entry, fingerprint, id_in_file, is_introduction
 from memsvc.store.workspace.layout import MEMORY
 from memsvc.store.workspace.records import Author
+from memsvc.text.grounding import is_grounded
 
 _MOST_CALLS = 3
 _MOST_WAITING = 20

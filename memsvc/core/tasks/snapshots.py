@@ -10,9 +10,9 @@ from itertools import dropwhile
 from typing import Any
 
 from memsvc.api.results import Snapshot
-from memsvc.core.capture.turns import Turn
 from memsvc.core.tasks.reading import open_names
 from memsvc.core.tasks.storable import file_stem, storable_line, storable_lines
+from memsvc.core.transcripts.turns import Turn
 from memsvc.errors import StorageError
 from memsvc.store.workspace.bullets import inline, unescaped
 from memsvc.store.workspace.entries import fingerprint

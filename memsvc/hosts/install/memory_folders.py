@@ -11,7 +11,7 @@ import tomlkit
 
 from memsvc.api.results import FileProblem
 from memsvc.config import Settings
-from memsvc.core.capture.transcripts import read_transcript
+from memsvc.core.transcripts.reading import read_transcript
 from memsvc.errors import MemsvcError
 from memsvc.hosts.install.user_config import edit_user_config
 from memsvc.store.workspace.projects import is_switched_on, project_of

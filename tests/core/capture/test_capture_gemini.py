@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsvc.core.capture.transcripts import read_transcript
+from memsvc.core.transcripts.reading import read_transcript
 
 HEADER = {"sessionId": "s1", "projectHash": "ab12", "kind": "main"}
 INJECTED = "<hook_context>&lt;memsvc-memory&gt;\n- An old note.\n&lt;/memsvc-memory&gt;</hook_context>"

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memsvc.core.capture.messages import turns_of
-from memsvc.core.capture.turns import INJECTED_CLOSE, INJECTED_OPEN, Turn
+from memsvc.core.transcripts.messages import turns_of
+from memsvc.core.transcripts.turns import INJECTED_CLOSE, INJECTED_OPEN, Turn
 from memsvc.errors import InputError
 
 RECALLED = f"{INJECTED_OPEN}\n- We bill in USD.\n{INJECTED_CLOSE}"

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from memsvc.core.capture.messages import turns_of
-from memsvc.core.capture.transcripts import transcript_of
 from memsvc.core.capture.turn_records import turn_ids
-from memsvc.core.capture.turns import Turn
+from memsvc.core.transcripts.messages import turns_of
+from memsvc.core.transcripts.reading import transcript_of
+from memsvc.core.transcripts.turns import Turn
 
 U, X, R = "user", "external", "tool_result"
 EVENT = "System: [2026-06-16 09:00:00 GMT+1] "

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from memsvc.core.capture.messages import turns_of
-from memsvc.core.capture.transcripts import MAX_BYTES, read_transcript
-from memsvc.core.capture.turns import INJECTED_CLOSE, INJECTED_OPEN
+from memsvc.core.transcripts.messages import turns_of
+from memsvc.core.transcripts.reading import MAX_BYTES, read_transcript
+from memsvc.core.transcripts.turns import INJECTED_CLOSE, INJECTED_OPEN
 from memsvc.errors import InputError, NotFoundError
 
 SAID = [("user", "我们以后都用欧元。"), ("assistant", "Noted.")]
@@ -203,7 +203,7 @@ def test_damaged_records_never_crash_and_what_is_read_can_be_flushed(read):
 
 def test_reading_needs_only_the_standard_library():
     code = (
-        "import sys; before = set(sys.modules); import memsvc.core.capture.transcripts;"
+        "import sys; before = set(sys.modules); import memsvc.core.transcripts.reading;"
         "print(*{name.split('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
     )
     output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

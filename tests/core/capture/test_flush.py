@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from memsvc.core.capture.transcripts import read_transcript
-from memsvc.core.capture.turns import INJECTED_CLOSE, INJECTED_OPEN
+from memsvc.core.transcripts.reading import read_transcript
+from memsvc.core.transcripts.turns import INJECTED_CLOSE, INJECTED_OPEN
 from memsvc.errors import StorageError
 from memsvc.store.workspace import writer
 

@@ -1,6 +1,6 @@
 import pytest
 
-from memsvc.core.capture.grounding import is_grounded
+from memsvc.text.grounding import is_grounded
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,10 @@ import pytest
 from support import WordEmbedder
 
 from memsvc import Memory
-from memsvc.core.capture import flush, transcripts
-from memsvc.core.capture.recent import Recent
-from memsvc.core.capture.transcripts import read_transcript
+from memsvc.core.capture import flush
+from memsvc.core.transcripts import reading as transcripts
+from memsvc.core.transcripts.reading import read_transcript
+from memsvc.core.transcripts.recent import Recent
 from memsvc.store.workspace import journal
 from memsvc.store.workspace.journal import IMPORTED, REOPENED, RULES, Journal
 
@@ -96,7 +97,7 @@ def test_reading_on_equals_reading_the_whole_file_with_its_images(tmp_path, monk
         for data in versions(random.Random(seed), host):
             file.write_bytes(data)
             with monkeypatch.context() as patch:
-                patch.setattr("memsvc.core.capture.json_lines._drop_media", lambda record: 0)
+                patch.setattr("memsvc.core.transcripts.json_lines._drop_media", lambda record: 0)
                 whole = transcripts._parse(data.decode(errors="ignore"), "t", [])
             assert read_transcript(file, recent) == whole
 

@@ -16,8 +16,8 @@ from typer.testing import CliRunner
 from memsvc import InputError, Memory, NotFoundError
 from memsvc.cli.app import build_app
 from memsvc.config import user_config_path
-from memsvc.core.capture.importing import importer
-from memsvc.core.capture.transcripts import read_transcript, transcript_of
+from memsvc.core.capture import importer
+from memsvc.core.transcripts.reading import read_transcript, transcript_of
 from memsvc.store.workspace.journal import Journal
 
 SHOP = "example.com/acme/shop"

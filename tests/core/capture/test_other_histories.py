@@ -12,9 +12,9 @@ import pytest
 from test_importing import PORT, SHOP, claude, home, run, turns, write  # noqa: F401
 
 from memsvc import Memory
-from memsvc.core.capture.importing import importer
-from memsvc.core.capture.importing.exports import in_export
-from memsvc.core.capture.importing.sources import Source
+from memsvc.core.capture import importer
+from memsvc.core.transcripts.exports import in_export
+from memsvc.core.transcripts.sources import Source
 
 # ruff: noqa: F811
 NOON = 1_740_830_400.25

@@ -5,8 +5,8 @@ from support import WordEmbedder, eventually
 
 from memsvc import Memory
 from memsvc.config import load_settings
-from memsvc.core.capture.off_the_record import OffTheRecord
-from memsvc.core.capture.turns import Turn
+from memsvc.core.transcripts.off_the_record import OffTheRecord
+from memsvc.core.transcripts.turns import Turn
 from memsvc.hosts.events import HostEvent
 from memsvc.hosts.known import HOSTS
 from memsvc.text.privacy import without_private

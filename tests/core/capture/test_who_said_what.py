@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 import pyzstd
 
-from memsvc.core.capture.folders import captured
-from memsvc.core.capture.messages import turns_of
-from memsvc.core.capture.transcripts import read_transcript, transcript_of
+from memsvc.core.transcripts.folders import captured
+from memsvc.core.transcripts.messages import turns_of
+from memsvc.core.transcripts.reading import read_transcript, transcript_of
 
 REFUSAL = "The user doesn't want to proceed with this tool use. The tool use was rejected. "
 
@@ -196,7 +196,7 @@ def test_a_rollout_past_the_size_limit_is_read_to_its_end_and_keeps_its_ids(tmp_
     data = "".join(json.dumps(record) + "\n" for record in records).encode()
     (file := tmp_path / name).write_bytes(pyzstd.compress(data) if name.endswith(".zst") else data)
     whole = read_transcript(file).messages
-    monkeypatch.setattr("memsvc.core.capture.transcripts.MAX_BYTES", 200_000)
+    monkeypatch.setattr("memsvc.core.transcripts.reading.MAX_BYTES", 200_000)
     messages = read_transcript(file).messages
     assert (messages[:5], len(messages), messages[-1]["content"]) == (whole[:5], len(whole), RIGHT)
 

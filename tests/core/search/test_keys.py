@@ -165,7 +165,7 @@ def test_a_host_that_fetches_prompts_gets_only_its_own_exchanges(memory):
 
 
 def test_imported_exchanges_wait_until_a_model_may_read_them(open_memory, model, tmp_path):
-    from memsvc.core.capture.importing.sources import find_sources
+    from memsvc.core.transcripts.sources import find_sources
 
     file = tmp_path / "chat.json"
     file.write_text(json.dumps([turn | {"time": "2026-01-01T10:00:00Z"} for turn in CHAT]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from memsvc.core.capture.importing.sources import Source
+from memsvc.core.transcripts.sources import Source
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.former_state import key_of
 

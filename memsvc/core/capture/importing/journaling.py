@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
-from memsvc.core.capture.importing.sources import Source
-from memsvc.core.capture.messages import turns_of
-from memsvc.core.capture.off_the_record import OffTheRecord
-from memsvc.core.capture.transcripts import Transcript
 from memsvc.core.capture.turn_records import Redactor, noted_turns, turn_ids, turn_record
-from memsvc.core.capture.turns import Turn
 from memsvc.core.masking import with_answers_masked
+from memsvc.core.transcripts.messages import turns_of
+from memsvc.core.transcripts.off_the_record import OffTheRecord
+from memsvc.core.transcripts.reading import Transcript
+from memsvc.core.transcripts.sources import Source
+from memsvc.core.transcripts.turns import Turn
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal import IMPORTED, RULES
 from memsvc.store.workspace.records import Author, Record

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import ijson
 
-from memsvc.core.capture.transcripts import Transcript, transcript_of
+from memsvc.core.transcripts.reading import Transcript, transcript_of
 from memsvc.errors import InputError
 
 Message = dict[str, Any]

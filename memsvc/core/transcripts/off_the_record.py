@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from memsvc.core.capture.turns import Turn
+from memsvc.core.transcripts.turns import Turn
 from memsvc.store.workspace.records import Record
 from memsvc.text.privacy import BEFORE, EARLIER, NEXT, ONWARD, PRIVATE, THIS, Reach, reach_of, resumes
 

@@ -5,8 +5,8 @@ from pathlib import PurePath
 from typing import Any
 
 from memsvc.config import Settings
-from memsvc.core.capture.owners import with_owner_as_user
-from memsvc.core.capture.transcripts import Transcript
+from memsvc.core.transcripts.owners import with_owner_as_user
+from memsvc.core.transcripts.reading import Transcript
 from memsvc.store.workspace.project_names import is_folder_name
 from memsvc.store.workspace.projects import is_in_repository, is_switched_on, project_of
 

@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from memsvc.config import local_folder
-from memsvc.core.capture import gemini_transcripts
-from memsvc.core.capture.host_text import without_host_text
-from memsvc.core.capture.json_lines import IrregularError, JsonLines, Lines
-from memsvc.core.capture.messages import CALLS, RESULTS, MessageReader, check_length
-from memsvc.core.capture.recent import Recent
-from memsvc.core.capture.rewinds import rewound_branches, rolled_back, without_copies
-from memsvc.core.capture.turns import Turn
+from memsvc.core.transcripts import gemini
+from memsvc.core.transcripts.host_text import without_host_text
+from memsvc.core.transcripts.json_lines import IrregularError, JsonLines, Lines
+from memsvc.core.transcripts.messages import CALLS, RESULTS, MessageReader, check_length
+from memsvc.core.transcripts.recent import Recent
+from memsvc.core.transcripts.rewinds import rewound_branches, rolled_back, without_copies
+from memsvc.core.transcripts.turns import Turn
 from memsvc.errors import InputError, NotFoundError, StorageError
 from memsvc.text.budget import has_more_lines, has_more_values
 from memsvc.text.encoding import UndecodableError, decode, split_lines
@@ -122,7 +122,7 @@ def read_transcript(path: Path, recent: Recent[Reading] | None = None) -> Transc
             raise InputError("transcript", f"{path} is not a regular file; give the path of a JSON or JSONL file")
         with _opened(path) as stream:
             transcript = _read(path, stream, recent or Recent())
-        return transcript if transcript.folder else replace(transcript, folder=gemini_transcripts.folder_of(path))
+        return transcript if transcript.folder else replace(transcript, folder=gemini.folder_of(path))
     except FileNotFoundError:
         raise NotFoundError(f"there is no transcript at {path}; check the path") from None
     except OSError as error:
@@ -209,9 +209,7 @@ def _transcript(reading: Reading, lines: Lines, document: Record, stem: str, war
     unit, records = "item" if document else "line", lines.records
     header = document or (records[0][1] if records else {})
     is_gemini, read = "projectHash" in header, reading.records(records)
-    messages, problems = reading.flat(
-        list(gemini_transcripts.messages_of(header, records)) if is_gemini else read.messages()
-    )
+    messages, problems = reading.flat(list(gemini.messages_of(header, records)) if is_gemini else read.messages())
     problems = [*lines.problems, *problems]
     warnings += [f"{unit} {number} was skipped: {problem}" for number, problem in sorted(problems)[:_MAX_WARNINGS]]
     if len(problems) > _MAX_WARNINGS:

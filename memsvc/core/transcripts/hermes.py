@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from memsvc.config import local_folder
-from memsvc.core.capture.transcripts import Transcript, transcript_of
+from memsvc.core.transcripts.reading import Transcript, transcript_of
 from memsvc.errors import InputError
 
 Row = dict[str, Any]

@@ -10,8 +10,14 @@ from itertools import groupby, islice
 from typing import Any, cast
 
 from memsvc.api.checks import checked_time
-from memsvc.core.capture.host_text import Part, parts_by_speaker, without_host_text, without_reasoning, without_spans
-from memsvc.core.capture.turns import SUMMARY_OPEN, Role, Turn
+from memsvc.core.transcripts.host_text import (
+    Part,
+    parts_by_speaker,
+    without_host_text,
+    without_reasoning,
+    without_spans,
+)
+from memsvc.core.transcripts.turns import SUMMARY_OPEN, Role, Turn
 from memsvc.errors import InputError
 from memsvc.text.encoding import without_surrogates
 

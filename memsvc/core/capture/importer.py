@@ -9,13 +9,13 @@ from pathlib import Path
 
 from memsvc.api.results import FileProblem, Flushed, SavedNote
 from memsvc.config import LLM_FOLDER_PREFIX
-from memsvc.core.capture.folders import captured
 from memsvc.core.capture.importing.finished import FinishedFiles
 from memsvc.core.capture.importing.journaling import Conversation, new_records, write_records
-from memsvc.core.capture.importing.sources import Source
 from memsvc.core.capture.note_prompt import TurnBatch, next_batch, note_prompt
 from memsvc.core.capture.note_saving import rules_reply, save_notes
 from memsvc.core.capture.note_taking import NoteTaker
+from memsvc.core.transcripts.folders import captured
+from memsvc.core.transcripts.sources import Source
 from memsvc.errors import InputError, MemsvcError
 from memsvc.models.language_model import NOTES, LanguageModel
 from memsvc.store.index.sync import Progress

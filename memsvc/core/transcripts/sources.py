@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
 
-from memsvc.core.capture.importing.exports import in_export, is_export
-from memsvc.core.capture.importing.hermes_history import in_hermes
-from memsvc.core.capture.transcripts import Transcript, read_transcript, transcript_of, unpacked
+from memsvc.core.transcripts.exports import in_export, is_export
+from memsvc.core.transcripts.hermes import in_hermes
+from memsvc.core.transcripts.reading import Transcript, read_transcript, transcript_of, unpacked
 from memsvc.errors import InputError, NotFoundError
 
 _DATABASE, _HERMES = "openclaw-agent.sqlite", "state.db"

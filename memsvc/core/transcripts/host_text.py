@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memsvc.core.capture.turns import INJECTED_CLOSE, INJECTED_OPEN, SUMMARY_OPEN, Role
+from memsvc.core.transcripts.turns import INJECTED_CLOSE, INJECTED_OPEN, SUMMARY_OPEN, Role
 from memsvc.text.privacy import without_private
 
 
