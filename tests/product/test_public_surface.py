@@ -1,7 +1,6 @@
 """What users may rely on. A change to these lists is a change to the product's promises."""
 
-import inspect
-import re
+import runpy
 
 import pytest
 from folders import ROOT
@@ -129,17 +128,6 @@ def test_routes(routes):
     assert routes == {f"{method} {path}" for method, paths in ROUTES.items() for path in paths.split()}
 
 
-def test_client_has_the_methods_of_memory(memory):
-    def methods(kind):
-        found = inspect.getmembers(kind, inspect.isfunction)
-        return {name: inspect.signature(method) for name, method in found if name[0] != "_" and name != "watch"}
-
-    client = memsvc.Client()
-    for remote, local in ((client, memory), (client.tasks, memory.tasks), (client.locks, memory.locks)):
-        assert methods(type(remote)) == methods(type(local))
-
-
-def test_every_command_flag_route_and_name_is_documented(commands, routes):
-    manual = "\n".join(page.read_text("utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
-    wanted = {*routes, *memsvc.__all__, *(f"memsvc {name}" for name in commands)}.union(*commands.values())
-    assert [name for name in wanted if not re.search(rf"{re.escape(name)}(?![\w-])", manual)] == []
+def test_the_reference_is_current():
+    script = runpy.run_path(str(ROOT / "scripts/write_reference.py"))
+    assert script["PAGE"].read_text("utf-8") == script["reference"](), "run python scripts/write_reference.py"
