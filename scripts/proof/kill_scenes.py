@@ -16,6 +16,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from scripted_model import ScriptedModel, key_word
 from support import WordEmbedder
 
 from memsvc import Hit, Memory
@@ -24,7 +25,7 @@ from memsvc.core.transcripts.sources import find_sources
 from memsvc.models.embedder import Embedder, Vectors
 
 _MARK = re.compile(r"kq\d+z")
-_QUERY = "spare key locker decided parcel shed crate"
+_QUERY = "spare key locker decided parcel shed crate zugzwang"  # Only keys hold the last word.
 _NOTES = ("MEMORY.md", "USER.md", "memory/")
 _WHOLE_LINE = re.compile(
     r"|#+ .+|\| Key \| Place \||\|---\|---\|"
@@ -119,13 +120,14 @@ class Scene:
             status = memory.status()
             with memory._store.reader.reading() as now:
                 hits: dict[object, float] = dict.fromkeys(map(repr, now.located(range(len(now.table.day)))), 0)
+                keyed = int(now.table.has_own_keys.sum())
             # A turn gives way to its note, so they are searched apart.
             every = self.files()
             for paths in ([path for path in every if path.startswith(part)] for part in (_NOTES, "journal/2")):
                 hits |= {
                     (hit.id, hit.path, hit.start_line, hit.snippet): hit.score for hit in _every_hit(memory, paths)
                 }
-        return (status.files, status.entries, status.pending_vectors), hits
+        return (status.files, status.entries, status.pending_vectors, keyed), hits
 
     def keep(self, marks: list[str], counted: Counter[str]) -> list[str]:
         self.kept.update(marks)
@@ -230,20 +232,6 @@ def flush(scene: Scene) -> Operation:
     return Operation(lambda memory: memory.flush(f"talk-{marks[0][2:]}", said(marks)), lambda: captured(scene, marks))
 
 
-def canned_model(replaces: dict[str, str]) -> Callable[[str], str]:
-    """It notes each new turn word for word. `replaces` gives, by a turn's mark, the id of the note that it replaces."""
-
-    def reply(prompt: str) -> str:
-        notes = [
-            {"text": turn["text"], "type": "decision", "turns": [turn["turn"]], "replaces": replaces.get(mark)}
-            for turn in map(json.loads, prompt.rpartition("New turns:\n")[2].splitlines())
-            for mark in _MARK.findall(turn["text"])
-        ]
-        return json.dumps({"notes": notes, "done": []})
-
-    return reply
-
-
 def flush_by_model(scene: Scene) -> Operation:
     """One of its notes replaces a log entry, or asks the owner about replacing a belief."""
     old, marks, durable = scene.mark(), [scene.mark() for _ in range(3)], scene.chance.random() < 0.3
@@ -258,8 +246,51 @@ def flush_by_model(scene: Scene) -> Operation:
         undone = [] if outcome == (durable, not durable) else [f"unfinished: {old} is (in review, replaced) {outcome}"]
         return captured(scene, marks) + undone
 
-    model = canned_model({marks[1]: old_id})
+    model = ScriptedModel(_MARK, {marks[1]: old_id})
     return Operation(lambda memory: memory.flush(f"talk-{old[2:]}", said(marks)), acknowledge, model)
+
+
+def jobs_left(scene: Scene) -> list[str]:
+    with scene.open(llm=ScriptedModel(_MARK)) as memory:
+        status = memory.status()
+    left = (status.waiting_turns, status.waiting_jobs, status.failing_jobs, status.set_aside_jobs)
+    return [f"unfinished: the queue has (turns, waiting, failing, set aside) {left}"] if any(left) else []
+
+
+def take_notes(scene: Scene) -> Operation:
+    """The queue, with two conversations and a hand edit waiting."""
+    marks, old, new = [scene.mark() for _ in range(4)], scene.mark(), scene.mark()
+    file = scene.root / "USER.md"
+    with file.open("a") as stream:
+        stream.write(f"\n## Desk {old[2:-1]}\n\n- The desk stands in room {old}.\n\n")
+    with scene.open() as memory:
+        memory.reindex()
+        file.write_text(file.read_text().replace(f"stands in room {old}", f"has moved to the annex {new}"))
+        for part in (marks[:2], marks[2:]):
+            memory.flush(f"talk-{part[0][2:]}", said(part), defer=True)
+    scene.kept.add(new)
+    return Operation(Memory.take_notes, lambda: captured(scene, marks) + jobs_left(scene), ScriptedModel(_MARK))
+
+
+def write_keys(scene: Scene) -> Operation:
+    """For new passages and an exchange, and for whatever else has none. Each is then found by a word of its key."""
+    marks = [scene.mark() for _ in range(3)]
+    # Of passages that differ only in their numbers, just one gets keys.
+    words = ["".join(scene.chance.choices("aeioulmnrst", k=9)) for _ in marks]
+    lines = [f"## {word}\n\n- The {word} weighs {mark}.\n\n" for word, mark in zip(words, marks, strict=True)]
+    (scene.root / f"memory/weights-{marks[0][2:-1]}.md").write_text("".join(lines[:2]))
+    with scene.open() as memory:
+        memory.flush(f"talk-{marks[2][2:]}", [{"role": "user", "content": f"Does the {words[2]} weigh {marks[2]}?"}])
+    scene.kept.update(marks[:2])
+
+    def acknowledge() -> list[str]:
+        with scene.open() as memory:
+            found = {mark: memory.search(key_word(mark), min_score=0, count_recalls=False).results for mark in marks}
+            left = memory.write_keys().left
+        unkeyed = [mark for mark, hits in found.items() if not any(mark in hit.snippet for hit in hits[:1])]
+        return [f"unfinished: {left} have no keys, and no key finds {unkeyed}"] if left or unkeyed else []
+
+    return Operation(lambda memory: memory.write_keys(apply=True), acknowledge, ScriptedModel(_MARK))
 
 
 def import_(scene: Scene) -> Operation:
@@ -275,11 +306,11 @@ def import_(scene: Scene) -> Operation:
         result = importer.journal(find_sources(folder, scene.root), None, lambda *_: None)
         importer.take_notes(result, by_model, lambda *_: None)
 
-    return Operation(run, lambda: captured(scene, marks), canned_model({}) if by_model else None)
+    return Operation(run, lambda: captured(scene, marks), ScriptedModel(_MARK) if by_model else None)
 
 
 def forget(scene: Scene) -> Operation:
-    """Of a fact that is in a turn, a log and a belief, and perhaps in a note that was written by hand."""
+    """Of a fact that is in a turn, a log, a belief and their keys, and perhaps in a note that was written by hand."""
     mark = scene.mark()
     words = said([mark])[0]["content"]
     if is_by_hand := scene.chance.random() < 0.3:
@@ -289,6 +320,8 @@ def forget(scene: Scene) -> Operation:
         saved = memory.flush(f"talk-{mark[2:]}", said([mark])).saved
         # The ledger links no line that was written by hand, so only its words reach it.
         wanted = {"text": mark} if is_by_hand else {"id": memory.owner.promote(saved[0].id).id}
+    with scene.open(llm=ScriptedModel(_MARK)) as memory:
+        memory.write_keys(apply=True)
     return Operation(lambda memory: memory.forget(**wanted), lambda: scene.forgotten.add(mark) or [])
 
 
@@ -334,6 +367,8 @@ KINDS: dict[str, Callable[[Scene], Operation]] = {
     "the owner's correct": lambda scene: correct(scene, by_owner=True),
     "flush": flush,
     "flush with a model": flush_by_model,
+    "notes take": take_notes,
+    "notes keys": write_keys,
     "import": import_,
     "forget": forget,
     "dream --apply": dream,

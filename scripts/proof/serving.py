@@ -13,8 +13,11 @@ import psutil
 
 
 @contextmanager
-def serving(scratch: Path, *arguments: str) -> Iterator[tuple[str, psutil.Process]]:
-    """Its log is scratch/server.log."""
+def serving(scratch: Path, *arguments: str, **settings: str) -> Iterator[tuple[str, psutil.Process]]:
+    """Its log is scratch/server.log, and its user's config holds the `settings`."""
+    if settings:
+        (scratch / "memsvc").mkdir()
+        (scratch / "memsvc/config.toml").write_text("".join(f'{key} = "{value}"\n' for key, value in settings.items()))
     log = scratch / "server.log"
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MEMSVC_")}
     with log.open("wb") as output:

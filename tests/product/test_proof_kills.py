@@ -65,6 +65,8 @@ def test_the_checks_see_a_torn_file_a_forgotten_fact_and_a_wrong_index(scenes, t
         ("remember, in place", 0),
         ("the owner's correct", 1),
         ("flush with a model", 0),
+        ("notes take", 0),
+        ("notes keys", 0),
         ("import", 0),
     ],
 )
