@@ -10,6 +10,7 @@ from functools import partial
 
 from memsvc.store.index.reader import Reader
 from memsvc.store.workspace.files import Files
+from memsvc.store.workspace.journal import words_record
 from memsvc.store.workspace.layout import BELIEF_FILES, OVERFLOW
 from memsvc.store.workspace.records import Author, Record
 
@@ -38,8 +39,6 @@ def finish(files: Files, reader: Reader) -> bool:
             missing = [record for record in plan.get("records", ()) if record["id"] not in known]
             missing = [record | {"path": found.path} if "hash" in record else record for record in missing]
             files.ledger.add(*missing)
-            files.journal.add(
-                [record | {"text": found.entry.body} if "hash" in record else record for record in missing]
-            )
+            files.journal.add([words_record(record, found.entry.body) for record in missing if "hash" in record])
     table.replace({})
     return True

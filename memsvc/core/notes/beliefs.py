@@ -42,7 +42,6 @@ def add_belief(store: Store, line: str, kind: EntryType, author: Author) -> tupl
     moved = {lines[entry.start_line - 1] for entry in leaving}
     store.writer.rewrite(MEMORY, lambda now: with_belief([old for old in now if old not in moved], line, kind))
     store.ledger.add(*(author.record("moved", entry=entry.id, path=OVERFLOW) for entry in leaving))
-    store.journal.add([author.record("moved", entry=entry.id, path=OVERFLOW) for entry in leaving])
     return MEMORY, _moves(leaving) if leaving else ""
 
 

@@ -23,7 +23,6 @@ from memsvc.store.index.reader import Located
 from memsvc.store.recalls import Tally
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import Entry, fingerprint
-from memsvc.store.workspace.layout import modified_ns
 from memsvc.store.workspace.records import Author
 from memsvc.text.grounding import is_grounded
 
@@ -173,9 +172,7 @@ def promote_thought(store: Store, found: Located, author: Author) -> Remembered:
 
 
 def decline(store: Store, found: Located, author: Author) -> None:
-    record = author.record("declined", entry=found.entry.id, **refusal_hashes(found.entry.body))
-    store.ledger.add(record)
-    store.journal.add([record])
+    store.ledger.add(author.record("declined", entry=found.entry.id, **refusal_hashes(found.entry.body)))
 
 
 def _recalled(store: Store) -> list[_Recalled]:
@@ -274,12 +271,12 @@ def _gives_another_value(other: Entry, entry: Entry) -> bool:
 def dream_on_schedule(store: Store, dream: Callable[[], object], stopping: threading.Event) -> None:
     """The last run's time is kept, so that a server which is often restarted still gets to it."""
     interval, schedule = 3600 * (store.settings.dream_every_hours or 0), store.state["schedule"]
-    last = modified_ns(schedule.stamp() or "0:0") / 1e9
+    last = schedule.all().get("dream", {}).get("time", 0)
     while not stopping.wait(min(interval, _LONGEST_NAP_SECONDS)):
         if time.time() - last >= interval:
             last = time.time()
             try:
                 dream()
-                schedule.replace({"dream": {}})
+                schedule.add({"dream": {"time": last}})
             except Exception:
                 _log.exception("the scheduled promotion failed, and will be tried at its next time")

@@ -6,9 +6,7 @@ from datetime import datetime
 
 from memsvc.api.results import Forgotten, Reference
 from memsvc.core.notes.forgetting.places import NOTE_SUFFIXES
-from memsvc.core.notes.forgetting.plan import Plan, purge
-from memsvc.core.notes.forgetting.pulled import note_as_applied
-from memsvc.core.notes.forgetting.records import with_clean_values
+from memsvc.core.notes.forgetting.plan import Plan
 from memsvc.core.notes.forgetting.remnants import find_remnants
 from memsvc.core.notes.forgetting.target import (
     Target,
@@ -60,20 +58,13 @@ def forget(
             raise InputError("preview", "does not match the places that hold this now; look again with a dry run")
         chosen = set(listed.removed if only is None else _chosen(listed, only))
         if preview or only is not None:  # Nothing else goes, even if a file is saved meanwhile.
-            plan = Plan(store, target, lambda place, _: place in chosen)
+            plan = Plan(store, replace(target, chosen=chosen))
         if dry_run:
             return Forgotten(plan.removed, find_remnants(store, target, plan.files, True), True, token, plan.similar)
         if (count := sum(place.path not in (LEDGER, TRACE) for place in plan.removed)) > FORCE_ABOVE and not force:
             raise InputError("force", f"is needed to remove {count} entries; look at them first with a dry run")
         marker = _marker(target, plan, chosen.issuperset(listed.removed), store.settings.local())
-        record = replace(author, session=None).record("forgotten", entries=sorted(marker.entries))
-        record = with_clean_values(record, target.blotted, target.salt)
-        # The marker comes first, so that the next call finishes this if it is cut short.
-        store.ledger.add(record | marker.fields())
-        plan.carry_out(marker.entries)
-        store.journal.add([record])
-        note_as_applied(store, record)
-        purge(store)
+        plan.commit(marker, replace(author, session=None))
         return Forgotten(plan.removed, find_remnants(store, target, {}, False), False, token, plan.similar)
 
 

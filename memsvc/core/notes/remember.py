@@ -115,9 +115,7 @@ def accept(store: Store, id: str, author: Author) -> Remembered:
             result = _saved(
                 store, candidate, same, [with_subject(found) for found in conflicts[:_REPORTED_CONFLICTS]], author
             )
-        record = author.record("accepted", entry=result.id)
-        store.ledger.add(record)
-        store.journal.add([record])
+        store.ledger.add(author.record("accepted", entry=result.id))
         review.dequeue(store, id)
         return result
 
@@ -125,9 +123,9 @@ def accept(store: Store, id: str, author: Author) -> Remembered:
 def reject(store: Store, id: str, author: Author) -> Remembered:
     with store.editing():
         candidate = review.waiting_candidate(store, id)
-        record = author.record("rejected", entry=id, origins=candidate.origins, **refusal_hashes(candidate.text))
-        store.ledger.add(record)
-        store.journal.add([record])
+        store.ledger.add(
+            author.record("rejected", entry=id, origins=candidate.origins, **refusal_hashes(candidate.text))
+        )
         review.dequeue(store, id)
         return Remembered("rejected", id, None, "the owner rejected it", [])
 

@@ -18,6 +18,7 @@ from memsvc.store.workspace.accounts import account_entry, account_link, with_no
 from memsvc.store.workspace.annotations import with_project
 from memsvc.store.workspace.bullets import annotation, bullet, inline, log_addition
 from memsvc.store.workspace.entries import Entry, fingerprint
+from memsvc.store.workspace.journal import words_record
 from memsvc.store.workspace.layout import BELIEF_FILES, MEMORY, OVERFLOW, is_journal
 from memsvc.store.workspace.logs import append_to_log, open_log
 from memsvc.store.workspace.provenance import is_label, is_owners
@@ -55,7 +56,7 @@ class _Note:
         entry = replace(store.entries_of(path, [line])[0], start_line=UNWRITTEN_LINE + order)
         return cls(candidate, author, line, Located(path, entry))
 
-    def link(self, store: Store) -> Record:
+    def link(self) -> Record:
         """For the ledger, which holds no text."""
         entry, origins = self.place.entry, list(self.candidate.origins)
         is_promoted = bool(origins) and is_belief(self.place.path)
@@ -68,10 +69,6 @@ class _Note:
             source="owner" if self.candidate.source == "owner" else None,
         )
 
-    def journal_record(self, link: Record, path: str) -> Record:
-        said = {"text": self.place.entry.body, "type": self.candidate.type, "source": self.candidate.source}
-        return {key: value for key, value in link.items() if key != "hash"} | said | {"path": path}
-
 
 def save(store: Store, candidate: Candidate, author: Author) -> Written:
     replaced = replaced_by(store, candidate)
@@ -80,18 +77,17 @@ def save(store: Store, candidate: Candidate, author: Author) -> Written:
     if replaced:
         candidate = replace(candidate, text=_with_subject(candidate.text, replaced[0]))
     note = _Note.of(store, candidate, author, MEMORY if candidate.durable else open_log(store, author.time.date()))
-    entry_id, link = note.place.entry.id, note.link(store)
+    entry_id, link = note.place.entry.id, note.link()
     changes = [_change(store, replaced, entry_id, author)] if replaced else []
     records = [link, *changes] if candidate.durable else changes
     with write_ahead(store, entry_id, records, [], author) if records else nullcontext():
         if candidate.durable:
             path, remark = add_belief(store, note.line, candidate.type, author)
             store.ledger.add(link | {"path": path})
-            store.journal.add([note.journal_record(link, path)])
+            store.journal.add([words_record(link, note.place.entry.body)])
         else:
             path, remark = _write_log(store, [note]), ""
         store.ledger.add(*changes)
-        store.journal.add(changes)
     _record(store, replaced, Located(path, note.place.entry))
     warning = other_facts_warning(replaced[0].entry.snippet, candidate.text) if replaced else ""
     return Written(entry_id, path, inline(candidate.text), remark or warning)
@@ -115,7 +111,6 @@ def retire(store: Store, replaced: list[Located], successor: str, author: Author
     with write_ahead(store, successor, [change], [old.entry.id for old in beliefs], author):
         _remove(store, beliefs)
         store.ledger.add(change)
-        store.journal.add([change])
     for found in store.reader.with_ids([successor])[:1]:
         _record(store, replaced, found)
 
@@ -143,14 +138,14 @@ def _save_in_place(
 
     planned = corrected(store.lines_of(path))
     note = _Note(replace(candidate, type=kind), author, "", Located(path, planned.entry))
-    link, change = note.link(store), _change(store, replaced, planned.entry.id, author, spot)
+    link, change = note.link(), _change(store, replaced, planned.entry.id, author, spot)
     copies = [found for found in replaced if is_belief(found.path) and found is not spot]
     _keep_words(store, [spot, *copies], author)
     with write_ahead(store, planned.entry.id, [link, change], [old.entry.id for old in copies], author):
         store.writer.rewrite(path, lambda lines: corrected(lines).lines)
         _remove(store, copies)
         store.ledger.add(link, change)
-        store.journal.add([note.journal_record(link, path), change])
+        store.journal.add([words_record(link, planned.entry.body)])
     _record(store, replaced, note.place, spot)
     return Written(planned.entry.id, path, planned.entry.body, other_facts_warning(planned.dropped, candidate.text))
 
@@ -191,11 +186,11 @@ def _write_log(store: Store, notes: list[_Note], account: str = "") -> str:
         return grown[len(lines) :]
 
     # The ledger is first: a second try would find the notes to be duplicates, and never link them to their turns.
-    path, links = notes[0].place.path, [note.link(store) for note in notes]
+    path, links = notes[0].place.path, [note.link() for note in notes]
     store.ledger.add(*links)
     if not (account and _put_in_section(store, path, account, [note.line for note in notes])):
         path = append_to_log(store, path, addition)
-    store.journal.add([note.journal_record(link, path) for note, link in zip(notes, links, strict=True)])
+    store.journal.add([words_record(link, note.place.entry.body) for note, link in zip(notes, links, strict=True)])
     return path
 
 

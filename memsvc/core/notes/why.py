@@ -27,7 +27,7 @@ def why(store: Store, id: str) -> Story:
     journaled = list(store.journal.naming([*pinnable, *ancestors, *replaced]))
     words = {str(record.get("entry")): record["text"] for _, _, record in journaled if record.get("text")}
     words |= {old.entry.id: old.entry.masked(old.entry.body) for old in store.reader.with_ids(replaced)}
-    own = [record for record in history.records if _concerns(record, entry_id) and not record.get("amended")]
+    own = [record for record in history.about(entry_id) if not record.get("amended")]
     is_blank = any(record["id"] == entry_id and is_all_forgotten(record.get("text", "")) for _, _, record in journaled)
     successor = None if found and not found.is_retired else _successor(store, entry_id)
     if found is None and not own and not is_blank and not successor:
@@ -80,11 +80,6 @@ def _successor(store: Store, entry_id: str) -> str | None:
 
 def _is_reworded(entry: Entry, written: Record | None) -> bool:
     return written is not None and written.get("hash") != fingerprint(entry.body)
-
-
-def _concerns(record: Record, entry_id: str) -> bool:
-    named = (record.get("entry"), record.get("by"), *record.get("retired", ()), *record.get("origins", ()))
-    return entry_id in (*named, *record.get("entries", ()))
 
 
 def _state(entry_id: str, records: list[Record], exists: bool, is_retired: bool) -> str:

@@ -1,4 +1,4 @@
-"""journal/YYYY-MM-DD.jsonl: turns, tool calls and every change to memory, in their original words."""
+"""journal/YYYY-MM-DD.jsonl: turns, tool calls, and the words of notes, which the ledger must not hold."""
 
 import os
 import re
@@ -11,13 +11,7 @@ from itertools import count, groupby
 
 from memsvc.errors import StorageError
 from memsvc.store.workspace.layout import JOURNAL, Layout, is_journal, is_settled
-from memsvc.store.workspace.records import (
-    Author,
-    Record,
-    from_line,
-    read_records,
-    to_line,
-)
+from memsvc.store.workspace.records import Author, Record, from_line, read_records, to_line
 from memsvc.store.workspace.writer import Writer
 from memsvc.text.blobs import without_blobs
 from memsvc.text.encoding import split_lines
@@ -202,6 +196,12 @@ class Journal:
     def _open_file(self, day: str) -> str:
         paths = (f"{JOURNAL}/{day}{f'.{number}' if number > 1 else ''}.jsonl" for number in count(1))
         return next(path for path in paths if self._layout.size(path) < _FILE_BYTES)
+
+
+def words_record(link: Record, text: str) -> Record:
+    """An entry's words as they were saved. It has the id of the ledger's record, which says the rest."""
+    head = {name: link.get(name) for name in ("v", "id", "time", "kind", "agent", "session", "entry")}
+    return head | {"kind": "words", "text": text}
 
 
 def journal_order(path: str) -> tuple[str, int, str]:

@@ -68,6 +68,13 @@ class History:
             case "forgotten":
                 self.forgotten.append(record)
 
+    def about(self, entry_id: str) -> list[Record]:
+        def named(record: Record) -> list[str | None]:
+            listed = (key for name in ("retired", "origins", "entries") for key in record.get(name, ()))
+            return [record.get("entry"), record.get("by"), *listed]
+
+        return [record for record in self.records if entry_id in named(record)]
+
     def last_wording(self, entry_id: str) -> str:
         """The end of an entry's chain of corrections."""
         seen: set[str] = set()

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 from itertools import accumulate, groupby
 
 from memsvc.api.results import Reference
-from memsvc.core.notes.forgetting.target import Chosen, Scrubbed, Target
+from memsvc.core.notes.forgetting.target import Scrubbed, Target
 from memsvc.store.workspace.annotations import other_annotations, read_annotations, without_annotations
 from memsvc.store.workspace.blocks import fenced_ranges
 from memsvc.store.workspace.bullets import annotation
@@ -31,14 +31,12 @@ _WRAP = re.compile(r"(?<=[\w,])\n(?= +[a-z][^:\n]*$)|(?<=[^\n]{59}[\w,])\n(?=[a-
 _LABEL = re.compile(r"[^:：]{1,40}(?::\**\s|：\**)")
 
 
-def scrub_note(
-    path: str, lines: list[str], parse: Parse, target: Target, is_chosen: Chosen, known: Container[str]
-) -> Scrubbed:
+def scrub_note(path: str, lines: list[str], parse: Parse, target: Target, known: Container[str]) -> Scrubbed:
     """Entries, lines or clauses go. In headings, comments and front matter only the words do.
 
     `known` holds the ids that the ledger speaks of.
     """
-    entries, note = parse(lines), _Note(path, lines, target, is_chosen)
+    entries, note = parse(lines), _Note(path, lines, target)
     for entry in entries:
         note.scrub(entry)
     note.blot_the_rest()
@@ -69,11 +67,11 @@ def scrub_note(
 
 
 class _Note:
-    def __init__(self, path: str, lines: list[str], target: Target, is_chosen: Chosen) -> None:
-        self._path, self._lines, self._target, self._is_chosen = path, lines, target, is_chosen
+    def __init__(self, path: str, lines: list[str], target: Target) -> None:
+        self._path, self._lines, self._target = path, lines, target
         self._code = {number for start, stop in fenced_ranges(lines) for number in range(start, stop)}
         self._settled: set[int] = set()
-        self.result = Scrubbed([])
+        self.result = Scrubbed(target.chosen)
         self.spans: list[range] = []  # the lines that go
         self.edits: Edits = {}
         self.dropped: set[int] = set()  # the first lines of the entries that go whole
@@ -94,7 +92,7 @@ class _Note:
             self._cut(entry, whole, lines, text, doomed or target.alike(text), is_alike=not doomed)
             return
         self._settled.update(whole)
-        if self.result.takes(Reference(entry.id, self._path, entry.start_line, entry.masked()), False, self._is_chosen):
+        if self.result.takes(Reference(entry.id, self._path, entry.start_line, entry.masked())):
             self._drop(entry, whole)
 
     def is_in_range(self, entry: Entry) -> bool:
@@ -104,7 +102,7 @@ class _Note:
         return is_snapshot or self._target.covers(None, entry.project, entry.day)
 
     def takes_line(self, number: int) -> bool:
-        return self.result.takes(Reference(None, self._path, number + 1, self._lines[number]), False, self._is_chosen)
+        return self.result.takes(Reference(None, self._path, number + 1, self._lines[number]))
 
     def blot_the_rest(self) -> None:
         for number, line in enumerate(self._lines if self._target.phrases else ()):
@@ -136,7 +134,7 @@ class _Note:
             touched = range(first, bisect_right(starts, spans[-1][1] - 1))
             self._settled.update(whole[n] for n in touched)
             place = Reference(entry.id, self._path, whole[first] + 1, " ".join(text[a:b] for a, b in spans))
-            if not self.result.takes(place, is_alike, self._is_chosen):
+            if not self.result.takes(place, is_alike):
                 self.spared |= keys
                 continue
             taken |= keys

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from memsvc.api.results import Reference
-from memsvc.core.notes.forgetting.target import Chosen, Scrubbed, Target
-from memsvc.core.notes.review import REVIEW
+from memsvc.core.notes.forgetting.target import Scrubbed, Target
 from memsvc.store.workspace.journal import TURN_KINDS
 from memsvc.store.workspace.records import Record, as_written, from_line, to_line
 from memsvc.text.forgotten import FORGOTTEN, Span, is_all_forgotten
@@ -18,9 +17,9 @@ _STRUCTURE = frozenset(
 )
 
 
-def scrub_records(path: str, lines: list[str], target: Target, is_chosen: Chosen) -> Scrubbed:
+def scrub_records(path: str, lines: list[str], target: Target) -> Scrubbed:
     """Clauses go from a journal line, which keeps its id so that its turn is not stored again."""
-    result = Scrubbed([])
+    result = Scrubbed(target.chosen)
     answering: set[str | None] = set()  # the conversations whose last request is an origin of what goes
     for number, line in enumerate(lines, start=1):
         left: str | None = line
@@ -28,26 +27,23 @@ def scrub_records(path: str, lines: list[str], target: Target, is_chosen: Chosen
             pass
         elif (record := from_line(line)) is None:  # Torn, and perhaps in the middle of an escape.
             if (is_sure := bool(target.spans(line))) or target.words.spans(line):
-                left = None if result.takes(Reference(None, path, number, line), not is_sure, is_chosen) else line
+                left = None if result.takes(Reference(None, path, number, line), not is_sure) else line
         else:
             session, role = record.get("session"), record.get("role")
             if role == "user":
                 (answering.add if record["id"] in target.origins else answering.discard)(session)
             is_reply = role == "assistant" and session in answering
-            left = _scrubbed(Reference(record["id"], path, number, line), record, is_reply, target, is_chosen, result)
+            left = _scrubbed(Reference(record["id"], path, number, line), record, is_reply, target, result)
         result.lines += [] if left is None else [left]
         result.changed.update([number] if left != line else [])
     return result
 
 
-def _scrubbed(
-    place: Reference, record: Record, is_reply: bool, target: Target, is_chosen: Chosen, result: Scrubbed
-) -> str | None:
+def _scrubbed(place: Reference, record: Record, is_reply: bool, target: Target, result: Scrubbed) -> str | None:
     key, text, is_turn = record["id"], record.get("text", ""), record["kind"] in TURN_KINDS
-    is_waiting = place.path == REVIEW and (
-        target.holds(record) or target.entries.intersection(record.get("origins", ()))
-    )
-    is_whole = bool(is_waiting) or (key if is_turn else record.get("entry")) in target.entries
+    is_whole = (key if is_turn else record.get("entry")) in target.entries
+    if is_waiting := record["kind"] == "review":  # It has no entry yet, by which the ledger could link it.
+        is_whole |= target.holds(record) or not target.entries.isdisjoint(record.get("origins", ()))
     if not is_whole and key not in target.turns and target.is_later(record):
         return place.text
     written = as_written(place.text) or record
@@ -63,14 +59,14 @@ def _scrubbed(
         return place.text
     changed = (f"{name}: {value}" for name, value in written.items() if value != cleaned[name])
     shown = " ".join(text[start:stop] for start, stop in doomed) or "; ".join(changed)
-    if not result.takes(Reference(key, place.path, place.line, shown), is_alike, is_chosen):
+    if not result.takes(Reference(key, place.path, place.line, shown), is_alike):
         return place.text
     is_gone = bool(doomed) and cleaned["text"] == FORGOTTEN
     if is_turn and doomed:
         (result.gone if is_gone else result.turns).add(key)
         result.cuts.update(target.key(key, text[start:stop]) for start, stop in doomed if not is_gone)
         result.cuts.update([target.key(str(record.get("session")), text)] if target.within else [])
-    return None if place.path == REVIEW and is_gone else to_line(cleaned)
+    return None if is_waiting and is_gone else to_line(cleaned)
 
 
 def with_clean_values(record: Record, clean: Callable[[str], str], salt: str) -> Record:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, time
 from functools import cached_property
@@ -24,9 +24,6 @@ from memsvc.text.forgotten import FORGOTTEN, Span, clauses, is_all_forgotten
 from memsvc.text.phrases import Phrase, folded, salted_hash, without_speaker
 from memsvc.text.terms import content_terms
 
-# Whether a place goes, given whether it is only a look-alike.
-Chosen = Callable[[Reference, bool], bool]
-
 _SPEAKERS = content_terms("user assistant 用户 助手")
 # Shorter wording, such as "Done", is in too many places that have nothing to do with the entry.
 _DISTINCT_TERMS = 2
@@ -36,7 +33,8 @@ _DISTINCT_TERMS = 2
 class Scrubbed:
     """What forgetting does to one file. A dry run and the real thing share it, so they cannot differ."""
 
-    lines: list[str]
+    chosen: Container[Reference] | None  # as in a target
+    lines: list[str] = field(default_factory=list)
     removed: list[Reference] = field(default_factory=list)
     similar: list[Reference] = field(default_factory=list)  # the look-alikes that stay
     changed: set[int] = field(default_factory=set)  # the numbers of the lines that go or lose words
@@ -45,8 +43,8 @@ class Scrubbed:
     turns: set[str] = field(default_factory=set)  # likewise
     rehashed: dict[tuple[str, str], str] = field(default_factory=dict)  # by a changed entry's id and hash, its new hash
 
-    def takes(self, place: Reference, is_alike: bool, is_chosen: Chosen) -> bool:
-        is_taken = is_chosen(place, is_alike)
+    def takes(self, place: Reference, is_alike: bool = False) -> bool:
+        is_taken = not is_alike if self.chosen is None else place in self.chosen
         (self.removed if is_taken else self.similar if is_alike else []).append(place)
         return is_taken
 
@@ -56,6 +54,7 @@ class Target(Marker):
     text: str | None = None  # the phrase as it was typed
     statements: list[str] = field(default_factory=list)  # what the entries say, by which look-alikes are offered
     paths: set[str] = field(default_factory=set)  # the files of the notes that are named
+    chosen: Container[Reference] | None = None  # the places that go. Without it, all but the look-alikes do.
     is_pulled: bool = False
     recorded: frozenset[str] = frozenset()  # the entries that a pulled forget lists
     later: set[str] = field(default_factory=set)  # the ids of the ledger's records after a pulled forget
@@ -125,8 +124,7 @@ def aim_at_entry(store: Store, target: Target, name: str) -> None:
         found = store.reader.named(name)
     except NotFoundError:  # It may have been corrected, or be forgotten already.
         key = plain_id(name)
-        is_known = any(key in record.get("entries", ()) for record in store.ledger.history().forgotten)
-        if not (is_known or any(store.journal.naming([key]))):
+        if not (store.ledger.history().about(key) or any(store.journal.naming([key]))):
             raise NotFoundError(f"id: no entry has the id {name[:40]}; give one that a search returned") from None
         target.linked = set() if store.reader.with_ids([key]) else {key}
     else:

@@ -4,8 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from memsvc.core.notes.forgetting.places import NOTE_SUFFIXES
-from memsvc.core.notes.forgetting.plan import Plan, purge
-from memsvc.core.notes.forgetting.pulled import note_as_applied
+from memsvc.core.notes.forgetting.plan import Plan
 from memsvc.core.notes.forgetting.target import Target, accounts_of
 from memsvc.core.notes.markers import Marker, salt_of
 from memsvc.store.store import Store
@@ -52,9 +51,4 @@ def forget_turns(
     marker.entries |= accounts
     target = _Turns(salt, entries=marker.entries, turns=marker.turns, values=phrases)
     plan = Plan(store, target, suffixes=(".jsonl", *(NOTE_SUFFIXES if with_notes or accounts else ())))
-    record = store.author(None).record("forgotten", entries=sorted(marker.entries))
-    store.ledger.add(record | marker.fields())
-    plan.carry_out(marker.entries)
-    store.journal.add([record])
-    note_as_applied(store, record)
-    purge(store)
+    plan.commit(marker, store.author(None))
