@@ -22,9 +22,15 @@ from memsvc.hosts.child import Choice
 from memsvc.hosts.host import Host
 from memsvc.hosts.install.checks import rehearse
 from memsvc.hosts.install.files import receipt_path
-from memsvc.hosts.install.installed import files_of, is_installed, pending_changes, read_installed, shell_line
+from memsvc.hosts.install.installed import (
+    files_of,
+    is_installed,
+    obstacles,
+    pending_changes,
+    read_installed,
+    shell_line,
+)
 from memsvc.hosts.install.model_choice import hosts_of_old_command
-from memsvc.hosts.install.obstacles import obstacles
 from memsvc.hosts.known import HOSTS
 from memsvc.models.hosted.providers import PROVIDERS, base_url, destination
 from memsvc.models.language_model import LanguageModel

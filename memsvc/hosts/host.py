@@ -35,8 +35,6 @@ class Hook(NamedTuple):
     action: Literal["start_server", "bootstrap", "brief", "recall", "flush", "flush_later", "flush_at_end"]
     matcher: str | None = None
     timeout_seconds: int = 10
-    # What an earlier version wrote as the matcher. Any other is the user's own, and stays.
-    former_matcher: str | None = None
 
 
 class ModelCommand(NamedTuple):
@@ -70,7 +68,7 @@ class Host(NamedTuple):
     hooks: tuple[Hook, ...]
     # The settings files to edit, given whether the host's model may write the notes.
     files: Callable[[bool], list["FileEdit"]]
-    checks: tuple[Literal["hook", "mcp"], ...] = ("hook", "mcp")
+    has_mcp: bool = True
     model: ModelCommand | None = None
     # Whether its plugin calls its model for memsvc, which has no command for it.
     lends_model: bool = False

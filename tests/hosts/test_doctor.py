@@ -65,7 +65,7 @@ def test_a_fresh_install_answers_and_nothing_changes(host, workspace, tmp_path, 
     diagnosis = doctor.diagnose()
     assert list(diagnosis.findings) == [host, str(workspace.root)]
     good = {one.check for one in diagnosis.findings[host] if one.state == "ok"}
-    assert good >= {"interpreter", "workspace", "settings", *HOSTS[host].checks}
+    assert good >= {"interpreter", "workspace", "settings", "hook", *["mcp"] * HOSTS[host].has_mcp}
     assert contents(tmp_path) == before
 
 

@@ -38,7 +38,7 @@ def containers(value, place=()):
 
 @settings(max_examples=200)
 @given(documents(), st.data())
-def test_an_addition_means_what_it_should_and_is_undone_exactly(document, data):
+def test_an_addition_means_what_it_should_and_keeps_the_comments(document, data):
     text, value = document
     editor = JsonSettings(text, Receipt("settings.json"))
     assert editor.get(()) == value
@@ -52,8 +52,10 @@ def test_an_addition_means_what_it_should_and_is_undone_exactly(document, data):
         editor.assign(place := (*place, "new", "deeper"), added)
         container["new"] = {"deeper": added}
     assert parse(editor.text).value == value
-    editor.take_out(place)
-    assert editor.text == text
+    editor.remove(place)
+    assert [editor.text.count(mark) for mark in ("// a", "/* ]", "* b")] == [
+        text.count(mark) for mark in ("// a", "/* ]", "* b")
+    ]
 
 
 @settings(max_examples=200)

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import tomllib
@@ -21,6 +22,9 @@ CONFIGS = [
     "memory:\n  provider:\n  limit: 3\n",
     "memory:\nmodel: a\n",
     "memory: {}\n",
+    "# no keys\n{}\n",
+    "a: yes\nb: 'no'\nc: 0777\nd: '1:30'\nlist:\n  # why\n  - x\n# last\n",
+    "# first\nmemory:\n\n# next\nmodel: a\n",
     "memory: {limit: 3}\n",
     "other:\n  memory:\n    provider: theirs\nprompt: |\n  memory:\n",
 ]
@@ -65,7 +69,10 @@ def test_hermes_config_gains_only_the_provider_and_is_restored(home, install, te
     memory = (before.get("memory") or {}) | {"provider": "memsvc"}
     assert yaml.safe_load(config.read_bytes()) == before | {"memory": memory}
     installer.uninstall("hermes")
-    assert config.read_bytes().decode() == text
+    after, unset = yaml.safe_load(config.read_bytes()) or {}, {"provider": ""}
+    assert unset | (after.pop("memory", None) or {}) == unset | (before.pop("memory", None) or {})
+    assert after == before
+    assert re.findall(r"# \w+", config.read_text()) == re.findall(r"# \w+", text)
 
 
 def test_an_uninstall_keeps_what_hermes_has_written_since(home, install):

@@ -4,12 +4,10 @@ import json
 import os
 import subprocess
 import tempfile
-import threading
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from memsvc.hosts.host import Host, hook_command, mcp_command
 
@@ -24,15 +22,9 @@ class Check:
     detail: str
 
 
-def check_hook(host: Host, workspace: Path) -> Check:
-    return _try_hook(host, hook_command(host.name, workspace), workspace)
-
-
-def check_mcp(host: Host, workspace: Path) -> Check:
-    return _try_mcp(mcp_command(host.name, workspace))
-
-
-CHECKS = {"hook": check_hook, "mcp": check_mcp}
+def check_install(host: Host, workspace: Path) -> list[Check]:
+    checks = [_try_hook(host, hook_command(host.name, workspace), workspace)]
+    return checks + ([_try_mcp(mcp_command(host.name, workspace))] if host.has_mcp else [])
 
 
 def rehearse(host: Host, hook: str | None, server: list[str] | None) -> list[Check]:
@@ -50,19 +42,7 @@ def rehearse(host: Host, hook: str | None, server: list[str] | None) -> list[Che
 def _try_hook(host: Host, command: str, workspace: Path, environment: dict[str, str] | None = None) -> Check:
     start = next(hook.event for hook in host.hooks if hook.action in ("bootstrap", "recall"))
     event = {"hook_event_name": start, "source": "startup", "session_id": "memsvc-install"}
-    stdin = json.dumps(event | {"cwd": str(workspace), "transcript_path": None}).encode()
-    try:
-        # Through a shell, as the host does, so that the quoting is checked too.
-        done = subprocess.run(
-            f"{command} --no-server",
-            shell=True,
-            input=stdin,
-            capture_output=True,
-            env=environment,
-            timeout=_TIMEOUT_SECONDS,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return Check("hook", False, f"{error}; run the command yourself to see why")
+    done = _run(f"{command} --no-server", [event | {"cwd": str(workspace), "transcript_path": None}], environment)
     with suppress(ValueError, LookupError, TypeError):
         context = json.loads(done.stdout)["hookSpecificOutput"]["additionalContext"]
         if done.returncode == 0 and isinstance(context, str):
@@ -71,41 +51,29 @@ def _try_hook(host: Host, command: str, workspace: Path, environment: dict[str, 
 
 
 def _try_mcp(command: list[str], environment: dict[str, str] | None = None) -> Check:
-    with tempfile.TemporaryFile() as log:
-        with (
-            suppress(OSError, ValueError, LookupError, TypeError, AttributeError),
-            subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, env=environment
-            ) as server,
-        ):
-            assert server.stdin
-            assert server.stdout
-            watchdog = threading.Timer(_TIMEOUT_SECONDS, server.kill)
-            watchdog.start()
-            try:
-                tools = _tool_names(server.stdin, server.stdout)
-            finally:
-                watchdog.cancel()
-                server.kill()
-            if "memory_search" in tools:
-                return Check("mcp", True, f"the server lists {len(tools)} tools")
-        log.seek(0)
-        return Check("mcp", False, f"the server listed no tools{_last_line(log.read())}; try `memsvc mcp`")
+    messages: list[dict[str, Any]] = [
+        {"id": 1, "method": "initialize", "params": _HELLO},
+        {"id": 2, "method": "tools/list"},
+    ]
+    done = _run(command, [{"jsonrpc": "2.0"} | message for message in messages], environment)
+    with suppress(ValueError, LookupError, TypeError):
+        tools = [tool["name"] for tool in json.loads(done.stdout.splitlines()[1])["result"]["tools"]]
+        if "memory_search" in tools:
+            return Check("mcp", True, f"the server lists {len(tools)} tools")
+    return Check("mcp", False, f"the server listed no tools{_last_line(done.stderr)}; try `memsvc mcp`")
 
 
-def _tool_names(requests: IO[bytes], replies: Iterator[bytes]) -> list[str]:
-    def send(**message: Any) -> None:
-        requests.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-        requests.flush()
-
-    def result(number: int) -> Any:
-        return next((reply["result"] for reply in map(json.loads, replies) if reply.get("id") == number), None)
-
-    send(id=1, method="initialize", params=_HELLO)
-    result(1)
-    send(method="notifications/initialized")
-    send(id=2, method="tools/list")
-    return [tool["name"] for tool in result(2)["tools"]]
+def _run(
+    command: str | list[str], messages: list[Any], environment: dict[str, str] | None
+) -> "subprocess.CompletedProcess[bytes]":
+    """A line goes through a shell, as the host runs it, so that its quoting is checked too."""
+    given, is_line = "".join(json.dumps(message) + "\n" for message in messages).encode(), isinstance(command, str)
+    try:
+        return subprocess.run(
+            command, shell=is_line, input=given, capture_output=True, env=environment, timeout=_TIMEOUT_SECONDS
+        )
+    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+        return subprocess.CompletedProcess(command, 1, b"", str(error).encode(errors="replace"))
 
 
 def _last_line(output: bytes) -> str:

@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ _HEADER = re.compile(r"""\[hooks\.state\.(?P<key>(["']).*:(?P<place>\w+:\d+:\d+)
 
 def remove_trust(text: str, hooks_file: Path) -> Edited:
     """Removes the entries of our hooks. The user's hooks that will move up keep their trust."""
-    places, diff = _places_without_ours(hooks_file), []
+    places, diff = {place: moved for _, place, moved in _hooks(hooks_file)}, []
 
     def edited(table: re.Match[str]) -> str:
         if not (header := _HEADER.match(table["header"])) or (place := header["place"]) not in places:
@@ -43,9 +44,17 @@ def _state(text: str) -> Any:
     return None
 
 
-def _places_without_ours(hooks_file: Path) -> dict[str, str | None]:
-    """For each hook, where it will be once ours are gone."""
-    places: dict[str, str | None] = {}
+def untrusted_events(hooks_file: Path, config: str) -> Iterator[str]:
+    """Those of our hooks that Codex will skip. The hash is not compared."""
+    states = _state(config) or {}
+    for event, place, moved in _hooks(hooks_file):
+        found = [states.get(f"{path}:{place}", {}) for path in (hooks_file, hooks_file.resolve())]
+        if not moved and not any(state.get("trusted_hash") and state.get("enabled") is not False for state in found):
+            yield event
+
+
+def _hooks(hooks_file: Path) -> Iterator[tuple[str, str, str | None]]:
+    """For each hook: its event, its place, and its place once ours are gone, which is None for ours."""
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         for name, groups in parse(read_text(hooks_file)).value["hooks"].items():
             event, groups_kept = re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower(), 0
@@ -53,7 +62,6 @@ def _places_without_ours(hooks_file: Path) -> dict[str, str | None]:
                 kept = 0
                 for index, handler in enumerate(handlers := group.get("hooks", [])):
                     is_ours = is_our_hook(handler)
-                    places[f"{event}:{number}:{index}"] = None if is_ours else f"{event}:{groups_kept}:{kept}"
+                    yield name, f"{event}:{number}:{index}", None if is_ours else f"{event}:{groups_kept}:{kept}"
                     kept += not is_ours
                 groups_kept += bool(kept or not handlers)
-    return places

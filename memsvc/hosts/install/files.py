@@ -3,6 +3,8 @@
 import codecs
 import hashlib
 import json
+import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +16,7 @@ from memsvc.errors import ConfigError, StorageError
 from memsvc.store.workspace.atomic import put_file, rewrite_file
 
 _VERSION = 1
+_OWN_MARK = "# Written by `memsvc install`, which replaces any edit."
 
 
 @contextmanager
@@ -43,7 +46,9 @@ def missing_parts(file: Path) -> list[str]:
 def rewrite_text(file: Path, edit: Callable[[str], str]) -> None:
     def edit_bytes(old: bytes) -> bytes:
         mark = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
-        return mark + edit(old.decode("utf-8-sig")).encode()
+        text = edit(old.decode("utf-8-sig"))
+        has_only_crlf = old.count(b"\r\n") == old.count(b"\n") > 0
+        return mark + (re.sub(r"\r?\n", "\r\n", text) if has_only_crlf else text).encode()
 
     if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -73,9 +78,7 @@ class Receipt:
     version: int = _VERSION
     # The file and the folders above it that the install made, innermost first.
     created: list[str] = field(default_factory=list)
-    # The file's text, if it was only white space.
-    blank: str | None = None
-    # By place, the text of a switch, a name or an empty container; None where there was nothing. Never other values.
+    # By place, the text of a switch or a name; None where there was nothing. Never other values.
     before: dict[str, str | None] = field(default_factory=dict)
     # Places that the user had filled, and that therefore stay.
     theirs: list[str] = field(default_factory=list)
@@ -95,7 +98,9 @@ def load_receipt(file: Path) -> Receipt:
     """An empty one if there is none."""
     path = receipt_path(file)
     try:
-        receipt = Receipt(**json.loads(path.read_bytes()))
+        stored = dict(json.loads(path.read_bytes()))
+        stored.pop("blank", None)  # Up to version 0.2, the text of a file that was only white space.
+        receipt = Receipt(**stored)
         if receipt.version != _VERSION:
             raise ValueError(f"it has version {receipt.version}")
         if not all(map(isinstance, (receipt.created, receipt.before, receipt.theirs), (list, dict, list))):
@@ -128,3 +133,22 @@ class FileEdit:
     file: Path
     add: Add
     remove: Remove
+
+    def resolved(self) -> "FileEdit":
+        """Settings are often links into a dotfiles repository, and must stay links."""
+        return FileEdit(Path(os.path.realpath(self.file)), self.add, self.remove)
+
+
+def own_file_edit(file: Path, what: str, body: Callable[[Path], str]) -> FileEdit:
+    """A file that is memsvc's alone. `body` gives its text for a workspace, in a language with # for comments."""
+
+    def add(text: str, receipt: Receipt, workspace: Path) -> Edited:
+        if text.strip() and not text.startswith(_OWN_MARK):
+            raise ValueError("it was written by hand and must be removed or renamed first")
+        wanted = f"{_OWN_MARK}\n{body(workspace)}"
+        return Edited(wanted, [f"{'~' if text else '+'} {what}"] * (wanted != text))
+
+    def remove(text: str, receipt: Receipt) -> Edited:
+        return Edited("", [f"- {what}"]) if text.startswith(_OWN_MARK) else Edited(text, [])
+
+    return FileEdit(file, add, remove)

@@ -8,11 +8,13 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from memsvc.errors import MemsvcError
 from memsvc.hosts.host import Host, is_our_command, is_our_hook, is_our_server
+from memsvc.hosts.install.codex_trust import untrusted_events
 from memsvc.hosts.install.files import FileEdit, explaining_errors, load_receipt, read_text, receipt_path
 from memsvc.hosts.install.json5 import parse
 
@@ -29,7 +31,7 @@ class Installed:
 
 def files_of(host: Host, use_model: bool = True) -> list[FileEdit]:
     """With links followed, as the receipts name them."""
-    return [FileEdit(Path(os.path.realpath(edit.file)), edit.add, edit.remove) for edit in host.files(use_model)]
+    return [edit.resolved() for edit in host.files(use_model)]
 
 
 def is_installed(host: Host) -> bool:
@@ -50,7 +52,7 @@ def read_installed(host: Host) -> Installed:
     found = Installed()
     for edit in files_of(host):
         with explaining_errors(edit.file):
-            for table in _tables(values_in(edit.file)):
+            for table in _tables(_values_in(edit.file)):
                 if is_our_hook(table):
                     found.hook = found.hook or table["command"]
                     words = [word.strip('"') for word in shlex.split(table["command"], posix=os.name != "nt")]
@@ -59,7 +61,7 @@ def read_installed(host: Host) -> Installed:
                 elif is_our_command(table.get("command")) and isinstance(table.get("workspace"), str):  # A plugin.
                     command, place = [str(word) for word in table["command"]], ["--workspace", table["workspace"]]
                     found.hook = shell_line(words := [*command, "hook", "--host", host.name, *place])
-                    found.server = [*command, "mcp", *place] if "mcp" in host.checks else None
+                    found.server = [*command, "mcp", *place] if host.has_mcp else None
                 else:
                     continue
                 if words[0] not in found.interpreters:
@@ -79,11 +81,24 @@ def pending_changes(host: Host, workspace: Path, use_model: bool) -> list[str]:
     return changes
 
 
+def obstacles(host: Host) -> Iterator[tuple[str, str]]:
+    """Settings of the host's own that keep the installed hooks from running, each with its fix."""
+    files = [edit.file for edit in host.files(False)]
+    for file, (place, off) in product(files, host.off_switches):
+        value = _values_in(file)
+        for key in place.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        if value is off:
+            yield f"{place} is {str(off).lower()}, so no hook runs", f"Remove it from {file}."
+    if host.needs_trust and (events := list(untrusted_events(files[0], read_text(files[1])))):
+        yield f"{', '.join(events)} must be trusted and on", f"Open /hooks in {host.name} and trust memsvc's hooks."
+
+
 def shell_line(words: list[str]) -> str:
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
-def values_in(file: Path) -> Any:
+def _values_in(file: Path) -> Any:
     if file.suffix in (".yaml", ".yml") or not (text := read_text(file)).strip():
         return None
     if file.suffix == ".py":

@@ -9,7 +9,7 @@ from memsvc.config import find_workspace, load_settings
 from memsvc.errors import InputError
 from memsvc.hosts.host import Host
 from memsvc.hosts.install import model_choice
-from memsvc.hosts.install.checks import CHECKS, Check
+from memsvc.hosts.install.checks import Check, check_install
 from memsvc.hosts.install.files import (
     Edited,
     FileEdit,
@@ -67,7 +67,7 @@ def install_in(root: Path, host: str, *, dry_run: bool = False, check: bool = Tr
     for target in changing:
         _write(target, add, keep_receipt=True)
     if check:
-        report.checks += [CHECKS[name](HOSTS[host], root) for name in HOSTS[host].checks]
+        report.checks = check_install(HOSTS[host], root)
     return report
 
 
@@ -103,8 +103,7 @@ def _targets(report: Report, use_model: bool) -> list[FileEdit]:
     if host.model:
         targets += [model_choice.old_command_edit()] * model_choice.is_config_readable()
         targets.append(model_choice.choice_edit(host.name, host.model, use_model))
-    # Settings are often links into a dotfiles repository, and must stay links.
-    return [FileEdit(Path(os.path.realpath(target.file)), target.add, target.remove) for target in targets]
+    return [target.resolved() for target in targets]
 
 
 def _plan(targets: list[FileEdit], edit: _Edit, report: Report) -> list[FileEdit]:

@@ -1,4 +1,7 @@
-"""Parsing JSON5, and editing it without changing its layout or comments."""
+"""Parsing JSON5, and editing it without changing its layout or comments.
+
+json-five cannot do this job: it refuses valid JSON, such as a Windows path with a folder that starts with x.
+"""
 
 import json
 import re
@@ -114,14 +117,13 @@ def dotted(place: Place) -> str:
 
 
 class Editor:
-    """Edits JSON5 in place. Text outside an edit is never touched, and `remove` undoes `put` byte for byte."""
+    """Edits JSON5 in place. Text outside an edit is never touched."""
 
     def __init__(self, text: str) -> None:
         self.text = text
         # A diff by place. One by line would show whatever secret shares a line with an edit.
         self.diff: list[str] = []
         self._root = parse(text)
-        self._newline = "\r\n" if "\r\n" in text else "\n"
         indented = re.search(r"^[ \t]+(?=[^\s*])", text, re.MULTILINE)
         self._step = indented[0] if indented else "  "
 
@@ -136,8 +138,8 @@ class Editor:
 
     def is_bare(self, place: Place) -> bool:
         """Whether this is a container with neither members nor comments."""
-        node = self._find(place)
-        return node is not None and node.tail == node.start + 1
+        node = self._node(place)
+        return node.tail == node.start + 1
 
     def put(self, place: Place, value: Any) -> None:
         """Replaces a value, or adds one at the end of its container, which must exist."""
@@ -151,12 +153,6 @@ class Editor:
             self._add(self._node(place[:-1]), place[-1], value)
         if value not in ({}, []):
             self.diff.append(f"{'~' if node else '+'} {dotted(place)} = {written}")
-
-    def restore(self, place: Place, source: str) -> None:
-        node = self._node(place)
-        self._splice((node.start, node.end, source))
-        if self.get(place) != node.value:
-            self.diff.append(f"~ {dotted(place)} = {source}")
 
     def remove(self, place: Place) -> None:
         node, members = self._node(place), self._node(place[:-1]).members
@@ -180,8 +176,8 @@ class Editor:
         if spread or closing.strip(" \t"):
             indent = self._indent_at(last.head) if last and self._starts_line(last) else outer + self._step
             lines = (label + json.dumps(value, ensure_ascii=False, indent=self._step)).split("\n")
-            added = "".join(self._newline + indent + line for line in lines)
-            closing = closing if closing.strip(" \t") else self._newline + outer
+            added = "".join("\n" + indent + line for line in lines)
+            closing = closing if closing.strip(" \t") else "\n" + outer
         else:
             added = (" " if last else "") + label + json.dumps(value, ensure_ascii=False)
         if last and last.comma is not None:

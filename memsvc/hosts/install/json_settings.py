@@ -6,9 +6,7 @@ from typing import Any
 
 from memsvc.hosts.host import NAME, Host, hook_command, is_our_hook, is_our_server, mcp_command
 from memsvc.hosts.install.files import Edited, FileEdit, Receipt
-from memsvc.hosts.install.json5 import Editor, Place, dotted
-
-_NEW_FILE = "{}\n"
+from memsvc.hosts.install.json5 import Editor, Place, dotted, parse
 
 _SERVER = ("mcpServers", NAME)
 
@@ -17,17 +15,16 @@ class JsonSettings(Editor):
     """An editor that records what it replaces in a receipt, so that its edits can be undone."""
 
     def __init__(self, text: str, receipt: Receipt) -> None:
-        super().__init__(text if text.strip() else _NEW_FILE)
+        super().__init__(text if text.strip() else "{}\n")
         self._original = text
         self.receipt = receipt
-        if not text.strip():
-            receipt.blank = text
         self._expect((), dict)
 
     def result(self) -> str:
         if not self.diff:
             return self._original
-        return self.receipt.blank if self.receipt.blank is not None and self.is_bare(()) else self.text
+        # An empty file is deleted, if the install made it.
+        return "" if self.receipt.file in self.receipt.created and "".join(self.text.split()) == "{}" else self.text
 
     def assign(self, place: Place, value: Any) -> None:
         self._open(place[:-1], dict)
@@ -52,26 +49,18 @@ class JsonSettings(Editor):
         if (before := self.receipt.before.get(dotted(place))) is None:
             self.take_out(place)
         else:
-            self.restore(place, before)
+            self.put(place, parse(before).value)
 
     def take_out(self, place: Place) -> None:
         """Removes a value, and the containers that were there only for it."""
         self.remove(place)
-        if not self.is_bare(parent := place[:-1]):
-            return
-        if (before := self.receipt.before.get(dotted(parent))) is not None:
-            self.restore(parent, before)
-        elif parent:
+        if (parent := place[:-1]) and self.is_bare(parent):
             self.take_out(parent)
 
     def _open(self, place: Place, kind: type) -> None:
         if self.source(place) is None:
             self.assign(place, kind())
-            self.receipt.before.pop(dotted(place), None)
-            return
         self._expect(place, kind)
-        if self.is_bare(place):
-            self.note(place)
 
     def _expect(self, place: Place, kind: type) -> None:
         if not isinstance(self.get(place), kind):
@@ -101,9 +90,6 @@ def add_hooks(settings: JsonSettings, host: Host, workspace: Path) -> None:
         if found := _ours(settings, hook.event):
             # Only the command, so that a timeout or matcher that the user tuned stays.
             settings.put((*found[0], "command"), command)
-            if hook.former_matcher and settings.get(matcher := (*found[0][:3], "matcher")) == hook.former_matcher:
-                is_shared = len(settings.items(found[0][:-1])) > 1
-                settings.put(matcher, hook.former_matcher if is_shared else hook.matcher)
             _take_out(settings, found[1:])
             continue
         timeout = hook.timeout_seconds * host.timeout_units_per_second

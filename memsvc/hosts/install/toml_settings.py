@@ -39,40 +39,22 @@ def add_server(text: str, host: Host, workspace: Path, variables: list[str]) -> 
     wanted = {"command": command, "args": arguments, "env_vars": variables}
     if not isinstance(servers := values.get(_SERVERS, {}), dict):
         raise ValueError(f"{_SERVERS} must be a table")
-    if NAME not in servers:
-        text, diff = _with_server(text, wanted), [f"+ {_PLACE} = {json.dumps(wanted, ensure_ascii=False)}"]
-    elif is_our_server(servers[NAME]):
-        if not isinstance(named := servers[NAME].get("env_vars", []), list):
-            raise ValueError(f"{_PLACE}.env_vars must be a list")
-        wanted["env_vars"] = named + [name for name in variables if name not in named]
-        document: Any = tomlkit.parse(text)
-        changed = {key: value for key, value in wanted.items() if servers[NAME].get(key) != value}
-        for key, value in changed.items():
-            document[_SERVERS][NAME][key] = value
-        diff = [f"~ {_PLACE}.{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in changed.items()]
-        text = tomlkit.dumps(document) if changed else text
-    else:
+    if NAME in servers and not is_our_server(servers[NAME]):
         raise ValueError(f"{_PLACE} was set by hand and must be removed or renamed first")
-    _confirm(text, values | {_SERVERS: servers | {NAME: servers.get(NAME, {}) | wanted}})
-    return Edited(text, diff)
-
-
-def _with_server(text: str, entry: dict[str, Any]) -> str:
-    """Appends the table as text, because tomlkit would move blank lines that an uninstall cannot put back."""
-    newline = "\r\n" if "\r\n" in text else "\n"
-    table = f"[{_PLACE}]\n{tomlkit.dumps(entry)}".replace("\n", newline)
-    if text and not text.endswith("\n"):
-        appended = text + newline * 2 + table.removesuffix(newline)
-    else:
-        appended = text + (newline if text else "") + table
-    if _meaning(appended) is not None:
-        return appended
-    # The servers are an inline table, which no header may extend.
+    if not isinstance(named := (old := servers.get(NAME, {})).get("env_vars", []), list):
+        raise ValueError(f"{_PLACE}.env_vars must be a list")
+    wanted["env_vars"] = named + [name for name in variables if name not in named]
+    if not (changed := {key: value for key, value in wanted.items() if old.get(key) != value}):
+        return Edited(text, [])
     document: Any = tomlkit.parse(text)
-    inline = tomlkit.inline_table()
-    inline.update(entry)
-    document[_SERVERS][NAME] = inline
-    return tomlkit.dumps(document)
+    if old:
+        document[_SERVERS][NAME].update(changed)
+        diff = [f"~ {_PLACE}.{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in changed.items()]
+    else:
+        document.setdefault(_SERVERS, tomlkit.table(is_super_table=True))[NAME] = wanted
+        diff = [f"+ {_PLACE} = {json.dumps(wanted, ensure_ascii=False)}"]
+    _confirm(text := tomlkit.dumps(document), values | {_SERVERS: servers | {NAME: old | wanted}})
+    return Edited(text, diff)
 
 
 def remove_server(text: str) -> Edited:
@@ -80,10 +62,9 @@ def remove_server(text: str) -> Edited:
     if not isinstance(servers := values.get(_SERVERS), dict) or not is_our_server(servers.get(NAME)):
         return Edited(text, [])
     del servers[NAME]
+    # As text, because tomlkit would delete the comments above the next table too.
     cut = TABLE.sub(lambda table: "" if table["header"].startswith((f"[{_PLACE}]", f"[{_PLACE}.")) else table[0], text)
-    if not text.endswith("\n"):
-        cut = re.sub(r"\r?\n\Z", "", cut)
-    if _meaning(cut) != _canonical(values):
+    if _meaning(cut) != _canonical(values):  # It has no header of its own.
         document: Any = tomlkit.parse(text)
         del document[_SERVERS][NAME]
         _confirm(cut := tomlkit.dumps(document), values)

@@ -1,6 +1,5 @@
-"""Editing the user's own config, with its comments and line ends kept."""
+"""Editing the user's own config, with its comments kept."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ def edit_user_config(change: Callable[[Any], object]) -> None:
         change(document := tomlkit.parse(text))
         edited = tomlkit.dumps(document)
         tomlkit.parse(edited)  # A config that cannot be read would stop every command.
-        return re.sub(r"\r?\n", "\r\n", edited) if "\r\n" in text else edited
+        return edited
 
     with explaining_errors(file := user_config_path()):
         rewrite_text(file.resolve(), edit)

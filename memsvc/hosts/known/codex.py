@@ -34,7 +34,6 @@ _VARIABLES = (
     "XDG_CONFIG_HOME XDG_CACHE_HOME HF_HOME HF_HUB_CACHE HF_HUB_OFFLINE HF_ENDPOINT HF_TOKEN CODEX_HOME "
     "CLAUDE_CONFIG_DIR PYTHONPATH SSL_CERT_FILE HTTPS_PROXY HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy"
 )
-_STARTS = "startup|resume|clear|compact"
 
 
 def _files(use_model: bool) -> list["FileEdit"]:
@@ -126,7 +125,7 @@ def _folder() -> Path:
 HOST = Host(
     name="codex",
     hooks=(
-        Hook("SessionStart", "bootstrap", matcher=f"{_STARTS}|fork", former_matcher=_STARTS),
+        Hook("SessionStart", "bootstrap", matcher="startup|resume|clear|compact|fork"),
         Hook("SubagentStart", "brief"),
         Hook("UserPromptSubmit", "recall"),
         Hook("PreCompact", "flush"),

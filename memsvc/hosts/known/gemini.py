@@ -15,6 +15,7 @@ _NEW_HISTORY = (b'{"$set":{"sessionId":', b'{"$rewindTo":')
 
 
 def _files(use_model: bool) -> list["FileEdit"]:
+    from memsvc.hosts.install.files import own_file_edit
     from memsvc.hosts.install.json_settings import (
         JsonSettings,
         add_hooks,
@@ -23,7 +24,6 @@ def _files(use_model: bool) -> list["FileEdit"]:
         remove_hooks,
         remove_server,
     )
-    from memsvc.hosts.install.own_file import own_file_edit
 
     def add(settings: JsonSettings, workspace: Path) -> list[str]:
         add_hooks(settings, HOST, workspace)

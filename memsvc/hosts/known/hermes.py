@@ -48,7 +48,7 @@ _NOTES = [
 
 
 def _files(use_model: bool) -> list["FileEdit"]:
-    from memsvc.hosts.install.own_file import own_file_edit
+    from memsvc.hosts.install.files import own_file_edit
     from memsvc.hosts.install.yaml_settings import yaml_edit
 
     def plugin(workspace: Path) -> str:

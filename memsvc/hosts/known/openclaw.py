@@ -152,7 +152,7 @@ HOST = Host(
         Hook("SessionEnd", "flush_at_end"),
     ),
     files=_files,
-    checks=("hook",),
+    has_mcp=False,
     lends_model=True,
     off_switches=(("plugins.enabled", False),),
     default_workspace=_own_workspace,
