@@ -41,12 +41,7 @@ class Client(Operations):
             operation.route if operation.is_write(given) else operation.read_route or operation.route
         ).split()
         path = _PLACEHOLDER.sub(lambda name: quote(checked_name(name[1], given.pop(name[1])), safe=""), path)
-        # Defaults are left out, so that a server which was started before an upgrade still understands the call.
-        fields = {
-            argument.json_name: value
-            for name, value in given.items()
-            if not (type(value) is type((argument := operation.arguments[name]).default) and value == argument.default)
-        }
+        fields = {operation.arguments[name].json_name: value for name, value in given.items()}
         reply = self._transport.send(method, path, fields, is_slow=operation.is_slow)
         return _built(operation.signature.return_annotation, reply)
 
@@ -70,7 +65,7 @@ class Client(Operations):
 
 
 def _built(kind: Any, value: Any) -> Any:
-    """A result from its JSON. Unknown fields are dropped, so that an older client can talk to a newer server."""
+    """A result from its JSON."""
     if value is None:
         return None
     if dataclasses.is_dataclass(kind) and isinstance(kind, type):

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from memsvc.api.declaration import OPERATIONS, Caller, Operation
 from memsvc.api.operations import Operations, OwnerOperations
-from memsvc.api.results import Compacted, Forgotten, ReindexResult
+from memsvc.api.results import Compacted, Forgotten
 from memsvc.config import find_workspace, load_settings
 from memsvc.core.capture.flush import flush
 from memsvc.core.capture.importer import Importer
@@ -44,7 +44,6 @@ from memsvc.core.tasks.tasks import Tasks
 from memsvc.models.choice import embedder_for
 from memsvc.models.embedder import Embedder
 from memsvc.models.language_model import NOTES, SUMMARY, LanguageModel
-from memsvc.store.index.sync import Progress
 from memsvc.store.store import open_store
 
 # Whoever can open the files may write them.
@@ -76,7 +75,7 @@ class Memory(Operations):
         remove_copied_turns(self._store)
         self._searcher = Searcher(self._store)
         self._relevance = Relevance(self._store.indexer.embedding)
-        store, notes = self._store, NotesJob(self._store, self.search, self._llm.batch_tokens)
+        store, notes = self._store, NotesJob(self._store, self._searcher, self._llm.batch_tokens)
         self._conflicts = ConflictsJob(store)
         keys = KeysJob(store, self._llm), ExchangeKeysJob(store, self._llm)
         jobs = (
@@ -87,7 +86,7 @@ class Memory(Operations):
             proposals.ProposalsJob(store),
             *keys,
         )
-        self._queue = Queue(store, self._llm, jobs, self._closed)
+        self._queue = Queue(store, self._llm, jobs, self._closed, before_call=self._catch_up)
         self._keying = Keying(store, self._queue, keys)
         self._notes = NoteTaker(notes, self._queue)
         self._is_watching = False
@@ -127,7 +126,7 @@ class Memory(Operations):
             "context": partial(turn_context, store, self._relevance, self._searcher.unasked),
             "compact": self._compact,
             "snapshot": partial(record_snapshot, store),
-            "reindex": self._reindex,
+            "reindex": partial(store.indexer.reindex, progress=None),
             "status": lambda: self._keying.added_to(queue.added_to(status(store))),
             **{f"{group}.{method}": getattr(groups[group], method) for group, method in grouped},
         }
@@ -149,10 +148,11 @@ class Memory(Operations):
         self._is_watching = True
         self._queue.start()
         if local:
-            self._spool_worker = SpoolWorker(self._store, self.flush, partial(self._llm.does, NOTES))
+            flush_job = partial(self._carry_out, self._handler_of["flush"])
+            self._spool_worker = SpoolWorker(self._store, flush_job, partial(self._llm.does, NOTES))
             self._spool_worker.start()
         if settings.dream_every_hours:
-            arguments = (self._store, partial(self.dream, apply=True, agent="schedule"), self._closed)
+            arguments = (self._store, self._scheduled_dream, self._closed)
             threading.Thread(target=dream_on_schedule, args=arguments, name="memsvc-dream", daemon=True).start()
 
     def close(self) -> None:
@@ -179,8 +179,17 @@ class Memory(Operations):
         model = partial(self._queue.ask, job=SUMMARY, host=host) if self._llm.does(SUMMARY, host) else None
         return compact(self._store, self._notes, model, **arguments)
 
-    def _reindex(self, force: bool, progress: Progress | None = None) -> ReindexResult:
-        return self._store.indexer.reindex(force, progress)
+    def _scheduled_dream(self) -> None:
+        self._carry_out(self._handler_of["dream"], apply=True, defer=False, author=self._store.author("schedule"))
+
+    def _catch_up(self) -> None:
+        self._store.indexer.recovering(partial(apply_pulled_forgets, self._store))
+
+    def _carry_out(self, handler: Callable[..., Any], *, is_masked: bool = True, **arguments: Any) -> Any:
+        """For an operation whose arguments have been checked, and for the work that runs in the background."""
+        self._catch_up()
+        call = partial(self._store.indexer.recovering, partial(handler, **arguments))
+        return masked_call(call) if is_masked else call()
 
 
 def importer_of(memory: Memory) -> Importer:
@@ -189,13 +198,13 @@ def importer_of(memory: Memory) -> Importer:
 
 
 def run_operation(memory: Memory, caller: Caller, operation: Operation, given: dict[str, Any]) -> Any:
-    """Every call comes through here, from Python or over HTTP."""
+    """Every call from outside comes through here once, from Python or over HTTP."""
     arguments = operation.checked(caller, given)
     if "agent" in arguments:
         agent, session = arguments.pop("agent") or caller.agent, arguments.pop("session", None)
         arguments["author"] = memory._store.author(agent, session, arguments.pop("project", None))
         if "messages" in arguments:  # The `host` of a lock is a machine.
             arguments["author"] = replace(arguments["author"], host=arguments.pop("host", None))
-    memory._store.indexer.recovering(partial(apply_pulled_forgets, memory._store))
-    call = partial(memory._store.indexer.recovering, partial(memory._handler_of[operation.name], **arguments))
-    return call() if operation.name in _AS_WRITTEN else masked_call(call)
+    return memory._carry_out(
+        memory._handler_of[operation.name], is_masked=operation.name not in _AS_WRITTEN, **arguments
+    )

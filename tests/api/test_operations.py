@@ -2,7 +2,7 @@
 
 import pytest
 
-from memsvc import Client, ForbiddenError
+from memsvc import ForbiddenError
 from memsvc.api.declaration import OPERATIONS, Caller
 from memsvc.core.memory import run_operation
 
@@ -18,10 +18,3 @@ def test_a_caller_that_may_only_read_is_refused_every_write(memory, operation):
     assert operation.writes or operation.route.startswith(
         ("GET ", "POST /search", "POST /context", "POST /owner/entries", "POST /owner/details")
     )
-
-
-def test_a_client_sends_no_defaults_so_that_an_older_server_understands_it(monkeypatch):
-    client, sent = Client(), []
-    monkeypatch.setattr(client._transport, "send", lambda *call, **_: sent.append(call))
-    client.search("kiln", passages=True, rewordings=None, limit=3, explain=0)
-    assert sent == [("POST", "/search", {"query": "kiln", "limit": 3, "explain": 0})]

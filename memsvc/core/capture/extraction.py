@@ -3,12 +3,22 @@
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 
 from memsvc.api.results import EntryType
-from memsvc.core.transcripts.turns import Statement, Turn
+from memsvc.core.transcripts.turns import Turn
 from memsvc.text.budget import sentences
 from memsvc.text.terms import content_terms, script_of
+
+
+@dataclass(frozen=True)
+class Statement:
+    """Something worth keeping, worded so that it can be understood alone."""
+
+    text: str
+    type: EntryType
+    turn: int  # the index of the turn that says it
 
 
 def _pattern(*choices: str) -> re.Pattern[str]:

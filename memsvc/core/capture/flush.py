@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from memsvc.api.results import Flushed
 from memsvc.core.capture.note_taking import NoteTaker
-from memsvc.core.capture.turn_records import Redactor, TurnIds, noted_turns, turn_record
-from memsvc.core.masking import with_answers_masked
+from memsvc.core.capture.turn_records import Redactor, TurnIds, noted_turns, with_answers_masked
 from memsvc.core.notes.forgetting.turns import forget_turns
 from memsvc.core.tasks.snapshots import expire_next_step
 from memsvc.core.transcripts.messages import Message, MessageReader, add_turns
@@ -16,7 +15,6 @@ from memsvc.core.transcripts.off_the_record import OffTheRecord, last_exchange, 
 from memsvc.core.transcripts.recent import Recent
 from memsvc.core.transcripts.turns import Turn
 from memsvc.store.store import Store
-from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal import RULES
 from memsvc.store.workspace.records import Author
 from memsvc.text.secrets import masked_answer
@@ -98,17 +96,8 @@ def _journal_turns(store: Store, conversation: _Conversation, author: Author) ->
         private = _take_back(store, said[fresh:], ids, fresh, author)
         turns = [*said[first:fresh], *private.blanked(said[fresh:])]
         turns = with_answers_masked(turns, _said_before(store, said, first, author)) if turns else []
-        marks = {ids[fresh + index]: private.fields(index) for index in private.hidden}
-        waiting = {
-            key: redactor.turn(key, turn, author, is_live=True)
-            for key, turn in zip(ids[first:], turns, strict=True)
-            if key not in finished
-        }
-        new = [
-            turn_record(key, turn, _at(store, author, turn)) | marks.get(key, {})
-            for key, turn in waiting.items()
-            if key not in stored
-        ]
+        waiting = {key: turn for key, turn in zip(ids[first:], turns, strict=True) if key not in finished}
+        new = [redactor.record(key, turn, author, is_live=True) for key, turn in waiting.items() if key not in stored]
         store.journal.add(new)
         noted = noted_turns(history)
         store.journal.mark([record["id"] for record in new if record["id"] in noted], RULES, author)
@@ -138,8 +127,3 @@ def _said_before(store: Store, turns: Sequence[Turn], first: int, author: Author
         return next((turn.text for turn in reversed(turns[:first]) if not turn.role.startswith("tool_")), "")
     records = store.journal.conversations([author.session])[author.session]
     return next((str(record.get("text", "")) for record in reversed(records) if record["kind"] == "turn"), "")
-
-
-def _at(files: Files, author: Author, turn: Turn) -> Author:
-    """A turn belongs to the day on which it was said, so that its "tomorrow" keeps its meaning."""
-    return replace(author, time=files.settings.local(turn.time)) if turn.time else author

@@ -1,31 +1,124 @@
-"""Runs an import. It works on groups of conversations, since each write has whole files read and indexed again."""
+"""`memsvc import`: past conversations into the journal, and then their notes.
 
+It works on groups of conversations, since each write has whole files read and indexed again.
+"""
+
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 from memsvc.api.results import FileProblem, Flushed, SavedNote
 from memsvc.config import LLM_FOLDER_PREFIX
-from memsvc.core.capture.importing.finished import FinishedFiles
-from memsvc.core.capture.importing.journaling import Conversation, new_records, write_records
 from memsvc.core.capture.note_prompt import TurnBatch, next_batch, note_prompt
 from memsvc.core.capture.note_saving import rules_reply, save_notes
 from memsvc.core.capture.note_taking import NoteTaker
+from memsvc.core.capture.turn_records import Redactor, noted_turns, turn_ids, with_answers_masked
 from memsvc.core.transcripts.folders import captured
+from memsvc.core.transcripts.messages import turns_of
+from memsvc.core.transcripts.off_the_record import OffTheRecord
+from memsvc.core.transcripts.reading import Transcript
 from memsvc.core.transcripts.sources import Source
+from memsvc.core.transcripts.turns import Turn
 from memsvc.errors import InputError, MemsvcError
 from memsvc.models.language_model import NOTES, LanguageModel
 from memsvc.store.index.sync import Progress
 from memsvc.store.store import Store
 from memsvc.store.workspace.conversations import spans
-from memsvc.store.workspace.journal import RULES
-from memsvc.store.workspace.records import Record
+from memsvc.store.workspace.files import Files
+from memsvc.store.workspace.former_state import key_of
+from memsvc.store.workspace.journal import IMPORTED, RULES
+from memsvc.store.workspace.records import Author, Record
 from memsvc.text.budget import count_tokens
+from memsvc.text.forgotten import FORGOTTEN
 
 _GROUP_TURNS = 4000
+_SECOND = timedelta(seconds=1)  # The journal keeps no fractions.
+
+
+class _FinishedFiles:
+    """The files that an import has read to the end. Losing this list costs only time."""
+
+    def __init__(self, files: Files) -> None:
+        self._table = files.state["imports"]
+        self._keys = set(self._table.all() if files.journal.paths() else ())
+
+    def __contains__(self, source: Source) -> bool:
+        return key_of(source.path, source.stamp) in self._keys
+
+    def add(self, sources: Iterable[Source]) -> None:
+        # Without a journal nothing that the table names is stored any more.
+        write = self._table.add if self._keys else self._table.replace
+        if keys := {key_of(source.path, source.stamp) for source in sources}:
+            write({key: {} for key in keys})
+            self._keys |= keys
+
+
+@dataclass(frozen=True)
+class _Conversation:
+    author: Author
+    turns: list[Turn]
+    times: list[datetime]  # a turn without one has that of the turn before it, or else the file's
+
+    @classmethod
+    def of(cls, files: Files, source: Source, transcript: Transcript, agent: str | None) -> "_Conversation":
+        turns, times = turns_of(transcript.messages), []
+        time = next((turn.time for turn in turns if turn.time), source.modified)
+        for turn in turns:
+            times.append(files.settings.local(time := turn.time or time))
+        author = files.author(agent, transcript.session[:200])
+        return cls(replace(author, host=transcript.host), turns, times)
+
+    def within(self, first: date, last: date) -> list[int]:
+        return [number for number, time in enumerate(self.times) if first <= time.date() <= last]
+
+
+def _new_records(
+    files: Files, conversations: Sequence[_Conversation], first: date, last: date, seen: set[str]
+) -> Iterator[list[Record]]:
+    """For each conversation, the turns of these days that are neither in the journal nor `seen`. They are then seen."""
+    redactor, stored = Redactor(files.settings, files.ledger.history()), files.journal.turns().sessions
+    journaled = files.journal.conversations([one.author.session for one in conversations])
+    for one in conversations:
+        ids = turn_ids(one.turns, one.author.session or "", stored)
+        turns = with_answers_masked(OffTheRecord.of(one.turns).blanked(one.turns))
+        new = (n for n in one.within(first, last) if ids[n] not in stored and ids[n] not in seen)
+        records = [redactor.record(ids[n], turns[n], replace(one.author, time=one.times[n])) for n in new]
+        seen.update(record["id"] for record in records)
+        own = set(ids)
+        hooked = [old for old in journaled[one.author.session] if not old.get(IMPORTED) and old["id"] not in own]
+        yield [record | {IMPORTED: True} for record in _not_hooked(records, hooked, one)]
+
+
+def _not_hooked(records: list[Record], hooked: list[Record], conversation: _Conversation) -> list[Record]:
+    """A host that hands its messages to a hook gives them other ids than its transcript does, and Hermes later times.
+
+    So they are matched by their words, the latest first, or by their exchange once words have been forgotten.
+    """
+    asked = sorted(
+        time for time, turn in zip(conversation.times, conversation.turns, strict=True) if turn.role == "user"
+    )
+
+    def place(record: Record) -> tuple[int, str | None]:
+        return bisect_left(asked, datetime.fromisoformat(record["time"]).astimezone() + _SECOND), record.get("role")
+
+    saved = Counter((old.get("role"), old.get("text")) for old in hooked)
+    cut = {place(old) for old in hooked if FORGOTTEN in (old.get("text") or FORGOTTEN)}
+    new = []
+    for record in reversed(records):
+        saved[words := (record["role"], record["text"])] -= 1
+        if saved[words] < 0 and not (cut and place(record) in cut):
+            new.append(record)
+    return new[::-1]
+
+
+def _write_records(files: Files, records: Sequence[Record]) -> None:
+    noted = noted_turns(files.ledger.history())
+    files.journal.mark([record["id"] for record in records if record["id"] in noted], RULES, files.author(None))
+    files.journal.add(sorted(records, key=lambda record: record["time"][:10]))
 
 
 @dataclass
@@ -70,19 +163,19 @@ class Importer:
         dry_run: bool = False,
     ) -> Imported:
         """Makes the turns of these days searchable by keyword. No model reads them, here or in a server."""
-        store, finished = self._store, FinishedFiles(self._store)
+        store, finished = self._store, _FinishedFiles(self._store)
         agent = store.author(agent).agent
         unread = [source for source in sources if source not in finished]
         result = Imported(dry_run, len(sources), len(sources) - len(unread), daily_calls=self._model.daily_calls)
-        group: list[Conversation] = []
+        group: list[_Conversation] = []
         whole: list[Source] = []
         seen: set[str] = set()
 
         def write() -> None:
             with nullcontext() if dry_run else store.writer.locked():
-                found = [records for records in new_records(store, group, first, last, seen) if records]
+                found = [records for records in _new_records(store, group, first, last, seen) if records]
                 if not dry_run:
-                    write_records(store, [record for records in found for record in records])
+                    _write_records(store, [record for records in found for record in records])
                     finished.add(whole)
             if not dry_run:  # Now, so that the newest are found while the rest is read.
                 store.indexer.recovering(store.indexer.files.all)
@@ -132,7 +225,7 @@ class Importer:
                 cause = problem.partition(": ")[2]
                 result.degraded = [f"some conversations have no notes yet; import again to go on: {cause}"]
 
-    def _conversations(self, source: Source, agent: str | None, result: Imported) -> Iterator[Conversation]:
+    def _conversations(self, source: Source, agent: str | None, result: Imported) -> Iterator[_Conversation]:
         try:
             for transcript in source.transcripts():
                 folder = transcript.folder
@@ -145,7 +238,7 @@ class Importer:
                     transcript = replace(transcript, messages=messages)
                     if transcript.warnings:
                         result.problems.append(FileProblem(str(source.path), "; ".join(transcript.warnings[-3:])))
-                    yield Conversation.of(self._store, source, transcript, agent)
+                    yield _Conversation.of(self._store, source, transcript, agent)
         except (MemsvcError, OSError, OverflowError) as error:
             reason = error.problem if isinstance(error, InputError) else str(error)
             result.problems.append(FileProblem(str(source.path), reason.removeprefix(str(source.path)).lstrip(": ")))

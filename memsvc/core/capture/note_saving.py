@@ -1,13 +1,13 @@
-"""Putting the notes of batches of conversation through the gate, and marking their turns as finished."""
+"""Putting the notes and accounts of conversations through the gate, and marking their turns as finished."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import cast
 
 from memsvc.api.results import SOURCES, Flushed, Source
-from memsvc.core.capture.account_saving import save_account
 from memsvc.core.capture.note_prompt import Proposal, Reply, TurnBatch
 from memsvc.core.capture.turn_records import Redactor
 from memsvc.core.notes import review
@@ -22,9 +22,15 @@ from memsvc.core.transcripts.turns import Role, Turn
 from memsvc.errors import ForbiddenError, InputError, NotFoundError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
+from memsvc.store.workspace.accounts import Account, account_entry, account_link
+from memsvc.store.workspace.annotations import with_project
+from memsvc.store.workspace.bullets import bullet
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.journal import IMPORTED, OLD_RULES, REOPENED, RULES
-from memsvc.store.workspace.records import Author, Record
+from memsvc.store.workspace.logs import append_to_log, open_log
+from memsvc.store.workspace.records import Author, Record, new_id
+from memsvc.store.workspace.writer import EncodingError
+from memsvc.store.write_ahead import write_ahead
 from memsvc.text.budget import sentences
 from memsvc.text.phrases import topic_in
 
@@ -44,11 +50,11 @@ def save_notes(store: Store, readings: Sequence[tuple[TurnBatch, Reply]], by: st
     """Call it inside `Store.editing`. `by` says who chose the notes."""
     readings = [_without_private(store, batch, reply) for batch, reply in readings]
     history = store.ledger.history()
-    withdraw_old_notes(store, [key for batch, _ in readings for key in batch.turn_ids])
+    _withdraw_old_notes(store, [key for batch, _ in readings for key in batch.turn_ids])
     for batch, reply in readings:
         if reply.account and batch.session:
             last = max(batch.new, key=lambda number: moment_of(batch.records[number]["time"]))
-            save_account(store, reply.account, batch.project, _author(store, batch, last))
+            _save_account(store, reply.account, batch.project, _author(store, batch, last))
     notes, waiting, changes = Batch(store), 0, []
     keys = {key: given for _, reply in readings for key, given in reply.keys.items()}
     proposed = [(batch, note) for batch, reply in readings for note in _with_always_kept(store, batch, reply.notes)]
@@ -183,7 +189,7 @@ def turns_to_redo(store: Store, without_model: Collection[str | None]) -> tuple[
     ]
 
 
-def withdraw_old_notes(store: Store, turn_ids: Collection[str]) -> None:
+def _withdraw_old_notes(store: Store, turn_ids: Collection[str]) -> None:
     """Just before the new notes are saved, so that a turn is never long without any."""
     marks = store.journal.turns().marks
     reopened = {key for key in turn_ids if marks.get(key) == REOPENED}
@@ -220,3 +226,46 @@ def _untouched(store: Store, origins: dict[str, str]) -> list[Located]:
         if not (note.is_retired or is_belief(note.path) or note.entry.id in promoted)
         and history.written[note.entry.id].get("hash") == fingerprint(note.entry.body)
     ]
+
+
+def _save_account(store: Store, account: Account, project: str | None, author: Author) -> None:
+    """Each day of a conversation has one. One in doubt is dropped, since it would be stale by the time of a review."""
+    text, day = str(account), author.time.date()
+    candidate = Candidate(text, "log", "agent", automatic=True, project=project)
+    if Redactor.is_withheld(text) or judge(store, candidate, day=day).status != "saved":
+        return
+    old = account_link(store, author.session, day)
+    old = None if old and _went_with_turns(store, old) else old
+    found = old and account_entry(store, old)
+    if old and not (found and fingerprint(found[1].body) == old.get("hash")):  # The owner has had their say.
+        return
+    key, path = (found[1].id, found[0]) if found else (new_id(), open_log(store, day))
+    line = with_project(bullet(text, key, "log", "agent"), project)
+    digest = fingerprint(store.entries_of(path, [line])[0].body)
+    link = author.record("saved", entry=key, hash=digest, path=path, account=True)
+    with suppress(EncodingError), write_ahead(store, key, [link], [], author):
+        if found:
+            store.writer.rewrite(path, partial(_updated, store, path, old or {}, line))
+        else:
+            link["path"] = append_to_log(store, path, partial(_section, link, line, author))
+        store.ledger.add(link)
+
+
+def _went_with_turns(store: Store, link: Record) -> bool:
+    """Then nobody has refused the account itself, and the turns that follow may have a new one."""
+    turns, forgotten = store.journal.turns().sessions, store.ledger.history().forgotten
+    taken = (record.get("entries", ()) for record in forgotten)
+    return any(link.get("entry") in ids and not turns.keys().isdisjoint(ids) for ids in taken)
+
+
+def _section(link: Record, line: str, author: Author, lines: list[str]) -> list[str]:
+    above = [""] * bool(lines[-1].strip()) if any(map(str.strip, lines)) else [f"# {author.time.date()}", ""]
+    # The comment keeps other notes from being appended, and a merge from joining two sections of one minute.
+    return [*above, f"## {author.time:%H:%M} <!-- conversation: {link['entry']} -->", "", line]
+
+
+def _updated(store: Store, path: str, old: Record, line: str, lines: list[str]) -> list[str]:
+    for entry in store.entries_of(path, lines):
+        if (entry.id, fingerprint(entry.body)) == (old.get("entry"), old.get("hash")):
+            return [*lines[: entry.start_line - 1], line, *lines[entry.end_line :]]
+    return lines

@@ -3,15 +3,17 @@
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
-from memsvc.api.results import Flushed, Hit, Redone, SearchResult
+from memsvc.api.results import Flushed, Hit, Redone
 from memsvc.core.capture.note_prompt import Reply, TurnBatch, next_batch, note_prompt, read_reply
 from memsvc.core.capture.note_saving import rules_reply, save_notes, turns_to_redo
 from memsvc.core.jobs.job import Item, Job
 from memsvc.core.jobs.queue import Queue
+from memsvc.core.masking import masked_call
 from memsvc.core.notes.remember import reference
 from memsvc.core.search.hits import Passage, hit_of
+from memsvc.core.search.searcher import Searcher
 from memsvc.models.language_model import NOTES
 from memsvc.store.store import Store
 from memsvc.store.workspace.accounts import last_account
@@ -30,7 +32,7 @@ class NotesJob(Job[TurnBatch]):
     """An item is a stretch of one conversation that fills a call."""
 
     store: Store
-    search: Callable[..., SearchResult]
+    searcher: Searcher
     tokens: float
     only: Sequence[str | None] | None = None  # conversations
     is_import: bool = False  # for the imported turns, which wait for nobody else
@@ -120,15 +122,10 @@ class NotesJob(Job[TurnBatch]):
         return list({hit.id: hit for hit in hits if new.isdisjoint(history.origins(hit.id)[:1])}.values())[:most]
 
     def _find_notes(self, text: str, project: str | None) -> list[Hit]:
-        return self.search(
-            ends_of(text, _QUERY_CHARS),
-            limit=3,
-            paths=[*BELIEF_FILES, "memory"],
-            passages=False,
-            count_recalls=False,
-            project=project,
-            other_projects=False,
-        ).results
+        scope = {"paths": [*BELIEF_FILES, "memory"], "project": project, "other_projects": False}
+        query = ends_of(text, _QUERY_CHARS)
+        search = partial(self.searcher.search, query, count_recalls=False, limit=3, passages=False, **scope)
+        return masked_call(search).results
 
 
 class NoteTaker:

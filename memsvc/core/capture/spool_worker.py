@@ -1,21 +1,27 @@
-"""Flushing what is in the spool. A job goes only when its flush has succeeded, or never can."""
+"""Working off the spool, or previewing it. A job goes only when its flush has succeeded, or never can."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from memsvc.api.checks import checked_name, checked_project
 from memsvc.core.capture.spool import SPOOL, Spool
+from memsvc.core.capture.turn_records import Redactor, turn_ids, with_answers_masked
 from memsvc.core.transcripts.folders import captured
+from memsvc.core.transcripts.messages import turns_of
+from memsvc.core.transcripts.off_the_record import OffTheRecord
 from memsvc.core.transcripts.reading import Reading, read_transcript
 from memsvc.core.transcripts.recent import Recent
 from memsvc.errors import InputError, MemsvcError, NotFoundError
 from memsvc.store.workspace.alerts import Alerts
 from memsvc.store.workspace.files import Files
-from memsvc.store.workspace.records import Record
+from memsvc.store.workspace.records import Author, Record
 
 _log = logging.getLogger("memsvc")
 
@@ -85,15 +91,11 @@ class SpoolWorker:
 
     def _flush_job(self, job: Record, session: str, messages: Sequence[Mapping[str, Any]]) -> None:
         """A model takes its notes in another thread, so that it holds up no other conversation."""
-        defer = self._has_model(job.get("host") or job.get("agent")) or bool(job.get("defer"))
-        self._flush(
-            job.get("session") or session,
-            messages,
-            agent=job.get("agent"),
-            defer=defer,
-            project=job.get("project"),
-            host=job.get("host"),
-        )
+        project = job.get("project") and checked_project("project", job["project"])
+        author = self._files.author(job.get("agent"), job.get("session") or session, project)
+        author = replace(author, host=job.get("host") and checked_name("host", job["host"]))
+        defer = self._has_model(author.host or author.agent) or bool(job.get("defer"))
+        self._flush(messages=messages, author=author, defer=defer)
 
     def _flush_transcript(self, path: str, job: Record, file: Path) -> None:
         topic = f"transcript {file}"
@@ -115,3 +117,23 @@ def _stamp(file: Path) -> tuple[int, int] | None:
     except (OSError, ValueError):
         return None
     return info.st_size, info.st_mtime_ns
+
+
+def preview(files: Files, author: Author, jobs: list[Record]) -> list[Record]:
+    """The turns as the journal will keep them, less tool traffic, for a reader that cannot wait for their flush.
+
+    `jobs` is one transcript's job, or one conversation's jobs with messages.
+    """
+    last = jobs[-1]
+    time = files.settings.local(datetime.fromisoformat(last["time"]))
+    author = replace(author, time=time, agent=last.get("agent"), host=last.get("host"), project=last.get("project"))
+    if file := last.get("transcript"):
+        turns = turns_of(captured(files.settings, read_transcript(Path(file)), last.get("folder")))
+    else:
+        turns = turns_of([message for job in jobs for message in job.get("messages") or ()])
+    private, redactor = OffTheRecord.of(turns), Redactor(files.settings, files.ledger.history())
+    kept = zip(turn_ids(turns, author.session or "", ()), with_answers_masked(private.blanked(turns)), strict=True)
+    records = [redactor.record(key, turn, author) for key, turn in kept if not turn.role.startswith("tool_")]
+    if private.points_back and records and not file:
+        records[0]["takes_back"] = True  # the journal's last exchange
+    return records

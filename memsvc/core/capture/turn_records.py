@@ -9,15 +9,15 @@ from dataclasses import replace
 from memsvc.api.results import Source
 from memsvc.config import Settings
 from memsvc.core.notes.markers import Marker
+from memsvc.core.tasks.storable import WITHHELD, without_barred
 from memsvc.core.transcripts.turns import Role, Turn
 from memsvc.store.workspace.ledger import History
 from memsvc.store.workspace.records import Author, Record
-from memsvc.text.budget import sentences
 from memsvc.text.forgotten import FORGOTTEN
 from memsvc.text.phrases import topic_in
-from memsvc.text.secrets import masked_slice
+from memsvc.text.secrets import masked_answer, masked_slice
 
-SOURCE_OF_ROLE: dict[Role, Source] = {
+_SOURCE_OF_ROLE: dict[Role, Source] = {
     "user": "user",
     "assistant": "agent",
     "tool_call": "agent",
@@ -25,7 +25,6 @@ SOURCE_OF_ROLE: dict[Role, Source] = {
     "external": "external",
 }
 TURN_CHARS, TOOL_CHARS = 30_000, 2_000
-_WITHHELD = "[withheld]"
 _SHORT_ANSWER_BYTES = 30
 _UUID = re.compile(r"[\da-f]{8}-[\da-f]{4}-")
 
@@ -68,13 +67,14 @@ def _turn_id(turn: Turn, session: str, occurrence: int) -> str:
     return "t" + hashlib.blake2b("\0".join(parts).encode("utf-8", "replace"), digest_size=7).hexdigest()
 
 
-def turn_record(key: str, turn: Turn, author: Author) -> Record:
-    kind = turn.role if turn.role.startswith("tool_") else "turn"
-    fields = {"role": turn.role, "source": SOURCE_OF_ROLE[turn.role], "name": turn.name, "message": turn.id}
-    fields |= {"folder": turn.folder, "branch": turn.branch, "outcome": turn.outcome}
-    return author.record(kind, **fields, host=author.host, project=turn.project or author.project, text=turn.text) | {
-        "id": key
-    }
+def with_answers_masked(turns: Sequence[Turn], before: str = "") -> list[Turn]:
+    """A password has no label of its own when the turn before asked for it. `before` was said before the first."""
+    masked = []
+    for turn in turns:
+        is_spoken = not turn.role.startswith("tool_")
+        masked.append(replace(turn, text=masked_answer(before, turn.text)) if is_spoken else turn)
+        before = turn.text if is_spoken else before
+    return masked
 
 
 def noted_turns(history: History) -> set[str]:
@@ -87,18 +87,23 @@ class Redactor:
         self._settings = settings
         self._markers = [Marker.of(record, history) for record in history.forgotten]
 
+    def record(self, key: str, turn: Turn, author: Author, *, is_live: bool = False) -> Record:
+        """A turn belongs to the day on which it was said, so that its "tomorrow" keeps its meaning."""
+        turn = self.turn(key, turn, author, is_live=is_live)
+        author = replace(author, time=self._settings.local(turn.time)) if turn.time else author
+        fields = {"role": turn.role, "source": _SOURCE_OF_ROLE[turn.role], "name": turn.name, "message": turn.id}
+        fields |= {"folder": turn.folder, "branch": turn.branch, "outcome": turn.outcome, "host": author.host}
+        fields |= {"project": turn.project or author.project, "text": turn.text}
+        kind = turn.role if turn.role.startswith("tool_") else "turn"
+        # The next flush goes on from the reach of a request for privacy.
+        return author.record(kind, **fields, private=sorted(turn.private) or None) | {"id": key}
+
     def turn(self, key: str, turn: Turn, author: Author | None = None, *, is_live: bool = False) -> Turn:
         """A turn without a time may be older than any forget, unless it `is_live`: handed over as it is said."""
-
-        def is_barred(text: str) -> bool:
-            return bool(topic_in(text, self._settings.never_remember))
-
         text = _masked_and_cut(turn.text, TOOL_CHARS if turn.role.startswith("tool_") else TURN_CHARS)
-        if is_barred(text):
-            text = "".join(f"{_WITHHELD} " if is_barred(part) else part for part in sentences(text))
-            # The phrase may run across two sentences.
-            text = _WITHHELD if is_barred(text) else text
-        name = turn.name and (None if is_barred(turn.name) else masked_slice(turn.name, 0, 200)[:200])
+        text = without_barred(self._settings, text)
+        is_named = turn.name and not topic_in(turn.name, self._settings.never_remember)
+        name = masked_slice(turn.name or "", 0, 200)[:200] if is_named else None
         said = turn.time and self._settings.local(turn.time)
         record = {"id": key, "time": str(said or (author and author.time))}
         record |= {"session": author.session or "", "project": turn.project or author.project or ""} if author else {}
@@ -110,7 +115,7 @@ class Redactor:
 
     @staticmethod
     def is_withheld(text: str) -> bool:
-        return _WITHHELD in text or FORGOTTEN in text
+        return WITHHELD in text or FORGOTTEN in text
 
 
 def _masked_and_cut(text: str, most: int) -> str:

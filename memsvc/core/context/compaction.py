@@ -6,7 +6,7 @@ from dataclasses import replace
 from memsvc.api.results import Compacted, Flushed, Omission, Snapshot, Task
 from memsvc.core.capture.flush import flush
 from memsvc.core.capture.note_taking import NoteTaker
-from memsvc.core.capture.turn_records import Redactor, turn_ids
+from memsvc.core.capture.turn_records import Redactor, turn_ids, with_answers_masked
 from memsvc.core.context.conversation import Exchange, exchanges_of, keep, tokens_of
 from memsvc.core.context.held import Held
 from memsvc.core.context.model_summary import written_by
@@ -28,7 +28,6 @@ from memsvc.core.context.points import (
     still_standing,
 )
 from memsvc.core.context.quoted_summary import excerpts, open_step, opening_request, unanswered
-from memsvc.core.masking import with_answers_masked
 from memsvc.core.tasks.snapshots import read_snapshot
 from memsvc.core.transcripts.messages import Message, turns_of
 from memsvc.core.transcripts.off_the_record import OffTheRecord

@@ -135,7 +135,7 @@ class Waking:
         found = {}
         for session, sources in jobs.items():
             with suppress(MemsvcError):
-                from memsvc.core.capture.preview import preview
+                from memsvc.core.capture.spool_worker import preview
 
                 writer = replace(author, session=session)
                 found[session] = [one for same in sources.values() for one in preview(self._files, writer, same)]

@@ -48,12 +48,20 @@ class _Call:
 
 
 class Queue:
-    def __init__(self, store: Store, model: LanguageModel, jobs: Sequence[Job[Any]], closed: threading.Event) -> None:
-        """`jobs` are in the order of their urgency."""
+    def __init__(
+        self,
+        store: Store,
+        model: LanguageModel,
+        jobs: Sequence[Job[Any]],
+        closed: threading.Event,
+        before_call: Callable[[], None],
+    ) -> None:
+        """`jobs` are in the order of their urgency. A run may take hours, so `before_call` takes in changes."""
         self.model = model
         self._store = store
         self._jobs = jobs
         self._closed = closed
+        self._before_call = before_call
         self._calling = threading.Lock()  # Two threads must not pay for the same items.
         self._wanted = threading.Event()
         self._thread: threading.Thread | None = None
@@ -80,6 +88,7 @@ class Queue:
             return item.key not in tried and self.model.does(job.name, host) and silences[host] < _MOST_SILENCES
 
         while not self._closed.is_set():
+            self._before_call()
             with self._calling:
                 if not (call := next(self._calls(jobs, is_wanted, again), None)):
                     break
@@ -165,10 +174,8 @@ class Queue:
 
     def added_to(self, status: Status) -> Status:
         try:
-            state, jobs = (
-                read_state(self._store),
-                (job for job in self._jobs if job.name == NOTES or self.has_model(job.name)),
-            )
+            state = read_state(self._store)
+            jobs = (job for job in self._jobs if job.name == NOTES or self.has_model(job.name))
             counts = Counter({job.name: job.count() for job in jobs})
         except StorageError as error:
             return replace(status, degraded=[*status.degraded, f"the model's jobs cannot be counted: {error}"])

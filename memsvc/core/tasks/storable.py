@@ -13,6 +13,7 @@ from memsvc.text.privacy import without_private
 from memsvc.text.secrets import mask_secrets
 
 LINE_CHARS = 2000
+WITHHELD = "[withheld]"
 _TERMINAL_CODE = re.compile("\x1b\\[[0-9;?]*[A-Za-z]")
 
 _PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,59}")
@@ -22,10 +23,17 @@ def visible(text: str) -> str:
     return without_hidden_characters(_TERMINAL_CODE.sub("", text))
 
 
+def without_barred(settings: Settings, text: str) -> str:
+    """Less each sentence on a topic in `never_remember`."""
+    if not topic_in(text, barred := settings.never_remember):
+        return text
+    text = "".join(f"{WITHHELD} " if topic_in(part, barred) else part for part in sentences(text))
+    return WITHHELD if topic_in(text, barred) else text  # The phrase may run across two sentences.
+
+
 def storable(settings: Settings, field: str, text: str, longest: int = LINE_CHARS) -> str:
     text = mask_secrets(without_private(visible(checked_text(field, text, longest))))
-    if topic_in(text, settings.never_remember):
-        text = "".join("[withheld] " if topic_in(part, settings.never_remember) else part for part in sentences(text))
+    text = without_barred(settings, text)
     return checked_text(field, "\n".join(line.rstrip() for line in text.splitlines()).strip(), 2 * longest + 100)
 
 

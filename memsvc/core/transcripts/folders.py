@@ -1,14 +1,20 @@
-"""Each message of a transcript gets the project of its own folder, or is left out where capture is off."""
+"""What the settings make of a transcript's messages: whether each is captured, its project, and who is the owner."""
 
+import os
+import re
+from contextlib import suppress
 from functools import cache
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 from memsvc.config import Settings
-from memsvc.core.transcripts.owners import with_owner_as_user
 from memsvc.core.transcripts.reading import Transcript
 from memsvc.store.workspace.project_names import is_folder_name
 from memsvc.store.workspace.projects import is_in_repository, is_switched_on, project_of
+
+# OpenClaw's settings are JSON5, so a key may be bare and a line may be a comment.
+_COMMENT = re.compile(r"""("(?:[^"\\\n]|\\.)*"|'[^'\n]*')|//[^\n]*|/\*.*?\*/""", re.DOTALL)
+_OWNERS = re.compile(r"""\bownerAllowFrom["']?\s*:\s*\[([^\]]*)\]""")
 
 
 def captured(
@@ -44,7 +50,7 @@ def with_projects(
 
     placed: list[dict[str, Any]] = []
     project = None
-    for message in with_owner_as_user(settings, messages):
+    for message in _with_owner_as_user(settings, messages):
         if place := message.get("cwd") or folder or transcript.folder:
             own = project_at(place, branch if isinstance(branch := message.get("gitBranch"), str) else None)
             # A step into the home folder, or into a plain folder of the project, does not leave the project.
@@ -56,3 +62,21 @@ def with_projects(
 
 def _remote_at(transcript: Transcript, folder: str) -> str | None:
     return transcript.remote if folder == transcript.folder else None
+
+
+def _with_owner_as_user(settings: Settings | None, messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """In a chat room everyone is a stranger, except the senders whom the user or OpenClaw names as the owner."""
+    if not any("sender" in message for message in messages):
+        return messages
+    named = [*(settings.owner_ids if settings else ()), *_openclaw_owners()]
+    owners = {*named, *(name.rpartition(":")[2] for name in named)}  # "discord:123" is the sender 123
+    return [one | {"role": "user", "name": None} if one.get("sender") in owners else one for one in messages]
+
+
+def _openclaw_owners() -> list[str]:
+    folder = os.environ.get("OPENCLAW_STATE_DIR") or "~/.openclaw"
+    with suppress(OSError, ValueError):
+        text = Path(os.environ.get("OPENCLAW_CONFIG_PATH") or f"{folder}/openclaw.json").expanduser().read_text("utf-8")
+        if listed := _OWNERS.search(_COMMENT.sub(r"\1", text)):
+            return re.findall(r"""[^\s,"']+""", listed[1])
+    return []

@@ -11,9 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from memsvc.config import local_folder
-
-Record = dict[str, Any]
-Numbered = list[tuple[int, Record]]
+from memsvc.core.transcripts.records import Numbered, Record
 
 # Gemini escapes the angle brackets of what a hook adds.
 _HOOK_CONTEXT = re.compile(r"<hook_context>[^<]*</hook_context>")

@@ -42,11 +42,9 @@ class OffTheRecord:
 
     def blanked(self, turns: Sequence[Turn]) -> list[Turn]:
         """A hidden turn keeps its place and loses its words."""
-        return [replace(turn, text="") if index in self.hidden else turn for index, turn in enumerate(turns)]
-
-    def fields(self, index: int) -> Record:
-        """For the turn's line in the journal, from which the next flush goes on."""
-        return {"private": sorted(self.hidden[index])} if index in self.hidden else {}
+        return [
+            replace(turn, text="", private=self.hidden[n]) if n in self.hidden else turn for n, turn in enumerate(turns)
+        ]
 
 
 def exchange_starts(turns: Sequence[Turn]) -> list[int]:

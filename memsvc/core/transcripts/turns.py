@@ -4,8 +4,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from memsvc.api.labels import EntryType
-
 Role = Literal["user", "assistant", "tool_call", "tool_result", "external"]
 
 # Whatever memsvc puts into a prompt stands between these, so that a flush never saves it again.
@@ -28,12 +26,4 @@ class Turn:
     outcome: str | None = None  # "failed" or "rejected", of a tool call and of its result
     sender: str | None = None  # the channel's id of a speaker in a chat room
     is_undone: bool = False  # by the host's rewind
-
-
-@dataclass(frozen=True)
-class Statement:
-    """Something worth keeping, worded so that it can be understood alone."""
-
-    text: str
-    type: EntryType
-    turn: int  # the index of the turn that says it
+    private: frozenset[str] = frozenset()  # the reach of the request for privacy that took its words

@@ -1,7 +1,7 @@
 import pytest
 
-from memsvc.core.capture.extraction import extract
-from memsvc.core.transcripts.turns import Statement, Turn
+from memsvc.core.capture.extraction import Statement, extract
+from memsvc.core.transcripts.turns import Turn
 
 
 def talk(*said):

@@ -1,1 +1,0 @@
-"""`memsvc import`: past conversations into the journal, and then their notes."""
