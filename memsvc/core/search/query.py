@@ -124,12 +124,12 @@ class Filters:
     def of(
         cls,
         settings: Settings,
-        since: datetime | None,
-        until: datetime | None,
-        types: Sequence[str] | None,
-        sources: Sequence[str] | None,
-        paths: Sequence[str] | None,
-        task: str | None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        types: Sequence[str] | None = None,
+        sources: Sequence[str] | None = None,
+        paths: Sequence[str] | None = None,
+        task: str | None = None,
     ) -> "Filters":
         first, last = (moment and settings.local(moment).date() for moment in (since, until))
         if first and last and first > last:
@@ -185,10 +185,10 @@ class SearchOptions:
         cls,
         settings: Settings,
         query: str,
-        rewordings: Sequence[str] | None,
-        now: datetime | None,
-        limit: int | None,
-        max_tokens: int | None,
+        rewordings: Sequence[str] | None = None,
+        now: datetime | None = None,
+        limit: int | None = None,
+        max_tokens: int | None = None,
         **others: Any,
     ) -> "SearchOptions":
         """From the arguments of `search`. Any other is a field of this class, or a filter."""
