@@ -2,8 +2,11 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice
+from operator import itemgetter
+
+GAP = "…"  # stands for text that is left out
 
 _WIDE = "[\u2e80-\U0010ffff]"  # Slow to compile, and a hook rarely needs it.
 # A run of dots is tried only from its start, or a progress bar would take quadratic time.
@@ -33,9 +36,15 @@ def cut_to_tokens(text: str, limit: int) -> str:
     return text
 
 
+def start_of(text: str, limit: int) -> str:
+    """Its first `limit` tokens, and a mark if there are more."""
+    start = cut_to_tokens(text, limit)
+    return start if start == text else start + GAP
+
+
 def ends_of(text: str, most: int) -> str:
     """At most about `most` characters, from its start and its end."""
-    return text if len(text) <= most else f"{text[: most // 2]} … {text[-(most // 2) :]}"
+    return text if len(text) <= most else f"{text[: most // 2]} {GAP} {text[-(most // 2) :]}"
 
 
 def sentences(text: str) -> list[str]:
@@ -48,15 +57,19 @@ def split_to_fit(text: str, limit: int) -> list[str]:
     if count_tokens(text) <= limit:
         return [text]
     pieces, spent = [""], 0
-    for sentence in sentences(text):
-        for part in _split_sentence(sentence, limit):
-            cost = count_tokens(part)
-            if spent + cost > limit:
-                pieces.append("")
-                spent = 0
-            pieces[-1] += part
-            spent += cost
+    for part in short_sentences(text, limit):
+        cost = count_tokens(part)
+        if spent + cost > limit:
+            pieces.append("")
+            spent = 0
+        pieces[-1] += part
+        spent += cost
     return pieces
+
+
+def short_sentences(text: str, limit: int) -> list[str]:
+    """As `sentences`, but one of more than `limit` tokens is divided, between words where possible."""
+    return [part for one in sentences(text) for part in ((one,) if len(one) <= limit else _split_sentence(one, limit))]
 
 
 def _split_sentence(sentence: str, limit: int) -> Iterator[str]:
@@ -70,7 +83,7 @@ def _split_sentence(sentence: str, limit: int) -> Iterator[str]:
 
 
 def window(costs: list[int], middle: int, room: int) -> tuple[int, int]:
-    """The run that grows from `middle` to both sides in turn, as far as it fits."""
+    """The start and stop of the run that grows from `middle` to both sides in turn, as far as its costs fit."""
     first, stop, room = middle, middle + 1, room - costs[middle]
     while True:
         size = stop - first
@@ -91,12 +104,11 @@ def even_share(sizes: list[int], room: int) -> int | None:
     return None
 
 
-def excerpt(text: str, limit: int, worth: Callable[[str], float]) -> str:
-    """The sentences that are worth most, with those around them and the opening. `…` stands for the others."""
+def excerpt(text: str, limit: int, worth: Callable[[str], float] = lambda _: 0) -> str:
+    """The sentences that are worth most, with those around them and the opening."""
     if count_tokens(text) <= limit:
         return text
-    text = _BLANK.sub("\n", text)
-    parts = [part for sentence in sentences(text) for part in split_to_fit(sentence, max(limit // 2, 4))]
+    parts = short_sentences(_BLANK.sub("\n", text), max(limit // 2, 4))
     own, points = list(map(worth, parts)), [_OPENING / (1 + number) for number in range(len(parts))]
     for step in (1, -1):
         lent = 0.0
@@ -105,12 +117,16 @@ def excerpt(text: str, limit: int, worth: Callable[[str], float]) -> str:
             points[number] += lent
     kept, room = set(), limit - 1
     for number in sorted(range(len(parts)), key=lambda number: -points[number]):
-        if (cost := count_tokens(f"{parts[number]}… ")) <= room:
+        if (cost := count_tokens(f"{parts[number]}{GAP} ")) <= room:
             kept.add(number)
             room -= cost
-    runs = groupby(range(len(parts)), kept.__contains__)
-    shown = ("".join(parts[number] for number in run).strip() if is_kept else "…" for is_kept, run in runs)
-    return cut_to_tokens(" ".join(shown), limit)
+    return cut_to_tokens(with_gaps((part, number in kept) for number, part in enumerate(parts)), limit)
+
+
+def with_gaps(parts: Iterable[tuple[str, bool]]) -> str:
+    """Joins the parts that are kept, with one mark for each run of those that are not."""
+    runs = groupby(parts, itemgetter(1))
+    return " ".join("".join(part for part, _ in run).strip() if is_kept else GAP for is_kept, run in runs)
 
 
 def has_more_lines(text: str, most: int) -> bool:

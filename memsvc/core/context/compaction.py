@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from memsvc.api.results import Compacted, Flushed, Omission, Snapshot, Task
+from memsvc.api.results import Compacted, Flushed, Snapshot, Task
 from memsvc.core.capture.flush import flush
 from memsvc.core.capture.note_taking import NoteTaker
 from memsvc.core.capture.turn_records import Redactor, turn_ids, with_answers_masked
@@ -190,9 +190,6 @@ def _summary(points: Sequence[Point], spoken: Sequence[Point], budget: int, *, i
         return lists
     left = budget - count_tokens(lists.text) - 1
     known = [point for point in points if point.part != NEXT and point.line in lists.text]
-    chosen = excerpts(spoken, known, left - count_tokens(f"## {EXCERPTS}\n"))
-    section = Section(EXCERPTS, [Item(point.line) for point in reversed(chosen)], 1, _HOW)
-    quoted = pack([section], left, tags=("", ""))
-    missing = len(spoken) - len(chosen) + sum(one.count for one in quoted.omitted)
+    quoted = pack([Section(EXCERPTS, excerpts(spoken, known, left), 1, _HOW)], left, tags=("", ""))
     text = lists.text.removesuffix(SUMMARY_CLOSE) + f"{quoted.text}\n".lstrip() + SUMMARY_CLOSE
-    return Packed(text, [*lists.omitted, *([Omission(EXCERPTS, missing, _HOW)] if missing else [])])
+    return Packed(text, [*lists.omitted, *quoted.omitted])

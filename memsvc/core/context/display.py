@@ -45,8 +45,7 @@ class Part:
 def parts_of(hit: Hit) -> list[Part]:
     """Its entries in reading order. The first has its table's header, and blank lines are left out."""
     parts, rest = [], f"\n{_titles_and_header(hit)[1]}\n{hit.snippet}\n"
-    # A server from before an upgrade sends no entries.
-    for entry in hit.entries or [HitEntry(hit.id, hit.start_line, hit.end_line, hit.snippet, hit.source)]:
+    for entry in hit.entries:
         gap, _, rest = rest.partition(f"\n{entry.text}\n")
         parts.append(Part("\n".join(line for line in gap.split("\n") if line.strip()), entry))
         rest = f"\n{rest}"

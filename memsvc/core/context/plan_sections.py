@@ -9,7 +9,7 @@ from memsvc.errors import NotFoundError, StorageError
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.layout import task_file
 from memsvc.store.workspace.records import Author
-from memsvc.text.budget import cut_to_tokens
+from memsvc.text.budget import start_of
 
 PLAN_RULES = Section(
     "Working from the plan",
@@ -60,7 +60,7 @@ def plan_section(task: Task, *, whole: bool) -> Section:
     lines += [f"Project: {task.project}"] if task.project and whole else []
     lines += [f"Goal: {task.goal}"] if task.goal else []
     lines += [f"Constraint: {constraint}" for constraint in task.constraints]
-    items = [Item(line, shorter=[f"{cut_to_tokens(line, _BRIEF_TOKENS)}…"]) for line in lines]
+    items = [Item(line, shorter=[start_of(line, _BRIEF_TOKENS)]) for line in lines]
     if whole:
         # Steps that are still to do, or that only claim to be done, matter most.
         steps = sorted(enumerate(task.steps, 1), key=lambda pair: (pair[1].state == "done", pair[1].verified))

@@ -10,7 +10,7 @@ from memsvc.core.context.display import is_trusted
 from memsvc.core.notes.safety import without_hidden_characters
 from memsvc.core.transcripts.turns import Turn
 from memsvc.store.store import Store
-from memsvc.text.budget import sentences
+from memsvc.text.budget import GAP, sentences
 from memsvc.text.dialogue import main_turns
 from memsvc.text.phrases import without_speaker
 from memsvc.text.terms import content_terms
@@ -19,9 +19,6 @@ GOAL, NEXT, CONSTRAINTS, DECISIONS = "Goal", "Next step", "Constraints", "Decisi
 QUESTIONS, TASKS, FACTS = "Open questions", "Still to do", "Facts and findings"
 USER, REPLY = "User", "Reply"
 EXCERPTS = "Excerpts, newest first"
-GAP = "…"
-QUESTION_MARKS = ("?", "？")
-HEADING = re.compile(r"^#{1,6} \S", re.MULTILINE)
 
 _CITED = re.compile(rf"- (?:({USER}|{REPLY}): )?(.+) \[(t[0-9a-f]{{14}})\]")
 _PART_OF_TYPE = {"preference": CONSTRAINTS, "decision": DECISIONS, "task": TASKS}

@@ -19,10 +19,11 @@ from memsvc.store.workspace.layout import is_journal, read_excerpt
 from memsvc.store.workspace.project_names import ProjectNames
 from memsvc.store.workspace.records import Record, from_line
 from memsvc.store.workspace.steps import Step, steps_of
+from memsvc.text.budget import start_of
 from memsvc.text.privacy import PRIVATE
 from memsvc.text.secrets import masked_answer, masked_slice
 
-_CALL_CHARS, _LISTED_FILES = 110, 30
+_CALL_TOKENS, _LISTED_FILES = 28, 30
 _PART_CHARS = PAGE_CHARS // 3  # A longer turn takes several numbers, so that pages reach all of it.
 
 
@@ -178,9 +179,8 @@ def _part_starts(step: Step) -> range:
 def _folded(step: Step, text: str, folder: str | None) -> str:
     if changed := step.changed_files(folder):
         return f"{step.record['name']}: {', '.join(changed[:_LISTED_FILES])}"
-    line = " ".join(masked_slice(text, 0, 4 * _CALL_CHARS).split())
-    line = line.replace(f"{folder}/", "") if folder else line
-    return line[:_CALL_CHARS] + "…" * (len(line) > _CALL_CHARS)
+    line = " ".join(masked_slice(text, 0, 16 * _CALL_TOKENS).split())
+    return start_of(line.replace(f"{folder}/", "") if folder else line, _CALL_TOKENS)
 
 
 def _quoted(text: str, record: Record) -> str:

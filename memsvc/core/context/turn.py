@@ -3,8 +3,7 @@
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, groupby
-from operator import itemgetter
+from itertools import compress
 from pathlib import PurePath
 from typing import Any
 
@@ -36,7 +35,7 @@ from memsvc.store.workspace.conversations import seconds_of
 from memsvc.store.workspace.layout import BELIEF_FILES, is_journal
 from memsvc.store.workspace.records import Author
 from memsvc.text.blobs import without_blobs
-from memsvc.text.budget import count_tokens, ends_of, excerpt, sentences, window
+from memsvc.text.budget import count_tokens, ends_of, excerpt, sentences, window, with_gaps
 from memsvc.text.terms import content_terms
 
 _HITS = 12
@@ -191,11 +190,9 @@ def _without(recalled: list[Recalled], is_known: Callable[[Recalled, HitEntry, s
             known = [not bare(sentence) or is_known(one, part.entry, sentence) for sentence in said]
             if all(known):
                 continue
-            if any(map(bare, compress(said, known))) and (
-                is_journal(one.hit.path) or count_tokens(words) > _LONG_TOKENS
-            ):
-                runs = groupby(zip(known, said, strict=True), itemgetter(0))
-                words = " ".join("…" if is_old else "".join(map(itemgetter(1), run)).strip() for is_old, run in runs)
+            may_be_cut = is_journal(one.hit.path) or count_tokens(words) > _LONG_TOKENS
+            if may_be_cut and any(map(bare, compress(said, known))):
+                words = with_gaps((sentence, not is_old) for sentence, is_old in zip(said, known, strict=True))
             yield replace(part, entry=replace(part.entry, text=speaker + words))
 
     return [replace(one, parts=parts) for one in recalled if (parts := list(rest(one)))]

@@ -17,7 +17,7 @@ from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal_entries import parse_journal
 from memsvc.store.workspace.project_names import ProjectNames
 from memsvc.store.workspace.records import Author, Record, to_line
-from memsvc.text.budget import count_tokens, even_share, sentences, split_to_fit, window
+from memsvc.text.budget import count_tokens, even_share, excerpt
 from memsvc.text.forgotten import is_all_forgotten
 from memsvc.text.secrets import mask_secrets
 
@@ -110,7 +110,8 @@ class Waking:
         if record["id"] == "account":
             text = _cut_account(text, 3 * tokens // 2)
         else:  # A reply tends to end with what is left to do.
-            text = _ends(text, tokens, tokens // 2 if record["role"] == "assistant" else 0)
+            closing = text if record["role"] == "assistant" else ""
+            text = excerpt(text, tokens, closing.endswith)
         self.quoted.append(text)
         text = text.replace(f"{folder}/", "") if folder and Path(folder).is_absolute() else text
         quote = f"  > {' '.join(text.split())}"
@@ -146,15 +147,4 @@ def _cut_account(text: str, tokens: int) -> str:
     """Each part keeps its label, or what failed would read as done."""
     parts = _ACCOUNT_PART.split(text)
     most = even_share(list(map(count_tokens, parts)), tokens) or tokens
-    return " ".join(_ends(part, max(most, 8), 0).strip() for part in parts)
-
-
-def _ends(text: str, tokens: int, closing: int) -> str:
-    """Its first sentences, and its last ones within `closing` of the tokens."""
-    if count_tokens(text) <= tokens:
-        return text
-    parts = [part for sentence in sentences(text) for part in split_to_fit(sentence, max(tokens // 2, 1))]
-    costs = list(map(count_tokens, parts))
-    last = window(costs, len(parts) - 1, closing)[0] if closing else len(parts)
-    stop = window(costs, 0, tokens - sum(costs[last:]))[1]
-    return f"{''.join(parts[:stop])} … {''.join(parts[last:])}"
+    return " ".join(excerpt(part, max(most, 8)) for part in parts)

@@ -14,7 +14,7 @@ from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.replacement import Edit
-from memsvc.text.budget import cut_to_tokens
+from memsvc.text.budget import start_of
 from memsvc.text.secrets import mask_secrets
 
 _MOST_PAIRS = 250  # the nearest. Dismissed ones keep their places, so that a dismissal brings on no further call.
@@ -91,11 +91,9 @@ def _item(pair: Pair) -> Item[Pair]:
 
 
 def _shown(context: str, body: str, day: date | None = None) -> Json:
-    text = mask_secrets(body)
-    start = cut_to_tokens(text, _NOTE_TOKENS)
     fields = {
-        "about": cut_to_tokens(mask_secrets(context), _ABOUT_TOKENS),
+        "about": start_of(mask_secrets(context), _ABOUT_TOKENS),
         "date": str(day or ""),
-        "text": start + "…" * (start != text),
+        "text": start_of(mask_secrets(body), _NOTE_TOKENS),
     }
     return {name: value for name, value in fields.items() if value}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import accumulate, islice
 
 from memsvc.api.results import SOURCES, Hit, HitEntry, Pointer
@@ -12,14 +12,15 @@ from memsvc.store.index.embedding import piece_bounds
 from memsvc.store.workspace.entries import Entry, plain_id
 from memsvc.store.workspace.journal_entries import Role, role_of, speaker_of
 from memsvc.store.workspace.layout import is_journal
-from memsvc.text.budget import count_tokens, cut_to_tokens, even_share, excerpt, sentences, split_to_fit, window
+from memsvc.text.budget import GAP, count_tokens, cut_to_tokens, even_share, excerpt, short_sentences, start_of, window
 from memsvc.text.terms import all_terms
 
 POINTER_TOKENS = 12
-_CUT = "…"
 _CLEAR_MATCH = 0.3  # A sentence with less of the query's terms gives way to the one that is nearest in meaning.
 _SEARCHED_CHARS = 200_000
 _REQUEST_TOKENS, _TURN_TOKENS, _SPEAKER_TOKENS = 50, 12, 4
+
+_terms_of = lru_cache(maxsize=4096)(all_terms)  # Searches in one project return to the same long replies.
 
 
 @dataclass(frozen=True)
@@ -78,9 +79,7 @@ def hit_of(passage: Passage, score: float = 1, remarks: Mapping[str, Remark] | N
 
 
 def pointer_to(hit: Hit, entry: HitEntry) -> Pointer:
-    words = " ".join(entry.text.removeprefix("- ").split())
-    start = cut_to_tokens(words, POINTER_TOKENS)
-    text = start + _CUT * (start != words)
+    text = start_of(" ".join(entry.text.removeprefix("- ").split()), POINTER_TOKENS)
     return Pointer(
         entry.id, entry.path or hit.path, entry.start_line, hit.date, text, entry.source, entry.remark, hit.project
     )
@@ -95,7 +94,7 @@ def _hit_entry(entry: Entry, remark: Remark | None, passage: Passage) -> HitEntr
 
 
 def cut_to_fit(passage: Passage, tokens: int, choice: Choice) -> Passage:
-    """Whole entries around the best one if they fit, or else the part of that one which matches best."""
+    """Whole entries around the best one if they fit, or else a part of that one. It has no gap, so its lines hold."""
     # Masked before it is cut, since a cut could part a secret from the word that gives it away.
     passage = passage.masked()
     entries = passage.entries
@@ -103,8 +102,7 @@ def cut_to_fit(passage: Passage, tokens: int, choice: Choice) -> Passage:
     kept = replace(passage, entries=entries[first:stop], best=passage.best - first)
     if count_tokens(kept.snippet) <= tokens:
         return kept
-    cut = _cut_entry(entries[passage.best], tokens, choice)
-    return replace(passage, entries=[cut], best=0)
+    return replace(passage, entries=[_cut_entry(entries[passage.best], tokens, choice)], best=0)
 
 
 def cut_turns(passage: Passage, tokens: int, choice: Choice) -> Passage:
@@ -125,18 +123,18 @@ def cut_turns(passage: Passage, tokens: int, choice: Choice) -> Passage:
 
 
 def worth_of(terms: Mapping[str, float], sentence: str) -> float:
-    return sum(map(terms.__getitem__, all_terms(sentence).intersection(terms))) if terms else 0
+    return sum(map(terms.__getitem__, _terms_of(sentence).intersection(terms))) if terms else 0
 
 
 def _cut_entry(entry: Entry, tokens: int, choice: Choice) -> Entry:
     text, room = entry.snippet[:_SEARCHED_CHARS], max(tokens - 1, 1)
-    parts = [part for sentence in sentences(text) for part in split_to_fit(sentence, max(room // 2, 4))]
+    parts = short_sentences(text, max(room // 2, 4))
     matches = [worth_of(choice.terms, part) for part in parts]
     best = matches.index(max(matches))
     if matches[best] < _CLEAR_MATCH and (middle := sum(piece_bounds(entry.body, choice.piece)) / 2) != 0.5:
         best = sum(end < middle * len(text) for end in accumulate(map(len, parts[:-1])))
     first, stop = window([count_tokens(part) for part in parts], best, room)
     before, kept = "".join(parts[:first]), "".join(parts[first:stop]).rstrip()
-    snippet = cut_to_tokens(_CUT * bool(first) + kept + _CUT * (stop < len(parts)), tokens)
+    snippet = cut_to_tokens(GAP * bool(first) + kept + GAP * (stop < len(parts)), tokens)
     start = min(entry.start_line + before.count("\n"), entry.end_line)
     return replace(entry, snippet=snippet, start_line=start, end_line=min(start + snippet.count("\n"), entry.end_line))

@@ -12,10 +12,6 @@ _SELF_CONTAINED_TOKENS = 30
 NEAR = 0.4  # The least `nearness` of two notes that may be about one thing.
 
 
-def comparable_text(entry: Entry) -> str:
-    return " ".join(entry.body.casefold().split()).rstrip(".。!！")
-
-
 def subject_of(entry: Entry) -> str:
     """Its nearest heading that says more than what kind of note follows."""
     titles = reversed(entry.context.split(" > "))

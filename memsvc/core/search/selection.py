@@ -14,7 +14,7 @@ from memsvc.core.search.corrections import Remark, remark_on_origin, remark_on_r
 from memsvc.core.search.hits import POINTER_TOKENS, Passage, cut_to_fit, cut_turns, hit_of, pointer_to, worth_of
 from memsvc.core.search.query import SearchOptions
 from memsvc.core.search.ranking import Ranking
-from memsvc.core.search.repeats import comparable_text, have_one_subject, says_little_besides
+from memsvc.core.search.repeats import have_one_subject, says_little_besides
 from memsvc.store.index.catalog import Positions
 from memsvc.store.index.passages import PASSAGE_TOKENS
 from memsvc.store.index.protocol import Floats
@@ -25,6 +25,7 @@ from memsvc.store.workspace.layout import is_journal
 from memsvc.store.workspace.provenance import is_owners
 from memsvc.store.workspace.vaults import DEPRECATED
 from memsvc.text.budget import count_tokens, excerpt
+from memsvc.text.wording import wording
 
 ROUTINE = math.log(3.5)  # Lines that differ only in their numbers are routine from the fourth section on.
 _TURN_SHARE = 0.4  # A turn comes with the one beside it if its chance is this share of that one's.
@@ -32,6 +33,7 @@ _LEAST_TOKENS = 40  # Less of a hit would say too little to be worth its citatio
 _EXCHANGE_TOKENS = 360
 _EXCHANGE_SHARE = 0.6  # of the room that is left, so that the next one gets some
 _FOLLOWING_TOKENS = 24
+_GLIMPSED_CHARS = 2000  # A few words from a long turn are chosen among its first ones, which is much quicker.
 _LISTED = 10  # hits and pointers together
 _FRONT_MATTER_ENTRIES = 100
 
@@ -95,7 +97,10 @@ def select(
             room -= count_tokens(shown.snippet)
         elif len(reply.hits) < _LISTED:
             in_full = min(in_full, len(reply.hits))
-            shown = cut_to_fit(replace(masked, entries=[masked.entries[best]], best=0), POINTER_TOKENS, choice)
+            entry = masked.entries[best]
+            if is_journal(masked.path):
+                entry = replace(entry, snippet=entry.snippet[:_GLIMPSED_CHARS])
+            shown = cut_to_fit(replace(masked, entries=[entry], best=0), POINTER_TOKENS, choice)
         else:
             break
         reply.add(choice, passage, shown)
@@ -149,7 +154,7 @@ class _Reply:
         self._note_as_said(choice)
         remarks: dict[str, Remark] = {}
         for position, entry in zip(choice.positions, passage.entries, strict=True):
-            self._wordings.setdefault(comparable_text(entry), []).append((number, entry))
+            self._wordings.setdefault(wording(entry.body), []).append((number, entry))
             if is_journal(passage.path):
                 self._turns[entry.id] = number
             for turn in history.origins(entry.id)[:1]:
@@ -191,7 +196,7 @@ class _Reply:
         return None
 
     def _twin(self, path: str, entry: Entry) -> int | None:
-        for number, other in self._wordings.get(comparable_text(entry), ()):
+        for number, other in self._wordings.get(wording(entry.body), ()):
             if have_one_subject(entry, other):
                 return number
         # A note and its turn are one hit, unless the turn comes second and says much more.

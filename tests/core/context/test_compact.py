@@ -81,11 +81,8 @@ def test_a_turn_that_is_off_the_record_stays_out_of_the_summary_and_the_prompt(m
     ("ending", "step"),
     [
         (talk("Build the pump driver."), "pump"),
-        (talk("Build the pump driver.", "Starting on it."), "pump"),
         (talk("Build the pump driver.", "For which board?"), "pump"),
         ([user("Build the pump driver."), CALL, RESULT], "pump"),
-        (talk("Build the pump driver.", "It is built. Next I'll wire the relay board."), "relay"),
-        (talk("把水泵驱动写了。", "写好了。下一步是接继电器。"), "继电器"),
         (talk("Build the pump driver.", "Done."), None),
         (talk("Build the pump driver.", "Built. Anything else?", "thanks"), None),
         (talk("把水泵驱动写了。", "写好了。"), None),
@@ -101,11 +98,12 @@ def test_a_prompt_template_is_not_the_goal(memory, template):
     assert memory.compact("s", talk(template, "Reviewed.", *LATER)).goal is None
 
 
-@pytest.mark.parametrize("objection", ["No, the clocks agree.", "Still failing after that.", "不对，时钟是准的。"])
-def test_a_reply_that_the_user_rejects_is_left_out(memory, objection):
-    messages = talk(GOAL, "It looks like clock skew.", objection, "The disk was full, and is now cleared.", *LATER)
+def test_later_words_come_first_and_code_tables_and_quotations_are_gaps(memory):
+    reply = "It looks like clock skew.\n```\nntpdate pool\n```\n| host | drift |\n|---|---|\n> pasted advice\nCheck it."
+    messages = talk(GOAL, reply, "No, the clocks agree.", "The disk was full, and is now cleared.", *LATER)
     summary = memory.compact("s", messages).summary
-    assert ("skew" in summary, "disk was full" in summary) == (False, True)
+    assert summary.index("disk was full") < summary.index("clocks agree") < summary.index("skew. …")
+    assert not any(word in summary for word in ("ntpdate", "drift", "pasted"))
 
 
 def test_a_model_writes_the_summary_but_invents_nothing(memory):
