@@ -74,9 +74,19 @@ def test_two_changes_of_one_entry_are_a_conflict_that_shows_both(base, one, othe
 def test_a_change_of_encoding_holds_and_no_letter_is_lost():
     old = "- 房租是每月九百欧元，储物柜在二楼\n"
     base, added = old.encode("gbk"), f"{old}- 汽车是蓝色的\n"
-    assert merge_files([base, added.encode("gbk"), old.encode("utf-16")]) == (added.encode("utf-16"), 0)
-    assert merge_files([b"", base, "- 🚲\n".encode()]) == (f"{old}- 🚲\n".encode(), 0)
+    assert merge_files([base, added.encode("gbk"), old.encode("utf-16")], "gbk") == (added.encode("utf-16"), 0)
+    assert merge_files([b"", base, "- 🚲\n".encode()], "gbk") == (f"{old}- 🚲\n".encode(), 0)
     assert merge_files([b"", b"- a\n", base]) == (b"- a\n" + base, 0)
+
+
+@pytest.mark.parametrize(("line", "encoding"), [("- 迁移\n", "gbk"), ("- Καλημέρα κόσμε\n", "cp1253")])
+def test_a_wrong_guess_gives_the_same_bytes_back_and_converts_nothing(line, encoding):
+    old = line.encode(encoding)
+    assert merge_files([old, b"- a\n" + old, old + b"- b\n"]) == (b"- a\n" + old + b"- b\n", 0)
+    assert merge_files([old, b"- a\n", old + old]) == (b"- a\n" + old, 0)
+    for other in ("utf-8", "utf-16"):
+        with pytest.raises(ValueError, match="fallback_encoding"):
+            merge_files([b"", old, "- 🚲\n".encode(other)])
 
 
 # Each entry has words of its own, {0}, and a value, {1}.

@@ -1,8 +1,15 @@
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from notes import LOG, entries_of, paths_with, reasons
+
+from memsvc.config import load_settings
+from memsvc.store.workspace.writer import EncodingError, Writer
+from memsvc.text.encoding import Decoded, decode
 
 CHINESE = "## 运维\n\n- 数据库备份每天运行 otter\n- second\n"
 RUSSIAN = "## Заметки\n\n- резервная копия базы otter\n"
@@ -47,6 +54,27 @@ def test_the_setting_replaces_a_guess(workspace, memory, open_memory, text, enco
     assert "fallback_encoding" in reasons(memory.status().warnings)[LOG]
     workspace.write("memsvc.toml", f"fallback_encoding = '{encoding}'")
     assert open_memory().get(LOG).text == text.rstrip()
+
+
+@pytest.mark.parametrize(
+    ("line", "encoding"),
+    [("- 迁移", "gbk"), ("- Καλημέρα κόσμε", "cp1253"), ("- Łódź i Gdańsk", "cp1250"), ("- резервная копия", "koi8-r")],
+)
+@pytest.mark.parametrize("added", ["- otter", "- café", "- 数据库"])
+def test_a_wrong_guess_changes_no_byte_of_the_owners_lines(workspace, line, encoding, added):
+    file = workspace.write("MEMORY.md", old := f"{line}\n".encode(encoding))
+    assert decode(old).text != f"{line}\n"
+    writer = Writer(load_settings(workspace.root))
+    writer.rewrite("MEMORY.md", lambda lines: ["# Beliefs", *lines])
+    with suppress(EncodingError):
+        writer.append("MEMORY.md", lambda _: [added])
+    assert file.read_bytes().startswith(b"# Beliefs\n" + old)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff")), st.sampled_from([None, "gbk"]))
+def test_utf8_is_never_taken_for_anything_else(text, fallback):
+    assert decode(text.encode(), fallback) == Decoded(text, "utf-8")
 
 
 def test_utf8_does_not_load_the_detector():

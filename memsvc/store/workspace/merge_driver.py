@@ -12,9 +12,6 @@ from memsvc.store.workspace.entry_merge import changed, merge_entries
 from memsvc.store.workspace.merges import DRIVER_CONFLICT
 from memsvc.text.encoding import decode, split_lines
 
-_Encoding = tuple[str, bytes]  # with its byte-order mark
-_UTF8: _Encoding = ("utf-8", b"")
-
 
 def merge_files(files: list[bytes], fallback: str | None = None) -> tuple[bytes, int]:
     """From the ancestor, ours and theirs. Encoding and line ends are merged too: a side that changed them wins."""
@@ -32,19 +29,16 @@ def merge_files(files: list[bytes], fallback: str | None = None) -> tuple[bytes,
         return text.encode("utf-8"), conflicts
 
 
-def _encodings(files: list[bytes], fallback: str | None) -> list[_Encoding]:
-    # One guess for all the versions: it has more to go on, and even a wrong one gives the same bytes back.
-    legacy = [data for data in files if not _is_unicode(data)]
-    guess = (decode(b"\n".join(legacy), fallback).encoding, b"") if legacy else _UTF8
-    found = []
-    for data in files:
-        is_plain = data.isascii() and b"\0" not in data
-        found.append(guess if is_plain or data in legacy else ((one := decode(data)).encoding, one.mark))
-    return found
-
-
-def _is_unicode(data: bytes) -> bool:
-    return decode(data, "latin-1").encoding != "latin-1"
+def _encodings(files: list[bytes], fallback: str | None) -> list[tuple[str, bytes]]:
+    """Each with its byte-order mark. A guess may be wrong, so it is used only to give the same bytes back."""
+    found = [((one := decode(data, fallback)).encoding, one.mark) for data in files]
+    if fallback or not (guess := next((name for name, _ in found if not name.startswith("utf")), None)):
+        return found
+    for data, (name, _) in zip(files, found, strict=True):
+        is_unicode = name.startswith("utf") and not (name == "utf-8" and data.isascii())
+        if is_unicode or data.decode(guess).encode(guess) != data:
+            raise ValueError(f"a version is not UTF-8 and only guessed to be {guess}; set fallback_encoding")
+    return [(guess, b"")] * len(files)
 
 
 def _fallback_encoding(note: Path) -> str | None:
