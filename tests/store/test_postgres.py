@@ -5,7 +5,7 @@ import sys
 import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 
 import pytest
 from postgres import PASSWORD, cluster, database_url, sql  # noqa: F401
@@ -17,7 +17,7 @@ from memsvc.store.store import index_for
 
 pytest.importorskip("psycopg")
 
-from memsvc.store.index.postgres.pool import POOL_SIZE
+from memsvc.store.index.postgres.pool import POOL_SIZE, ConnectionPool
 from memsvc.store.index.postgres.schema import FORMAT, SCHEMA, TABLES
 
 
@@ -86,6 +86,40 @@ def test_200_workspaces_share_a_few_connections_even_when_nested(url, tmp_path):
 
         assert set(threads.map(nested, indexes[:POOL_SIZE])) == {"new"}
     eventually(lambda: sql(url, others) == [(0,)])
+
+
+@pytest.fixture(params=["ours", "psycopg_pool"])
+def borrow_and_outcome(request, url):
+    """Why memsvc has a pool of its own. Once psycopg's passes these tests, it can go."""
+    if request.param == "ours":
+        pool = ConnectionPool(url)
+        yield lambda: pool.borrowed("SELECT 1"), nullcontext()
+        pool.drain()
+    else:
+        library = pytest.importorskip("psycopg_pool")
+        check = library.ConnectionPool.check_connection
+        with library.ConnectionPool(url, min_size=POOL_SIZE, check=check, timeout=2) as pool:
+            pool.wait()
+            yield pool.connection, pytest.raises(library.PoolTimeout)
+
+
+def test_the_first_request_after_a_restart_is_answered(url, borrow_and_outcome):
+    """psycopg_pool pauses twice as long after each dead connection, so it times out on a full pool."""
+    borrow, outcome = borrow_and_outcome
+    with ExitStack() as stack:
+        ids = [stack.enter_context(borrow()).info.backend_pid for _ in range(POOL_SIZE)]
+    sql(url, "SELECT pg_terminate_backend(id, 5000) FROM unnest(%s::integer[]) AS id", ids)
+    with outcome, borrow() as db:
+        assert db.execute("SELECT 1").fetchone() == (1,)
+
+
+def test_a_request_that_holds_a_connection_of_a_full_pool_gets_another(borrow_and_outcome):
+    borrow, outcome = borrow_and_outcome
+    with ExitStack() as stack:
+        for _ in range(POOL_SIZE):
+            stack.enter_context(borrow())
+        with outcome, borrow() as db:
+            assert db.execute("SELECT 1").fetchone() == (1,)
 
 
 def test_a_dropped_or_older_index_is_rebuilt_and_a_newer_one_is_left(url, workspace, open_memory):

@@ -1,24 +1,24 @@
 """Sends requests to a hosted model's endpoint, and asks a chat model through one."""
 
 import json
-import random
 import re
 import ssl
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
+
+from tenacity import RetryCallState, Retrying, retry_if_result, wait_exponential_jitter
 
 from memsvc.errors import ModelError
 from memsvc.models.hosted.providers import CHAT_ROUTE, PROVIDERS, base_url, destination
 from memsvc.text.secrets import MASK, mask_secrets
 
 _CONNECT_SECONDS = 5
-_FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 900
 # Some servers answer a text they cannot take with 500, and firewalls answer with 403.
 _TEXT_MAY_BE_AT_FAULT = (400, 403, 413, 422, 500)
@@ -33,6 +33,16 @@ class RetryPolicy:
     timeout: float
     longest_pause: float
 
+    def pause(self, state: RetryCallState) -> float:
+        reply = _reply_of(state)
+        growth = 6 if reply.status == 429 else 2  # Rate limits are counted by the minute.
+        backoff = wait_exponential_jitter(multiplier=0.25, exp_base=growth, jitter=0.05, max=self.longest_pause)
+        return reply.wait or backoff(state)
+
+    def gives_up(self, state: RetryCallState) -> bool:
+        is_slow = _reply_of(state).seconds >= self.timeout / 2
+        return is_slow or state.attempt_number >= self.attempts or state.upcoming_sleep > self.longest_pause
+
 
 class RejectedError(ModelError):
     """The provider refused a request, perhaps because of a text in it."""
@@ -46,13 +56,19 @@ class RateLimitError(ModelError):
 class _Reply:
     status: int  # 0 when none came, and then the body says why.
     body: str
-    wait: float = 0.0
+    wait: float = 0.0  # what the provider asked for
+    seconds: float = 0.0  # how long it took
 
     @property
     def is_temporary(self) -> bool:
         if self.status == 429:
             return "insufficient_quota" not in self.body  # An empty account does not fill by waiting.
         return self.status in (0, 408, 409) or (self.status >= 500 and self.status != 501)
+
+
+def _reply_of(state: RetryCallState) -> _Reply:
+    assert state.outcome
+    return cast(_Reply, state.outcome.result())
 
 
 class Endpoint:
@@ -71,25 +87,26 @@ class Endpoint:
         pause = self._not_before - time.monotonic()
         if pause > retries.longest_pause:
             raise ModelError(f"{self._host} asked for a pause that ends in {pause:.0f} s. Try again then.")
-        body = json.dumps(payload).encode()
-        for attempt in range(retries.attempts):
-            time.sleep(max(pause, 0))
-            began = time.monotonic()
-            reply = self._send(body, retries.timeout)
-            if reply.status == 200:
-                return self._parsed(reply.body)
-            if not reply.is_temporary:
-                break
-            self._not_before = max(self._not_before, time.monotonic() + reply.wait)
-            # Rate limits are counted by the minute, so a short pause would not outlast one.
-            growth = 6 if reply.status == 429 else 2
-            backoff = _FIRST_PAUSE_SECONDS * growth**attempt * random.uniform(1, 1.2)
-            pause = reply.wait or min(backoff, retries.longest_pause)
-            if pause > retries.longest_pause or time.monotonic() - began >= retries.timeout / 2:
-                break
+        time.sleep(max(pause, 0))
+        retrying = Retrying(
+            retry=retry_if_result(lambda reply: reply.is_temporary),
+            wait=retries.pause,
+            stop=retries.gives_up,
+            sleep=time.sleep,
+            retry_error_callback=_reply_of,
+        )
+        reply = retrying(self._attempt, json.dumps(payload).encode(), retries.timeout)
+        if reply.status == 200:
+            return self._parsed(reply.body)
         if reply.status == 429 and reply.is_temporary:
             raise RateLimitError(self._explain(reply))
         raise (RejectedError if reply.status in _TEXT_MAY_BE_AT_FAULT else ModelError)(self._explain(reply))
+
+    def _attempt(self, body: bytes, timeout: float) -> _Reply:
+        began, reply = time.monotonic(), self._send(body, timeout)
+        if reply.is_temporary:
+            self._not_before = max(self._not_before, time.monotonic() + reply.wait)
+        return replace(reply, seconds=time.monotonic() - began)
 
     def _send(self, body: bytes, timeout: float) -> _Reply:
         import httpx2

@@ -1,7 +1,7 @@
 """A process's connections to one database: a pool, and one more connection that holds its advisory locks.
 
-psycopg_pool does not fit. It connects in the background, so a caller sees a timeout in place of the cause, such as a
-wrong password. And it has no way to lend a second connection to a thread when the pool is full.
+psycopg_pool loses requests that this one answers, as tests/store/test_postgres.py shows. It also connects in the
+background, so a caller would see a timeout in place of the cause, such as a wrong password.
 """
 
 import threading
