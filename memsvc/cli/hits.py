@@ -8,13 +8,13 @@ from memsvc.cli.output import dim, printable, show, strong
 from memsvc.core.connection import connect
 from memsvc.core.context.display import (
     UNSURE,
+    headings_of,
     lines_of,
     marks_of,
     origin_of,
     parts_of,
     pointer_line,
     sequel_of,
-    subject_of,
 )
 
 
@@ -54,7 +54,7 @@ def hit_lines(found: SearchResult, project: str | None) -> Iterator[str]:
 def _passage_lines(hit: Hit, project: str | None) -> Iterator[str]:
     place = f"{hit.path}:{hit.start_line}" + (f"-{hit.end_line}" if hit.end_line > hit.start_line else "")
     repeats = f"{hit.repeats} more like it" if hit.repeats else ""
-    facts = (f"{hit.score:.2f}", hit.date, hit.type, hit.source, repeats, *origin_of(hit, project), subject_of(hit))
+    facts = (f"{hit.score:.2f}", hit.date, hit.type, hit.source, repeats, *origin_of(hit, project), headings_of(hit))
     yield f"{strong(place)}  {dim(' · '.join(fact for fact in facts if fact))}"
     for line in lines_of(parts_of(hit), lambda entry: dim(marks_of(entry, hit)), lambda text, _: printable(text)):
         yield textwrap.indent(line, "  ")

@@ -17,8 +17,8 @@ from memsvc.core.capture.importer import Importer
 from memsvc.core.capture.note_taking import NotesJob, NoteTaker
 from memsvc.core.capture.spool_worker import SpoolWorker
 from memsvc.core.context.bootstrap import bootstrap
+from memsvc.core.context.past_conversations import list_conversations, read
 from memsvc.core.context.relevance import Relevance
-from memsvc.core.context.transcript import list_conversations, read
 from memsvc.core.context.turn import turn_context
 from memsvc.core.jobs.queue import Queue
 from memsvc.core.masking import masked_call

@@ -12,7 +12,7 @@ import numpy as np
 
 from memsvc.api.results import Activity, Beliefs, Detail, Details, Entries, Excerpt, Preview, Remembered, Talk
 from memsvc.core.context.bootstrap import preview
-from memsvc.core.context.transcript import whole_conversation
+from memsvc.core.context.past_conversations import whole_conversation
 from memsvc.core.notes import review
 from memsvc.core.notes.activity import OWNER, activity, undo
 from memsvc.core.notes.beliefs import size_of

@@ -20,6 +20,7 @@ from memsvc.core.context.display import (
     UNSURE,
     conversation_lines,
     date_of,
+    headings_of,
     lines_of,
     marks_of,
     origin_of,
@@ -27,7 +28,6 @@ from memsvc.core.context.display import (
     pointer_line,
     sequel_of,
     shown,
-    subject_of,
 )
 from memsvc.core.context.packing import pack
 from memsvc.core.context.plan_sections import history_sections, plan_section
@@ -241,7 +241,7 @@ def _citation(path: str, start: int, end: int) -> str:
 
 def _hit_text(hit: Hit, project: str | None) -> str:
     repeats = f"{hit.repeats} more like it" * bool(hit.repeats)
-    facts = filter(None, (date_of(hit), *origin_of(hit, project), subject_of(hit), hit.source, repeats))
+    facts = filter(None, (date_of(hit), *origin_of(hit, project), headings_of(hit), hit.source, repeats))
     lines = lines_of(parts_of(hit), lambda entry: marks_of(entry, hit))
     return "\n".join(
         [f"{_citation(hit.path, hit.start_line, hit.end_line)} ({', '.join(facts)})", *lines, *sequel_of(hit)]

@@ -21,8 +21,8 @@ from memsvc.core.memory import Memory
 from memsvc.errors import ConfigError, MemsvcError, ServerError
 from memsvc.models.local.onnx_runtime import share_freed_memory
 from memsvc.server.access import ManyWorkspaces
-from memsvc.server.accounts import OwnAccountOnly
 from memsvc.server.app import app_for, create_app
+from memsvc.server.peer_user import OwnAccountOnly
 from memsvc.server.pool import Pool
 from memsvc.server.server_lock import ServerLock
 from memsvc.server.tokens import Tokens

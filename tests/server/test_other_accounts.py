@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 from support import eventually
 
-from memsvc.server.accounts import account_of_socket, is_held_by_own_process
+from memsvc.server.peer_user import account_of_socket, is_held_by_own_process
 
 NOBODY = 65534
 pytestmark = pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="only root can become another")

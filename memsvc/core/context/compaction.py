@@ -7,12 +7,12 @@ from memsvc.api.results import Compacted, Flushed, Snapshot, Task
 from memsvc.core.capture.flush import flush
 from memsvc.core.capture.note_taking import NoteTaker
 from memsvc.core.capture.turn_records import Redactor, turn_ids, with_answers_masked
-from memsvc.core.context.conversation import Exchange, exchanges_of, keep, tokens_of
 from memsvc.core.context.held import Held
 from memsvc.core.context.model_summary import written_by
 from memsvc.core.context.packing import Item, Packed, Section, pack
 from memsvc.core.context.plan_sections import current_task, decision_line
-from memsvc.core.context.points import (
+from memsvc.core.context.quoted_summary import excerpts, open_step, opening_request, unanswered
+from memsvc.core.context.summary_points import (
     CONSTRAINTS,
     DECISIONS,
     EXCERPTS,
@@ -27,7 +27,7 @@ from memsvc.core.context.points import (
     session_notes,
     still_standing,
 )
-from memsvc.core.context.quoted_summary import excerpts, open_step, opening_request, unanswered
+from memsvc.core.context.trimming import MessageGroup, groups_of, keep, tokens_of
 from memsvc.core.tasks.snapshots import read_snapshot
 from memsvc.core.transcripts.messages import Message, turns_of
 from memsvc.core.transcripts.off_the_record import OffTheRecord
@@ -41,7 +41,7 @@ _SUMMARY_SHARE = 0.88
 _LISTS_SHARE = 0.5  # of a summary that has excerpts too
 _LEAST_MESSAGE_TOKENS = 60
 _FRAME_TOKENS = 70  # the tags, the preface and the headings
-_KEPT_EXCHANGES = 6
+_KEPT_GROUPS = 6
 _SHARES = {GOAL: 0.1, NEXT: 0.15, CONSTRAINTS: 0.2, DECISIONS: 0.2, QUESTIONS: 0.05, TASKS: 0.1, FACTS: 0.2}
 _PREFACE = "Summary of the conversation so far. `memsvc why ID` gives the original words."
 _CAUTION = "What was said later overrides what was said earlier. Replies are unchecked."
@@ -84,16 +84,16 @@ def _summarised(
         redactor.turn(key, replace(turn, text="") if key in private else turn, author, is_live=True)
         for key, turn in zip(ids, with_answers_masked(OffTheRecord.of(turns).blanked(turns)), strict=True)
     ]
-    whole = exchanges_of(messages)
-    exchanges = [exchange for exchange in whole if not exchange.is_summary]
+    whole = groups_of(messages)
+    groups = [group for group in whole if not group.is_summary]
     said = list(still_standing(store, conversation_points(whole, turns, ids, redactor, stored)))
     spoken = [point for point in said if point.is_spoken]
     notes = list(session_notes(store, author.session))
     task, snapshot = current_task(store, author, task_name, problems), read_snapshot(store, author)
-    free = max_tokens - sum(exchange.tokens for exchange in exchanges if exchange.is_system)
+    free = max_tokens - sum(group.tokens for group in groups if group.is_system)
     share = max(min(int(_SUMMARY_SHARE * free), free - _LEAST_MESSAGE_TOKENS), 0)
 
-    planned = list(_planned(task, snapshot, exchanges))
+    planned = list(_planned(task, snapshot, groups))
     if written := _written(model, said, share - _FRAME_TOKENS, problems):
         seen = {point.evidence for point in said}
         listed, spoken = [*written, *(note for note in reversed(notes) if note.evidence not in seen)], []
@@ -106,9 +106,9 @@ def _summarised(
     points = list(dict.fromkeys([*leading, *listed]))
 
     draft = _summary(points, spoken, share, is_written=bool(written))
-    last = keep(exchanges, max_tokens - count_tokens(draft.text), most=_KEPT_EXCHANGES, is_first_wanted=False)
-    kept = [message for exchange in last for message in exchange.messages]
-    intact = {ids[index] for exchange in last for index in exchange.turns}
+    last = keep(groups, max_tokens - count_tokens(draft.text), most=_KEPT_GROUPS, is_first_wanted=False)
+    kept = [message for group in last for message in group.messages]
+    intact = {ids[index] for group in last for index in group.turns}
     spoken = [point for point in spoken if point.evidence not in intact]
     summary = _summary(points, spoken, max_tokens - tokens_of(kept), is_written=bool(written))
 
@@ -143,13 +143,13 @@ def _written(model: Callable[[str], str] | None, said: list[Point], budget: int,
     return written
 
 
-def _planned(task: Task | None, snapshot: Snapshot, exchanges: Sequence[Exchange]) -> Iterator[Point]:
+def _planned(task: Task | None, snapshot: Snapshot, groups: Sequence[MessageGroup]) -> Iterator[Point]:
     """What the agent has put on record itself."""
     if task and task.goal:
         yield Point(GOAL, task.goal)
     if task and task.next:
         yield Point(NEXT, f"Step {task.next.number} of {task.name}: {task.next.text}")
-    elif snapshot.next and not _is_overtaken(snapshot.next, exchanges):
+    elif snapshot.next and not _is_overtaken(snapshot.next, groups):
         yield Point(NEXT, snapshot.next)
     yield from (Point(QUESTIONS, question) for question in snapshot.questions)
     if task:
@@ -157,10 +157,10 @@ def _planned(task: Task | None, snapshot: Snapshot, exchanges: Sequence[Exchange
         yield from (Point(DECISIONS, decision_line(one), one.id) for one in reversed(task.decisions))
 
 
-def _is_overtaken(step: str, exchanges: Sequence[Exchange]) -> bool:
+def _is_overtaken(step: str, groups: Sequence[MessageGroup]) -> bool:
     """Whether the messages show the step being set, and the user speaking since."""
-    latest = max((index for index, exchange in enumerate(exchanges) if exchange.is_users), default=0)
-    naming = [index for index, exchange in enumerate(exchanges) if step in str(exchange.messages)]
+    latest = max((index for index, group in enumerate(groups) if group.is_users), default=0)
+    naming = [index for index, group in enumerate(groups) if step in str(group.messages)]
     return bool(naming) and naming[-1] < latest
 
 

@@ -56,7 +56,7 @@ def is_table(hit: Hit) -> bool:
     return bool(_titles_and_header(hit)[1])
 
 
-def subject_of(hit: Hit) -> str:
+def headings_of(hit: Hit) -> str:
     """Its headings as they are written, less those that only repeat its date or its file's name."""
     path = PurePosixPath(hit.path.casefold())
     titles = _titles_and_header(hit)[0].split(" > ")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from string import Template
 
-from memsvc.core.context.points import (
+from memsvc.core.context.summary_points import (
     CONSTRAINTS,
     DECISIONS,
     FACTS,

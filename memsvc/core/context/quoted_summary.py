@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from memsvc.core.context.packing import Item
-from memsvc.core.context.points import NEXT, QUESTIONS, REPLY, USER, Point, one_line
+from memsvc.core.context.summary_points import NEXT, QUESTIONS, REPLY, USER, Point, one_line
 from memsvc.core.transcripts.turns import Turn
 from memsvc.text.budget import GAP, count_tokens, ends_of, even_share, excerpt, sentences
 from memsvc.text.phrases import without_speaker

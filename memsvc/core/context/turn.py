@@ -8,12 +8,12 @@ from pathlib import PurePath
 from typing import Any
 
 from memsvc.api.results import Context, Hit, HitEntry, Omission, SearchResult
-from memsvc.core.context.conversation import exchanges_of, keep, tokens_of
 from memsvc.core.context.display import (
     MORE_TITLE,
     UNTRUSTED_TITLE,
     Part,
     date_of,
+    headings_of,
     is_table,
     is_trusted,
     lines_of,
@@ -21,12 +21,12 @@ from memsvc.core.context.display import (
     pointer_line,
     project_label,
     remark_of,
-    subject_of,
 )
 from memsvc.core.context.held import Held, bare
 from memsvc.core.context.packing import Item, Section, pack
 from memsvc.core.context.plan_sections import turn_sections
 from memsvc.core.context.relevance import Relevance
+from memsvc.core.context.trimming import groups_of, keep, tokens_of
 from memsvc.core.search.hits import pointer_to
 from memsvc.core.transcripts.host_text import typed_words
 from memsvc.core.transcripts.messages import Message, turns_of
@@ -85,13 +85,13 @@ def turn_context(
     held = Held(store, wanted.author)
     recalled = _unseen(store, wanted, held, recalled)
     sections = sections_of(recalled, wanted.query)
-    exchanges = exchanges_of(wanted.messages)
-    system = sum(exchange.tokens for exchange in exchanges if exchange.is_system)
+    groups = groups_of(wanted.messages)
+    system = sum(group.tokens for group in groups if group.is_system)
     room = pack([*plan, *sections], int(_MEMORY_SHARE * max(wanted.max_tokens - system, 0))).text
     budget = wanted.max_tokens - count_tokens(room)
-    kept = keep(exchanges, budget, lambda texts: relevance.rank(wanted.query, texts, degraded))
-    messages = [message for exchange in kept for message in exchange.messages]
-    said = bare(without_blobs("\n".join(exchange.text for exchange in kept)))
+    kept = keep(groups, budget, lambda texts: relevance.rank(wanted.query, texts, degraded))
+    messages = [message for group in kept for message in group.messages]
+    said = bare(without_blobs("\n".join(group.text for group in kept)))
     if (unsaid := _without(recalled, lambda one, _, part: is_journal(one.hit.path) and bare(part) in said)) != recalled:
         sections = sections_of(unsaid, wanted.query)
     packed = pack([*plan, *sections], wanted.max_tokens - tokens_of(messages))
@@ -262,7 +262,7 @@ def _mark(entry: HitEntry) -> str:
 
 
 def _citation(hit: Hit, line: int) -> str:
-    subject = "an earlier conversation" if is_journal(hit.path) else subject_of(hit)
+    subject = "an earlier conversation" if is_journal(hit.path) else headings_of(hit)
     project = project_label(hit.project and PurePath(hit.project).name)
     return ", ".join(filter(None, (f"{hit.path}:{line}", date_of(hit), project, subject)))
 

@@ -13,7 +13,7 @@ from memsvc.core.jobs.job import Item, Job
 from memsvc.core.jobs.queue import Queue
 from memsvc.core.jobs.state import READ, Request, add_verdicts, changing_state, finish_request, read_verdicts, requested
 from memsvc.core.notes import review
-from memsvc.core.notes.asking import later_notes, shown, text_of, words_of
+from memsvc.core.notes.belief_prompts import later_notes, shown, text_of, words_of
 from memsvc.core.notes.gate import is_belief, is_newer, judge, refusal_hashes, relatives
 from memsvc.core.notes.proposals import ProposalsJob
 from memsvc.core.notes.remember import submit

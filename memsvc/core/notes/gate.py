@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from memsvc.api.results import SOURCES, UNTRUSTED, EntryType, Outcome, Source
+from memsvc.core.notes.contradictions import leans_on_a_heading, seems_to_contradict
 from memsvc.core.notes.safety import gives_orders, hidden_characters
-from memsvc.core.notes.sameness import leans_on_a_heading, seems_to_contradict
-from memsvc.core.search.repeats import NEAR, nearness, statements_of, topic_terms, unsaid_subjects
+from memsvc.core.search.likeness import NEAR, nearness, statements_of, topic_terms, unsaid_subjects
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
 from memsvc.store.workspace.bullets import inline

@@ -9,10 +9,10 @@ from typing import Literal
 import numpy as np
 
 from memsvc.api.results import TYPES
+from memsvc.core.notes.contradictions import are_rivals, claims, seems_to_contradict
 from memsvc.core.notes.gate import is_belief, list_of, makes_a_claim, whole_statements, without_series
 from memsvc.core.notes.in_place import is_row
-from memsvc.core.notes.sameness import are_rivals, claims, seems_to_contradict
-from memsvc.core.search.repeats import NEAR, nearness, statements_of, topic_terms, unsaid_subjects
+from memsvc.core.search.likeness import NEAR, nearness, statements_of, topic_terms, unsaid_subjects
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store
 from memsvc.text.wording import wording

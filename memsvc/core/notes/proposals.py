@@ -9,7 +9,7 @@ from memsvc.api.results import UNTRUSTED, Remembered
 from memsvc.core.jobs.job import Item, Job, Json, batches
 from memsvc.core.jobs.state import READ, add_verdicts, finish_request, read_verdicts, requested
 from memsvc.core.notes import remember, review
-from memsvc.core.notes.asking import later_notes, shown, text_of, words_of
+from memsvc.core.notes.belief_prompts import later_notes, shown, text_of, words_of
 from memsvc.core.notes.gate import Candidate, judge
 from memsvc.core.notes.saving import replaced_by, retire, save
 from memsvc.errors import InputError

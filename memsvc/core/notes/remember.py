@@ -12,7 +12,7 @@ from memsvc.core.notes.in_place import is_made, is_row
 from memsvc.core.notes.saving import replaced_by, retire, save
 from memsvc.core.notes.scope import scope_of
 from memsvc.core.search.key_upkeep import add_keys_by_id
-from memsvc.core.search.repeats import have_one_subject, subject_of
+from memsvc.core.search.likeness import have_one_subject, subject_of
 from memsvc.errors import NotFoundError
 from memsvc.store.index.reader import Located
 from memsvc.store.store import Store

@@ -10,8 +10,8 @@ from itertools import chain, islice
 import numpy as np
 
 from memsvc.core.search.candidates import Evidence
-from memsvc.core.search.choice import Choice
 from memsvc.core.search.exchange_ranking import ExchangeRanking, Match
+from memsvc.core.search.hits import Choice
 from memsvc.core.search.query import SearchOptions
 from memsvc.core.search.ranking import Weights
 from memsvc.store.index.catalog import Positions

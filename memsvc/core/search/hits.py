@@ -1,12 +1,11 @@
 """A passage as a hit: its text in reading order, cut around the match where it is too large."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from itertools import accumulate, islice
 
 from memsvc.api.results import SOURCES, Hit, HitEntry, Pointer
-from memsvc.core.search.choice import Choice
 from memsvc.core.search.corrections import Remark
 from memsvc.store.index.embedding import piece_bounds
 from memsvc.store.workspace.entries import Entry, plain_id
@@ -21,6 +20,22 @@ _SEARCHED_CHARS = 200_000
 _REQUEST_TOKENS, _TURN_TOKENS, _SPEAKER_TOKENS = 50, 12, 4
 
 _terms_of = lru_cache(maxsize=4096)(all_terms)  # Searches in one project return to the same long replies.
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The entries of one hit, before their text is read."""
+
+    positions: Sequence[int]
+    best: int
+    score: float
+    terms: Mapping[str, float] = field(default_factory=dict)  # what each is worth, for cutting it around them
+    coverage: float = 0  # the share of them that it holds
+    piece: int = 0  # of the best entry: the one nearest to the query in meaning
+    parts: dict[str, float] | None = None
+    is_weak: bool = False  # It is worth only a pointer.
+    most_tokens: int | None = None
+    following: Sequence[int] = ()  # later turns of its conversation, which may undo it
 
 
 @dataclass(frozen=True)

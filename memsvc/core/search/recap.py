@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from memsvc.core.search.candidates import Evidence, entries_within
-from memsvc.core.search.choice import Choice
+from memsvc.core.search.hits import Choice
 from memsvc.core.search.query import SearchOptions
 from memsvc.core.search.selection import ROUTINE
 from memsvc.store.index.catalog import Positions

@@ -13,9 +13,9 @@ import numpy as np
 from memsvc.api.results import DateRange, Hit, Pointer, SearchResult
 from memsvc.core.search.calibration import scores_of, topic_odds, worth_showing
 from memsvc.core.search.candidates import Evidence
-from memsvc.core.search.choice import Choice
 from memsvc.core.search.exchange_choices import exchange_choices, merged
 from memsvc.core.search.exchange_ranking import rank_exchanges
+from memsvc.core.search.hits import Choice
 from memsvc.core.search.meaning import Meanings, standardised_cosines
 from memsvc.core.search.projects import is_of_another, is_of_named
 from memsvc.core.search.query import Query, SearchOptions, analyse

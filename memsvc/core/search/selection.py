@@ -9,12 +9,11 @@ import numpy as np
 
 from memsvc.api.results import SOURCES, Hit, Pointer
 from memsvc.core.search.candidates import Evidence
-from memsvc.core.search.choice import Choice
 from memsvc.core.search.corrections import Remark, remark_on_origin, remark_on_repeat, remark_on_status
-from memsvc.core.search.hits import POINTER_TOKENS, Passage, cut_to_fit, cut_turns, hit_of, pointer_to, worth_of
+from memsvc.core.search.hits import POINTER_TOKENS, Choice, Passage, cut_to_fit, cut_turns, hit_of, pointer_to, worth_of
+from memsvc.core.search.likeness import have_one_subject, says_little_besides
 from memsvc.core.search.query import SearchOptions
 from memsvc.core.search.ranking import Ranking
-from memsvc.core.search.repeats import have_one_subject, says_little_besides
 from memsvc.store.index.catalog import Positions
 from memsvc.store.index.passages import PASSAGE_TOKENS
 from memsvc.store.index.protocol import Floats

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from support import WordEmbedder, Workspace
 
 from memsvc import Memory
-from memsvc.core.context.conversation import tokens_of
+from memsvc.core.context.trimming import tokens_of
 from memsvc.text.budget import count_tokens
 
 LINES = [f"- Parser rule {n} covers widget{n} {'and more ' * n}to the end." for n in range(20)]

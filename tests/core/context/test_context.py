@@ -5,7 +5,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from memsvc import SearchResult
-from memsvc.core.context import conversation as exchanges
+from memsvc.core.context import trimming
 from memsvc.server.app import create_app
 
 
@@ -137,8 +137,8 @@ def test_a_long_conversation_is_kept_without_repeats(memory):
 
 
 def test_messages_are_counted_a_fixed_number_of_times(memory, monkeypatch):
-    counted, count = [], exchanges.count_tokens
-    monkeypatch.setattr(exchanges, "count_tokens", lambda text: counted.append(text) or count(text))
+    counted, count = [], trimming.count_tokens
+    monkeypatch.setattr(trimming, "count_tokens", lambda text: counted.append(text) or count(text))
     messages = chat(*(f"Turn {n} is about the parser." for n in range(2000)))
     assert len(memory.context("parser", messages=messages, max_tokens=50_000).messages) > 100
     assert len(messages) <= len(counted) < 10 * len(messages)

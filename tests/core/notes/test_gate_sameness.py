@@ -1,6 +1,6 @@
 import pytest
 
-from memsvc.core.notes.sameness import seems_to_contradict
+from memsvc.core.notes.contradictions import seems_to_contradict
 from memsvc.text.wording import wording
 
 SAME = """\

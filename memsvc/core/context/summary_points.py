@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from memsvc.core.capture.turn_records import Redactor
-from memsvc.core.context.conversation import Exchange
 from memsvc.core.context.display import is_trusted
+from memsvc.core.context.trimming import MessageGroup
 from memsvc.core.notes.safety import without_hidden_characters
 from memsvc.core.transcripts.turns import Turn
 from memsvc.store.store import Store
@@ -47,7 +47,7 @@ def one_line(text: str) -> str:
 
 
 def conversation_points(
-    exchanges: Sequence[Exchange], turns: Sequence[Turn], ids: Sequence[str], redactor: Redactor, stored: set[str]
+    groups: Sequence[MessageGroup], turns: Sequence[Turn], ids: Sequence[str], redactor: Redactor, stored: set[str]
 ) -> list[Point]:
     """The main turns and the points of earlier summaries, oldest first."""
     placed: list[tuple[float, Point]] = []
@@ -59,9 +59,9 @@ def conversation_points(
         if not is_off_the_record:
             placed.append((index, Point(USER if turn.role == "user" else REPLY, turn.text, ids[index])))
     position = 0
-    for exchange in exchanges:
-        position = max(exchange.turns, default=position - 1) + 1
-        for point in _summary_points(exchange.opening) if exchange.is_summary else ():
+    for group in groups:
+        position = max(group.turns, default=position - 1) + 1
+        for point in _summary_points(group.opening) if group.is_summary else ():
             if point.evidence in stored:
                 text = redactor.turn(point.evidence or "", Turn("user", point.text)).text
                 placed.append((position - 0.5, replace(point, text=text)))

@@ -23,16 +23,16 @@ _CUT = " [cut]"
 _MAX_DEPTH = 50
 _MAX_AWAITED = 1000
 
-# The earlier exchanges that bear on the question, as their indices, best first.
+# The earlier groups that bear on the question, as their indices, best first.
 Ranker = Callable[[Sequence[str]], list[int]]
 
-_LAST_EXCHANGES = 4
+_LAST_GROUPS = 4
 _RECENT_SHARE = 0.6
 _SHORT_CHARS = 20
 
 
 @dataclass
-class Exchange:
+class MessageGroup:
     messages: list[dict[str, Any]] = field(default_factory=list)
     text: str = ""  # what somebody said in it
     is_users: bool = False
@@ -55,7 +55,7 @@ class Exchange:
     def is_summary(self) -> bool:
         return self.opening.lstrip().startswith(SUMMARY_OPEN)
 
-    def within(self, budget: int) -> "Exchange | None":
+    def within(self, budget: int) -> "MessageGroup | None":
         """With its longest texts cut, if that makes it fit."""
         if self.tokens <= budget:
             return self
@@ -63,38 +63,38 @@ class Exchange:
         while low < high:
             middle = (low + high + 1) // 2
             low, high = (middle, high) if tokens_of(_cut(self.messages, middle)) <= budget else (low, middle - 1)
-        return Exchange(_cut(self.messages, low), self.text, self.is_users) if low else None
+        return MessageGroup(_cut(self.messages, low), self.text, self.is_users) if low else None
 
 
 def tokens_of(messages: Sequence[Message]) -> int:
     return sum(_FRAME_TOKENS + sum(map(count_tokens, _words(message))) for message in messages)
 
 
-def exchanges_of(messages: Sequence[Message]) -> list[Exchange]:
-    """Of messages that `turns_of` has accepted. Half an exchange is left out, unless it is the one under way."""
+def groups_of(messages: Sequence[Message]) -> list[MessageGroup]:
+    """Of messages that `turns_of` has accepted. Half an group is left out, unless it is the one under way."""
     reader = MessageReader()
-    exchanges: list[Exchange] = []
+    groups: list[MessageGroup] = []
     said: dict[int, list[str]] = {}
     count = 0
     for message in map(_sendable, messages):
         turns = reader.turns(message)
         count += len(turns)
         calls, results = _calls(message), _results(message)
-        last = exchanges[-1] if exchanges else Exchange()
+        last = groups[-1] if groups else MessageGroup()
         if results:
             if not _answers(last, results):
                 continue
         elif not _continues(last, message, calls):
-            exchanges.append(last := Exchange(is_users=any(turn.role == "user" or turn.sent_as for turn in turns)))
+            groups.append(last := MessageGroup(is_users=any(turn.role == "user" or turn.sent_as for turn in turns)))
         last.messages.append(message)
         last.awaited += calls
         last.turns += range(count - len(turns), count)
         if len(last.awaited) > _MAX_AWAITED:
             raise InputError("messages", f"have more than {_MAX_AWAITED:,} tool calls that await a result; send less")
-        said.setdefault(len(exchanges) - 1, []).extend(turn.text for turn in turns)
+        said.setdefault(len(groups) - 1, []).extend(turn.text for turn in turns)
     for index, texts in said.items():
-        exchanges[index].text = "\n".join(texts)
-    return [exchange for exchange in exchanges if not exchange.awaited or exchange is exchanges[-1]]
+        groups[index].text = "\n".join(texts)
+    return [group for group in groups if not group.awaited or group is groups[-1]]
 
 
 def _sendable(value: Any, depth: int = 0) -> Any:
@@ -108,7 +108,7 @@ def _sendable(value: Any, depth: int = 0) -> Any:
     return [_sendable(item, depth + 1) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _continues(last: Exchange, message: Message, calls: list[str | None]) -> bool:
+def _continues(last: MessageGroup, message: Message, calls: list[str | None]) -> bool:
     """Parallel calls may come as a message each, and a reasoning item belongs to the message and calls after it."""
     if message.get("role") == "user" or not last.messages:
         return False
@@ -119,8 +119,8 @@ def _continues(last: Exchange, message: Message, calls: list[str | None]) -> boo
     return latest.get("type") == "reasoning" or (is_reasoned and bool(calls))
 
 
-def _answers(exchange: Exchange, results: list[str | None]) -> bool:
-    awaited = list(exchange.awaited)
+def _answers(group: MessageGroup, results: list[str | None]) -> bool:
+    awaited = list(group.awaited)
     for call in results:
         if call in awaited:
             awaited.remove(call)
@@ -128,7 +128,7 @@ def _answers(exchange: Exchange, results: list[str | None]) -> bool:
             del awaited[0]
         else:
             return False
-    exchange.awaited = awaited
+    group.awaited = awaited
     return True
 
 
@@ -179,19 +179,19 @@ def _cut(value: Any, most: int) -> Any:
 
 
 def keep(
-    exchanges: Sequence[Exchange],
+    groups: Sequence[MessageGroup],
     budget: int,
     rank: Ranker | None = None,
     *,
     most: int = 10**9,
     is_first_wanted: bool = True,
-) -> list[Exchange]:
-    """System messages, the first user turn, a summary, the last exchanges, and then those that `rank` wants.
+) -> list[MessageGroup]:
+    """System messages, the first user turn, a summary, the last groups, and then those that `rank` wants.
 
     Unless `is_first_wanted`, the first user turn gets little room, as it only has to open the conversation.
     """
-    kept = {index: exchange for index, exchange in enumerate(exchanges) if exchange.is_system}
-    if (left := budget - sum(exchange.tokens for exchange in kept.values())) < 0:
+    kept = {index: group for index, group in enumerate(groups) if group.is_system}
+    if (left := budget - sum(group.tokens for group in kept.values())) < 0:
         raise InputError("max_tokens", "is less than the system messages take; raise it, or leave those out")
 
     said: set[str] = set()
@@ -199,7 +199,7 @@ def keep(
     def take(index: int, allowed: int, *, may_cut: bool = False) -> bool:
         nonlocal left
         if index not in kept:
-            fitting = exchanges[index].within(allowed) if may_cut or exchanges[index].tokens <= allowed else None
+            fitting = groups[index].within(allowed) if may_cut or groups[index].tokens <= allowed else None
             if fitting is None:
                 return False
             kept[index], left = fitting, left - fitting.tokens
@@ -207,37 +207,37 @@ def keep(
         return True
 
     def is_repeat(index: int) -> bool:
-        text = exchanges[index].text
+        text = groups[index].text
         return index not in kept and len(text) > _SHORT_CHARS and text in said
 
-    first = next((index for index, exchange in enumerate(exchanges) if exchange.is_users), None)
-    summaries = [index for index, exchange in enumerate(exchanges) if exchange.is_summary][-1:]
-    last = len(exchanges) - 1
+    first = next((index for index, group in enumerate(groups) if group.is_users), None)
+    summaries = [index for index, group in enumerate(groups) if group.is_summary][-1:]
+    last = len(groups) - 1
     if first is not None:
-        # It gives way only as far as the last exchange needs, and never altogether.
-        allowed = left if first == last else max(left // 2, left - exchanges[last].tokens)
+        # It gives way only as far as the last group needs, and never altogether.
+        allowed = left if first == last else max(left // 2, left - groups[last].tokens)
         brief = allowed if is_first_wanted or first == last else left // 3
         _ = any(take(first, room, may_cut=True) for room in (brief, allowed, left))
-    if exchanges:
+    if groups:
         take(last, left, may_cut=True)
     for index in summaries:
         take(index, left // 2, may_cut=True)
     floor = int(left * (1 - _RECENT_SHARE)) if rank else 0
-    for index in range(last - 1, max(last - (_LAST_EXCHANGES if rank else most), -1), -1):
+    for index in range(last - 1, max(last - (_LAST_GROUPS if rank else most), -1), -1):
         if not is_repeat(index) and not take(index, left - floor):
             break
-    earlier = [index for index, exchange in enumerate(exchanges) if index not in kept and exchange.text]
-    for position in rank([exchanges[index].text for index in earlier]) if rank and earlier and left else ():
+    earlier = [index for index, group in enumerate(groups) if index not in kept and group.text]
+    for position in rank([groups[index].text for index in earlier]) if rank and earlier and left else ():
         index = earlier[position]
         # A question is of little use without its answer.
-        if not is_repeat(index) and take(index, left) and exchanges[index].text.endswith(("?", "？")) and index < last:
+        if not is_repeat(index) and take(index, left) and groups[index].text.endswith(("?", "？")) and index < last:
             take(index + 1, left)
-    return _with_sound_ends(exchanges, kept)
+    return _with_sound_ends(groups, kept)
 
 
-def _with_sound_ends(exchanges: Sequence[Exchange], kept: dict[int, Exchange]) -> list[Exchange]:
+def _with_sound_ends(groups: Sequence[MessageGroup], kept: dict[int, MessageGroup]) -> list[MessageGroup]:
     """If an end could not be cut to fit, the assistant must not be left to open or to close in its place."""
-    spoken = [index for index, exchange in enumerate(exchanges) if not exchange.is_system]
+    spoken = [index for index, group in enumerate(groups) if not group.is_system]
     chosen = [index for index in spoken if index in kept]
     if spoken and spoken[0] not in kept:
         chosen = list(dropwhile(lambda index: kept[index].messages[0].get("role") != "user", chosen))
