@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import sys
 
 import psutil
@@ -291,3 +292,14 @@ def test_redo_never_retires_what_the_user_asked_to_keep(workspace, open_memory, 
     memory, model.reply = open_memory(llm=model if has_model else None), answer()
     assert [old.id for old in memory.redo_notes(apply=True).retired] == [junk.id]
     assert [memory.why(note.id).state for note in (junk, *kept)] == ["retired", *["current"] * 3]
+
+
+def test_a_forget_that_was_pulled_is_applied_before_the_model_reads_in_the_background(asking, model, tmp_path_factory):
+    asking.flush("s", said("My alias is bluejay. The kiln is in the shed."), defer=True)
+    clone = shutil.copytree(asking.workspace, tmp_path_factory.mktemp("pull") / "clone", ignore=lambda *_: [".memsvc"])
+    with Memory(clone, embedder=WordEmbedder()) as other:
+        other.forget(text="bluejay")
+    shutil.copy(clone / "state/ledger.jsonl", asking.workspace / "state/ledger.jsonl")
+    asking.watch()
+    eventually(lambda: model.prompts)
+    assert ("kiln" in model.prompts[0], "bluejay" in model.prompts[0]) == (True, False)
