@@ -8,7 +8,7 @@ from memsvc.api.results import FileProblem, Status
 from memsvc.core.capture.spool import Spool
 from memsvc.errors import StorageError
 from memsvc.store.store import Store
-from memsvc.store.workspace.alerts import Alerts
+from memsvc.store.workspace.alerts import ALERTS, Alerts
 from memsvc.store.workspace.edits import TRACE
 from memsvc.store.workspace.journal import Turns
 from memsvc.store.workspace.ledger import LEDGER
@@ -55,7 +55,7 @@ def _in_ledger(store: Store) -> Iterator[FileProblem]:
 
 
 def _in_state(store: Store) -> Iterator[FileProblem]:
-    for path in state_files(store.layout):
+    for path in [*state_files(store.layout), ALERTS]:
         try:
             lines = store.lines_of(path)
             yield from (FileProblem(path, f"line {one.markers[0] + 1} {CONFLICT}") for one in conflicts_in(lines))

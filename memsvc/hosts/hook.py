@@ -75,7 +75,7 @@ class _Call:
         with suppress(Exception):
             if problem:
                 print(f"memsvc {self._topic}: {problem}", file=sys.stderr, flush=True)
-            if self._settings and (problem or (self._settings.root / "state" / "alerts").exists()):
+            if self._settings and (problem or (self._settings.root / "state/local/alerts.jsonl").exists()):
                 from memsvc.store.workspace.alerts import Alerts
                 from memsvc.store.workspace.files import open_files
 

@@ -9,6 +9,7 @@ from support import eventually, finds
 from memsvc import StorageError
 from memsvc.config import load_settings
 from memsvc.core.capture.spool import Spool
+from memsvc.store.workspace.alerts import ALERTS, Alerts
 from memsvc.store.workspace.files import open_files
 from memsvc.store.workspace.layout import MAX_FILE_BYTES, MAX_FILE_LINES
 
@@ -62,6 +63,14 @@ def test_a_hooks_failure_outlasts_another_conversations_success(workspace, memor
     assert "of one: transcript_path" in warnings(memory)
 
 
+def test_an_alert_goes_with_its_line_or_with_its_words(workspace, memory):
+    for name in ("Quixotl", "two", "three"):
+        Alerts(memory._store).set(name, f"{name}.jsonl", "not flushed")
+    workspace.write(ALERTS, "".join(line for line in workspace.read(ALERTS).splitlines(True) if "two" not in line))
+    assert not memory.forget(text="Quixotl").remaining
+    assert [warning.path for warning in memory.status().warnings] == ["three.jsonl"]
+
+
 @pytest.mark.parametrize(
     "damage",
     [
@@ -84,7 +93,7 @@ def test_a_damaged_ledger_is_not_ready_until_it_is_restored(workspace, memory, d
     assert not warnings(memory)
 
 
-@pytest.mark.parametrize("name", ["ledger", "review", "unfinished", "locks/send", "alerts/a"])
+@pytest.mark.parametrize("name", ["ledger", "review", "unfinished", "locks/send", "local/alerts"])
 @pytest.mark.parametrize("is_folder", [False, True])
 def test_any_state_file_that_cannot_be_read_is_named(workspace, memory, name, is_folder):
     workspace.write(f"state/{name}.jsonl" + "/x" * is_folder, '{"v":1,"id":"a","ti')

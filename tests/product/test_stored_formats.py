@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 from folders import DATA
-from support import finds
+from support import WordEmbedder, eventually, finds
 
+from memsvc import Memory
+from memsvc.core.jobs.state import read_verdicts
 from memsvc.core.memory import importer_of
 from memsvc.core.transcripts.sources import Source
 from memsvc.hosts.install.files import load_receipt, receipt_path
@@ -166,3 +168,49 @@ def test_an_install_receipt_still_says_what_to_put_back():
     receipt = load_receipt(file)
     assert (receipt.created, receipt.blank, receipt.theirs) == ([str(file)], "\n", ["Read"])
     assert receipt.before == {"hooks": "{}", "permissions": None}
+
+
+@pytest.fixture
+def mill(tmp_path, open_memory):
+    """It has been opened once, and has lost its .memsvc/ since."""
+    root = shutil.copytree(DATA / "state-1/mill", tmp_path / "mill")
+    shutil.copytree(DATA / "state-1/cache", root / ".memsvc")
+    (root / "USER.md").write_text("- Saw a kestrel over the pond.\n")
+    open_memory(root=root).close()
+    shutil.rmtree(root / ".memsvc")
+    return open_memory(root=root, llm=lambda _: pytest.fail("a verdict was paid for twice"))
+
+
+def test_recall_counts_and_verdicts_outlive_the_cache(mill):
+    assert mill.why("34f3c4deaf5c").recalls == 2
+    assert [(concern.kind, concern.line) for concern in mill.check().concerns] == [("conflict", 11)]
+    assert read_verdicts(mill._store).keys() > set((DATA / "state-1/cache/dream-asked").read_text().split())
+
+
+def test_a_forget_that_was_applied_spares_what_is_typed_later(mill):
+    assert finds(mill, "kestrel")
+    assert mill.why("829ae6d76f").state == "forgotten"
+
+
+def test_old_words_are_still_told(mill):
+    assert (mill.why("fc7dffdf03").state, mill.why("fc7dffdf03").text) == (
+        "deleted",
+        "The cart is kept in the north barn.",
+    )
+    [edit] = [event for event in mill.owner.activity().items if event.kind == "corrected"]
+    assert (edit.before, edit.text) == ("The wheel is oiled on Mondays.", "The wheel is oiled on Fridays.")
+
+
+def test_what_waited_for_the_owner_still_does(mill):
+    statement, proposal = mill.review().items
+    assert (statement.source, mill.accept(proposal.id).status) == ("external", "saved")
+    assert "Oslo" not in (mill.workspace / "MEMORY.md").read_text()
+
+
+def test_alerts_are_shown_until_their_own_cause_is_gone(mill):
+    assert {warning.path for warning in mill.status().warnings} == {"hook Stop of one", "state/spool"}
+    assert not list(mill.workspace.glob("state/alerts/*"))
+    with Memory(mill.workspace, embedder=WordEmbedder()) as watching:
+        watching.watch()
+        eventually(lambda: [warning.path for warning in watching.status().warnings] == ["hook Stop of one"])
+        assert finds(watching, "loft")

@@ -1,6 +1,5 @@
 """Local state: one store, for its owner alone, which nothing in a cloned workspace can turn against them."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -12,7 +11,7 @@ import pytest
 
 from memsvc.config import Settings
 from memsvc.core.capture.spool import Spool
-from memsvc.core.jobs.state import read_state, read_verdicts
+from memsvc.core.jobs.state import read_verdicts
 from memsvc.errors import MemsvcError
 from memsvc.store.workspace.files import open_files
 from memsvc.store.workspace.git import run_git
@@ -96,14 +95,11 @@ def test_what_earlier_versions_kept_outlives_the_cache(workspace, files, open_me
     workspace.write(".memsvc/verdicts.json", '{"v": 1, "table": {"a": "conflict"}}')
     workspace.write(".memsvc/dream-asked", "b\n")
     workspace.write(".memsvc/index-places.json", '{"v": 1, "places": [["/fast", "/notes"]]}')
-    workspace.write("state/jobs/verdicts.json", '{"v": 1, "table": {"c": "same"}}')
-    workspace.write("state/jobs/queue.json", json.dumps({"v": 1, "requests": {"dream": {"agent": "a", "ids": ["x"]}}}))
     open_memory().close()
     shutil.rmtree(workspace.root / ".memsvc")
     tally = open_memory()._store.recalls.tallies()["e1"]
     assert (tally.times, tally.days, tally.questions) == (2, {"2026-03-01", "2026-03-02"}, {"q1", "q2"})
-    assert read_verdicts(files) == {"a": "conflict", "b": "read", "c": "same"}
-    assert read_state(files).requests["dream"].ids == ["x"]
+    assert read_verdicts(files) == {"a": "conflict", "b": "read"}
     assert [place["shared"] for place in files.state["index-places"].all().values()] == ["/fast"]
 
 
@@ -140,7 +136,7 @@ LINKED_FOLDERS = [".memsvc", "journal", "state", *(f"state/{name}" for name in (
 NAMES = ["index.db", "index.db-wal", "index.lock", "ledger.jsonl", "review.jsonl", "trace.json", "server.json"]
 LINKED_FILES = [
     [f".memsvc/{name}" for name in (*NAMES, ".gitignore", "llm.lock", "secret-scans.jsonl", "recalls.tsv")],
-    [path for kind in KINDS.values() for path in (kind.path, *kind.formerly)],
+    [path for kind in KINDS.values() for path in (kind.path, *(glob.replace("*", "a") for glob in kind.formerly))],
     [kind.path.replace(".jsonl", ".lock") for kind in KINDS.values()],
     ["state/.gitignore", "state/local/.gitignore", "journal/.gitignore", "journal/2026-03-02.jsonl"],
     ["state/ledger.jsonl", "state/snapshots/default.md"],

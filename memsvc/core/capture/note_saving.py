@@ -14,7 +14,6 @@ from memsvc.core.notes import review
 from memsvc.core.notes.forgetting.turns import forget_turns
 from memsvc.core.notes.gate import Candidate, is_belief, judge
 from memsvc.core.notes.in_place import other_facts_warning
-from memsvc.core.notes.markers import moment_of
 from memsvc.core.notes.saving import Batch, replaced_by, retire
 from memsvc.core.notes.scope import scope_of
 from memsvc.core.search.key_upkeep import add_keys_by_id
@@ -28,7 +27,7 @@ from memsvc.store.workspace.bullets import bullet
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.journal import IMPORTED, OLD_RULES, REOPENED, RULES
 from memsvc.store.workspace.logs import append_to_log, open_log
-from memsvc.store.workspace.records import Author, Record, new_id
+from memsvc.store.workspace.records import Author, Record, new_id, seconds_of
 from memsvc.store.workspace.writer import EncodingError
 from memsvc.store.write_ahead import write_ahead
 from memsvc.text.budget import sentences
@@ -53,7 +52,7 @@ def save_notes(store: Store, readings: Sequence[tuple[TurnBatch, Reply]], by: st
     _withdraw_old_notes(store, [key for batch, _ in readings for key in batch.turn_ids])
     for batch, reply in readings:
         if reply.account and batch.session:
-            last = max(batch.new, key=lambda number: moment_of(batch.records[number]["time"]))
+            last = max(batch.new, key=lambda number: seconds_of(batch.records[number]))
             _save_account(store, reply.account, batch.project, _author(store, batch, last))
     notes, waiting, changes = Batch(store), 0, []
     keys = {key: given for _, reply in readings for key, given in reply.keys.items()}
@@ -194,9 +193,7 @@ def _withdraw_old_notes(store: Store, turn_ids: Collection[str]) -> None:
     marks = store.journal.turns().marks
     reopened = {key for key in turn_ids if marks.get(key) == REOPENED}
     if notes := reopened and _untouched(store, _origins(store, reopened)):
-        record = store.author(None).record("withdrawn", entries=[note.entry.id for note in notes])
-        store.ledger.add(record)
-        store.journal.add([record])
+        store.ledger.add(store.author(None).record("withdrawn", entries=[note.entry.id for note in notes]))
 
 
 def _origins(store: Store, turn_ids: set[str]) -> dict[str, str]:

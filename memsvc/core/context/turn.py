@@ -31,9 +31,8 @@ from memsvc.core.search.hits import pointer_to
 from memsvc.core.transcripts.host_text import typed_words
 from memsvc.core.transcripts.messages import Message, turns_of
 from memsvc.store.store import Store
-from memsvc.store.workspace.conversations import seconds_of
 from memsvc.store.workspace.layout import BELIEF_FILES, is_journal
-from memsvc.store.workspace.records import Author
+from memsvc.store.workspace.records import Author, seconds_of
 from memsvc.text.blobs import without_blobs
 from memsvc.text.budget import count_tokens, ends_of, excerpt, sentences, window, with_gaps
 from memsvc.text.terms import content_terms

@@ -12,11 +12,11 @@ from memsvc.core.context.display import shown
 from memsvc.core.context.packing import Item, Section
 from memsvc.core.search.corrections import remark_on_repeat
 from memsvc.errors import MemsvcError
-from memsvc.store.workspace.conversations import Span, records_of, seconds_of, spans, summary
+from memsvc.store.workspace.conversations import Span, records_of, spans, summary
 from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal_entries import parse_journal
 from memsvc.store.workspace.project_names import ProjectNames
-from memsvc.store.workspace.records import Author, Record, to_line
+from memsvc.store.workspace.records import Author, Record, seconds_of, to_line
 from memsvc.text.budget import count_tokens, even_share, excerpt
 from memsvc.text.forgotten import is_all_forgotten
 from memsvc.text.secrets import mask_secrets

@@ -3,15 +3,14 @@
 import math
 import secrets
 from bisect import bisect_right
-from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date
 from itertools import accumulate
 from typing import Self
 
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.ledger import History
-from memsvc.store.workspace.records import Record
+from memsvc.store.workspace.records import Record, day_of, seconds_of
 from memsvc.text.forgotten import FORGOTTEN, Span, blotted, clauses, is_all_forgotten
 from memsvc.text.phrases import Phrase, salted_hash, tokens
 
@@ -41,7 +40,7 @@ class Marker:
     @classmethod
     def of(cls, record: Record, history: History) -> Self:
         salt, entries = record.get("salt", ""), set(record.get("entries", ()))
-        at = record.get("at") or moment_of(record["time"], math.inf) + 1
+        at = record.get("at") or seconds_of(record, math.inf) + 1
         origins = set[str]().union(*map(history.ancestors, entries))
         if "cuts" not in record:  # Format 1 lists a turn that lost only a sentence too.
             phrases = [Phrase(length, digest, salt, has_symbols=False) for length, digest in record.get("markers", ())]
@@ -102,15 +101,3 @@ class Marker:
     def without(self, text: str, doomed: list[Span]) -> str:
         left = self.blotted(blotted(text, doomed))
         return FORGOTTEN if doomed and is_all_forgotten(left) else left
-
-
-def moment_of(time: str, default: float = 0) -> float:
-    with suppress(ValueError, OverflowError):
-        return datetime.fromisoformat(time).timestamp()
-    return default
-
-
-def day_of(record: Record) -> date | None:
-    with suppress(ValueError):
-        return date.fromisoformat(record.get("time", "")[:10])
-    return None

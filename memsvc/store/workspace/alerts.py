@@ -1,48 +1,39 @@
-"""state/alerts/: what went wrong in a hook, where nobody was looking. `status` shows it until it goes right."""
+"""What went wrong in a hook or in the background, where nobody was looking. `status` shows it until it goes right."""
 
-import hashlib
+from contextlib import suppress
 
 from memsvc.api.results import FileProblem
-from memsvc.errors import StorageError
 from memsvc.store.workspace.files import Files
-from memsvc.store.workspace.layout import modified_ns
-from memsvc.store.workspace.records import from_line, to_line
+from memsvc.store.workspace.former_state import key_of
+from memsvc.store.workspace.state import KINDS, NewerError
 from memsvc.text.secrets import mask_secrets
 
-_FOLDER = "state/alerts"
-_KEPT = 20
+ALERTS = KINDS["alerts"].path
+_SHOWN = 20
 
 
 class Alerts:
     def __init__(self, files: Files) -> None:
-        self._files = files
+        self._files, self._table = files, files.state["alerts"]
 
     def set(self, topic: str, subject: str, problem: str | None) -> None:
-        """A topic has one alert at most, and None clears it."""
-        path = f"{_FOLDER}/{hashlib.blake2b(topic.encode('utf-8', 'replace'), digest_size=6).hexdigest()}.jsonl"
-        record = problem and self._files.author(None).record("alert", path=subject, text=mask_secrets(problem)[:1000])
-        if record:
-            self._files.writer.put_unlocked(path, to_line(record))
-        else:
-            self._files.writer.remove_unlocked(path)
+        """A topic has one alert at most, and so has a subject. None clears it."""
+        own = key_of(topic)
+        earlier = [key for key, one in self._table.all().items() if key == own or one.get("path") == subject]
+        if problem or earlier:
+            with self._table.changing() as alerts:
+                for key in earlier:
+                    alerts.pop(key, None)
+                if problem:
+                    text = mask_secrets(problem)[:1000]
+                    alerts[own] = self._files.author(None).record("alert", id=own, path=subject, text=text)
 
     def all(self) -> list[FileProblem]:
         """The newest first."""
-        layout = self._files.layout
-        if not self._files.writer.is_own(_FOLDER):
-            return [FileProblem(_FOLDER, "is behind a symbolic link, so no failure can be recorded; delete the link")]
-        paths = [f"{_FOLDER}/{file.name}" for file in layout.absolute(_FOLDER).glob("*.jsonl")]
-        paths.sort(key=lambda path: -modified_ns(layout.stamp(path) or "0:0"))
-        more = [FileProblem(_FOLDER, f"holds {len(paths) - _KEPT} older alerts")] if len(paths) > _KEPT else []
-        return [problem for path in paths[:_KEPT] if (problem := self._read(path))] + more
-
-    def _read(self, path: str) -> FileProblem | None:
-        try:
-            lines = self._files.lines_of(path)
-        except StorageError:
-            lines = [""]
-        if record := from_line("".join(lines[:1])):
-            return FileProblem(
-                str(record.get("path")), f"{record.get('text')} ({record['time']}; to dismiss, delete {path})"
-            )
-        return FileProblem(path, "is an alert that cannot be read; delete it") if lines else None
+        problems = []
+        with suppress(NewerError):  # `status` names the file.
+            for alert in sorted(self._table.checked(), key=lambda alert: alert["time"])[::-1]:
+                reason = f"{alert.get('text')} ({alert['time']}; to dismiss, delete its line in {ALERTS})"
+                problems.append(FileProblem(str(alert.get("path")), reason))
+        older = len(problems) - _SHOWN
+        return problems[:_SHOWN] + ([FileProblem(ALERTS, f"holds {older} older alerts")] if older > 0 else [])

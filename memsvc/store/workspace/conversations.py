@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from memsvc.api.results import Conversation
 from memsvc.errors import StorageError
@@ -14,7 +13,7 @@ from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal import TURN_KINDS, turn_text
 from memsvc.store.workspace.layout import is_settled
 from memsvc.store.workspace.project_names import ProjectNames
-from memsvc.store.workspace.records import Record, read_records
+from memsvc.store.workspace.records import Record, read_records, seconds_of
 from memsvc.store.workspace.steps import steps_of
 from memsvc.text.forgotten import is_all_forgotten
 
@@ -126,10 +125,3 @@ def _sessions(files: Files, path: str) -> dict[str, tuple[float, float, str | No
             start, end, project = found.get(session, (at, at, None))
             found[session] = min(start, at), max(end, at), record.get("project") or project
     return found
-
-
-def seconds_of(record: Record) -> float:
-    try:
-        return datetime.fromisoformat(record["time"]).timestamp()
-    except (ValueError, OverflowError, OSError):
-        return 0

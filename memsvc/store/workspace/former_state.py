@@ -16,10 +16,6 @@ def key_of(*values: object) -> str:
     return hashlib.blake2b(ascii(list(map(str, values))).encode(), digest_size=8).hexdigest()
 
 
-def nothing(_: str) -> dict[str, Record]:
-    return {}
-
-
 def whole(text: str) -> dict[str, Record]:
     return {WHOLE: dict(json.loads(text))}
 

@@ -1,10 +1,11 @@
-"""The JSON lines that the journal, the ledger and the review queue are made of."""
+"""The JSON lines that the journal, the ledger and the tables of local state are made of."""
 
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from memsvc.api.labels import SOURCES, TYPES
@@ -63,6 +64,29 @@ def read_records(path: str, lines: Iterable[str]) -> Iterator[Record]:
             if record["v"] > FORMAT:
                 raise StorageError(f"{path} was written by a newer memsvc; upgrade this one")
             yield record
+
+
+def by_id(text: str) -> dict[str, Record]:
+    """Of two lines with one id the later counts, and a line that a crash tore is passed over."""
+    records = {}
+    for line in text.split("\n"):
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            record = json.loads(line)
+            records[record["id"]] = record
+    return records
+
+
+def seconds_of(record: Record, default: float = 0) -> float:
+    """Its time, since 1970."""
+    with suppress(ValueError, OverflowError, OSError):
+        return datetime.fromisoformat(record["time"]).timestamp()
+    return default
+
+
+def day_of(record: Record) -> date | None:
+    with suppress(ValueError):
+        return date.fromisoformat(record.get("time", "")[:10])
+    return None
 
 
 def damaged_lines(path: str, lines: list[str]) -> list[int]:

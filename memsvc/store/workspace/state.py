@@ -1,10 +1,8 @@
 """The one store for small local state: tables of JSON records by key, private to their owner and kept out of git.
 
-A table is a file with a record on each line. Adding appends, so it costs the same however many there are. Of two lines
-with one key the later counts, and a line that a crash tore is passed over.
+A table is a file with a record on each line. Adding appends, so it costs the same however many there are.
 """
 
-import json
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -14,7 +12,7 @@ from typing import NamedTuple
 from memsvc.errors import StorageError
 from memsvc.store.workspace import former_state as former
 from memsvc.store.workspace.layout import Layout
-from memsvc.store.workspace.records import Record, from_line, to_line
+from memsvc.store.workspace.records import Record, by_id, from_line, to_line
 from memsvc.store.workspace.writer import LOCAL, Writer
 
 _MIB = 1024 * 1024
@@ -31,36 +29,36 @@ class Kind(NamedTuple):
     most_bytes: int | None = None  # Past it, the older half of the records go.
     is_casual: bool = False  # An addition waits for neither a lock nor the disk, since losing one does no harm.
     lock_seconds: float = 30
-    formerly: Mapping[str, former.Parser] = {}  # the files of earlier versions
+    formerly: Mapping[str, former.Parser] = {}  # the files of earlier versions, by a glob
 
 
+# What `.memsvc/` holds can be worked out again.
 KINDS = {
     "recalls": Kind(
         f"{LOCAL}/recalls.jsonl", most_bytes=8 * _MIB, is_casual=True, formerly={".memsvc/recalls.tsv": former.recalls}
     ),
-    "jobs": Kind(f"{LOCAL}/jobs.jsonl", formerly={"state/jobs/queue.json": former.whole}),
+    "jobs": Kind(f"{LOCAL}/jobs.jsonl"),
     "verdicts": Kind(
         f"{LOCAL}/verdicts.jsonl",
         most_bytes=4 * _MIB,
-        formerly={
-            ".memsvc/verdicts.json": former.verdicts,
-            ".memsvc/dream-asked": former.asked,
-            "state/jobs/verdicts.json": former.verdicts,
-        },
+        formerly={".memsvc/verdicts.json": former.verdicts, ".memsvc/dream-asked": former.asked},
     ),
     "imports": Kind(f"{LOCAL}/imports.jsonl", formerly={".memsvc/imported.json": former.imports}),
     "forgets": Kind(f"{LOCAL}/forgets.jsonl", formerly={"state/edits/applied-forgets.v1": former.forgets}),
     "edits": Kind(f"{LOCAL}/edits.jsonl", 2, lock_seconds=1, formerly={"state/edits/trace.json": former.whole}),
+    "alerts": Kind(
+        f"{LOCAL}/alerts.jsonl", words=("path", "text"), lock_seconds=1, formerly={"state/alerts/*.jsonl": by_id}
+    ),
     "index-places": Kind(f"{LOCAL}/index-places.jsonl", formerly={".memsvc/index-places.json": former.places}),
     "checkouts": Kind(f"{LOCAL}/checkouts.jsonl", is_casual=True, lock_seconds=1),
-    "given": Kind(".memsvc/given.jsonl", most_bytes=_MIB // 2, is_casual=True, lock_seconds=1),
     "keys": Kind(f"{LOCAL}/keys.jsonl", words=("questions",)),
     "keying": Kind(f"{LOCAL}/keying.jsonl"),
     "review": Kind("state/review.jsonl"),
     "unfinished": Kind("state/unfinished.jsonl"),
-    "secret-scans": Kind(".memsvc/secret-scans.jsonl", formerly={".memsvc/secret-scans.json": former.nothing}),
+    "given": Kind(".memsvc/given.jsonl", most_bytes=_MIB // 2, is_casual=True, lock_seconds=1),
+    "secret-scans": Kind(".memsvc/secret-scans.jsonl"),
     "conversations": Kind(".memsvc/conversations.jsonl"),
-    "schedule": Kind(".memsvc/schedule.jsonl", formerly={".memsvc/dreamed": former.nothing}),
+    "schedule": Kind(".memsvc/schedule.jsonl"),
 }
 
 
@@ -74,12 +72,13 @@ class Table:
 
     def stamp(self) -> str | None:
         """Changes when the table does. None if it was never written."""
-        return next(filter(None, map(self._layout.stamp, (self.kind.path, *self.kind.formerly))), None)
+        return self._layout.stamp(self.kind.path) or next(map(self._layout.stamp, self.earlier_files()), None)
 
     def all(self) -> dict[str, Record]:
         """Oldest first. It reads the file, so ask once for many keys."""
         records: dict[str, Record] = {}
-        for path, parse in self._sources().items():
+        sources = {self.kind.path: by_id} if self._layout.stamp(self.kind.path) else self.earlier_files()
+        for path, parse in sources.items():
             with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):  # Damaged.
                 records |= parse(self._writer.read_back(path))
             if any(isinstance(v := record.get("v"), int) and v > self.kind.version for record in records.values()):
@@ -126,12 +125,13 @@ class Table:
         """It takes no lock. The files of earlier versions go once their records are safe here."""
         if records:
             self._writer.put_unlocked(self.kind.path, "\n".join(self._lines(records)))
-        for path in [*self.kind.formerly, *([] if records else [self.kind.path])]:
+        for path in [*self.earlier_files(), *([] if records else [self.kind.path])]:
             if self._writer.is_own(path):
                 self._writer.remove_unlocked(path)
 
-    def _sources(self) -> Mapping[str, former.Parser]:
-        return {self.kind.path: _records} if self._layout.stamp(self.kind.path) else self.kind.formerly
+    def earlier_files(self) -> dict[str, former.Parser]:
+        layout, formerly = self._layout, self.kind.formerly
+        return {layout.relative(file): formerly[glob] for glob in formerly for file in layout.root.glob(glob)}
 
     def _lines(self, records: Mapping[str, Record]) -> list[str]:
         return [to_line({"v": self.kind.version, "id": key} | record) for key, record in records.items()]
@@ -150,10 +150,9 @@ class LocalState:
         return self._tables[name]
 
     def rescue(self) -> None:
-        """Moves out of the disposable .memsvc/ what earlier versions kept there."""
+        """Moves what earlier versions kept in the disposable .memsvc/, and their alerts, which name their table."""
         for table in self._tables.values():
-            earlier = (path for path in table.kind.formerly if path.startswith(".memsvc/"))
-            if table.kind.path.startswith(LOCAL) and any(map(self.layout.stamp, earlier)):
+            if any(path.startswith((".memsvc/", "state/alerts/")) for path in table.earlier_files()):
                 with suppress(StorageError):  # A read-only workspace goes on reading them.
                     table.drop(())
 
@@ -173,14 +172,3 @@ class LocalState:
 
 def _texts(value: object) -> list[str]:
     return [text for text in (value if isinstance(value, list) else [value]) if isinstance(text, str)]
-
-
-def _records(text: str) -> dict[str, Record]:
-    records = {}
-    for line in text.split("\n"):
-        try:
-            record = json.loads(line)
-            records[record["id"]] = record
-        except (ValueError, LookupError, TypeError, RecursionError):
-            continue
-    return records

@@ -29,7 +29,7 @@ _LOCK_SECONDS = 120
 _IGNORED = {
     LOCAL: "# What only this clone knows.\n*\n",
     "journal": "# Conversations, word for word. Delete this line to keep them in git.\n*\n",
-    "state": "*.lock\nspool/\nreview.jsonl\nunfinished.jsonl\nalerts/\n",
+    "state": "*.lock\nspool/\nreview.jsonl\nunfinished.jsonl\n",
 }
 _LINE_END = re.compile(r"\r*\n|\r")
 

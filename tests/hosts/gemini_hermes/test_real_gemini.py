@@ -71,7 +71,7 @@ def test_from_install_to_uninstall(host):
     for words in ("BLUEHERON", "Thursdays", "SUMMARISED", "ATTACHED", "Got it", "_context", "memsvc remembers"):
         assert words not in journal
     assert "~/shop" in host.memsvc("projects", "--workspace", host.workspace)
-    assert not host.saved("state/alerts")
+    assert not (host.workspace / "state/local/alerts.jsonl").exists()
 
     host.memsvc("uninstall", "gemini")
     assert settings.read_text() == SETTINGS

@@ -89,7 +89,7 @@ def test_from_install_to_uninstall(host):
         assert words not in journal
     assert not any(words in host.saved("memory") for words in ("CHILD", "JOB", "GROUP"))
     assert "~/shop" in host.memsvc("projects", "--workspace", host.workspace)
-    assert not host.saved("state/alerts")
+    assert not (host.workspace / "state/local/alerts.jsonl").exists()
 
     plugin = config.parent / "plugins" / "memsvc" / "__init__.py"
     plugin.write_text(plugin.read_text().replace(sys.executable, str(host.home / "gone")))

@@ -8,13 +8,12 @@ from functools import cache, partial
 
 from memsvc.core.notes.forgetting.plan import Plan, applied_key, purge
 from memsvc.core.notes.forgetting.target import Target, follow_links, gather_range
-from memsvc.core.notes.markers import day_of
 from memsvc.errors import StorageError
 from memsvc.store.store import Store
 from memsvc.store.workspace.entries import Entry
 from memsvc.store.workspace.git import run_git
 from memsvc.store.workspace.ledger import LEDGER
-from memsvc.store.workspace.records import Record
+from memsvc.store.workspace.records import Record, day_of
 
 Git = Callable[..., bytes | None]
 

@@ -8,7 +8,7 @@ from datetime import datetime, time
 from functools import cached_property
 
 from memsvc.api.results import Reference
-from memsvc.core.notes.markers import Marker, day_of, moment_of
+from memsvc.core.notes.markers import Marker
 from memsvc.core.search.projects import whole_name
 from memsvc.errors import InputError, NotFoundError
 from memsvc.store.store import Store
@@ -18,7 +18,7 @@ from memsvc.store.workspace.journal import TURN_KINDS
 from memsvc.store.workspace.layout import is_journal
 from memsvc.store.workspace.ledger import History
 from memsvc.store.workspace.project_names import ProjectNames
-from memsvc.store.workspace.records import Record, read_records
+from memsvc.store.workspace.records import Record, day_of, read_records, seconds_of
 from memsvc.text.escapes import unescaped
 from memsvc.text.forgotten import FORGOTTEN, Span, clauses, is_all_forgotten
 from memsvc.text.phrases import Phrase, folded, salted_hash, without_speaker
@@ -111,7 +111,7 @@ class Target(Marker):
 
     def is_later(self, record: Record) -> bool:
         """Times are in whole seconds, so within the forget's own second the ledger's order decides."""
-        moment = moment_of(record["time"])
+        moment = seconds_of(record)
         return moment >= self.at or (moment + 1 > self.at and record["id"] in self.later)
 
 
@@ -211,9 +211,9 @@ def accounts_of(history: History, turns: Iterable[Record]) -> set[str]:
     """Those that may tell of these turns. An account is dated by the last turn that its writer had read."""
     first: dict[str | None, float] = {}
     for turn in turns:
-        first[turn.get("session")] = min(first.get(turn.get("session"), math.inf), moment_of(turn["time"]))
+        first[turn.get("session")] = min(first.get(turn.get("session"), math.inf), seconds_of(turn))
     links = history.accounts.items()
-    return {key for key, link in links if moment_of(link["time"]) >= first.get(link.get("session"), math.inf)}
+    return {key for key, link in links if seconds_of(link) >= first.get(link.get("session"), math.inf)}
 
 
 def earlier_wordings(store: Store, ids: set[str]) -> set[str]:
