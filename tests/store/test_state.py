@@ -5,7 +5,6 @@ import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 
 import pytest
 
@@ -67,7 +66,7 @@ def test_no_record_is_lost_among_writers(workspace):
 
 def test_a_full_table_keeps_its_newer_records(files):
     table = files.state["verdicts"]
-    table.kind = replace(table.kind, most_bytes=200)
+    table.kind = table.kind._replace(most_bytes=200)
     for number in range(40):
         table.add({str(number): {}})
     assert 4 < len(kept := list(table.all())) < 15
@@ -83,7 +82,7 @@ def test_a_newer_table_is_left_alone(workspace, files):
 
 def test_a_purge_takes_records_by_id_and_by_words_and_leaves_no_replaced_one(workspace, files):
     table = files.state["verdicts"]
-    table.kind = replace(table.kind, words=("keys",))
+    table.kind = table.kind._replace(words=("keys",))
     table.add({"gone": {}, "a": {"entry": "gone"}, "b": {"keys": ["a fern"]}, "c": {"keys": "fern"}})
     table.add({"c": {"keys": "ivy"}})
     files.state.purge({"gone"}, lambda text: "fern" in text)
