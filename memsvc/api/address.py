@@ -2,15 +2,18 @@
 
 import ipaddress
 import json
+import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from memsvc import __version__
 from memsvc.api.transport import Transport
 from memsvc.config import Settings
-from memsvc.errors import MemsvcError
+from memsvc.errors import MemsvcError, ServerError
 
 _HEALTH_SECONDS = 2.0
+_STOP_SECONDS = 2
 
 
 def address_file(settings: Settings) -> Path:
@@ -65,10 +68,49 @@ def find_server(settings: Settings, seconds: float = _HEALTH_SECONDS) -> tuple[s
         return None
 
 
-def warn_of_another_version(url: str, version: str | None) -> None:
-    """A server that outlives an upgrade goes on with the old behaviour, and lacks the new routes."""
-    if version != __version__:
-        import logging
+def is_older(version: str | None) -> bool:
+    """A server that outlives an upgrade refuses the new fields. A newer one knows all that we send."""
 
-        problem = "the server at %s runs memsvc %s, and this is %s; restart it"
-        logging.getLogger("memsvc").warning(problem, url, version, __version__)
+    def numbers(text: str) -> list[int]:
+        return [int(part) for part in text.split(".") if part.isdecimal()]
+
+    return numbers(version or "") < numbers(__version__)
+
+
+def usable_server(settings: Settings, seconds: float = _HEALTH_SECONDS, *, may_stop: bool = True) -> str | None:
+    """The one version check. An older server is stopped if a hook started it, and the next hook starts a new one."""
+    if not (found := find_server(settings, seconds)):
+        return None
+    url, version = found
+    if not is_older(version):
+        return url
+    if not (may_stop and stop_transient_server(settings)):
+        raise ServerError(f"the server at {url} runs memsvc {version}, and this is {__version__}; restart it")
+    is_claimed(settings, _STOP_SECONDS)
+    return None
+
+
+def stop_transient_server(settings: Settings) -> bool:
+    """Stops the server if a hook started it. One that the user started is theirs to stop."""
+    import signal
+
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        address = read_address(settings)
+        # The health check proves that the file, and so the pid, is a living server's own.
+        if address["transient"] and running_server(settings):
+            os.kill(address["pid"], signal.SIGTERM)
+            return True
+    return False
+
+
+def is_claimed(settings: Settings, seconds: float = 0) -> bool:
+    """Waits so long for a server to let go. One that is too busy to answer still holds its lock."""
+    if not server_lock(settings).exists():
+        return False
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(server_lock(settings), timeout=seconds):
+            return False
+    except Timeout:
+        return True

@@ -11,7 +11,7 @@ from memsvc.cli.output import dim, printable, progress_bar, show, strong
 from memsvc.config import find_workspace, load_settings
 
 if TYPE_CHECKING:
-    from memsvc.cli.scoring import Miss, Report
+    from memsvc.core.evaluation import Miss, Report
 
 
 def evaluate(
@@ -27,7 +27,7 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, misses included.")] = False,
 ) -> None:
     """Score search on your own labelled questions."""
-    from memsvc.cli import scoring as evaluation
+    from memsvc.core import evaluation
 
     settings = load_settings(find_workspace(chosen_workspace(context, workspace)))
     file = questions or settings.root / evaluation.QUESTIONS_FILE

@@ -14,7 +14,7 @@ from memsvc.config import find_workspace, load_settings
 from memsvc.errors import InputError
 
 if TYPE_CHECKING:
-    from memsvc.cli.subprocesses import Outcome
+    from memsvc.core.running import Outcome
 
 
 app = typer.Typer(help="Plan long work, and go on with it after a restart.", no_args_is_help=True)
@@ -243,7 +243,7 @@ def once(
     workspace: Workspace = None,
 ) -> None:
     """Run a command unless it is done. Exits with its code, or with 75 if it is running or was interrupted."""
-    from memsvc.cli.subprocesses import run_once
+    from memsvc.core.running import run_once
     from memsvc.core.tasks.locks import progress_of
     from memsvc.store.workspace.files import open_files
 
@@ -296,8 +296,8 @@ def run(
 
     The step's text comes on stdin and in MEMSVC_STEP, or in place of an argument that is {}.
     """
-    from memsvc.cli.subprocesses import FanOut, Job
     from memsvc.core.memory import Memory
+    from memsvc.core.running import FanOut, Job
 
     try:
         job = Job(name, command, shlex.split(reduce), jobs, timeout, retries, agent)

@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from memsvc.api.address import find_server, warn_of_another_version
+from memsvc.api.address import usable_server
 from memsvc.config import find_workspace, load_settings
 
 if TYPE_CHECKING:
@@ -14,11 +14,9 @@ if TYPE_CHECKING:
 def connect(workspace: str | os.PathLike[str] | None = None) -> "Memory | Client":
     """A client of the workspace's server if it is up, else a Memory in this process."""
     settings = load_settings(find_workspace(workspace))
-    if found := find_server(settings):
+    if url := usable_server(settings):
         from memsvc.api.client import Client
 
-        url, version = found
-        warn_of_another_version(url, version)
         return Client(url, token=settings.token)
     from memsvc.core.memory import Memory
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from memsvc.api.address import running_server
+from memsvc.api.address import find_server, is_older, usable_server
 from memsvc.api.transport import Transport
 from memsvc.config import Settings, local_folder
 from memsvc.core.transcripts.turns import INJECTED_CLOSE, INJECTED_OPEN
@@ -36,7 +36,6 @@ class HostEvent:
         self._event = event
         self._action = host.action_for(event["hook_event_name"])
         self._may_start = may_start
-        self._is_server_older = False
         # A subagent's events name its parent's session, but it does not hold what its parent was given.
         self._session = None if event.get("agent_id") else str(event.get("session_id") or "")[:200] or None
         cwd = event.get("cwd")
@@ -55,8 +54,12 @@ class HostEvent:
         return str(self._event.get("session_id") or self._event.get("transcript_path"))[:200] if is_flush else None
 
     @cached_property
+    def _found(self) -> tuple[str, str | None] | None:
+        return find_server(self._settings, _HEALTH_SECONDS)
+
+    @property
     def _server(self) -> str | None:
-        return running_server(self._settings, _HEALTH_SECONDS)
+        return self._found[0] if self._found and not is_older(self._found[1]) else None
 
     def answer(self) -> str:
         """The context to add, if any."""
@@ -77,12 +80,9 @@ class HostEvent:
 
     def conclude(self) -> None:
         """After the answer, which a starting server would slow down."""
-        if self._is_server_older:
-            from memsvc.hosts.launcher import OUTDATED, stop_transient_server
-
-            if not (self._may_start and stop_transient_server(self._settings)):
-                raise ServerError(OUTDATED)
-        if self._may_start and (self._is_server_older or not self._server):
+        if (self._may_start or self._action == "recall") and self._found and not self._server:
+            usable_server(self._settings, may_stop=self._may_start)
+        if self._may_start and not self._server:
             from memsvc.hosts.launcher import start_server
 
             start_server(self._settings)
@@ -118,9 +118,11 @@ class HostEvent:
         if prompt and not query:
             return ""
         if self._server and query:
-            fields = {"query": query, "agent": self._agent, "with_snapshot": starts_afresh}
+            fields = {"query": query, "agent": self._agent, "project": self._project, "session": self._session}
+            options = {"with_snapshot": starts_afresh, "keeps_context": not starts_afresh, "max_tokens": PROMPT_TOKENS}
             with suppress(ServerError):
-                return self._ask(self._server, fields | {"max_tokens": PROMPT_TOKENS})
+                transport = Transport(self._server, self._settings.token, _CONTEXT_SECONDS)
+                return str(transport.send("POST", "/context", fields | options)["text"])
             self._held().miss(query)
             return f"{INJECTED_OPEN}\n{_UNAVAILABLE}\n{INJECTED_CLOSE}"
         from memsvc.core.context.packing import pack
@@ -133,19 +135,6 @@ class HostEvent:
         return mask_secrets(
             pack(sections, PROMPT_TOKENS, _UNAVAILABLE if starts_afresh and not self._server else "").text
         )
-
-    def _ask(self, server: str, fields: dict[str, Any]) -> str:
-        transport = Transport(server, self._settings.token, _CONTEXT_SECONDS)
-        newer = {"project": self._project, "session": self._session, "keeps_context": self._host.keeps_context}
-        try:
-            return str(transport.send("POST", "/context", fields | newer)["text"])
-        except InputError as error:
-            from memsvc.hosts.launcher import is_from_older_server
-
-            if not is_from_older_server(error):
-                raise
-        self._is_server_older = True
-        return str(transport.send("POST", "/context", fields)["text"])
 
     def _spool(self, *, later: bool) -> None:
         from memsvc.core.capture.spool import Spool

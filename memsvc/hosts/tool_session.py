@@ -3,14 +3,12 @@
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from memsvc.api.address import running_server
+from memsvc.api.address import usable_server
 from memsvc.api.client import Client
 from memsvc.config import Settings
-from memsvc.errors import InputError, MemsvcError, ServerError
-from memsvc.hosts.launcher import OUTDATED, is_from_older_server, stop_transient_server
+from memsvc.errors import MemsvcError
 from memsvc.hosts.tools import ToolCaller, run_tool
 
 if TYPE_CHECKING:
@@ -25,21 +23,7 @@ class ToolSession:
         self._own: Memory | None = None
 
     def run(self, name: str, arguments: Mapping[str, Any] | str) -> str:
-        try:
-            return run_tool(self._memory(), name, arguments, self._caller)
-        except InputError as error:
-            if not is_from_older_server(error):
-                raise
-        if stop_transient_server(self._settings):
-            return run_tool(self._memory(), name, arguments, self._caller)
-        # Only the project is left out. Any other field may be a limit on what is removed.
-        try:
-            reply = run_tool(self._memory(), name, arguments, replace(self._caller, project=None))
-        except InputError as error:
-            if is_from_older_server(error):
-                raise ServerError(f"call again without {error.field}, or tell the user that {OUTDATED}") from error
-            raise
-        return f"{reply}\nThe project was ignored, since {OUTDATED}."
+        return run_tool(self._memory(), name, arguments, self._caller)
 
     def close(self) -> None:
         if self._own is not None:
@@ -47,7 +31,7 @@ class ToolSession:
                 self._own.close()
 
     def _memory(self) -> "Client | Memory":
-        if url := running_server(self._settings):
+        if url := usable_server(self._settings):
             return Client(url, token=self._settings.token)
         with self._lock:
             if self._own is None:

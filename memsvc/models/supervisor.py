@@ -1,6 +1,6 @@
-"""Runs a language model's command, and ends it when memsvc closes this program's input, even by being killed.
+"""Runs a command, and ends it when memsvc closes this program's input, even by being killed.
 
-It runs as a script, without the package. The input is a line with the prompt's length, and then the prompt.
+It runs as a script, without the package. The input is a line with a length, and then so many bytes for the command.
 """
 
 import os
@@ -11,11 +11,11 @@ import threading
 
 
 def main() -> int:
-    prompt = sys.stdin.buffer.read(int(sys.stdin.buffer.readline()))
+    given = sys.stdin.buffer.read(int(sys.stdin.buffer.readline()))
     try:
         child = subprocess.Popen(sys.argv[1:], stdin=subprocess.PIPE, start_new_session=True)
     except OSError as error:
-        print(f"it cannot be started: {error.strerror}", file=sys.stderr)
+        print(f"{sys.argv[1]} cannot be run: {error.strerror}", file=sys.stderr)
         return 127
 
     def end() -> None:
@@ -29,9 +29,9 @@ def main() -> int:
         end()
 
     threading.Thread(target=end_with_input, daemon=True).start()
-    child.communicate(prompt)
+    child.communicate(given)
     end()
-    return child.returncode
+    return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
 
 if __name__ == "__main__":

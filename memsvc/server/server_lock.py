@@ -2,14 +2,19 @@
 
 import json
 import os
-import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
-from memsvc.api.address import address_file, read_address, running_server, server_lock, starting_mark
+from memsvc.api.address import (
+    address_file,
+    running_server,
+    server_lock,
+    starting_mark,
+    stop_transient_server,
+)
 from memsvc.config import Settings, make_cache_folder
 from memsvc.errors import ServerError, StorageError
 from memsvc.store.workspace.atomic import put_file
@@ -31,7 +36,9 @@ class ServerLock:
     @contextmanager
     def held(self, *, takes_over: bool) -> Iterator[None]:
         """With `takes_over`, a server that a hook started is asked to make way. Without, this is such a server."""
-        is_first = self._acquire(_HANDOVER_SECONDS if takes_over and self._dismiss_transient() else _PROBE_SECONDS)
+        is_first = self._acquire(
+            _HANDOVER_SECONDS if takes_over and stop_transient_server(self._settings) else _PROBE_SECONDS
+        )
         if not (is_first or (takes_over and self._settings.index_url)):
             where = running_server(self._settings) or "an address that does not answer yet"
             raise ServerError(f"this workspace has a server already, at {where}; use it, or stop it first")
@@ -53,15 +60,6 @@ class ServerLock:
                 starting_mark(self._settings).unlink(missing_ok=True)
         self._keeper = threading.Thread(target=self._keep, args=(text,), daemon=True)
         self._keeper.start()
-
-    def _dismiss_transient(self) -> bool:
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            address = read_address(self._settings)
-            # The health check proves that the file, and so the pid, is a living server's own.
-            if address["transient"] and running_server(self._settings):
-                os.kill(address["pid"], signal.SIGTERM)
-                return True
-        return False
 
     def _acquire(self, seconds: float = _PROBE_SECONDS) -> bool:
         try:

@@ -16,8 +16,8 @@ from pathlib import Path
 from statistics import fmean
 
 from memsvc import Memory
-from memsvc.cli.scoring import QUESTIONS_FILE
 from memsvc.config import DEFAULT_MODEL, Settings
+from memsvc.core.evaluation import QUESTIONS_FILE
 from memsvc.models.choice import embedder_for
 from memsvc.store.workspace.entries import parse_note
 

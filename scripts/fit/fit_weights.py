@@ -28,8 +28,8 @@ from softmax import Example, fit, yes_or_no
 from vector_cache import CachedEmbedder
 
 from memsvc import Embedder, Memory
-from memsvc.cli.scoring import QUESTIONS_FILE, Case, Label, evaluate, read_cases
 from memsvc.config import DEFAULT_MODEL
+from memsvc.core.evaluation import QUESTIONS_FILE, Case, Label, evaluate, read_cases
 from memsvc.core.search.calibration import score_signals, topic_odds, topic_signals
 from memsvc.core.search.query import SearchOptions
 from memsvc.core.search.ranking import WEIGHTS_FILE, Ranking, Weights, default_weights, rank

@@ -8,7 +8,7 @@ from support import FaultyEmbedder
 
 from memsvc import InputError, ModelError
 from memsvc.api.results import Hit, SearchResult
-from memsvc.cli.scoring import Label, Miss, evaluate, read_cases
+from memsvc.core.evaluation import Label, Miss, evaluate, read_cases
 from memsvc.models.reranker import Reranker
 
 NOTES = "- Ines owns billing.\n\n- Backups run\n  every night.\n- 护照在抽屉里。\n"

@@ -1,9 +1,10 @@
 import json
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memsvc.cli.subprocesses import FanOut, Job
+from memsvc.core.running import FanOut, Job
 
 
 @pytest.fixture
@@ -62,9 +63,9 @@ def test_the_output_of_a_step_deleted_meanwhile_is_kept(run, memory):
 
 
 def test_after_a_kill_only_what_is_left_runs(run, workspace):
-    script = (
-        'echo "$MEMSVC_STEP" >> log; if [ "$MEMSVC_STEP" = b -a ! -e killed ]; then touch killed; kill -9 $PPID; fi'
-    )
+    # The command's parent is the supervisor, whose parent is memsvc.
+    kill = f'"{sys.executable}" -c "import psutil; psutil.Process($PPID).parent().kill()"'
+    script = f'echo "$MEMSVC_STEP" >> log; if [ "$MEMSVC_STEP" = b -a ! -e killed ]; then touch killed; {kill}; fi'
     command = ("task", "run", "t", "--json", "--", "sh", "-c", script)
     assert workspace.run(*command).returncode == -9
     resumed = workspace.run(*command)

@@ -243,30 +243,19 @@ def test_a_run_that_keeps_no_transcript_raises_no_warning(memory, hook, path):
 
 
 class OlderServer(BaseHTTPRequestHandler):
-    """It refuses `project`, as the first release does."""
-
     def do_GET(self):
-        self.reply(200, instance="old")
-
-    def do_POST(self):
-        if "project" in json.loads(self.rfile.read(int(self.headers["Content-Length"]))):
-            self.reply(422, field="project", detail="project: is not a field of this request, or is given twice")
-        else:
-            self.reply(200, text="Backups run at 02:00.")
-
-    def reply(self, status, **body):
-        self.send_response(status)
+        self.send_response(200)
         self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
+        self.wfile.write(json.dumps({"instance": "old", "version": "0.2.0"}).encode())
 
 
-def test_a_server_from_before_an_upgrade_still_answers_and_the_user_is_told(workspace, memory, hook, tmp_path):
+def test_a_server_from_before_an_upgrade_is_not_asked_and_the_user_is_told(workspace, memory, hook, tmp_path):
     with HTTPServer(("127.0.0.1", 0), OlderServer) as server, ThreadPoolExecutor(1) as pool:
         address = {"workspace": str(workspace.root), "host": "127.0.0.1", "port": server.server_port}
         workspace.write(".memsvc/server.json", json.dumps(address | {"instance": "old", "transient": False}))
         pool.submit(server.serve_forever)
         try:
-            eventually(lambda: "02:00" in hook("UserPromptSubmit", prompt="backups?", cwd=str(tmp_path)))
+            eventually(lambda: not hook("UserPromptSubmit", prompt="backups?", cwd=str(tmp_path)) and warnings(memory))
         finally:
             server.shutdown()
     assert "restart it" in warnings(memory)

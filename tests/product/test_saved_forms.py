@@ -10,8 +10,8 @@ import pytest
 from notes import entries_of, paths_with
 
 from memsvc import ConfigError
-from memsvc.cli.scoring import evaluate
 from memsvc.config import load_settings, user_config_path
+from memsvc.core.evaluation import evaluate
 from memsvc.core.transcripts.reading import read_transcript
 
 FORMS = {

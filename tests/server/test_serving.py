@@ -156,10 +156,17 @@ def test_a_malformed_url_is_named(url):
         Client(url)
 
 
-def test_a_server_of_another_version_is_named(workspace, start_server, monkeypatch, caplog):
-    start_server()
-    connect(workspace.root)
-    assert not caplog.text
-    monkeypatch.setattr("memsvc.api.address.__version__", "99")
-    assert connect(workspace.root).status()
-    assert "this is 99; restart it" in caplog.text
+def test_an_older_server_is_stopped_only_if_a_hook_started_it(workspace, start_server, monkeypatch):
+    server, file = start_server(), workspace.root / ".memsvc/server.json"
+    monkeypatch.setattr("memsvc.api.address.__version__", "0.0.1")
+    assert isinstance(connect(workspace.root), Client)
+    monkeypatch.setattr("memsvc.api.address.__version__", "0.99")
+    with pytest.raises(ServerError, match=r"this is 0\.99; restart it"):
+        connect(workspace.root)
+    server.process.terminate()
+    server.process.wait()
+    server = start_server("--idle-exit", "600")
+    assert json.loads(file.read_text())["transient"]
+    with connect(workspace.root) as memory:
+        assert not isinstance(memory, Client)
+    assert server.process.wait(30) == 0

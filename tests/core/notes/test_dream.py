@@ -8,7 +8,7 @@ import pytest
 from fastapi.testclient import TestClient
 from support import eventually, finds, snippets
 
-from memsvc.cli.scoring import evaluate
+from memsvc.core.evaluation import evaluate
 from memsvc.server.app import create_app
 from memsvc.store.workspace import atomic
 

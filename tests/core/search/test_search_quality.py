@@ -7,7 +7,7 @@ import tomllib
 
 from folders import DATA, ROOT
 
-from memsvc.cli.scoring import evaluate
+from memsvc.core.evaluation import evaluate
 from memsvc.core.search.ranking import default_weights
 
 

@@ -2,17 +2,14 @@
 
 import hashlib
 import os
-import signal
 import subprocess
-import tempfile
 import threading
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 from memsvc.api.declaration import Caller, Operation
 from memsvc.api.operations import LocksOperations
@@ -22,74 +19,19 @@ from memsvc.core.tasks.reading import progress
 from memsvc.core.tasks.storable import visible
 from memsvc.core.tasks.tasks import FINDING_CHARS
 from memsvc.errors import InputError, NotFoundError
+from memsvc.models.subprocesses import run_limited
 from memsvc.store.workspace.files import Files
+from memsvc.text.budget import ends_of
 
 if TYPE_CHECKING:
     from memsvc.core.memory import Memory
 
-_POLL_SECONDS = 0.05
-_ERROR_BYTES = 300
-
+_QUOTED_CHARS = 300
 _NOT_FOUND = 127
 
 PLACEHOLDER = "{}"
 _OUTPUT_BYTES = FINDING_CHARS - 100
 _LONGEST_PAUSE_SECONDS = 30
-
-
-@dataclass(frozen=True)
-class Ending:
-    output: str
-    problem: str | None = None
-
-
-def run_captured(
-    command: Sequence[str],
-    given: str,
-    variables: Mapping[str, str],
-    timeout: float,
-    stopping: threading.Event,
-    most_bytes: int,
-) -> Ending:
-    """Files stand in for pipes, so that no amount of output can block the command or fill our memory."""
-    with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-        stdin.write(given.encode())
-        stdin.seek(0)
-        try:
-            process = subprocess.Popen(
-                command, stdin=stdin, stdout=stdout, stderr=stderr, env={**os.environ, **variables}, process_group=0
-            )
-        except (OSError, ValueError) as error:
-            return Ending("", f"{command[0]} cannot be run: {getattr(error, 'strerror', None) or error}")
-        deadline = time.monotonic() + timeout
-        while process.poll() is None:
-            if stopping.is_set() or time.monotonic() > deadline:
-                _kill(process)
-                return Ending("", "stopped" if stopping.is_set() else f"no end after {timeout:g} s")
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_POLL_SECONDS)
-        if process.returncode:
-            said = " ".join((_ends(stderr, _ERROR_BYTES) or _ends(stdout, _ERROR_BYTES)).split())
-            return Ending("", f"exit code {process.returncode}: {said}".removesuffix(": "))
-        return Ending(_ends(stdout, most_bytes))
-
-
-def _kill(process: "subprocess.Popen[bytes]") -> None:
-    with suppress(ProcessLookupError):
-        if hasattr(os, "killpg"):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.kill()
-    process.wait()
-
-
-def _ends(file: IO[bytes], most: int) -> str:
-    size = file.seek(0, os.SEEK_END)
-    file.seek(0)
-    if size <= most:
-        return file.read().decode(errors="replace").strip()
-    head = file.read(most // 2).decode(errors="ignore")
-    file.seek(-(most // 2), os.SEEK_END)
-    return f"{head}\n[… {size - most:,} bytes cut …]\n{file.read().decode(errors='ignore')}".strip()
 
 
 def _without_index(files: Files, operation: Operation, given: dict[str, Any]) -> Any:
@@ -194,14 +136,14 @@ class FanOut:
             argument = f" {step.text}" if step.text.startswith("-") else step.text
             command = [job.command[0], *(argument if part == PLACEHOLDER else part for part in job.command[1:])]
             given = "" if PLACEHOLDER in job.command[1:] else f"{step.text}\n"
-            ending = self._attempts(f"Step {step.number}", command, given, variables)
-            if self._stopping.is_set() and ending.problem:
+            output, problem = self._attempts(f"Step {step.number}", command, given, variables)
+            if self._stopping.is_set() and problem:
                 return
-            if ending.problem:
-                self._memory.locks.finish(name, failed=True, result=ending.problem, agent=job.agent)
-                self._outcome.failed[str(step.number)] = ending.problem
+            if problem:
+                self._memory.locks.finish(name, failed=True, result=problem, agent=job.agent)
+                self._outcome.failed[str(step.number)] = problem
                 continue
-            finding = visible(ending.output).strip() or "Nothing found: the command printed nothing."
+            finding = output or "Nothing found: the command printed nothing."
             try:
                 task = self._memory.tasks.done(job.task, step.number, finding, source="tool", agent=job.agent)
             except (NotFoundError, InputError):  # A person has removed or split the step meanwhile.
@@ -231,25 +173,36 @@ class FanOut:
         )
         if not self._acquire(name):
             return
-        ending = self._attempts("The last command", self._job.reduce, given, {})
-        if ending.problem:
-            self._outcome.failed["reduce"] = ending.problem
-        elif summary := visible(ending.output).strip():
+        summary, problem = self._attempts("The last command", self._job.reduce, given, {})
+        if problem:
+            self._outcome.failed["reduce"] = problem
+        elif summary:
             self._outcome.reduced = summary
             self._memory.tasks.note(task.name, summary, source="tool", agent=self._job.agent)
-        self._memory.locks.finish(name, failed=bool(ending.problem), result=ending.problem, agent=self._job.agent)
+        self._memory.locks.finish(name, failed=bool(problem), result=problem, agent=self._job.agent)
 
-    def _attempts(self, label: str, command: Sequence[str], given: str, variables: dict[str, str]) -> Ending:
-        variables |= {"MEMSVC_TASK": self._job.task, "MEMSVC_WORKSPACE": str(self._memory.workspace)}
-        for attempt in range(self._job.retries + 1):
+    def _attempts(
+        self, label: str, command: Sequence[str], given: str, variables: dict[str, str]
+    ) -> tuple[str, str | None]:
+        """The output, or else the problem of the last try."""
+        job = self._job
+        environment = (
+            os.environ | variables | {"MEMSVC_TASK": job.task, "MEMSVC_WORKSPACE": str(self._memory.workspace)}
+        )
+        for attempt in range(job.retries + 1):
             self._report(f"{label} starts" + (f" again (try {attempt + 1})" if attempt else ""))
-            ending = run_captured(command, given, variables, self._job.timeout, self._stopping, _OUTPUT_BYTES)
-            if not ending.problem:
+            ending = run_limited(command, given, environment, job.timeout, self._stopping, kept_bytes=_OUTPUT_BYTES)
+            if ending.code == 0:
+                return visible(ending.output).strip(), None
+            if ending.code is None:
+                problem = "stopped" if self._stopping.is_set() else f"no end after {job.timeout:g} s"
+            else:
+                said = " ".join(ending.errors.split() or ending.output.split())
+                problem = f"exit code {ending.code}: {ends_of(said, _QUOTED_CHARS)}".removesuffix(": ")
+            self._report(f"{label} failed: {problem}")
+            if attempt < job.retries and self._stopping.wait(min(0.5 * 2**attempt, _LONGEST_PAUSE_SECONDS)):
                 break
-            self._report(f"{label} failed: {ending.problem}")
-            if attempt < self._job.retries and self._stopping.wait(min(0.5 * 2**attempt, _LONGEST_PAUSE_SECONDS)):
-                break
-        return ending
+        return "", problem
 
     def _acquire(self, name: str) -> bool:
         longest = int((self._job.timeout + _LONGEST_PAUSE_SECONDS) * (self._job.retries + 1)) + 60

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from memsvc.api.address import address_file, running_server
+from memsvc.api.address import address_file, usable_server
 from memsvc.api.checks import checked_count, checked_list, checked_text, checked_time
 from memsvc.api.client import Client
 from memsvc.api.operations import MAX_LIMIT, MAX_QUERY_CHARS, MAX_REWORDINGS
@@ -132,7 +132,7 @@ class _Outcome:
 def memory_to_measure(settings: Settings) -> Memory | Client:
     """In this process, unless a server holds the index: with other settings the two would undo each other's work."""
     embedder = embedder_for(settings.model, settings.backend, endpoint=settings.endpoint, api_key=settings.api_key)
-    if not (url := running_server(settings)):
+    if not (url := usable_server(settings)):
         return Memory(settings.root, embedder=embedder)
     client, fix = Client(url, token=settings.token), "stop the server, or evaluate a copy of the workspace"
     if (served := client.status().model) != embedder.name:
