@@ -13,6 +13,11 @@ _CASE_MATTERS = re.compile(r"\d*(?:[KMGT]b(?:ps)?|m[WA]h?)|.*[/_].*")  # Megabit
 
 @lru_cache(maxsize=20_000)
 def wording(text: str) -> str:
-    """Every word, sign and symbol counts."""
+    """Equal for two texts that are the same. Every word, sign and symbol counts."""
+    return " ".join(word if _CASE_MATTERS.fullmatch(word) else word.casefold() for word in words_and_signs(text))
+
+
+def words_and_signs(text: str) -> list[str]:
+    """In their own case. In a script without spaces, each character is one."""
     plain = unicodedata.normalize("NFKC", text).translate(_SPELLINGS).replace("**", "").rstrip(" \t\r\n.!。")
-    return " ".join(word if _CASE_MATTERS.fullmatch(word) else word.casefold() for word in _TOKEN.findall(plain))
+    return _TOKEN.findall(plain)

@@ -44,7 +44,7 @@ _SUBAGENT_TOKENS = 600
 _LOG_LINES = 12
 _LOGS = 4
 _NO_NONCE = "000000"
-# The first heading of a file of beliefs only says that it is one.
+# A title such as "Memory" says nothing of the lines under it.
 _FILE_TITLE = re.compile(
     r"^(?:(?:long-term )?memory|(?:长期)?记忆|(?:MEMORY|USER|AGENTS)\.md[^>]*?)(?: > |$)", re.IGNORECASE
 )
@@ -91,7 +91,7 @@ def bootstrap(
     ]
     unread = Section("Not readable", [Item(f"- {text}") for text in dict.fromkeys(read.problems)], 0.1, "memsvc status")
     packed = pack([unread, *sections], max_tokens, f"Saved memory. Nonce: {_NO_NONCE}.")
-    # Only a reader of the text can know it, and it changes only with the text, so that a prompt cache holds.
+    # Only a reader of the text can know the nonce, and it changes only with the text, so that a prompt cache holds.
     nonce = hashlib.blake2b(ascii((files.layout.root, packed.text)).encode(), digest_size=3).hexdigest()
     text = packed.text.replace(_NO_NONCE, nonce, 1)
     if author.session:
@@ -150,7 +150,7 @@ def _items(entries: list[Entry], is_labelled: bool = True) -> list[tuple[Item, E
 
 
 class _Reading:
-    """A file that cannot be read is named, and stops nothing else."""
+    """The files of one bootstrap, each read once. One that cannot be read is named, and stops nothing else."""
 
     def __init__(self, files: Files, project: str | None) -> None:
         self._files = files

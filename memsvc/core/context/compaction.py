@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from memsvc.api.results import Compacted, Flushed, Snapshot, Task
+from memsvc.api.results import Compacted, Snapshot, Task
 from memsvc.core.capture.flush import flush
 from memsvc.core.capture.note_taking import NoteTaker
 from memsvc.core.capture.turn_records import Redactor, turn_ids, with_answers_masked
@@ -23,7 +23,6 @@ from memsvc.core.context.summary_points import (
     TASKS,
     Point,
     conversation_points,
-    note_terms,
     session_notes,
     still_standing,
 )
@@ -36,6 +35,8 @@ from memsvc.errors import ModelError
 from memsvc.store.store import Store
 from memsvc.store.workspace.records import Author
 from memsvc.text.budget import count_tokens
+from memsvc.text.phrases import without_speaker
+from memsvc.text.wording import wording
 
 _SUMMARY_SHARE = 0.88
 _LISTS_SHARE = 0.5  # of a summary that has excerpts too
@@ -58,21 +59,9 @@ def compact(
     task: str | None,
     author: Author,
 ) -> Compacted:
+    """`model` takes a prompt and gives the reply. Without it, or if it fails, the summary quotes the conversation."""
     flushed = flush(store, note_taker, messages, author, defer=False)
     Held(store, author).start_over(is_compacted=True)
-    return _summarised(store, messages, flushed, max_tokens, task, author, model)
-
-
-def _summarised(
-    store: Store,
-    messages: Sequence[Message],
-    flushed: Flushed,
-    max_tokens: int,
-    task_name: str | None,
-    author: Author,
-    model: Callable[[str], str] | None,
-) -> Compacted:
-    """`model` takes a prompt and gives the reply. Without it, or if it fails, the summary quotes the conversation."""
     problems: list[str] = []
     turns = turns_of(messages)
     stored, finished = store.journal.turn_ids()
@@ -89,11 +78,11 @@ def _summarised(
     said = list(still_standing(store, conversation_points(whole, turns, ids, redactor, stored)))
     spoken = [point for point in said if point.is_spoken]
     notes = list(session_notes(store, author.session))
-    task, snapshot = current_task(store, author, task_name, problems), read_snapshot(store, author)
+    plan, snapshot = current_task(store, author, task, problems), read_snapshot(store, author)
     free = max_tokens - sum(group.tokens for group in groups if group.is_system)
     share = max(min(int(_SUMMARY_SHARE * free), free - _LEAST_MESSAGE_TOKENS), 0)
 
-    planned = list(_planned(task, snapshot, groups))
+    planned = list(_planned(plan, snapshot, groups))
     if written := _written(model, said, share - _FRAME_TOKENS, problems):
         seen = {point.evidence for point in said}
         listed, spoken = [*written, *(note for note in reversed(notes) if note.evidence not in seen)], []
@@ -102,7 +91,7 @@ def _summarised(
         listed = [*unanswered(spoken, turns), *reversed(notes), *reversed(_carried(said, notes))]
         goal, upcoming = opening_request(spoken), open_step(spoken, turns, ids)
     # A plan's step is kept up to date, while a snapshot's may be older than the conversation's.
-    leading = [*planned, *upcoming] if task and task.next else [*upcoming, *planned]
+    leading = [*planned, *upcoming] if plan and plan.next else [*upcoming, *planned]
     points = list(dict.fromkeys([*leading, *listed]))
 
     draft = _summary(points, spoken, share, is_written=bool(written))
@@ -166,13 +155,13 @@ def _is_overtaken(step: str, groups: Sequence[MessageGroup]) -> bool:
 
 def _carried(said: Sequence[Point], notes: Sequence[Point]) -> list[Point]:
     """The lists of earlier summaries. Nothing tells whether their goal and questions are still open."""
-    noted = {note_terms(note.text) for note in notes}
+    noted = {wording(without_speaker(note.text)) for note in notes}
     return [
         replace(point, part=FACTS, text=f"{_AS_IT_STOOD}{point.part}: {point.text}")
         if point.part in (GOAL, QUESTIONS)
         else point
         for point in said
-        if not point.is_spoken and note_terms(point.text) not in noted
+        if not point.is_spoken and wording(without_speaker(point.text)) not in noted
     ]
 
 

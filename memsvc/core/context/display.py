@@ -64,7 +64,7 @@ def headings_of(hit: Hit) -> str:
 
 
 def date_of(hit: Hit) -> str:
-    """Empty where the path says it."""
+    """Empty where the path has the date already."""
     if hit.date:
         return "" if hit.date in hit.path else hit.date
     return "standing note" if hit.path in BELIEF_FILES else ""

@@ -12,7 +12,7 @@ from memsvc.text.budget import sentences
 
 
 class Held:
-    """Without a session it holds nothing. If the table is lost, a line only comes once more."""
+    """Without a session it holds nothing. If its records are lost, a line is only given once more."""
 
     def __init__(self, files: Files, author: Author) -> None:
         self._table, self._author = files.state["given"], author
@@ -31,7 +31,7 @@ class Held:
         return _mark(note, sentence) in self._marks
 
     def add(self, offered: Iterable[tuple[str, str]], text: str, prompt: str = "") -> None:
-        """Of these notes and their words, the sentences that found room in `text`."""
+        """Records those sentences that found room in `text`. `offered` has the id and the words of each note."""
         given = bare(text)
         marks = {_mark(note, part) for note, words in offered for part in sentences(words) if bare(part) in given}
         if marks := marks - self._marks:

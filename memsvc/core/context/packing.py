@@ -24,10 +24,10 @@ class Item:
 class Section:
     title: str
     items: Sequence[Item]  # the most wanted first
-    share: float  # of the budget, before any section gets more
-    how: str  # to get what is left out; if empty, that is not mentioned
+    share: float  # of the budget, which it is offered before any section gets more
+    how: str  # how to get what is left out; if empty, that is not mentioned
     is_ranked: bool = False  # so that an item is cut rather than passed over for the next
-    lists_groups: bool = False  # of the items that are left out
+    lists_groups: bool = False  # whether the closing notice names the groups that lost items
 
 
 @dataclass(frozen=True)

@@ -96,10 +96,10 @@ def still_standing(store: Store, points: Sequence[Point]) -> Iterator[Point]:
     by_origin: dict[str | None, list[frozenset[str]]] = {}
     for key, text in words.items():
         for origin in history.ancestors(key):
-            by_origin.setdefault(origin, []).append(note_terms(text))
+            by_origin.setdefault(origin, []).append(_note_terms(text))
 
     def is_gone(sentence: str, origin: str | None) -> bool:
-        terms = note_terms(sentence) if origin in by_origin else frozenset()
+        terms = _note_terms(sentence) if origin in by_origin else frozenset()
         is_its_source = any(2 * len(terms & note) > max(len(terms), len(note)) for note in by_origin.get(origin, ()))
         return Redactor.is_withheld(sentence) or is_its_source
 
@@ -119,6 +119,6 @@ def session_notes(store: Store, session: str | None) -> Iterator[Point]:
             yield Point(_PART_OF_TYPE.get(note.type, FACTS), note.body, next(iter(history.origins(key)), key))
 
 
-def note_terms(text: str) -> frozenset[str]:
+def _note_terms(text: str) -> frozenset[str]:
     """The same for a note and for the sentence that it copies."""
     return frozenset(content_terms(without_speaker(text)))

@@ -33,6 +33,8 @@ _SHORT_CHARS = 20
 
 @dataclass
 class MessageGroup:
+    """A message, with the reasoning and the tool results that an API refuses it without."""
+
     messages: list[dict[str, Any]] = field(default_factory=list)
     text: str = ""  # what somebody said in it
     is_users: bool = False
@@ -71,7 +73,7 @@ def tokens_of(messages: Sequence[Message]) -> int:
 
 
 def groups_of(messages: Sequence[Message]) -> list[MessageGroup]:
-    """Of messages that `turns_of` has accepted. Half an group is left out, unless it is the one under way."""
+    """Of messages that `turns_of` has accepted. A call without its result is left out, unless it comes last."""
     reader = MessageReader()
     groups: list[MessageGroup] = []
     said: dict[int, list[str]] = {}
@@ -168,7 +170,7 @@ def _words(value: Any, depth: int = 0) -> Iterator[str]:
 
 
 def _cut(value: Any, most: int) -> Any:
-    """Arguments stay whole, since half of them would not be JSON."""
+    """Each text cut to `most` tokens. A call's arguments stay whole, since half of them would not be JSON."""
     if isinstance(value, list | tuple):
         return [_cut(item, most) for item in value]
     if isinstance(value, Mapping) and value.get("type") != "reasoning":

@@ -43,12 +43,12 @@ _MEMORY_SHARE = 0.4  # of the budget, when the messages need the rest
 # Token counts here are estimates, and the next reply needs room too.
 _FLUSH_AT, _COMPACT_AT = 0.65, 0.75
 
-_IN_FULL = 5
+_IN_FULL = 5  # hits; later ones are pointers
 _FULL_SHARE, _POINTER_SHARE = 0.3, 0.05  # of the best hit's score
 _NEXT_HITS = 3
 _MOST_RIVALS = 3
 _CUT_SIZES = (400, 250, 150, 80, 50, 25)
-_RIVAL_TOKENS = 70  # The room that is kept for each, with its citation.
+_RIVAL_TOKENS = 70  # the room that is kept for each rival, with its citation
 _LONG_TOKENS = 100  # A shorter note comes whole or not at all.
 
 
@@ -116,6 +116,8 @@ def turn_context(
 
 @dataclass(frozen=True)
 class Recalled:
+    """A hit that may go into the turn's text. A rival may say otherwise than the first hit, so room is kept for it."""
+
     hit: Hit
     parts: list[Part]  # those that may be shown
     is_rival: bool = False
@@ -164,7 +166,7 @@ def _unseen(store: Store, wanted: TurnRequest, held: Held, recalled: list[Recall
 
 
 def _name(one: Recalled, entry: HitEntry) -> str:
-    """With its remark, so that an entry comes again once it has been corrected."""
+    """The name under which it is held. That has its remark, so that it comes again once it has been corrected."""
     return ("" if is_journal(one.hit.path) else entry.id) + (entry.remark or "")
 
 

@@ -22,7 +22,7 @@ from memsvc.text.forgotten import is_all_forgotten
 from memsvc.text.secrets import mask_secrets
 
 _REQUEST_TOKENS, _REPLY_TOKENS, _FULL_BUDGET = 70, 200, 2000
-_SIZES, _OWN_SIZE = (1, 0.5, 0.4), 1.5  # times those, for the last conversations and for a continued one
+_SIZES, _OWN_SIZE = (1, 0.5, 0.4), 1.5  # factors of those, for the last three conversations and for a continued one
 _ACCOUNT_PART = re.compile(" (?=(?:Failed|Left): )")
 _JOBS, _JOB_BYTES = 50, 20 * 2**20  # what a hook has time to read of the spool
 
@@ -43,7 +43,7 @@ class Waking:
         self.quoted: list[str] = []
 
     def earlier(self, budget: int) -> Section:
-        """Never one that runs beside this one, so that the text stays as it was when this one began."""
+        """The last conversations. Never one that runs beside this one, so that the text does not keep changing."""
         before = (span for span in reversed(self._others) if not self.own or span.end < self.own.start)
         talks = ((span, records) for span in before if (records := self._records(span)))
         items = [
@@ -59,7 +59,7 @@ class Waking:
         return Section("This conversation so far: a record, not new requests", items, 0.35, "")
 
     def may_be_anothers(self, time: str | None) -> bool:
-        """An agent's conversations share its snapshot, which does not say which of them wrote it."""
+        """Whether a parallel conversation may have written the snapshot of this time, since they all share one."""
         at = seconds_of({"time": time or ""})
         began = self.own.start if self.own else 0
         return at >= began and any(one.start <= at and one.end >= began for one in self._others)
@@ -110,8 +110,7 @@ class Waking:
         if record["id"] == "account":
             text = _cut_account(text, 3 * tokens // 2)
         else:  # A reply tends to end with what is left to do.
-            closing = text if record["role"] == "assistant" else ""
-            text = excerpt(text, tokens, closing.endswith)
+            text = excerpt(text, tokens, lambda part: record["role"] == "assistant" and text.endswith(part))
         self.quoted.append(text)
         text = text.replace(f"{folder}/", "") if folder and Path(folder).is_absolute() else text
         quote = f"  > {' '.join(text.split())}"

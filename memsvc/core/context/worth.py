@@ -31,9 +31,8 @@ _RULE_WORTH = 20
 
 
 def is_blank(entry: Entry) -> bool:
-    return all(_BLANK.fullmatch(line) and not _has_symbol(line) for line in entry.body.split("\n")) and not is_rule(
-        entry
-    )
+    is_unfilled = all(_BLANK.fullmatch(line) and not _has_symbol(line) for line in entry.body.split("\n"))
+    return is_unfilled and not is_rule(entry)
 
 
 def _has_symbol(line: str) -> bool:

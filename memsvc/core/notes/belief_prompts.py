@@ -28,7 +28,7 @@ def later_notes(store: Store, text: str, since: date | None, besides: Collection
     return list(notes.values())[:_LATER_NOTES]
 
 
-def shown(entry: Entry) -> Json:
+def as_json(entry: Entry) -> Json:
     said = {
         "id": entry.id,
         "under": entry.context,
@@ -44,5 +44,6 @@ def words_of(entries: Iterable[Entry]) -> str:
 
 
 def text_of(answer: Json) -> str:
+    """Empty if the model gave none, or one that is too long for a belief."""
     text = answer.get("text")
     return " ".join(text.split()) if isinstance(text, str) and len(text) <= _LONGEST_ANSWER else ""

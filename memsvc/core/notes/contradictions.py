@@ -4,42 +4,27 @@ Whatever is less than certain is left to a language model or to the caller.
 """
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
-_ADVERB = r"(?:(?:never|always|usually|often|also|still|really|only) )?"
-# Other spellings of the same words. No rule here may change a tense, a number or a degree.
+from memsvc.text.phrases import without_speaker
+from memsvc.text.wording import words_and_signs
+
+# A denial, a unit and a sign become words of their own.
 _SPELLINGS = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in (
-        (r"^(?:[-*+] )?(?:(?:user|用户|decision|preference|fact|note|决定) ?: *)*", ""),
-        (r"^(?:please )?(?:remember|note) that |^(?:fyi|btw|by the way)\b[,:]? ?|^请?记住[,:]? ?", ""),
         (r"\b(?:can't|cannot)\b", "can not"),
         (r"\bwon't\b", "will not"),
         (r"n't\b", " not"),
-        (r"'m\b", " am"),
-        (r"'re\b", " are"),
-        (r"'ve\b", " have"),
-        (r"'ll\b", " will"),
-        (r"^(?:the )?user's\b", "my"),
-        (r"^(?:the )?user is\b", "I am"),
-        (rf"^(?:the )?user ({_ADVERB})has\b", r"I \1have"),
-        (rf"^(?:the )?user (?={_ADVERB}(?:\w+ed|was|had|did|will|can|must|should|chose)\b)", "I "),
-        (rf"^(?:the )?user ({_ADVERB}\w+?)(?:(?<=ch|sh|ss|do|go)e)?s\b", r"I \1"),
-        (r"^用户(?![表名数量端组])", "我"),
-        (r"使用", "用"),
+        (r"\bthe\b|[\"「」]", ""),
+        ("使 用", "用"),
         (r"(?<=\d),(?=\d{3}\b)", ""),
-        (r"(?<=\d)(?=(?:ms|s|min|h|[kmgt]b|kg|km|[ap]m)\b)", " "),
-        (r"[ .!。]+$", ""),
+        (r"(?<=\d)(?=(?:ms|s|min|h|[kmgt]b|kg|km|[ap]m)\b)|(?<=\d)(?=/[a-z])", " "),
+        (r"[!<>]=|[<>=≤≥€$£¥%?()、]", r" \g<0> "),
     )
 ]
 _HAN = "\u3041-\u30ff\u3400-\u9fff"
-_LETTER = rf"(?:[^\W{_HAN}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0e7f])"
-_TOKEN = re.compile(
-    rf"[{_HAN}]|'s\b|(?:(?<!{_LETTER})(?:[-+−]{{1,2}}|[./~]{{1,3}}))?{_LETTER}+"
-    rf"(?:(?:[./@]|://|(?<=\d)[-:,](?=\d)){_LETTER}+)*(?:[+#]+|-(?!\S))?|[!<>]=|[^\s'\"“”‘`「」\ufe0f-]"
-)
 
 _LONGEST_CLAIM = 400  # Characters. Beyond that a text is no single claim.
 # An event may happen twice, and what holds in some cases may fail in others.
@@ -95,51 +80,48 @@ _PLACES = (
 )
 _CONDITION = re.compile(r" (?:if|when|unless|如 果|当) ", re.IGNORECASE)
 _NOT = re.compile(r" (?:(?:do |does )?not|never|不 要|从 不|禁 止|不|没)(?= )")
-_RANKING = re.compile(r"(.* prefers?) (.+) (?:over|to) (.+) ")
 _LEANS_ON_A_HEADING = re.compile(
     r"(?:he|she|it|they|his|her|its|their|is|are|was|has|had|does|can|will|likes|loves|hates|prefers|uses|wants|needs"
     r"|owns|speaks|\S+ (?:\S+ )?:|\S+ (?:to|in|on|at|for|with|a|an|\d\S*)|[他她它对是有住在用每不]|喜 欢|负 责) "
 )
 
 
-@lru_cache(maxsize=20_000)
-def _tokens(text: str) -> tuple[str, ...]:
-    text = " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").replace("**", "").split())
+def _spaced(text: str) -> str:
+    """With one space around each word and sign, as the patterns here expect."""
+    text = " ".join(words_and_signs(without_speaker(text)))
     for pattern, replacement in _SPELLINGS:
         text = pattern.sub(replacement, text)
-    return tuple(token for token in _TOKEN.findall(text) if token.casefold() != "the")
+    return f" {' '.join(text.split())} "
 
 
 def seems_to_contradict(a: str, b: str) -> bool:
-    others = claims(b)
-    return any(are_rivals(value, others.get(frame, value)) for frame, value in claims(a).items())
+    others = values_by_frame(b)
+    return any(are_rivals(value, others.get(frame, value)) for frame, value in values_by_frame(a).items())
 
 
 def are_rivals(value: str, other: str) -> bool:
-    """For the values of one frame. "Ada Lind" only says more than "Ada"."""
+    """Whether two values for one frame exclude each other. "Ada Lind" only says more than "Ada"."""
     one, two = f" {value} ", f" {other} "
     return one not in two and two not in one
 
 
 def leans_on_a_heading(text: str) -> bool:
     """Whether it plainly lacks a subject of its own, as "Allergic to nuts" and "Port: 81" do."""
-    return bool(_LEANS_ON_A_HEADING.match(" ".join((*_tokens(text), "")).casefold()))
+    return bool(_LEANS_ON_A_HEADING.match(_spaced(text[:_LONGEST_CLAIM]).lstrip().casefold()))
 
 
 @lru_cache(maxsize=20_000)
-def claims(text: str) -> dict[str, str]:
-    """Each value that a statement gives, by its frame, which is the rest of the statement."""
+def values_by_frame(text: str) -> dict[str, str]:
+    """Each value that a statement gives, by its frame: the rest of the statement, as in "timeout <time>"."""
     if len(text) > _LONGEST_CLAIM:
         return {}
-    line = f" {' '.join(_tokens(text))} "
+    line = _spaced(text)
     if _NO_CLAIM.search(line[:2].lower() + line[2:]):
         return {}
     plain, denials = _NOT.subn("", line.casefold())
     found = {} if denials else dict(_values(line))
     if denials < 2:
         found[_frame(re.sub(r"^ we | always ", " ", plain), "?")] = "no" if denials else "yes"
-    if not denials and (ranking := _RANKING.fullmatch(plain)):
-        found[_frame(ranking[1], *sorted(ranking.groups()[1:]))] = ranking[2].replace(" ", "_")
     return found
 
 

@@ -13,11 +13,12 @@ from memsvc.core.jobs.job import Item, Job
 from memsvc.core.jobs.queue import Queue
 from memsvc.core.jobs.state import READ, Request, add_verdicts, changing_state, finish_request, read_verdicts, requested
 from memsvc.core.notes import review
-from memsvc.core.notes.belief_prompts import later_notes, shown, text_of, words_of
+from memsvc.core.notes.belief_prompts import as_json, later_notes, text_of, words_of
 from memsvc.core.notes.gate import is_belief, is_newer, judge, refusal_hashes, relatives
 from memsvc.core.notes.proposals import ProposalsJob
 from memsvc.core.notes.remember import submit
 from memsvc.core.notes.thoughts import Thought, alone, thought_of
+from memsvc.core.search.signals import corrections_below
 from memsvc.models.language_model import objects_in
 from memsvc.store.index.reader import Located
 from memsvc.store.recalls import Tally
@@ -30,7 +31,6 @@ LEAST_RECALLS = 3
 LEAST_SCORE = 0.4
 _MOST_PROMOTIONS = 10
 _MOST_CANDIDATES = 50
-_CORRECTED_REACH = 3
 _LABEL = re.compile(r"[^:：\n]{1,40}(?:: |：)")
 _TYPE_WORTH: dict[EntryType, float] = {"log": 0.5, "finding": 0.7, "task": 0}
 _SOURCE_WORTH: dict[Source, float] = {"agent": 0.7, "tool": 0.2, "external": 0.2}
@@ -83,9 +83,9 @@ class PromotionJob(Job[Thought]):
         entry = thought.anchor.entry
         line = {
             "id": entry.id,
-            "recalled": shown(entry)["text"],
-            "passage": [shown(part.entry) for part in thought.parts],
-            "later": [shown(note.entry) for note in later_notes(self._store, thought.text, entry.day, thought.ids)],
+            "recalled": as_json(entry)["text"],
+            "passage": [as_json(part.entry) for part in thought.parts],
+            "later": [as_json(note.entry) for note in later_notes(self._store, thought.text, entry.day, thought.ids)],
         }
         return Item(fingerprint(entry.id, thought.text), thought, line)
 
@@ -121,7 +121,7 @@ def _is_ready(store: Store, recalled: _Recalled, judged: set[str]) -> bool:
 def _promote_ready(
     store: Store, apply: bool, judged: set[str] | None, words: dict[str, str] | None, author: Author
 ) -> tuple[list[Promotion], list[Promotion]]:
-    """`words` are the model's, if it was asked."""
+    """What was promoted, and the other candidates. `words` has the model's line for each thought, if it was asked."""
     promoted: list[Promotion] = []
     candidates: list[Promotion] = []
     for recalled in _recalled(store):
@@ -165,7 +165,7 @@ def promote(store: Store, found: Located, author: Author) -> Remembered:
 
 
 def promote_thought(store: Store, found: Located, author: Author) -> Remembered:
-    """All that the entry's candidate shows, whatever its score."""
+    """The entry with its passage, as the list of candidates shows it, whatever its score."""
     with store.reader.reading() as now:
         thought = thought_of(store, now, found)
     return submit(store, replace(thought.candidate, automatic=False), author)
@@ -226,7 +226,7 @@ def _merit(tally: Tally) -> str:
 
 
 def _obstacle(store: Store, recalled: _Recalled, judged: set[str] | None) -> str | None:
-    """`judged` is None without a language model, which alone can settle a doubt."""
+    """Why it is not promoted now. `judged` has the thoughts that the model turned down, and is None without one."""
     thought, tally = recalled.thought, recalled.tally
     if thought.flaw:
         return thought.flaw
@@ -250,11 +250,9 @@ def _later_versions(store: Store, found: Located) -> Iterator[Located]:
     entry = found.entry
     with store.reader.reading() as now:
         table, place = now.table, now.table.position(found.path, entry.start_line)
-        after = range(place + 1, min(place + 1 + _CORRECTED_REACH, len(table)))
-        remarks = [other for other in after if table.corrects[other] and table.section[other] == table.section[place]]
         is_later = (table.day > table.day[place]) & ~table.in_journal & bool(entry.day)
         numbered = ((table.pattern == table.pattern[place]) & is_later).nonzero()[0]
-        versions = now.located([*remarks, *numbered])
+        versions = now.located([*corrections_below(table, place), *numbered])
     rivals = [
         *relatives(store, alone(found).text, found.entry.project)[1],
         *(one for one in store.reader.alike(entry.body) if _gives_another_value(one.entry, entry)),

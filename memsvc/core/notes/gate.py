@@ -79,7 +79,7 @@ def judge(
         if store.indexer.sync_file(twin.path):  # The note would be lost if its twin had just been deleted.
             return judge(store, candidate, unwritten, day=day)
         reason = f"already in {twin.path}, line {twin.entry.start_line}"
-        later = [found for found in near if found.entry.day and is_newer(found, twin)]  # It may go back on one.
+        later = [found for found in near if found.entry.day and is_newer(found, twin)]  # It may undo one of these.
         return Verdict("duplicate", reason, [twin, *(found for found in twins if found is not twin)], conflicts, later)
     doubt = _doubt(candidate, conflicts)
     return Verdict("review" if doubt else "saved", doubt or "", twins, conflicts, near)
@@ -122,6 +122,7 @@ def makes_a_claim(found: Located) -> bool:
 
 
 def list_of(found: Located) -> tuple[str, int, str]:
+    """Equal for entries that stand under one heading of one file."""
     return found.path, found.entry.section, found.entry.context
 
 
@@ -145,7 +146,7 @@ def _nearest(alike: list[Located], text: str) -> list[Located]:
 
 
 def is_about_the_same(twin: Located, text: str, day: date | None) -> bool:
-    """The same words may be about another person under their heading, and on another day they are another entry."""
+    """For an entry with the words of `text`. Its heading may give it another subject, and its day may differ."""
     is_of_the_day = is_belief(twin.path) or not day or twin.entry.day in (None, day)
     return is_of_the_day and wording(text) in map(wording, whole_statements(twin))
 

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from memsvc.api.results import TYPES
-from memsvc.core.notes.contradictions import are_rivals, claims, seems_to_contradict
+from memsvc.core.notes.contradictions import are_rivals, seems_to_contradict, values_by_frame
 from memsvc.core.notes.gate import is_belief, list_of, makes_a_claim, whole_statements, without_series
 from memsvc.core.notes.in_place import is_row
 from memsvc.core.search.likeness import NEAR, nearness, statements_of, topic_terms, unsaid_subjects
@@ -43,7 +43,7 @@ def checked_entries(store: Store) -> list[Located]:
 
 
 def certain_pairs(store: Store, entries: list[Located]) -> Iterator[tuple[Kind, Pair]]:
-    """Ten copies of a line are nine things to mend, and not forty-five."""
+    """Those that the words alone show. Ten copies of a line are nine things to mend, and not forty-five."""
     by_wording: dict[str, list[Located]] = defaultdict(list)
     by_frame: dict[str, list[tuple[str, Located]]] = defaultdict(list)
     for found in entries:
@@ -54,7 +54,7 @@ def certain_pairs(store: Store, entries: list[Located]) -> Iterator[tuple[Kind, 
         for key in wordings:
             by_wording[key].append(found)
         for statement in statements_of(found.entry) if makes_a_claim(found) else ():
-            for frame, value in claims(statement).items():
+            for frame, value in values_by_frame(statement).items():
                 by_frame[frame].append((value, found))
     seen = set()
     for given in (given for given in by_frame.values() if len(given) > 1):
@@ -70,7 +70,7 @@ def certain_pairs(store: Store, entries: list[Located]) -> Iterator[tuple[Kind, 
 
 
 def uncertain_pairs(entries: list[Located], certain: list[Pair]) -> list[Pair]:
-    """Those that share many words, nearest first."""
+    """Those that share many words, for a language model to judge. The nearest come first."""
     settled = {pair.ids for pair in certain}
     terms = [topic_terms(found.entry.body) for found in entries]
     holders: dict[str, list[int]] = defaultdict(list)

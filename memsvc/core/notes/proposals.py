@@ -9,7 +9,7 @@ from memsvc.api.results import UNTRUSTED, Remembered
 from memsvc.core.jobs.job import Item, Job, Json, batches
 from memsvc.core.jobs.state import READ, add_verdicts, finish_request, read_verdicts, requested
 from memsvc.core.notes import remember, review
-from memsvc.core.notes.belief_prompts import later_notes, shown, text_of, words_of
+from memsvc.core.notes.belief_prompts import as_json, later_notes, text_of, words_of
 from memsvc.core.notes.gate import Candidate, judge
 from memsvc.core.notes.saving import replaced_by, retire, save
 from memsvc.errors import InputError
@@ -34,7 +34,7 @@ class _Belief:
     @property
     def item(self) -> "Item[_Belief]":
         key = fingerprint(self.entry.id, self.entry.body, *sorted(note.entry.id for note in self.notes))
-        line = shown(replace(self.entry, day=self.day)) | {"notes": [shown(note.entry) for note in self.notes]}
+        line = as_json(replace(self.entry, day=self.day)) | {"notes": [as_json(note.entry) for note in self.notes]}
         return Item(key, self, line)
 
 
@@ -83,7 +83,7 @@ def _beliefs(store: Store, only: Collection[str] | None = None) -> list[_Belief]
     history, beliefs = store.ledger.history(), []
     for entry, stated in entries:
         is_statement = not (entry.is_code or entry.snippet.startswith(("|", "#")) or is_introduction(entry.body))
-        is_whole = entry.start_line == entry.end_line and shown(entry)["text"] == entry.body
+        is_whole = entry.start_line == entry.end_line and as_json(entry)["text"] == entry.body
         if is_statement and is_whole and entry.source not in UNTRUSTED and (only is None or entry.id in only):
             day, about = date.fromordinal(stated) if stated else None, f"{entry.context} {entry.body}"
             beliefs.append(_Belief(entry, day, later_notes(store, about, day, history.family({entry.id}))))

@@ -98,9 +98,8 @@ def unchanged(store: Store, lines: dict[str, str]) -> list[Located]:
 def diff_of(store: Store, lines: dict[str, str], text: str) -> str | None:
     """Made from the file each time, so that the queue holds no copy of a belief. None if it cannot be applied."""
     before, parse = store.lines_of(MEMORY), partial(store.entries_of, MEMORY)
-    if not (old := unchanged(store, lines)) or not (
-        first := [one for one in parse(before) if one.id == old[0].entry.id]
-    ):
+    old = unchanged(store, lines)
+    if not (first := [one for one in parse(before) if old and one.id == old[0].entry.id]):
         return None
     try:
         after = before if first[0].body == text else correct(before, first[0], text, "", parse).lines
@@ -120,11 +119,8 @@ def drop_outdated_proposals(store: Store) -> None:
 
 def _conflicts(store: Store, candidate: Candidate, lines: dict[str, str] | None) -> list[Reference]:
     found = store.reader.with_ids(lines or filter(None, [candidate.supersedes]))
-    found += (
-        []
-        if lines
-        else [other for other in relatives(store, candidate.text, candidate.project)[1] if other not in found]
-    )
+    if not lines:
+        found += [other for other in relatives(store, candidate.text, candidate.project)[1] if other not in found]
     current = [one for one in found if not one.is_retired][:_SHOWN_CONFLICTS]
     return [Reference(one.entry.id, one.path, one.entry.start_line, one.entry.masked()) for one in current]
 

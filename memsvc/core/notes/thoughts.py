@@ -69,7 +69,7 @@ def alone(found: Located, flaw: str | None = None) -> Thought:
 
 
 def thought_of(store: Store, now: Reading, found: Located) -> Thought:
-    """Only a heading that names a subject shows that lines belong together. A table's row stands alone."""
+    """With its passage if a heading names their subject, as nothing else shows that lines belong together."""
     table = now.table
     position = table.position(found.path, found.entry.start_line)
     places = range(*table.passage_bounds[table.passage[position] : table.passage[position] + 2])

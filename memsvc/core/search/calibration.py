@@ -14,7 +14,7 @@ _JUDGED = 10
 # The more entries, the nearer the best of them comes by chance. Outside this range that was not measured.
 _FEWEST_ENTRIES, _MOST_ENTRIES = 2, 2000
 _WHOLE, _LEAST_SCORE = 0.99, 0.005
-_USUAL_NEAREST = 0.7
+USUAL_NEAREST = 0.7  # stands in for relatedness where there are no vectors
 _RELATED_SHARE = 0.4  # A hit with none of the query's words must be this share as near to it as the first hit is.
 _SAME_SUBJECT = 0.25  # a cosine, with the workspace's mean taken out
 
@@ -49,7 +49,7 @@ def topic_odds(ranking: Ranking, weights: Weights) -> float:
     body, heading = candidates.counts
     subject = [term in evidence.query.subject for term in evidence.keywords.postings]
     held = candidates.total(body + heading)[subject] > 0
-    # No vector can show that a passage with every word or an identifier is beside the point, nor one that has none.
+    # Words alone put a passage on topic if it has them all or an identifier, or has some and no vector yet.
     is_sure = (held.all(axis=0) & any(subject)) | (ranking.signals["identifier"] > 0)
     is_sure |= held.any(axis=0) & (True if closeness is None else ~closeness.vectors.any(axis=1))
     by_words = float(np.max(6 * candidates.coverage - 1, where=is_sure, initial=-np.inf))
@@ -60,16 +60,15 @@ def topic_odds(ranking: Ranking, weights: Weights) -> float:
 def score_signals(ranking: Ranking, order: Positions, chances: Floats, topic: float) -> dict[str, Floats]:
     candidates, closeness = ranking.candidates, ranking.candidates.closeness
     shares, signals = np.clip(chances, 1e-9, _WHOLE), topic_signals(ranking)
+    usual = np.full_like(chances, USUAL_NEAREST)
     return {
         "base": np.ones_like(chances),
         "chance": np.log(shares / (1 - shares)),
         "behind": np.log(shares / shares[0]),
         "coverage": candidates.coverage[order],
-        "related": candidates.most(closeness.relatedness)[order]
-        if closeness
-        else np.full_like(chances, _USUAL_NEAREST),
+        "related": candidates.most(closeness.relatedness)[order] if closeness else usual,
         "topic": np.full_like(chances, topic),
-        "nearest": np.full_like(chances, signals["nearest"] if signals else _USUAL_NEAREST),
+        "nearest": np.full_like(chances, signals["nearest"] if signals else USUAL_NEAREST),
         "off_topic": np.full_like(chances, min(topic, 0)),
         "size": np.full_like(chances, _size(ranking)),
     }

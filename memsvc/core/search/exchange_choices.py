@@ -20,8 +20,8 @@ from memsvc.store.workspace.entries import Entry
 from memsvc.store.workspace.journal_entries import Role, role_of
 from memsvc.text.budget import sentences
 
-_SURE, _WHOLE = 2.0, 0.9  # No vector can show that an exchange with nearly all of the words is beside the point.
-_LOOKED_INTO = 3
+_SURE, _WHOLE = 2.0, 0.9  # An exchange with this share of the words is on topic with at least these log odds.
+_LOOKED_INTO = 3  # the best exchanges, whose steps are searched too
 _BRIEF_TOKENS = 12
 # The share of the query's terms that a step must add to its request and reply, to be shown.
 _TELLING = {Role.ASSISTANT: 0.1, Role.EXTERNAL: 0.1, Role.CALL: 0.4, Role.RESULT: 0.55}
@@ -62,7 +62,7 @@ def exchange_choices(ranking: ExchangeRanking, options: SearchOptions, weights: 
 
 
 def _with_brief_sequel(match: Match, choice: Choice) -> Choice:
-    """A pick such as "the second one", with a brief reply, means nothing alone and ends the exchange before it."""
+    """Adds the next exchange if it is as brief as "the second one" and "done", which mean nothing alone."""
     table, sequel = match.evidence.table, list(choice.following[:2])
     if table.role[sequel].tolist() != [Role.USER, Role.ASSISTANT] or table.tokens[sequel].max() > _BRIEF_TOKENS:
         return choice

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from memsvc.api.results import SOURCES
+from memsvc.core.search.calibration import USUAL_NEAREST
 from memsvc.core.search.candidates import Evidence
 from memsvc.core.search.ranking import Weights
 from memsvc.core.search.signals import Signals, as_signals
@@ -20,7 +21,6 @@ from memsvc.store.workspace.journal_entries import Role
 _OUTPUT = 0.3  # What a term counts in a tool's output, which is mostly whatever some file holds.
 _FULL_REPLY = 200  # tokens
 _JUDGED = 3
-_USUAL_NEAREST = 0.7
 
 
 class Match:
@@ -32,7 +32,7 @@ class Match:
         self.is_said = exchanges.is_said & self.is_allowed
         self._keyed = np.flatnonzero(self.is_said & (evidence.table.key_slot[exchanges.position] >= 0))
         self._key_slots = evidence.table.key_slot[exchanges.position[self._keyed]]
-        # For each term, the rows that hold it.
+        # For each term, the rows that hold it, and its count in each exchange's request and reply and in its work.
         self.rows: list[Positions] = []
         self.said, self.work = np.zeros((2, len(evidence.postings), len(exchanges)), np.float32)
         for term, found in enumerate(evidence.postings.values()):
@@ -120,7 +120,7 @@ class Match:
         closeness = evidence.meanings and evidence.meanings.closeness(texts)
         return {
             "base": 1,
-            "nearest": float(closeness.relatedness.max()) if closeness and closeness.vectors.any() else _USUAL_NEAREST,
+            "nearest": float(closeness.relatedness.max()) if closeness and closeness.vectors.any() else USUAL_NEAREST,
             "coverage": float(self.coverage[best[:_JUDGED]].max()),
         }
 

@@ -29,8 +29,8 @@ class Choice:
     positions: Sequence[int]
     best: int
     score: float
-    terms: Mapping[str, float] = field(default_factory=dict)  # what each is worth, for cutting it around them
-    coverage: float = 0  # the share of them that it holds
+    terms: Mapping[str, float] = field(default_factory=dict)  # the query's terms and their weights, for cutting
+    coverage: float = 0  # the share of those terms that it holds
     piece: int = 0  # of the best entry: the one nearest to the query in meaning
     parts: dict[str, float] | None = None
     is_weak: bool = False  # It is worth only a pointer.

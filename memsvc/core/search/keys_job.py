@@ -93,7 +93,7 @@ class KeysJob(Job[list[Entry]]):
             tidy_keys(self._store)
 
     def _unkeyed(self, now: Reading) -> list[_Text]:
-        """Of repeated and of routine passages, only one."""
+        """The passages that have no keys. Of repeated and of routine ones, only one."""
         table = now.table
         starts = table.passage_bounds[:-1]
         is_done = table.has_own_keys | table.in_journal | (table.importance == 0)
@@ -147,7 +147,7 @@ class KeysJob(Job[list[Entry]]):
                     yield Item(key, entries, shown, text.host, is_untrusted=first.source in UNTRUSTED)
 
     def _note_what_is_there(self) -> None:
-        """It was written before there were keys, or a model, so it waits until the user agrees to the cost."""
+        """Records the text that the first run finds, which gets keys only once the user agrees to the cost."""
         if not self._store.state["keying"].all():
             with self._store.reader.reading() as now:
                 table, today = now.table, self._store.settings.local().date().toordinal()
@@ -184,7 +184,7 @@ class ExchangeKeysJob(KeysJob):
         return texts
 
     def tidy(self) -> None:
-        """The other job does."""
+        """`KeysJob` tidies the keys of both."""
 
 
 @dataclass(frozen=True)
@@ -231,7 +231,7 @@ def _one_of_each(
 
 
 def _is_new(table: Table, before: Mapping[str, object] | None) -> NDArray[np.bool_]:
-    """Nothing in an extra path is, since a whole folder may have been added to the settings."""
+    """What was written since the job first ran. Not so an extra path: a whole old folder may have been added."""
     day, lines = (before or {}).get("day"), (before or {}).get("lines")
     if not (isinstance(day, int) and isinstance(lines, list)):
         day, lines = date.max.toordinal(), table.line.tolist()

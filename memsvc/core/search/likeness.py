@@ -1,4 +1,4 @@
-"""Which entries say the same thing."""
+"""What an entry is about, given its headings, and how alike two entries are in their words."""
 
 from math import sqrt
 
@@ -41,7 +41,7 @@ def nearness(one: set[str], other: set[str]) -> float:
 
 
 def have_one_subject(first: Entry, second: Entry) -> bool:
-    """For two entries with the same words."""
+    """Whether two entries with the same words say them of the same thing."""
     if first.project != second.project:
         return False
     if first.context == second.context or count_tokens(first.body) >= _SELF_CONTAINED_TOKENS:

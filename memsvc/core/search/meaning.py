@@ -67,7 +67,6 @@ def standardised_cosines(similar: Similarities, query: Vectors, table: Table) ->
     centre = np.bincount(kind, known, KEYS + 1) / count
     variance = (np.bincount(kind, np.square(known), KEYS + 1) + PRIOR_COUNT * _USUAL_SPREAD**2) / count - centre**2
     spread = np.sqrt(np.clip(variance, 1e-4, (1.25 * _USUAL_SPREAD) ** 2))
-    standardised: Floats = (best - centre.astype(np.float32)[table.slot_kind]) / spread.astype(np.float32)[
-        table.slot_kind
-    ]
+    kinds = table.slot_kind
+    standardised: Floats = (best - centre.astype(np.float32)[kinds]) / spread.astype(np.float32)[kinds]
     return standardised

@@ -23,7 +23,7 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.toml")
 
 Weights = Mapping[str, Mapping[str, float]]  # by table, then by signal
 
-# These count otherwise in the rewordings, and for a passage that has search keys.
+# These signals get a further weight: for the rewordings alone, and for a passage that has search keys.
 _REWORDED, _KEYED = {"coverage", "vector"}, ("coverage", "file", "section", "routine")
 _RERANKED = 20
 _QUESTION_CHARS = 200
@@ -59,7 +59,7 @@ class Ranking:
         return replace(self, signals=self.signals | signals)
 
     def as_worded(self, evidence: Evidence) -> "Ranking":
-        """The same points, with the matches of one wording."""
+        """The same points, but with the terms and vectors of one rewording of the query."""
         is_same = evidence is self.candidates.evidence
         return self if is_same else replace(self, candidates=Candidates(evidence, self.candidates.positions))
 

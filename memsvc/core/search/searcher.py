@@ -34,7 +34,7 @@ from memsvc.store.workspace.project_names import ProjectNames, holds_in
 from memsvc.text.privacy import without_private
 
 _RERANKER = Reranker()  # One for all of a process's workspaces.
-# The model tells, in any language, that a query asks no more than this: about its dates, or about the latest work.
+# A query whose vector is near one of these, in any language, asks for a recap: of its dates, or of the latest work.
 _WHAT_HAPPENED = ("What did I do?", "What did we work on?", "What happened?")
 _LEFT_OFF = (
     *("Where did we leave off?", "Where were we?", "What were we working on last time?"),
@@ -43,7 +43,7 @@ _LEFT_OFF = (
 )
 _SAME_QUESTION = 0.95
 _RECAP_TERMS, _POINTED = 10, 10
-_REHEARSED = "Which port did we choose for the server last week?"
+_REHEARSED = "Which port did we choose for the server last week?"  # by `warm_up`
 
 
 @dataclass(frozen=True)

@@ -133,7 +133,7 @@ class _Reply:
         self._notes: dict[str, tuple[int, Entry]] = {}  # by the turn that each was made from
 
     def has_lines_like(self, choice: Choice) -> bool:
-        """Whether earlier hits have shown exact copies of it, or routine lines of its kind. They counted it."""
+        """Whether earlier hits show exact copies of it, or routine lines of its kind. It is among their `repeats`."""
         table = self._now.table
         if self._is_routine(choice):
             return 2 * sum(table.pattern[place] in self._patterns for place in choice.positions) > len(choice.positions)
@@ -175,7 +175,7 @@ class _Reply:
         self._patterns.update(self._now.table.pattern[choice.positions].tolist())
 
     def _following(self, choice: Choice) -> str | None:
-        """Whether the next exchange undoes this one is for the reader to judge."""
+        """A few words of the turns after an exchange, so that the reader can judge whether they undo it."""
         slots = self._now.table.slot
         unseen = [position for position in choice.following if slots[position] not in self._slots]
         said = []

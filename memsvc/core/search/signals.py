@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from memsvc.api.results import SOURCES, TYPES
 from memsvc.core.search.candidates import Candidates, Evidence
-from memsvc.store.index.catalog import Positions
+from memsvc.store.index.catalog import Positions, Table
 from memsvc.store.index.protocol import Floats
 from memsvc.store.index.traits import term_key
 from memsvc.store.workspace.entries import Entry
@@ -150,14 +150,19 @@ def correction_signals(candidates: Candidates, points: Floats) -> Signals:
         position = int(positions[index])
         edits = list(_replacing(evidence, position, entries[number])) if entries and is_asked_for[index] else []
         outdated[index] = bool(edits)
-        after = range(position + 1, min(position + 1 + _CORRECTED_REACH, len(table)))
-        remarks = [new for new in after if table.corrects[new] and table.section[new] == table.section[position]]
+        remarks = corrections_below(table, position)
         for new in np.flatnonzero(np.isin(positions, edits + remarks)) if edits or remarks else ():
             ahead = points if candidates.group[new] == candidates.group[index] else of_passage
             lead[new] = max(lead[new], ahead[index] - points[new])
     is_edited = np.isin(positions, [position for position, _ in evidence.corrections])
     signals = as_signals({"edited": is_edited, "outdated": outdated, "correction": np.maximum(lead + 1, 0)})
     return {} if evidence.query.prefers == "oldest" else signals
+
+
+def corrections_below(table: Table, position: int) -> list[int]:
+    """The next few entries of its section that open with a word such as "Correction:"."""
+    below = range(position + 1, min(position + 1 + _CORRECTED_REACH, len(table)))
+    return [other for other in below if table.corrects[other] and table.section[other] == table.section[position]]
 
 
 def _replacing(evidence: Evidence, position: int, entry: Entry) -> Iterator[int]:

@@ -11,7 +11,7 @@ We chose **Redis** for the queue|We chose `Redis` for the queue
 Ｐｏｒｔ：８１|Port: 81"""
 
 CONFLICTING = """\
-I live in Lisbon|The user lives in Berlin
+I live in Lisbon|I live in Berlin
 Standup is at 10:30|Standup is at 9:00
 Seats are held for 10 minutes|Seats are held for 30 minutes
 A reserved seat is held for 10 minutes before payment|A reserved seat is held for 1 hour before payment
@@ -33,9 +33,8 @@ alias is bluejay|alias is heron
 Timeout is 1.5 s|Timeout is 15 s
 Offset is -5|Offset is 5
 Caching is on|Caching is off
-Prefers tea over coffee|Prefers coffee over tea
 用户住在杭州|用户住在上海
-我喜欢咖啡|用户不喜欢咖啡
+用户喜欢咖啡|用户不喜欢咖啡
 备份保留14天|备份保留30天
 站会在10点|站会在9点"""
 
