@@ -6,16 +6,16 @@ from typing import Annotated
 import typer
 
 from memsvc import __version__
-from memsvc.cli.options import AfterDashes, Workspace
+from memsvc.cli.options import AfterDashes, Commands, Workspace
 
 # By panel of the help: each command's module.
 _PANELS = {
     "Set up and run": {"setup": "setup"}
     | dict.fromkeys(("init", "serve", "reindex", "status"), "service")
-    | {"doctor": "doctor", "token": "tokens"},
+    | {"doctor": "installing", "token": "tokens"},
     "Connect an agent": {"install": "installing", "uninstall": "installing", "mcp": "hosts", "hook": "hosts"},
     "Read": {"search": "search", "get": "search", "why": "upkeep", "todos": "context", "projects": "projects"}
-    | {"conversations": "conversations"},
+    | {"conversations": "search"},
     "Write": dict.fromkeys(("remember", "flush", "review", "notes"), "notes") | {"import": "importing"},
     "Go on with work": dict.fromkeys(("bootstrap", "context", "compact", "snapshot"), "context")
     | {"once": "tasks", "locks": "tasks", "task": "tasks"},
@@ -30,7 +30,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     """With only the wanted command, if there is one of that name: building them all would slow every start."""
     commands = [(panel, name, module) for panel, modules in _PANELS.items() for name, module in modules.items()]
     chosen = [row for row in commands if row[1] == wanted]
-    app = typer.Typer(
+    app = Commands(
         help="Memory for AI agents, kept as Markdown that you can edit.",
         no_args_is_help=True,
         add_completion=not chosen,

@@ -8,8 +8,8 @@ import typer
 
 from memsvc.api.results import Snapshot, Todos
 from memsvc.cli.notes import transcript_in
-from memsvc.cli.options import Agent, Json, Project, Workspace, opened
-from memsvc.cli.output import dim, place_of, printable, show
+from memsvc.cli.options import Agent, Call, EntryId, Project
+from memsvc.cli.output import dim, place_of, printable
 
 MaxTokens = Annotated[int, typer.Option(help="The budget.")]
 TaskName = Annotated[str | None, typer.Option("--task", help="Default: the agent's own, else the latest.")]
@@ -18,57 +18,40 @@ Field = Annotated[str | None, typer.Option(metavar="TEXT")]
 
 
 def bootstrap(
-    context: typer.Context,
+    call: Call,
     max_tokens: MaxTokens = 2000,
     task: TaskName = None,
     plan_mode: PlanMode = False,
     no_agents_md: Annotated[bool, typer.Option("--no-agents-md", help="The host loads AGENTS.md itself.")] = False,
     project: Project = None,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Print what a waking agent needs to know."""
-    with opened(context, workspace) as memory:
-        result = memory.bootstrap(
-            agent=agent,
-            max_tokens=max_tokens,
-            task=task,
-            plan_mode=plan_mode,
-            agents_md=not no_agents_md,
-            project=project,
-        )
-    show(result, as_json, lambda block: [printable(block.text)])
+    result = call.memory.bootstrap(
+        agent=agent, max_tokens=max_tokens, task=task, plan_mode=plan_mode, agents_md=not no_agents_md, project=project
+    )
+    call.show(result, lambda block: [printable(block.text)])
 
 
 def pin(
-    context: typer.Context,
-    entry_id: Annotated[str, typer.Argument(metavar="ID", help="As a search shows it.")],
+    call: Call,
+    entry_id: EntryId,
     off: Annotated[bool, typer.Option("--off", help="Unpin it.")] = False,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Put an entry first in every bootstrap."""
-    with opened(context, workspace) as memory:
-        result = memory.pin(entry_id, pinned=not off, agent=agent)
+    result = call.memory.pin(entry_id, pinned=not off, agent=agent)
     done = "Unpinned" if off else "Pinned"
-    show(result, as_json, lambda line: [f"{done} {place_of(line.path, line.line)}", f"  {printable(line.text)}"])
+    call.show(result, lambda line: [f"{done} {place_of(line.path, line.line)}", f"  {printable(line.text)}"])
 
 
-def todos(
-    context: typer.Context,
-    limit: Annotated[int, typer.Option(help="How many to list.")] = 50,
-    workspace: Workspace = None,
-    as_json: Json = False,
-) -> None:
+def todos(call: Call, limit: Annotated[int, typer.Option(help="How many to list.")] = 50) -> None:
     """List the open to-dos in your notes, the latest first."""
-    with opened(context, workspace) as memory:
-        show(memory.todos(limit=limit), as_json, _todo_lines)
+    call.show(call.memory.todos(limit=limit), _todo_lines)
 
 
 def turn_context(
-    context: typer.Context,
+    call: Call,
     query: Annotated[list[str], typer.Argument(metavar="QUERY", help="What the user has just said.")],
     messages: Annotated[Path | None, typer.Option(metavar="FILE", help="The conversation; see --json.")] = None,
     max_tokens: MaxTokens = 2000,
@@ -78,47 +61,41 @@ def turn_context(
     plan_mode: PlanMode = False,
     project: Project = None,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Print the memory for one turn."""
     said = transcript_in(messages).messages if messages else []
-    with opened(context, workspace) as memory:
-        options: dict[str, Any] = {"window": window, "task": task, "plan_mode": plan_mode, "agent": agent}
-        result = memory.context(
-            " ".join(query), messages=said, max_tokens=max_tokens, used_tokens=used_tokens, project=project, **options
-        )
-    show(result, as_json, lambda built: [printable(built.text)] if built.text else [])
+    options: dict[str, Any] = {"window": window, "task": task, "plan_mode": plan_mode, "agent": agent}
+    result = call.memory.context(
+        " ".join(query), messages=said, max_tokens=max_tokens, used_tokens=used_tokens, project=project, **options
+    )
+    call.show(result, lambda built: [printable(built.text)] if built.text else [])
 
 
 def compact(
-    context: typer.Context,
+    call: Call,
     file: Annotated[Path, typer.Argument(help="A transcript, or JSON messages.")],
     session: Annotated[str | None, typer.Option(help="Default: the transcript's own id, else its name.")] = None,
     max_tokens: MaxTokens = 2000,
     task: TaskName = None,
     project: Project = None,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Flush a conversation, and print its summary."""
     transcript = transcript_in(file)
-    with opened(context, workspace) as memory:
-        result = memory.compact(
-            session or transcript.session,
-            transcript.messages,
-            max_tokens=max_tokens,
-            task=task,
-            agent=agent,
-            project=project,
-            host=transcript.host,
-        )
-    show(result, as_json, lambda compacted: [printable(compacted.summary)])
+    result = call.memory.compact(
+        session or transcript.session,
+        transcript.messages,
+        max_tokens=max_tokens,
+        task=task,
+        agent=agent,
+        project=project,
+        host=transcript.host,
+    )
+    call.show(result, lambda compacted: [printable(compacted.summary)])
 
 
 def snapshot(
-    context: typer.Context,
+    call: Call,
     task: Field = None,
     action: Field = None,
     result: Field = None,
@@ -126,16 +103,13 @@ def snapshot(
     questions: Annotated[list[str] | None, typer.Option("--question", help="May be repeated.")] = None,
     project: Project = None,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Show where an agent stands, or record it. An empty text clears a field."""
     asked = list(filter(None, questions)) if questions else None
-    with opened(context, workspace) as memory:
-        state = memory.snapshot(
-            agent=agent, task=task, action=action, result=result, next=next_step, questions=asked, project=project
-        )
-    show(state, as_json, _snapshot_lines)
+    state = call.memory.snapshot(
+        agent=agent, task=task, action=action, result=result, next=next_step, questions=asked, project=project
+    )
+    call.show(state, _snapshot_lines)
 
 
 def _todo_lines(todos: Todos) -> Iterator[str]:

@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memsvc.cli.options import Workspace, chosen_workspace
-from memsvc.cli.output import dim, printable, progress_bar, show, strong
-from memsvc.config import find_workspace, load_settings
+from memsvc.cli.options import Call
+from memsvc.cli.output import dim, printable, progress_bar, strong
 
 if TYPE_CHECKING:
     from memsvc.core.evaluation import Miss, Report
 
 
 def evaluate(
-    context: typer.Context,
+    call: Call,
     questions: Annotated[Path | None, typer.Argument(help="Default: questions.jsonl in the workspace.")] = None,
     max_tokens: Annotated[int, typer.Option(help="The budget within which recall is counted.")] = 1000,
     rerank: Annotated[bool, typer.Option("--rerank", help="Blend in a cross-encoder, which is slower.")] = False,
@@ -23,17 +22,15 @@ def evaluate(
     floor: Annotated[
         float | None, typer.Option(min=0, max=100, metavar="PERCENT", help="Exit with 1 if that recall is lower.")
     ] = None,
-    workspace: Workspace = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, misses included.")] = False,
 ) -> None:
     """Score search on your own labelled questions."""
     from memsvc.core import evaluation
 
-    settings = load_settings(find_workspace(chosen_workspace(context, workspace)))
+    settings = call.settings()
     file = questions or settings.root / evaluation.QUESTIONS_FILE
     with evaluation.memory_to_measure(settings) as memory, progress_bar() as progress:
         report = evaluation.evaluate(memory, file, max_tokens=max_tokens, rerank=rerank, progress=progress)
-    show(report, as_json, lambda report: _report_lines(report, misses))
+    call.show(report, lambda report: _report_lines(report, misses))
     if floor is not None and report.is_below(floor):
         typer.echo(f"memsvc: recall is {report.overall.recall_in_budget}%, below the floor of {floor:g}%", err=True)
         raise typer.Exit(1)

@@ -8,12 +8,12 @@ from typing import Annotated
 import typer
 
 from memsvc.api.results import Forgotten, Reference
-from memsvc.cli.options import Agent, DryRun, Json, Workspace, named_project, opened
+from memsvc.cli.options import Agent, Call, DryRun
 from memsvc.cli.output import place_of, printable, show
 
 
 def forget(
-    context: typer.Context,
+    call: Call,
     entry_id: Annotated[str | None, typer.Option("--id", help="An entry, with its copies and origins.")] = None,
     text: Annotated[str | None, typer.Option(help="Every clause with these words, in any case.")] = None,
     session: Annotated[str | None, typer.Option(metavar="NAME", help="A conversation, with its notes.")] = None,
@@ -30,19 +30,16 @@ def forget(
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask, even on a terminal.")] = False,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Remove a fact for good, and say where it remains."""
-    with opened(context, workspace) as memory:
-        run = partial(memory.forget, id=entry_id, text=text, since=since, until=until, agent=agent)
-        run = partial(run, session=session, project=named_project(context, project) or project)
-        if not (yes or dry_run or preview or as_json) and sys.stdin.isatty() and sys.stdout.isatty():
-            planned = run(dry_run=True, only=only or None)
-            if planned.removed or planned.similar:
-                show(planned, False, partial(_forget_lines, numbered=True))
-                only, preview, force = _ask(planned) or only, planned.preview, True
-        show(run(dry_run=dry_run, force=force, preview=preview, only=only or None), as_json, _forget_lines)
+    run = partial(call.memory.forget, id=entry_id, text=text, since=since, until=until, agent=agent)
+    run = partial(run, session=session, project=project and call.project(project))
+    if not (yes or dry_run or preview or call.as_json) and sys.stdin.isatty() and sys.stdout.isatty():
+        planned = run(dry_run=True, only=only or None)
+        if planned.removed or planned.similar:
+            show(planned, False, partial(_forget_lines, numbered=True))
+            only, preview, force = _ask(planned) or only, planned.preview, True
+    call.show(run(dry_run=dry_run, force=force, preview=preview, only=only or None), _forget_lines)
 
 
 def _ask(planned: Forgotten) -> list[str] | None:

@@ -13,7 +13,7 @@ def mcp(context: typer.Context, project: Project = None, agent: Agent = None, wo
     """Offer the memory tools over MCP, on stdin and stdout."""
     from memsvc.cli.mcp import serve
 
-    serve(chosen_workspace(context, workspace), agent, project)
+    serve(chosen_workspace(context), agent, project)
 
 
 def hook(

@@ -1,6 +1,5 @@
 """The command that imports past conversations."""
 
-import sys
 from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
@@ -10,9 +9,9 @@ import typer
 
 from memsvc.api.address import running_server
 from memsvc.api.checks import checked_time
-from memsvc.cli.options import DryRun, Workspace, chosen_workspace
-from memsvc.cli.output import dim, printable, progress_bar, show, warn
-from memsvc.config import find_workspace, load_settings, user_config_path
+from memsvc.cli.options import Call, DryRun, Since, Until, has_terminal
+from memsvc.cli.output import dim, printable, progress_bar, warn
+from memsvc.config import user_config_path
 from memsvc.errors import InputError, NotFoundError
 from memsvc.hosts.known import HOSTS
 
@@ -23,10 +22,10 @@ _SHOWN = 10
 
 
 def import_conversations(
-    context: typer.Context,
+    call: Call,
     source: Annotated[str, typer.Argument(help="A host, such as claude-code; a folder; a file; or a chat export.")],
-    since: Annotated[str | None, typer.Option(metavar="DATE", help="Only turns of this day or later.")] = None,
-    until: Annotated[str | None, typer.Option(metavar="DATE", help="Only turns of this day or earlier.")] = None,
+    since: Since = None,
+    until: Until = None,
     dry_run: DryRun = False,
     yes: Annotated[bool, typer.Option("--yes", help="Let the language model take the notes, without asking.")] = False,
     no_model: Annotated[bool, typer.Option("--no-model", help="Take the notes by rules, which cost nothing.")] = False,
@@ -34,8 +33,6 @@ def import_conversations(
         bool, typer.Option("--memory-folders", help="Also index Claude Code's own memory folders, read-only.")
     ] = False,
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the host's name.")] = None,
-    workspace: Workspace = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Add past conversations to memory. Exits with 1 if the language model fails, or if no file can be read."""
     from memsvc.core.memory import Memory, importer_of
@@ -48,7 +45,7 @@ def import_conversations(
     last = checked_time("until", until).date() if until else date.max
     if first > last:
         raise InputError("since", "must not be later than --until")
-    settings = load_settings(find_workspace(chosen_workspace(context, workspace)))
+    settings = call.settings()
     place, patterns, host = _place_of(source)
     if memory_folders and host != "claude-code":
         raise InputError("memory-folders", "is only for Claude Code; run `memsvc import claude-code --memory-folders`")
@@ -67,7 +64,7 @@ def import_conversations(
             result = importer.journal(sources, agent or host, progress, first=first, last=last, dry_run=dry_run)
         is_unreadable = not result.turns and len(result.problems) >= result.files > 0
         result.memory_folders, result.problems = folders, [*result.problems, *unknown]
-        if not as_json:
+        if not call.as_json:
             for problem in result.problems:
                 warn(f"{problem.path}: {problem.reason}")
             typer.echo("\n".join(_journal_lines(result, place)))
@@ -75,8 +72,8 @@ def import_conversations(
             use_model = yes or (not no_model and _agrees(result))
             with progress_bar() as progress:
                 importer.take_notes(result, use_model, progress)
-    show(result, as_json, _note_lines)
-    if result.turns and not (dry_run or as_json or has_server):
+    call.show(result, _note_lines)
+    if result.turns and not (dry_run or call.as_json or has_server):
         typer.echo("Search finds them by keyword already. `memsvc reindex` or a server adds search by meaning.")
     raise typer.Exit(int(bool(result.degraded) or is_unreadable))
 
@@ -101,7 +98,7 @@ def _cost(result: "Imported") -> str:
 
 
 def _agrees(result: "Imported") -> bool:
-    if not (result.calls and sys.stdin.isatty() and sys.stderr.isatty()):
+    if not (result.calls and has_terminal()):
         return False
     return typer.confirm(f"{_cost(result)}\nSpend them? If not, rules take fewer notes at no cost.", err=True)
 

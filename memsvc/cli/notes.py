@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memsvc.api.results import Flushed, KeysCost, NotePrompt, Redone, Reference, Remembered, Review
-from memsvc.cli.options import Agent, Json, Project, Workspace, local_settings, opened
-from memsvc.cli.output import dim, printable, show, strong, warn
+from memsvc.cli.options import Agent, Call, Commands, Project, has_terminal, local_settings
+from memsvc.cli.output import dim, printable, strong, warn
 from memsvc.cli.upkeep import waiting_lines
 from memsvc.errors import InputError
 
@@ -17,13 +17,13 @@ if TYPE_CHECKING:
     from memsvc.core.transcripts.reading import Transcript
 
 
-app = typer.Typer(
+app = Commands(
     help="Take notes from the journal's turns, and do the language model's other jobs.", no_args_is_help=True
 )
 
 
 def remember(
-    context: typer.Context,
+    call: Call,
     text: Annotated[list[str], typer.Argument(metavar="TEXT", help="One statement that can be understood alone.")],
     kind: Annotated[str, typer.Option("--type", help="preference, fact, decision, finding, learning, task.")] = "fact",
     source: Annotated[str, typer.Option(help="Who says so: user, agent, tool or external.")] = "agent",
@@ -31,73 +31,58 @@ def remember(
     supersedes: Annotated[str | None, typer.Option(metavar="ID", help="The entry that this replaces.")] = None,
     project: Project = None,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Save a statement. Exits with 1 if the gate rejects it."""
-    with opened(context, workspace) as memory:
-        result = memory.remember(
-            " ".join(text),
-            type=kind,
-            source=source,
-            durable=durable,
-            supersedes=supersedes,
-            agent=agent,
-            project=project,
-            everywhere=False if project else None,
-        )
-    show(result, as_json, _outcome_lines)
-    raise typer.Exit(1 if result.status == "rejected" else 0)
+    result = call.memory.remember(
+        " ".join(text),
+        type=kind,
+        source=source,
+        durable=durable,
+        supersedes=supersedes,
+        agent=agent,
+        project=project,
+        everywhere=False if project else None,
+    )
+    call.show(result, _outcome_lines, failed=result.status == "rejected")
 
 
 def flush(
-    context: typer.Context,
+    call: Call,
     file: Annotated[Path, typer.Argument(help="A host's transcript, or JSON messages.")],
     session: Annotated[str | None, typer.Option(help="Default: the transcript's own id, else its name.")] = None,
     defer: Annotated[bool, typer.Option("--defer", help="Only journal it, and leave its notes for later.")] = False,
     project: Project = None,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Journal a conversation, and note its unsaved facts."""
     from memsvc.core.transcripts.folders import with_projects
 
     transcript = transcript_in(file)
     messages = (
-        transcript.messages if project else with_projects(local_settings(context), transcript, transcript.messages)
+        transcript.messages if project else with_projects(local_settings(call.context), transcript, transcript.messages)
     )
     project = project or (messages[-1].get("project") if messages else None)
-    with opened(context, workspace) as memory:
-        flushed = memory.flush(
-            session or transcript.session,
-            messages,
-            agent=agent,
-            defer=defer,
-            project=project,
-            host=transcript.host,
-        )
-    show(flushed, as_json, flush_lines)
+    flushed = call.memory.flush(
+        session or transcript.session, messages, agent=agent, defer=defer, project=project, host=transcript.host
+    )
+    call.show(flushed, flush_lines)
 
 
 def review(
-    context: typer.Context,
+    call: Call,
     accept: Annotated[str | None, typer.Option(metavar="ID", help="Save this item.")] = None,
     reject: Annotated[str | None, typer.Option(metavar="ID", help="Drop this item.")] = None,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """List the statements that wait for you, or accept or reject one."""
     if accept and reject:
         raise InputError("reject", "cannot be given together with --accept; decide one item at a time")
-    with opened(context, workspace) as memory:
-        if accept:
-            show(memory.accept(accept, agent=agent), as_json, _outcome_lines)
-        elif reject:
-            show(memory.reject(reject, agent=agent), as_json, _outcome_lines)
-        else:
-            show(memory.review(), as_json, _review_lines)
+    if accept:
+        call.show(call.memory.accept(accept, agent=agent), _outcome_lines)
+    elif reject:
+        call.show(call.memory.reject(reject, agent=agent), _outcome_lines)
+    else:
+        call.show(call.memory.review(), _review_lines)
 
 
 def transcript_in(file: Path) -> "Transcript":
@@ -143,70 +128,55 @@ def _review_lines(queue: Review) -> Iterator[str]:
 
 
 @app.command()
-def take(context: typer.Context, workspace: Workspace = None, as_json: Json = False) -> None:
+def take(call: Call) -> None:
     """Take the notes that wait, and do the language model's other jobs. Exits with 1 if it fails."""
-    with opened(context, workspace) as memory:
-        flushed = memory.take_notes()
-    show(flushed, as_json, flush_lines)
-    raise typer.Exit(bool(flushed.degraded))
+    flushed = call.memory.take_notes()
+    call.show(flushed, flush_lines, failed=flushed.degraded)
 
 
 @app.command()
 def prompt(
-    context: typer.Context,
+    call: Call,
     host: Annotated[str | None, typer.Option(help="Leave out the conversations of all but this host.")] = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Print the prompt for the next job that waits, to ask a language model yourself."""
-    with opened(context, workspace) as memory:
-        show(memory.note_prompt(host=host), as_json, _prompt_lines)
+    call.show(call.memory.note_prompt(host=host), _prompt_lines)
 
 
 @app.command()
 def save(
-    context: typer.Context,
+    call: Call,
     id: Annotated[str, typer.Argument(help="The prompt's id.")],
     failed: Annotated[bool, typer.Option("--failed", help="The input says why no model could be asked.")] = False,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Save a model's reply, which is read from standard input."""
     reply = sys.stdin.buffer.read().decode("utf-8", "replace")
-    with opened(context, workspace) as memory:
-        show(memory.save_notes(id, reply, failed=failed), as_json, flush_lines)
+    call.show(call.memory.save_notes(id, reply, failed=failed), flush_lines)
 
 
 @app.command()
 def redo(
-    context: typer.Context,
+    call: Call,
     apply: Annotated[bool, typer.Option("--apply", help="Do it, instead of showing what it would do.")] = False,
     defer: Annotated[bool, typer.Option("--defer", help="Leave the reading to the server or to OpenClaw.")] = False,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Read the journal again, and retire the notes that rules wrote and nobody has asked for or touched."""
-    with opened(context, workspace) as memory:
-        show(memory.redo_notes(apply=apply, defer=defer), as_json, _redo_lines)
+    call.show(call.memory.redo_notes(apply=apply, defer=defer), _redo_lines)
 
 
 @app.command()
 def keys(
-    context: typer.Context,
+    call: Call,
     yes: Annotated[bool, typer.Option("--yes", help="Spend the calls without asking.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would cost.")] = False,
     defer: Annotated[bool, typer.Option("--defer", help="Leave the work to the server or to OpenClaw.")] = False,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Have the language model write search keys for all that has none, so that it is found in other words."""
-    with opened(context, workspace) as memory:
-        result = memory.write_keys()
-        may_ask = result.passages and sys.stdin.isatty() and sys.stderr.isatty()
-        if not dry_run and (yes or (may_ask and typer.confirm(f"{_keys_cost(result)}\nSpend them?", err=True))):
-            result = memory.write_keys(apply=True, defer=defer)
-    show(result, as_json, _keys_lines)
-    raise typer.Exit(bool(result.degraded))
+    result = call.memory.write_keys()
+    may_ask = result.passages and has_terminal()
+    if not dry_run and (yes or (may_ask and typer.confirm(f"{_keys_cost(result)}\nSpend them?", err=True))):
+        result = call.memory.write_keys(apply=True, defer=defer)
+    call.show(result, _keys_lines, failed=result.degraded)
 
 
 def _keys_cost(cost: KeysCost) -> str:

@@ -6,32 +6,28 @@ from typing import Annotated
 import typer
 
 from memsvc.api.results import Projects
-from memsvc.cli.options import Json, Workspace, named_project, opened
-from memsvc.cli.output import dim, printable, show
+from memsvc.cli.options import Call, Commands, Json, Workspace
+from memsvc.cli.output import dim, printable
 
-app = typer.Typer()
+app = Commands()
 
 
 @app.callback(invoke_without_command=True)
 def projects(context: typer.Context, workspace: Workspace = None, as_json: Json = False) -> None:
     """List the projects that have notes or turns, or merge two."""
     if not context.invoked_subcommand:
-        with opened(context, workspace) as memory:
-            show(memory.projects(), as_json, _lines)
+        with Call(context, as_json) as call:
+            call.show(call.memory.projects(), _lines)
 
 
 @app.command()
 def merge(
-    context: typer.Context,
+    call: Call,
     name: Annotated[str, typer.Argument(help="A project, the end of its name, or its folder.")],
     into: Annotated[str, typer.Argument(help="The project whose name stays; . is this folder's.")],
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Make two projects one. No note is changed."""
-    context.params["workspace"] = workspace = workspace or (context.parent or context).params.get("workspace")
-    with opened(context, workspace) as memory:
-        show(memory.merge_projects(*(named_project(context, one) or one for one in (name, into))), as_json, _lines)
+    call.show(call.memory.merge_projects(call.project(name), call.project(into)), _lines)
 
 
 def _lines(found: Projects) -> Iterator[str]:

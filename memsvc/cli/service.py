@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from memsvc.api.results import FileProblem, ReindexResult, Status
-from memsvc.cli.options import Json, Workspace, chosen_workspace, opened
-from memsvc.cli.output import printable, progress_bar, show
+from memsvc.cli.options import Call, Workspace, chosen_workspace
+from memsvc.cli.output import printable, progress_bar
 from memsvc.config import find_workspace, load_settings
 from memsvc.errors import InputError
 from memsvc.store.workspace.git import GitHead
@@ -26,7 +26,7 @@ def init(
     workspace: Workspace = None,
 ) -> None:
     """Make a workspace. Notes that exist are left as they are, and git is told how to merge them."""
-    named = folder or chosen_workspace(context, workspace) or os.environ.get("MEMSVC_WORKSPACE") or "."
+    named = folder or chosen_workspace(context) or os.environ.get("MEMSVC_WORKSPACE") or "."
     root = Path(named).expanduser().resolve()
     created = create_workspace(root)
     typer.echo(f"Made {', '.join(created)} in {root}." if created else f"{root} is a workspace already.")
@@ -48,7 +48,7 @@ def serve(
     workspace: Workspace = None,
 ) -> None:
     """Watch the workspace, answer over HTTP, and show the owner's page."""
-    named = chosen_workspace(context, workspace)
+    named = chosen_workspace(context)
     if root and (named or idle_exit):
         raise InputError("root", "cannot be given together with --workspace or --idle-exit")
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # Until there is a server, nothing needs cleaning up.
@@ -69,22 +69,17 @@ def serve(
 
 
 def reindex(
-    context: typer.Context,
-    force: Annotated[bool, typer.Option("--force", help="Read and embed everything again.")] = False,
-    workspace: Workspace = None,
-    as_json: Json = False,
+    call: Call, force: Annotated[bool, typer.Option("--force", help="Read and embed everything again.")] = False
 ) -> None:
     """Bring the index up to date. Exits with 1 if vectors are left missing."""
-    with opened(context, workspace) as memory, progress_bar() as progress:
-        result = memory.reindex(force=force, progress=progress)
-    show(result, as_json, _reindex_lines)
-    raise typer.Exit(1 if result.degraded else 0)
+    with progress_bar() as progress:
+        result = call.memory.reindex(force=force, progress=progress)
+    call.show(result, _reindex_lines, failed=result.degraded)
 
 
-def status(context: typer.Context, workspace: Workspace = None, as_json: Json = False) -> None:
+def status(call: Call) -> None:
     """Show what is indexed, what is not, and why."""
-    with opened(context, workspace) as memory:
-        show(memory.status(), as_json, _status_lines)
+    call.show(call.memory.status(), _status_lines)
 
 
 def _reindex_lines(result: ReindexResult) -> Iterator[str]:

@@ -1,13 +1,12 @@
 """The command that takes a new user from nothing to a memory of their past work."""
 
-import sys
 import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memsvc.cli.options import DryRun, chosen_workspace
+from memsvc.cli.options import DryRun, chosen_workspace, has_terminal
 from memsvc.cli.output import dim, place_of, printable, progress_bar, show, strong, warn
 from memsvc.errors import InputError
 from memsvc.hosts.known import HOSTS
@@ -30,7 +29,7 @@ def setup(
     from memsvc.hosts.setup import connect_and_import, fill_in, make_plan
 
     with progress_bar() as progress:
-        plan = make_plan(chosen_workspace(context, workspace), not no_model, progress)
+        plan = make_plan(chosen_workspace(context), not no_model, progress)
     show(plan, False, _plan_lines)
     if dry_run:
         typer.echo("Nothing has changed.")
@@ -51,10 +50,6 @@ def setup(
         raise typer.Exit(130) from None
     show(outcome, False, _outcome_lines)
     raise typer.Exit(0 if outcome.ok else 1)
-
-
-def has_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def _plan_lines(plan: "Plan") -> Iterator[str]:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memsvc.api.results import Lock, LockList, Task, TaskList
-from memsvc.cli.options import AfterDashes, Agent, Json, Project, Workspace, chosen_workspace, opened
-from memsvc.cli.output import dim, printable, show, strong, warn
+from memsvc.cli.options import AfterDashes, Agent, Call, Commands, Project, Workspace, chosen_workspace
+from memsvc.cli.output import dim, printable, strong, warn
 from memsvc.config import find_workspace, load_settings
 from memsvc.errors import InputError
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from memsvc.core.running import Outcome
 
 
-app = typer.Typer(help="Plan long work, and go on with it after a restart.", no_args_is_help=True)
+app = Commands(help="Plan long work, and go on with it after a restart.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="The task.")]
 StepNumber = Annotated[int, typer.Argument(metavar="STEP", help="Its number.")]
@@ -32,165 +32,111 @@ _TRY_LATER = 75  # EX_TEMPFAIL
 
 @app.command()
 def new(
-    context: typer.Context,
+    call: Call,
     name: Name,
     steps: Annotated[list[str] | None, typer.Option("--step", help="May be repeated.")] = None,
     goal: str | None = None,
     constraints: Annotated[list[str] | None, typer.Option("--constraint", help="May be repeated.")] = None,
     project: Project = None,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Start a task. One that exists is resumed, and nothing is overwritten."""
-    with opened(context, workspace) as memory:
-        task = memory.tasks.new(
-            name, steps=steps or (), goal=goal, constraints=constraints or (), agent=agent, project=project
-        )
-    show(task, as_json, _task_lines)
+    task = call.memory.tasks.new(
+        name, steps=steps or (), goal=goal, constraints=constraints or (), agent=agent, project=project
+    )
+    call.show(task, _task_lines)
 
 
 @app.command("show")
 def show_task(
-    context: typer.Context,
+    call: Call,
     name: Annotated[str | None, typer.Argument(help="Default: list the tasks.")] = None,
     closed: Annotated[bool, typer.Option("--closed", help="List the archived ones too.")] = False,
     project: Project = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Show a task, or list them."""
-    with opened(context, workspace) as memory:
-        if name is None:
-            show(memory.tasks.all(closed=closed, project=project), as_json, _list_lines)
-        else:
-            show(memory.tasks.show(name), as_json, _task_lines)
+    if name is None:
+        call.show(call.memory.tasks.all(closed=closed, project=project), _list_lines)
+    else:
+        call.show(call.memory.tasks.show(name), _task_lines)
 
 
 @app.command()
 def done(
-    context: typer.Context,
-    name: Name,
-    step: StepNumber,
-    finding: Finding,
-    source: Source = "agent",
-    agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
+    call: Call, name: Name, step: StepNumber, finding: Finding, source: Source = "agent", agent: Agent = None
 ) -> None:
     """Finish a step."""
-    with opened(context, workspace) as memory:
-        show(memory.tasks.done(name, step, finding, source=source, agent=agent), as_json, _next_lines)
+    call.show(call.memory.tasks.done(name, step, finding, source=source, agent=agent), _next_lines)
 
 
 @app.command()
-def note(
-    context: typer.Context,
-    name: Name,
-    finding: Finding,
-    source: Source = "agent",
-    agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
-) -> None:
+def note(call: Call, name: Name, finding: Finding, source: Source = "agent", agent: Agent = None) -> None:
     """Record a finding that belongs to no one step."""
-    with opened(context, workspace) as memory:
-        show(memory.tasks.note(name, finding, source=source, agent=agent), as_json, _next_lines)
+    call.show(call.memory.tasks.note(name, finding, source=source, agent=agent), _next_lines)
 
 
 @app.command()
 def add(
-    context: typer.Context,
+    call: Call,
     name: Name,
     steps: Steps,
     reason: Reason,
     after: Annotated[int | None, typer.Option(metavar="STEP", help="Default: at the end.")] = None,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Add steps."""
-    with opened(context, workspace) as memory:
-        show(memory.tasks.add(name, steps, reason, after=after, agent=agent), as_json, _task_lines)
+    call.show(call.memory.tasks.add(name, steps, reason, after=after, agent=agent), _task_lines)
 
 
 @app.command()
-def skip(
-    context: typer.Context,
-    name: Name,
-    step: StepNumber,
-    reason: Reason,
-    agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
-) -> None:
+def skip(call: Call, name: Name, step: StepNumber, reason: Reason, agent: Agent = None) -> None:
     """Skip a step."""
-    with opened(context, workspace) as memory:
-        show(memory.tasks.skip(name, step, reason, agent=agent), as_json, _next_lines)
+    call.show(call.memory.tasks.skip(name, step, reason, agent=agent), _next_lines)
 
 
 @app.command()
-def split(
-    context: typer.Context,
-    name: Name,
-    step: StepNumber,
-    steps: Steps,
-    reason: Reason,
-    agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
-) -> None:
+def split(call: Call, name: Name, step: StepNumber, steps: Steps, reason: Reason, agent: Agent = None) -> None:
     """Give a step parts."""
-    with opened(context, workspace) as memory:
-        show(memory.tasks.split(name, step, steps, reason, agent=agent), as_json, _task_lines)
+    call.show(call.memory.tasks.split(name, step, steps, reason, agent=agent), _task_lines)
 
 
 @app.command()
 def decide(
-    context: typer.Context,
+    call: Call,
     name: Name,
     choice: Annotated[str, typer.Argument(help="What was chosen.")],
     reason: Reason,
     alternatives: Annotated[list[str] | None, typer.Option("--alternative", help="May be repeated.")] = None,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Record a decision."""
-    with opened(context, workspace) as memory:
-        task = memory.tasks.decide(name, choice, reason, alternatives=alternatives or (), agent=agent)
-    show(task, as_json, _next_lines)
+    task = call.memory.tasks.decide(name, choice, reason, alternatives=alternatives or (), agent=agent)
+    call.show(task, _next_lines)
 
 
 @app.command()
 def checkpoint(
-    context: typer.Context,
+    call: Call,
     name: Name,
     verified: Annotated[str, typer.Argument(help="What is known to work.")],
     how: Annotated[str, typer.Option(help="How it was verified.")],
     steps: Annotated[list[int] | None, typer.Option("--step", help="Default: all that have a finding.")] = None,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Record what is verified so far."""
-    with opened(context, workspace) as memory:
-        show(memory.tasks.checkpoint(name, verified, how, steps=steps or None, agent=agent), as_json, _next_lines)
+    call.show(call.memory.tasks.checkpoint(name, verified, how, steps=steps or None, agent=agent), _next_lines)
 
 
 @app.command()
 def close(
-    context: typer.Context,
+    call: Call,
     name: Name,
     learnings: Annotated[list[str] | None, typer.Option("--learning", help="May be repeated.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Needed while a step is pending.")] = False,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Archive a finished task. Its learnings go to `memsvc review`."""
-    with opened(context, workspace) as memory:
-        show(memory.tasks.close(name, learnings=learnings or (), force=force, agent=agent), as_json, _next_lines)
+    call.show(call.memory.tasks.close(name, learnings=learnings or (), force=force, agent=agent), _next_lines)
 
 
 def _next_lines(task: Task) -> Iterator[str]:
@@ -247,7 +193,7 @@ def once(
     from memsvc.core.tasks.locks import progress_of
     from memsvc.store.workspace.files import open_files
 
-    files = open_files(load_settings(find_workspace(chosen_workspace(context, workspace))))
+    files = open_files(load_settings(find_workspace(chosen_workspace(context))))
     lock, code = run_once(files, name, command, retry, expires_in, agent)
     if code is None:
         advice = " It may be half done: check, then use --retry or `memsvc locks release`."
@@ -259,29 +205,22 @@ def once(
 
 
 def locks(
-    context: typer.Context,
+    call: Call,
     action: Annotated[list[str] | None, typer.Argument(metavar="[release NAME]", help="Default: list them.")] = None,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """List the locks, or release one so that its work may run again."""
     if action and (len(action) != 2 or action[0] != "release"):
         raise InputError("locks", "takes no arguments, or `release NAME`")
-    with opened(context, workspace) as memory:
-        if action:
-            show(
-                memory.locks.release(action[1], agent=agent),
-                as_json,
-                lambda lock: [printable(f"Released {lock.name}.")],
-            )
-        else:
-            show(memory.locks.all(), as_json, _lock_lines)
+    if action:
+        call.show(call.memory.locks.release(action[1], agent=agent), lambda lock: [printable(f"Released {lock.name}.")])
+    else:
+        call.show(call.memory.locks.all(), _lock_lines)
 
 
 @app.command(cls=AfterDashes)
 def run(
-    context: typer.Context,
+    call: Call,
     name: Annotated[str, typer.Argument(help="The task.")],
     command: Command,
     jobs: Annotated[int, typer.Option(min=1, max=64, help="How many at once.")] = 1,
@@ -289,8 +228,6 @@ def run(
     retries: Annotated[int, typer.Option(min=0, max=100, help="Further tries after a failure.")] = 0,
     reduce: Annotated[str, typer.Option(metavar="COMMAND", help="Gets all findings on stdin at the end.")] = "",
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Run a command for each pending step, and keep its output as the finding.
 
@@ -305,10 +242,10 @@ def run(
         raise InputError("reduce", f"cannot be split into arguments: {error}") from None
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the commands are stopped too
     # In this process, so that a server which stops meanwhile loses no output.
-    with Memory(chosen_workspace(context, workspace)) as memory:
+    with Memory(call.workspace) as memory:
         outcome = FanOut(memory, job, lambda line: typer.echo(printable(line), err=True)).run()
-    show(outcome, as_json, _outcome_lines)
-    raise typer.Exit(1 if outcome.failed else _TRY_LATER if outcome.left else 0)
+    call.show(outcome, _outcome_lines, failed=outcome.failed)
+    raise typer.Exit(_TRY_LATER if outcome.left else 0)
 
 
 def _is_cut(lock: Lock) -> bool:

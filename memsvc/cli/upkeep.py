@@ -6,53 +6,39 @@ from typing import Annotated
 import typer
 
 from memsvc.api.results import Archived, Checked, Dream, Restored, ReviewItem, Story
-from memsvc.cli.options import Agent, DryRun, Json, Workspace, opened
-from memsvc.cli.output import dim, place_of, printable, show, strong
+from memsvc.cli.options import Agent, Call, DryRun, EntryId
+from memsvc.cli.output import dim, place_of, printable, strong
 
 
-def why(
-    context: typer.Context,
-    entry_id: Annotated[str, typer.Argument(metavar="ID", help="As a search shows it.")],
-    workspace: Workspace = None,
-    as_json: Json = False,
-) -> None:
+def why(call: Call, entry_id: EntryId) -> None:
     """Show where an entry came from, and every change to it."""
-    with opened(context, workspace) as memory:
-        show(memory.why(entry_id), as_json, _story_lines)
+    call.show(call.memory.why(entry_id), _story_lines)
 
 
 def dream(
-    context: typer.Context,
+    call: Call,
     apply: Annotated[bool, typer.Option("--apply", help="Promote. Without it nothing changes.")] = False,
     defer: Annotated[bool, typer.Option("--defer", help="Leave it to the model of a server or a host.")] = False,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Promote log entries that keep being recalled to MEMORY.md. A language model also proposes changes to it."""
-    with opened(context, workspace) as memory:
-        show(memory.dream(apply=apply, defer=defer, agent=agent), as_json, _dream_lines)
+    call.show(call.memory.dream(apply=apply, defer=defer, agent=agent), _dream_lines)
 
 
 def archive(
-    context: typer.Context,
+    call: Call,
     days: Annotated[int, typer.Option(help="Logs older than this are moved.")] = 90,
     dry_run: DryRun = False,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Move old daily logs to memory/archive/, where they stay searchable."""
-    with opened(context, workspace) as memory:
-        show(memory.archive(days=days, dry_run=dry_run, agent=agent), as_json, _archive_lines)
+    call.show(call.memory.archive(days=days, dry_run=dry_run, agent=agent), _archive_lines)
 
 
-def check(context: typer.Context, workspace: Workspace = None, as_json: Json = False) -> None:
+def check(call: Call) -> None:
     """Report conflicts, duplicates, secrets and oversized files. Exits with 1 if there are any."""
-    with opened(context, workspace) as memory:
-        result = memory.check()
-    show(result, as_json, _check_lines)
-    raise typer.Exit(1 if result.concerns else 0)
+    result = call.memory.check()
+    call.show(result, _check_lines, failed=result.concerns)
 
 
 def _story_lines(story: Story) -> Iterator[str]:
@@ -111,16 +97,13 @@ def _check_lines(result: Checked) -> Iterator[str]:
 
 
 def restore(
-    context: typer.Context,
+    call: Call,
     apply: Annotated[bool, typer.Option("--apply", help="Restore. Without it nothing changes.")] = False,
     only: Annotated[list[str] | None, typer.Option(help="An id or a path from the list. May be repeated.")] = None,
     agent: Agent = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
 ) -> None:
     """Bring back log lines that a correction retired only for having the same words on another day."""
-    with opened(context, workspace) as memory:
-        show(memory.restore(apply=apply, only=only or None, agent=agent), as_json, _restored_lines)
+    call.show(call.memory.restore(apply=apply, only=only or None, agent=agent), _restored_lines)
 
 
 def _restored_lines(result: Restored) -> Iterator[str]:
