@@ -48,3 +48,14 @@ def test_a_torn_line_costs_no_later_turn(workspace, memory):
     workspace.write("journal/2026-03-01.jsonl", '{"v":1,"id":"t1","ti')
     memory.flush("s", [{"role": "user", "content": "Is the otter awake?", "time": "2026-03-01T10:00"}])
     assert finds(memory, "otter")
+
+
+def test_a_change_is_in_the_ledger_and_only_its_words_are_in_the_journal(workspace, memory):
+    old = memory.remember("The van is parked in bay four.", durable=True)
+    new = memory.remember("The van is parked in bay nine.", supersedes=old.id)
+    memory.reject(memory.remember("The gate is left open at night.", source="external", durable=True).id)
+    memory.forget(text="gate")
+    ledger = [json.loads(line) for line in workspace.read("state/ledger.jsonl").splitlines()]
+    assert {record["kind"] for record in ledger} == {"saved", "superseded", "rejected", "forgotten"}
+    assert {record["kind"] for record in journal(workspace)} == {"words", "replacing"}
+    assert "The van is parked in bay four." in [change.text for change in memory.why(new.id).changes]

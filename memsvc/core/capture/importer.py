@@ -29,9 +29,8 @@ from memsvc.store.index.sync import Progress
 from memsvc.store.store import Store
 from memsvc.store.workspace.conversations import spans
 from memsvc.store.workspace.files import Files
-from memsvc.store.workspace.former_state import key_of
 from memsvc.store.workspace.journal import IMPORTED, RULES
-from memsvc.store.workspace.records import Author, Record
+from memsvc.store.workspace.records import Author, Record, key_of
 from memsvc.text.budget import count_tokens
 from memsvc.text.forgotten import FORGOTTEN
 

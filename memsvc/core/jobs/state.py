@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from memsvc.store.workspace.files import Files
-from memsvc.store.workspace.former_state import WHOLE
+from memsvc.store.workspace.records import WHOLE
 
 READ = "read"  # the verdict on something that the model has read and left as it is
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from memsvc.api.results import FileProblem
 from memsvc.store.workspace.files import Files
-from memsvc.store.workspace.former_state import key_of
+from memsvc.store.workspace.records import key_of
 from memsvc.store.workspace.state import KINDS, NewerError
 from memsvc.text.secrets import mask_secrets
 

@@ -3,17 +3,9 @@
 import json
 from collections.abc import Callable
 
-from memsvc.store.workspace.records import Record
+from memsvc.store.workspace.records import WHOLE, Record, key_of
 
 Parser = Callable[[str], dict[str, Record]]
-WHOLE = "all"  # the key of a table's only record
-
-
-def key_of(*values: object) -> str:
-    """For what must be told apart without being kept, such as a path."""
-    import hashlib
-
-    return hashlib.blake2b(ascii(list(map(str, values))).encode(), digest_size=8).hexdigest()
 
 
 def whole(text: str) -> dict[str, Record]:

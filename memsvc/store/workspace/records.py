@@ -13,6 +13,7 @@ from memsvc.errors import StorageError
 
 # The `v` of every line. Fields may be added without raising it; a reader ignores those it does not know.
 FORMAT = 1
+WHOLE = "all"  # the id of a table's only record
 
 Record = dict[str, Any]
 
@@ -35,6 +36,13 @@ class Author:
 
 def new_id() -> str:
     return os.urandom(5).hex()
+
+
+def key_of(*values: object) -> str:
+    """An id for what must be told apart without being kept, such as a path."""
+    import hashlib
+
+    return hashlib.blake2b(ascii(list(map(str, values))).encode(), digest_size=8).hexdigest()
 
 
 def to_line(record: Record) -> str:

@@ -293,3 +293,12 @@ def test_the_owners_click_promotes_external_text_and_leaves_it_in_no_list(worksp
     assert memory.owner.promote(saved.id).status == "saved"
     assert " external -->" in workspace.read("MEMORY.md")
     assert memory.review().items == memory.dream().candidates == []
+
+
+def test_other_scheduled_work_does_not_put_off_a_promotion(workspace, open_memory, monkeypatch):
+    monkeypatch.setattr("memsvc.core.notes.dream._LONGEST_NAP_SECONDS", 0.01)
+    workspace.write("memsvc.toml", "dream_every_hours = 24")
+    schedule = (memory := open_memory())._store.state["schedule"]
+    schedule.add({"keys": {}})
+    memory.watch()
+    eventually(lambda: schedule.all().keys() == {"keys", "dream"})

@@ -14,8 +14,7 @@ from memsvc.errors import StorageError
 from memsvc.store.store import Store
 from memsvc.store.workspace.atomic import DRAFT_SUFFIX
 from memsvc.store.workspace.edits import TRACE
-from memsvc.store.workspace.former_state import key_of
-from memsvc.store.workspace.records import Author, Record, new_id
+from memsvc.store.workspace.records import Author, Record, key_of, new_id
 from memsvc.store.workspace.writer import EncodingError
 from memsvc.text.encoding import split_lines
 

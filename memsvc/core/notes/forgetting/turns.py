@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from memsvc.core.notes.forgetting.places import NOTE_SUFFIXES
 from memsvc.core.notes.forgetting.plan import Plan
 from memsvc.core.notes.forgetting.target import Target, accounts_of
-from memsvc.core.notes.markers import Marker, salt_of
+from memsvc.core.notes.markers import salt_of
 from memsvc.store.store import Store
 from memsvc.store.workspace.records import Record
 from memsvc.text.forgotten import FORGOTTEN, Span, clauses
@@ -35,20 +35,19 @@ def forget_turns(
     history = store.ledger.history()
     salt = salt_of(history)
     said = {one["id"]: text for one in conversation if (text := one.get("text")) and text != FORGOTTEN}
-    marker = Marker(salt, store.settings.local().timestamp(), entries=said.keys() & set(turn_ids))
     phrases = [Phrase.of(value, salt) for value in values]
-    for key in said.keys() - marker.entries:
+    target = _Turns(salt, store.settings.local().timestamp(), entries=said.keys() & set(turn_ids), values=phrases)
+    for key in said.keys() - target.entries:
         # The ledger may go into git, so it gets a hash of the whole clause, which is harder to guess than the value.
         if spans := [span for phrase in phrases for span in phrase.spans(said[key])]:
-            marker.turns.add(key)
+            target.turns.add(key)
             holding = ((a, b) for a, b in clauses(said[key]) if any(a < stop and start < b for start, stop in spans))
-            marker.cuts.update(marker.key(key, said[key][a:b]) for a, b in holding)
-    if not (marker.entries or marker.turns):
+            target.cuts.update(target.key(key, said[key][a:b]) for a, b in holding)
+    if not (target.entries or target.turns):
         return
     if with_notes:
-        marker.entries |= {key for key in history.written if marker.entries.intersection(history.origins(key)[:1])}
-    accounts = accounts_of(history, (one for one in conversation if one["id"] in marker.entries | marker.turns))
-    marker.entries |= accounts
-    target = _Turns(salt, entries=marker.entries, turns=marker.turns, values=phrases)
+        target.entries |= {key for key in history.written if target.entries.intersection(history.origins(key)[:1])}
+    accounts = accounts_of(history, (one for one in conversation if one["id"] in target.entries | target.turns))
+    target.entries |= accounts
     plan = Plan(store, target, suffixes=(".jsonl", *(NOTE_SUFFIXES if with_notes or accounts else ())))
-    plan.commit(marker, store.author(None))
+    plan.commit(target, store.author(None))

@@ -8,8 +8,8 @@ from pathlib import Path
 from memsvc.config import Settings, make_cache_folder
 from memsvc.errors import StorageError
 from memsvc.store.index.sqlite.index import SqliteIndex
-from memsvc.store.workspace.former_state import key_of
 from memsvc.store.workspace.layout import Layout
+from memsvc.store.workspace.records import key_of
 from memsvc.store.workspace.state import LocalState
 from memsvc.store.workspace.writer import Writer
 
