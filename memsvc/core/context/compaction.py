@@ -64,7 +64,8 @@ def compact(
     Held(store, author).start_over(is_compacted=True)
     problems: list[str] = []
     turns = turns_of(messages)
-    stored, finished = store.journal.turn_ids()
+    journaled = store.journal.turns()
+    stored, finished = set(journaled.sessions), set(journaled.marks)
     ids = turn_ids(turns, author.session or "", finished)
     redactor = Redactor(store.settings, store.ledger.history())
     # The journal also knows of a request that came before these messages.

@@ -117,11 +117,6 @@ class Journal:
                     del self._kept[gone]
             return self._turns
 
-    def turn_ids(self) -> tuple[set[str], set[str]]:
-        """The turns that are stored, and those that a flush has finished with."""
-        turns = self.turns()
-        return set(turns.sessions), set(turns.marks)
-
     def conversation(self, session: str | None) -> list[Record]:
         """Its turns and tool traffic, in order."""
         self.turns()
