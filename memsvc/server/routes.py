@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Callable
+from functools import cache
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Depends, Query, Request, Response
@@ -31,6 +32,7 @@ class _Fields(BaseModel):
         )
 
 
+@cache
 def operation_routes() -> APIRouter:
     router = APIRouter()
     for operation in OPERATIONS:

@@ -36,12 +36,17 @@ FILES = {
 _STARTS_PYTHON = re.compile(r"workspace\.run\(|sys\.executable|\bServer\(")
 
 
+def is_quick_run(config):
+    return config.option.markexpr == "not slow"
+
+
 def is_slow(item):
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
     return (
         item.path.stem in FILES
         or not FIXTURES.isdisjoint(set(item.fixturenames) - set(parameters))
         or parameters.get("backend") == "pgvector"
+        or parameters.get("seed", 0) != 0  # Of a test that is repeated with several seeds, the first run is quick.
         or _starts_python(item.function)
     )
 

@@ -7,6 +7,7 @@ import tempfile
 import threading
 import time
 import zlib
+from functools import lru_cache
 
 import numpy as np
 
@@ -57,7 +58,12 @@ class WordEmbedder:
 
     def vector(self, text):
         seeds = [zlib.crc32(term.encode()) + self.seed for term in index_terms(text)[0] or [""]]
-        return sum(np.random.default_rng(seed).standard_normal(128) for seed in seeds).astype(np.float32)
+        return sum(map(_random_vector, seeds)).astype(np.float32)
+
+
+@lru_cache(10_000)
+def _random_vector(seed):
+    return np.random.default_rng(seed).standard_normal(128)
 
 
 class Server:

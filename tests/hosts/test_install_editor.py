@@ -1,7 +1,8 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from fuzzing import examples
+from hypothesis import given
 from hypothesis import strategies as st
 
 from memsvc.hosts.install.files import Receipt
@@ -36,7 +37,7 @@ def containers(value, place=()):
             yield from containers(value[key], (*place, key))
 
 
-@settings(max_examples=200)
+@examples(200)
 @given(documents(), st.data())
 def test_an_addition_means_what_it_should_and_keeps_the_comments(document, data):
     text, value = document
@@ -58,7 +59,7 @@ def test_an_addition_means_what_it_should_and_keeps_the_comments(document, data)
     ]
 
 
-@settings(max_examples=200)
+@examples(200)
 @given(documents(), st.data())
 def test_removing_any_member_leaves_the_others(document, data):
     text, value = f"{{top: {document[0]}}}", {"top": document[1]}

@@ -37,9 +37,10 @@ def test_get_reads_only_memory_files(workspace, memory, tmp_path):
     workspace.write("memory/keys.txt", "tweet")
     (workspace.root / "memory/link.md").symlink_to(canary)
     (workspace.root / "memory/folder").symlink_to(tmp_path)
+    api = api_of(memory)
     outside = ["../canary.md", "..\\canary.md", str(canary), "memory/../../canary.md"]
     for path in (*outside, "README.md", "memory/keys.txt", "memory/link.md", "memory/folder/canary.md"):
-        assert api_of(memory).get("/get", params={"path": path}).status_code == 403, path
+        assert api.get("/get", params={"path": path}).status_code == 403, path
 
 
 def test_foreign_host_and_origin_headers_are_refused(memory):

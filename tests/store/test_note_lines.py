@@ -1,7 +1,8 @@
 import re
 from pathlib import Path
 
-from hypothesis import given, settings
+from fuzzing import examples
+from hypothesis import given
 from hypothesis import strategies as st
 
 from memsvc.config import Settings
@@ -58,7 +59,7 @@ def checked_entries(lines, ending="\n"):
     return entries
 
 
-@settings(max_examples=600)
+@examples(600)
 @given(LINES, st.sampled_from(["\n", "\r\n", "\r"]))
 def test_entries_are_exactly_their_lines_and_no_word_is_lost(shapes, ending):
     lines = [shape if isinstance(shape, str) else f"{shape[0]}w{n}x{shape[1]}" for n, shape in enumerate(shapes)]
@@ -66,7 +67,7 @@ def test_entries_are_exactly_their_lines_and_no_word_is_lost(shapes, ending):
     assert set(re.findall(r"w\d+x", indexed)) == set(re.findall(r"w\d+x", " ".join(lines)))
 
 
-@settings(max_examples=200)
+@examples(200)
 @given(st.lists(st.text(st.characters(exclude_characters="\r\n") | st.sampled_from("#-|`> \t:"), max_size=20)))
 def test_any_text_can_be_read(lines):
     checked_entries(lines)

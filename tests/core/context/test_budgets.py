@@ -1,5 +1,6 @@
 import pytest
-from hypothesis import given, settings
+from fuzzing import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from support import WordEmbedder, Workspace
 
@@ -81,7 +82,7 @@ def test_context_keeps_to_its_budget_and_to_what_providers_accept(stocked, budge
     assert budget < 40 or built.messages[0]["id"] == "0.0"
 
 
-@settings(max_examples=30)
+@examples(30)
 @given(BUDGETS, st.sampled_from([openai, anthropic, responses]), ROUNDS)
 def test_compaction_keeps_to_its_budget_and_to_what_providers_accept(stocked, budget, shape, rounds):
     groups = conversation(shape, rounds)

@@ -2,7 +2,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from fuzzing import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from support import WordEmbedder
 
@@ -108,7 +109,7 @@ BLOCKS = [
 ]
 
 
-@settings(max_examples=80)
+@examples(80)
 @given(st.lists(st.sampled_from(BLOCKS), min_size=2, max_size=7), st.sampled_from(["MEMORY.md", LOG]), st.data())
 def test_after_a_correction_or_a_forget_every_other_entry_is_as_it_was(blocks, path, data):
     names = iter(f"zu{first}{second}ko" for first in "bdfgklm" for second in "aeiou")

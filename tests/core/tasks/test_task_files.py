@@ -1,7 +1,8 @@
 from datetime import datetime
 
 import pytest
-from hypothesis import given, settings
+from fuzzing import examples
+from hypothesis import given
 from hypothesis import strategies as st
 
 from memsvc.core.tasks import artefacts, todo
@@ -29,7 +30,7 @@ def written(text, subject="", fields=()):
     return items[0]
 
 
-@settings(max_examples=400)
+@examples(400)
 @given(texts, texts)
 def test_any_text_round_trips_and_forges_nothing(text, other):
     finding = artefacts.finding_of(written(text, f"Step 2: {flat(other)}"))
