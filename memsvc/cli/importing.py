@@ -37,7 +37,7 @@ def import_conversations(
     """Add past conversations to memory. Exits with 1 if the language model fails, or if no file can be read."""
     from memsvc.core.memory import Memory, importer_of
     from memsvc.core.transcripts.sources import find_sources
-    from memsvc.hosts.install.memory_folders import add_memory_folders, new_memory_folders
+    from memsvc.hosts.install.user_config import add_memory_folders, new_memory_folders
 
     if yes and no_model:
         raise InputError("yes", "cannot be given together with --no-model; choose the model or the rules")

@@ -15,7 +15,7 @@ from typing import Literal
 import psutil
 
 import memsvc
-from memsvc.api.address import address_file, find_server
+from memsvc.api.address import find_server, read_address
 from memsvc.config import SETTINGS_FILE, Settings, find_workspace, host_model_path, load_settings, user_config_path
 from memsvc.errors import ConfigError, MemsvcError
 from memsvc.hosts.child import Choice
@@ -232,7 +232,7 @@ def _server(settings: Settings) -> Finding:
         return Finding("server", "ok", "none is running; a hook starts one when it is needed")
     url, version = found
     try:
-        pid = json.loads(address_file(settings).read_bytes())["pid"]
+        pid = read_address(settings)["pid"]
     except (OSError, ValueError, LookupError) as error:
         return Finding("server", "warning", f"{url} stopped answering ({error})", "Run `memsvc doctor` again.")
     fix = f"Stop process {pid}. A hook starts a new server, or you can run `memsvc serve`."

@@ -21,7 +21,8 @@ from memsvc.hosts.host import NAME
 from memsvc.store.workspace.projects import is_switched_on
 
 if TYPE_CHECKING:
-    from memsvc.hosts.tool_session import ToolSession
+    from memsvc.api.client import Client
+    from memsvc.core.memory import Memory
 
 # Written from tools.py by scripts/write_plugin_tools.py.
 TOOLS_FILE = Path(__file__).with_name("mcp_tools.json")
@@ -58,7 +59,7 @@ class _Connection:
         self._settings, self._agent, self._project, self._output = settings, agent, project, output
         self._workers = ThreadPoolExecutor(8)
         self._writing, self._opening = threading.Lock(), threading.Lock()
-        self._session: ToolSession | None = None
+        self._own: Memory | None = None
 
     def receive(self, line: bytes) -> None:
         try:
@@ -105,12 +106,17 @@ class _Connection:
 
     def close(self) -> None:
         self._workers.shutdown()
-        if self._session:
-            self._session.close()
+        if self._own is not None:
+            with suppress(MemsvcError):
+                self._own.close()
 
     def _call(self, params: dict[str, Any]) -> dict[str, Any]:
         try:
-            text, failed = self._opened().run(str(params.get("name")), params.get("arguments") or {}), False
+            from memsvc.hosts.tools import ToolCaller, run_tool
+
+            off = tuple(what for what in ("capture", "recall") if not is_switched_on(self._settings, what, "."))
+            name, caller = str(params.get("name")), ToolCaller(self._agent, self._project, off)
+            text, failed = run_tool(self._memory(), name, params.get("arguments") or {}, caller), False
         except MemsvcError as error:
             text, failed = str(error), True
         except Exception as error:
@@ -118,15 +124,18 @@ class _Connection:
             text, failed = f"memsvc failed with {type(error).__name__}; see the host's log of this server", True
         return {"content": [{"type": "text", "text": text}], "isError": failed}
 
-    def _opened(self) -> "ToolSession":
-        with self._opening:
-            if self._session is None:
-                from memsvc.hosts.tool_session import ToolSession
-                from memsvc.hosts.tools import ToolCaller
+    def _memory(self) -> "Client | Memory":
+        """Chosen for each call, since the workspace's server may come and go during a session."""
+        from memsvc.api.address import usable_server
+        from memsvc.api.client import Client
 
-                off = tuple(what for what in ("capture", "recall") if not is_switched_on(self._settings, what, "."))
-                self._session = ToolSession(self._settings, ToolCaller(self._agent, self._project, off))
-            return self._session
+        if url := usable_server(self._settings):
+            return Client(url, token=self._settings.token)
+        with self._opening:
+            from memsvc.core.memory import Memory
+
+            self._own = self._own or Memory(self._settings.root)
+            return self._own
 
     def _send(self, reply: object) -> None:
         if reply:

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from memsvc.errors import ConfigError
+from memsvc.hosts.hermes.command import Command
 from memsvc.hosts.install import installer
 from memsvc.hosts.tools import TOOLS
 
@@ -126,3 +127,12 @@ def test_a_gemini_prompt_gets_the_bootstrap_whenever_the_model_lacks_it(workspac
     for change in ({"$set": {"sessionId": "s1"}}, {"$rewindTo": "a"}):
         record(change)
         assert [gets_bootstrap(), gets_bootstrap()] == [True, False]
+
+
+def test_the_hermes_provider_lists_and_calls_tools_and_survives_a_missing_command(workspace):
+    command, folder = Command([sys.executable, "-m", "memsvc"], str(workspace.root)), str(workspace.root)
+    written(workspace.root / "MEMORY.md", "- The wifi is called BLUEHERON.\n")
+    assert {tool["name"] for tool in command.mcp("tools/list", {}, folder, 60)["tools"]} == set(TOOLS)
+    reply = command.mcp("tools/call", {"name": "memory_get", "arguments": {"path": "MEMORY.md"}}, folder, 60)
+    assert "BLUEHERON" in reply["content"][0]["text"]
+    assert Command(["no-such-program"], folder).mcp("tools/list", {}, folder, 60) is None

@@ -4,7 +4,6 @@ import json
 import logging
 import os
 import subprocess
-import threading
 from typing import Any
 
 _log = logging.getLogger("memsvc")
@@ -14,6 +13,8 @@ _HOOK_SECONDS = 7  # Hermes waits 8 for a prompt's context.
 _HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": _HOST, "version": "1"}}
 # These describe Hermes's interpreter, and would break memsvc's.
 _NOT_PASSED = ("PYTHONPATH", "PYTHONHOME")
+_FAILURES = (OSError, subprocess.SubprocessError, ValueError, LookupError, TypeError)
+_FAILED = "memsvc failed on %s (%s); see `memsvc status`, or install again"
 
 
 class Command:
@@ -25,51 +26,31 @@ class Command:
     def hook(self, event: str, **fields: Any) -> str | None:
         """The context to add, or None if memsvc may not have taken the event."""
         try:
-            stdin = json.dumps({"hook_event_name": event, **fields}, default=str).encode()
-            done = subprocess.run(
-                self._hook, input=stdin, capture_output=True, timeout=_HOOK_SECONDS, env=self._environment
-            )
+            done = self._run(self._hook, [{"hook_event_name": event, **fields}], _HOOK_SECONDS)
             if done.stdout:
                 return str(json.loads(done.stdout)["hookSpecificOutput"]["additionalContext"])
             if not (done.returncode or done.stderr):
                 return ""
             problem = done.stderr.decode(errors="replace").strip()[-300:]
-        except (OSError, subprocess.SubprocessError, ValueError, LookupError, TypeError) as error:
+        except _FAILURES as error:
             problem = str(error)
-        _log.warning("memsvc failed on %s (%s); see `memsvc status`, or install again", event, problem)
+        _log.warning(_FAILED, event, problem)
         return None
 
     def mcp(self, method: str, params: dict[str, Any], folder: str, seconds: float) -> dict[str, Any] | None:
         """The result of one request. The server takes the project from the folder that it starts in."""
-        pipe = subprocess.PIPE
+        hello = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": _HELLO}
         try:
-            with subprocess.Popen(
-                self._mcp, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd=folder, env=self._environment
-            ) as server:
-                watchdog = threading.Timer(seconds, server.kill)
-                watchdog.start()
-                try:
-                    _send(server, id=1, method="initialize", params=_HELLO)
-                    _result(server, 1)
-                    _send(server, method="notifications/initialized")
-                    _send(server, id=2, method=method, params=params)
-                    return _result(server, 2)
-                finally:
-                    watchdog.cancel()
-                    server.kill()
-        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-            _log.warning("memsvc failed on %s (%s); see `memsvc status`, or install again", method, error)
+            done = self._run(self._mcp, [hello, hello | {"id": 2, "method": method, "params": params}], seconds, folder)
+            return dict(json.loads(done.stdout.splitlines()[1])["result"])
+        except _FAILURES as error:
+            _log.warning(_FAILED, method, error)
             return None
 
-
-def _send(server: "subprocess.Popen[bytes]", **message: Any) -> None:
-    assert server.stdin
-    server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-    server.stdin.flush()
-
-
-def _result(server: "subprocess.Popen[bytes]", number: int) -> dict[str, Any]:
-    for reply in map(json.loads, server.stdout or ()):
-        if reply.get("id") == number:
-            return dict(reply["result"])
-    raise ValueError("it ended without an answer")
+    def _run(
+        self, command: list[str], messages: list[Any], seconds: float, folder: str | None = None
+    ) -> "subprocess.CompletedProcess[bytes]":
+        given = "".join(json.dumps(message, default=str) + "\n" for message in messages).encode()
+        return subprocess.run(
+            command, input=given, capture_output=True, timeout=seconds, cwd=folder, env=self._environment
+        )

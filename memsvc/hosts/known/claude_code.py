@@ -38,48 +38,46 @@ _CLOUD_KEYS = {
 
 
 def _files(use_model: bool) -> list["FileEdit"]:
-    from memsvc.hosts.install.json_settings import (
-        JsonSettings,
-        add_hooks,
-        add_names,
-        add_server,
-        json_edit,
-        remove_hooks,
-        remove_names,
-        remove_server,
-    )
+    from memsvc.hosts.install import json_settings as edits
     from memsvc.hosts.mcp_stdio import listed_tools
 
     # One by one, since a rule for the whole server would allow memory_forget too.
     rules = [f"mcp__{NAME}__{tool['name']}" for tool in listed_tools() if not tool["annotations"]["destructiveHint"]]
 
-    def hooks(settings: JsonSettings, workspace: Path) -> list[str]:
-        add_hooks(settings, HOST, workspace)
-        add_names(settings, _ALLOWED, rules)
+    def hooks(settings: edits.JsonSettings, workspace: Path) -> list[str]:
+        edits.add_hooks(settings, HOST, workspace)
+        edits.add_names(settings, _ALLOWED, rules)
         if settings.get(("disableAllHooks",)) is True:
             return [TOOLS_NOTE, "disableAllHooks is set, so Claude Code will run no hook until you remove it."]
         return [TOOLS_NOTE, "Start a new Claude Code session to use memsvc."]
 
-    def remove(settings: JsonSettings) -> None:
-        remove_names(settings, _ALLOWED, rules)
-        remove_hooks(settings, HOST)
+    def remove(settings: edits.JsonSettings) -> None:
+        edits.remove_names(settings, _ALLOWED, rules)
+        edits.remove_hooks(settings, HOST)
 
-    def server(settings: JsonSettings, workspace: Path) -> list[str]:
-        add_server(settings, HOST, workspace)
+    def server(settings: edits.JsonSettings, workspace: Path) -> list[str]:
+        edits.add_server(settings, HOST, workspace)
         return []
 
-    folder = named_path("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
     return [
-        json_edit(folder / "settings.json", hooks, remove),
-        json_edit(named_path("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json", server, remove_server),
+        edits.json_edit(_folder() / "settings.json", hooks, remove),
+        edits.json_edit(_state_file(), server, edits.remove_server),
     ]
+
+
+def _folder() -> Path:
+    return named_path("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
+
+
+def _state_file() -> Path:
+    return named_path("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
 
 
 def _model_keys() -> list[str]:
     """A login goes before a key, which `claude -p` would bill without asking. A gateway needs its own."""
     if clouds := [keys for switch, keys in _CLOUD_KEYS.items() if os.environ.get(switch)]:
         return clouds[0].split()
-    state = settings_in(named_path("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json", json.loads)
+    state = settings_in(_state_file(), json.loads)
     return [] if state.get("oauthAccount") and not os.environ.get("ANTHROPIC_BASE_URL") else list(_KEYS)
 
 
@@ -109,8 +107,6 @@ HOST = Host(
         named=_model_name,
         mention=rb"(?<![A-Za-z0-9])@",  # for a release that lacks those switches
     ),
-    transcripts=lambda: Transcripts(
-        named_path("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "projects", ("*/*.jsonl",)
-    ),
+    transcripts=lambda: Transcripts(_folder() / "projects", ("*/*.jsonl",)),
     off_switches=(("disableAllHooks", True),),
 )

@@ -15,19 +15,12 @@ _NEW_HISTORY = (b'{"$set":{"sessionId":', b'{"$rewindTo":')
 
 
 def _files(use_model: bool) -> list["FileEdit"]:
+    from memsvc.hosts.install import json_settings as edits
     from memsvc.hosts.install.files import own_file_edit
-    from memsvc.hosts.install.json_settings import (
-        JsonSettings,
-        add_hooks,
-        add_server,
-        json_edit,
-        remove_hooks,
-        remove_server,
-    )
 
-    def add(settings: JsonSettings, workspace: Path) -> list[str]:
-        add_hooks(settings, HOST, workspace)
-        add_server(settings, HOST, workspace)
+    def add(settings: edits.JsonSettings, workspace: Path) -> list[str]:
+        edits.add_hooks(settings, HOST, workspace)
+        edits.add_server(settings, HOST, workspace)
         notes = [
             "Gemini CLI may run memsvc's tools without asking, except memory_forget.",
             "Gemini's model does not write the notes; set a language model for memsvc to get more of them.",
@@ -37,13 +30,13 @@ def _files(use_model: bool) -> list["FileEdit"]:
             notes.append("hooksConfig.enabled is false, so Gemini CLI will run no hook until you remove it.")
         return notes
 
-    def remove(settings: JsonSettings) -> None:
-        remove_server(settings)
-        remove_hooks(settings, HOST)
+    def remove(settings: edits.JsonSettings) -> None:
+        edits.remove_server(settings)
+        edits.remove_hooks(settings, HOST)
 
     folder = _folder()
     return [
-        json_edit(folder / "settings.json", add, remove),
+        edits.json_edit(folder / "settings.json", add, remove),
         own_file_edit(folder / "policies" / f"{NAME}.toml", "the rule that allows memsvc's harmless tools", _policy),
     ]
 
