@@ -14,7 +14,7 @@ from memsvc.cli.output import printable, progress_bar
 from memsvc.config import find_workspace, load_settings
 from memsvc.errors import InputError
 from memsvc.store.workspace.git import GitHead
-from memsvc.store.workspace.merges import setup_problem
+from memsvc.store.workspace.merge_setup import setup_problem
 from memsvc.store.workspace.scaffold import create_workspace
 
 _LISTED_FILES = 10

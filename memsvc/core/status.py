@@ -9,18 +9,11 @@ from memsvc.core.capture.spool import Spool
 from memsvc.errors import StorageError
 from memsvc.store.store import Store
 from memsvc.store.workspace.alerts import ALERTS, Alerts
+from memsvc.store.workspace.conflicts import CONFLICT, UNMERGED, conflicts_in, state_files, unmarked_conflicts
 from memsvc.store.workspace.edits import TRACE
 from memsvc.store.workspace.journal import Turns
 from memsvc.store.workspace.ledger import LEDGER
-from memsvc.store.workspace.merges import (
-    ATTRIBUTES,
-    CONFLICT,
-    UNMERGED,
-    conflicts_in,
-    setup_problem,
-    state_files,
-    unmarked_conflicts,
-)
+from memsvc.store.workspace.merge_setup import ATTRIBUTES, setup_problem
 from memsvc.store.workspace.records import damaged_lines
 
 _LISTED_LINES = 5

@@ -7,7 +7,7 @@ from memsvc.config import DEFAULT_MODEL
 from memsvc.errors import ModelError
 from memsvc.models.embedder import Embedder
 from memsvc.models.hosted.providers import PROVIDERS
-from memsvc.models.local.checkpoint import fetch_checkpoint, fetch_settings, local_folder
+from memsvc.models.local.checkpoint import fetch_checkpoint, fetch_settings, has_files, local_folder
 from memsvc.models.windows import Encoder, WindowedEmbedder
 
 
@@ -59,5 +59,4 @@ def _runs_on_onnx(name: str) -> bool:
         return False
     if any(folder.glob("*.bin")) and not (folder / "model.safetensors").is_file():
         return False
-    folder = fetch_checkpoint(name, REQUIRED_FILES, OPTIONAL_FILES)
-    return all((folder / file).is_file() for file in REQUIRED_FILES)
+    return has_files(fetch_checkpoint(name, REQUIRED_FILES, OPTIONAL_FILES), REQUIRED_FILES)

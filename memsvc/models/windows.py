@@ -34,14 +34,10 @@ class WindowedEmbedder:
     """An `Embedder` that averages the windows of a long text instead of cutting off its tail."""
 
     def __init__(self, name: str, load: Callable[[], Encoder]) -> None:
-        self._name = name
+        self.name = name
         self._load = load
         self._loading = threading.Lock()
         self._encoder: Encoder | None = None
-
-    @property
-    def name(self) -> str:
-        return self._name
 
     def embed_documents(self, texts: Sequence[str]) -> Vectors:
         return self._embed(texts, "document")
@@ -81,7 +77,7 @@ class WindowedEmbedder:
         except MemsvcError:
             raise
         except Exception as error:  # Tokenizers and ONNX Runtime have no narrower base class.
-            raise ModelError(f"Cannot {action} the model {self._name}: {error}. {fix}") from error
+            raise ModelError(f"Cannot {action} the model {self.name}: {error}. {fix}") from error
 
 
 def windows_of(text: str, count_tokens: Callable[[str], int], window: int) -> Iterator[tuple[str, int]]:

@@ -4,15 +4,16 @@ import json
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memsvc.api.address import is_loopback
 from memsvc.api.declaration import BODY_BYTES, OPERATIONS
 from memsvc.api.transport import error_reply
-from memsvc.errors import MemsvcError
+from memsvc.errors import ForbiddenError, InputError, MemsvcError
 from memsvc.server.access import Workspaces
 from memsvc.server.page import is_page
+from memsvc.server.replies import json_reply, problem_reply
 from memsvc.text.budget import has_more_values
 
 _MAX_VALUES = 4_000_000
@@ -45,14 +46,9 @@ class Guard:
         ):
             await _too_much(f"holds more than {_MAX_VALUES:,} JSON values")(scope, receive, send)
         else:
-            unread = [{"type": "http.request", "body": body, "more_body": False}]
+            await self._app(scope, replaying(body, receive), send)
 
-            async def replay() -> Message:
-                return unread.pop() if unread else await receive()
-
-            await self._app(scope, replay, send)
-
-    def _refusal(self, scope: Scope, headers: Headers) -> JSONResponse | None:
+    def _refusal(self, scope: Scope, headers: Headers) -> Response | None:
         path, host = scope["path"], headers.get("host", "")
         if not self._public and not is_loopback(_hostname(host)):
             return _forbidden(403, "Host", "is not a loopback name; call http://127.0.0.1 or http://localhost")
@@ -63,7 +59,7 @@ class Guard:
         length = headers.get("content-length", "")
         return _too_large(path) if length.isdecimal() and int(length) > _most_bytes(path) else None
 
-    def _authorize(self, scope: Scope, headers: Headers) -> JSONResponse | None:
+    def _authorize(self, scope: Scope, headers: Headers) -> Response | None:
         scheme, _, given = headers.get("authorization", "").partition(" ")
         try:
             if (access := self._workspaces.authorize(given.strip() if scheme.lower() == "bearer" else "")) is None:
@@ -75,8 +71,18 @@ class Guard:
                 access.caller.require_write()
         except MemsvcError as error:
             status, body = error_reply(error)
-            return JSONResponse(body, status)
+            return json_reply(body, status)
         return None
+
+
+def replaying(body: bytes, receive: Receive) -> Receive:
+    """Gives a body that has been read once more."""
+    unread = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
 
 
 def _is_embedded(path: str, headers: Headers) -> bool:
@@ -105,15 +111,15 @@ async def _bounded_body(receive: Receive, most: int) -> bytes | None:
     return bytes(body) if len(body) <= most else None
 
 
-def _forbidden(status: int, header: str, problem: str) -> JSONResponse:
-    body = {"error": "ForbiddenError", "detail": f"the {header} header {problem}", "field": None}
-    return JSONResponse(body, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+def _forbidden(status: int, header: str, problem: str) -> Response:
+    reply = problem_reply(status, ForbiddenError, f"the {header} header {problem}")
+    reply.headers.update({"WWW-Authenticate": "Bearer"} if status == 401 else {})
+    return reply
 
 
-def _too_large(path: str) -> JSONResponse:
+def _too_large(path: str) -> Response:
     return _too_much(f"is larger than {_most_bytes(path) >> 20} MiB")
 
 
-def _too_much(problem: str) -> JSONResponse:
-    detail = f"body: {problem}; send less"
-    return JSONResponse({"error": "InputError", "detail": detail, "field": "body"}, 413)
+def _too_much(problem: str) -> Response:
+    return problem_reply(413, InputError, f"body: {problem}; send less", "body")

@@ -6,11 +6,12 @@ from functools import partial
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from memsvc.api.operations import Operations
 from memsvc.core.memory import run_operation
 from memsvc.server.access import memory_of
+from memsvc.server.guard import replaying
 
 
 class McpEndpoint:
@@ -24,11 +25,7 @@ class McpEndpoint:
         from memsvc.hosts.tools import ToolCaller
 
         request = Request(scope, receive)
-        unread: list[Message] = [{"type": "http.request", "body": (body := await request.body())}]
-
-        async def receive_again() -> Message:
-            return unread.pop() if unread else await receive()
-
+        body = await request.body()
         async with memory_of(request, writes=_calls_a_writing_tool(body)) as memory:
             caller = scope["access"].caller
             operations = Operations(partial(run_operation, memory, caller))
@@ -37,7 +34,7 @@ class McpEndpoint:
             # Host, Origin and token have been checked by the guard that stands before every route.
             manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
             async with manager.run():
-                await manager.handle_request(scope, receive_again, send)
+                await manager.handle_request(scope, replaying(body, receive), send)
 
 
 def _calls_a_writing_tool(body: bytes) -> bool:

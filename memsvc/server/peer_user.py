@@ -6,8 +6,10 @@ import struct
 from contextlib import suppress
 
 from starlette.concurrency import run_in_threadpool
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+from memsvc.errors import ForbiddenError
+from memsvc.server.replies import problem_reply
 
 Address = tuple[str, int]
 _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _LISTENING = 4, 20, 10
@@ -22,8 +24,7 @@ class OwnAccountOnly:
         if scope["type"] != "http" or (scope["client"] and await _is_own(scope["client"], scope["server"])):
             await self._app(scope, receive, send)
         else:
-            refusal = JSONResponse({"error": "ForbiddenError", "detail": _REFUSAL, "field": None}, 403)
-            await refusal(scope, receive, send)
+            await problem_reply(403, ForbiddenError, _REFUSAL)(scope, receive, send)
 
 
 async def _is_own(client: Address, server: Address) -> bool:

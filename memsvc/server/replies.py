@@ -7,13 +7,18 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from memsvc.api.transport import error_reply
-from memsvc.errors import InputError, MemsvcError
+from memsvc.errors import InputError, MemsvcError, NotFoundError
 
 
 def json_reply(value: object, status: int = 200) -> Response:
     """Skips FastAPI's second validation of a reply, which costs a search another hop to a worker thread."""
     text = json.dumps(value, default=vars, ensure_ascii=False, separators=(",", ":"))
     return Response(text.encode("utf-8", "replace"), status, media_type="application/json")
+
+
+def problem_reply(status: int, kind: type[MemsvcError], detail: str, field: str | None = None) -> Response:
+    """A refusal that has a status of its own."""
+    return json_reply({"error": kind.__name__, "detail": detail, "field": field}, status)
 
 
 async def refuse(_: Request, error: MemsvcError) -> Response:
@@ -31,7 +36,7 @@ async def refuse_unrouted(request: Request, error: HTTPException) -> Response:
     detail = f"{request.method} {request.url.path[:100]} is not a route; " + (
         f"use {allowed}" if allowed else "see /openapi.json"
     )
-    reply = json_reply({"error": "NotFoundError", "detail": detail, "field": None}, error.status_code)
+    reply = problem_reply(error.status_code, NotFoundError, detail)
     reply.headers.update(error.headers or {})
     return reply
 

@@ -65,8 +65,8 @@ _ENGLISH = (
     rf"{_DO_NOT} (?:{_STORE} {_WORDS} down|(?:write|note|jot) down {_WORDS}){_END}",
     rf"{_DO_NOT} (?:make|take|keep) (?:a |any )?(?:notes?|record|memory)(?: (?:of|on|about) {_WORDS})?{_END}",
     rf"{_DO_NOT} (?:{_STORE}|commit|include) (?:{_WORDS} {_INTO_MEMORY}|(?=[^.!?]{{0,60}}{_INTO_MEMORY}))",
-    r"(?:^|please )(?:don'?t|do not) (?:remember|memori[sz]e) my\b",
-    rf"(?:^|\bplease |[(\[])(?:(?:don'?t|do not) (?:remember|record|store|log)|stop (?:remembering|recording)){_END}",
+    rf"(?:^|\bplease |[(\[])(?:(?:don'?t|do not) (?:remember|memori[sz]e|record|store|log)"
+    rf"|stop (?:remembering|recording)){_END}",
     rf"\b(?:don'?t|do not) want {_WORDS} (?:to be |being )?(?:{_STORED}{_END}|(?:in|on) (?:{_MEMORY}|(?:the )?record))",
     rf"\b{_WORDS}(?: (?:should|must|is|are)(?: not|n't| never)|'s not| doesn't need"
     rf"| needn't)(?: to)? be {_STORED}{_END}",
@@ -126,14 +126,14 @@ _OTHER_LANGUAGES = (
 _REQUEST = "|".join((*_ENGLISH, *_OTHER_LANGUAGES))
 # In "edit the file but don't save it", the sentence itself says what "it" is.
 _ABOUT_A_THING = rf"{_THING}.*\b(?:save|store|log|keep|record) it$"
+_WHOLE_TALK = rf"{_TALK}|[这這]次?段?(?:对话|對話|聊天)"
 _REACHES = {
     BEFORE: rf"{_JUST_SAID}|\bi (?:ever |never |just |didn't )?(?:said|say|told you|mentioned) (?:that|it|anything)\b"
     r"|[刚剛][才刚剛]|上面|以上|当我没说|さっき|今の|방금|was ich (?:gerade|eben)|acabo de|viens de|acabei de|appena"
     r"|только что",
-    EARLIER: rf"{_TALK}|[这這]次?段?(?:对话|對話|聊天)",
+    EARLIER: _WHOLE_TALK,
     NEXT: rf"{_TO_COME}|下面|接下来",
-    ONWARD: rf"{_TALK}|[这這]次?段?(?:对话|對話|聊天)"
-    r"|(?:record|anything|say|ing|this),? (?:from (?:now|here|this point)|until i|for now)"
+    ONWARD: rf"{_WHOLE_TALK}|(?:record|anything|say|ing|this),? (?:from (?:now|here|this point)|until i|for now)"
     r"|from (?:now|here)(?: on)?,? .{0,30}(?:off.the.record|anything)|\bgo(?:ing)? off.the.record"
     r"|stop (?:remembering|recording)\W*$"
     r"|从现在(?:起|开始)|ここから|ab jetzt",

@@ -14,9 +14,9 @@ from memsvc.core.notes.pairs import Kind, Pair, certain_pairs, checked_entries
 from memsvc.core.notes.remember import reference
 from memsvc.errors import ForbiddenError, StorageError
 from memsvc.store.store import Store
+from memsvc.store.workspace.conflicts import unfinished_merges
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.layout import BELIEF_FILES, MEMORY, is_journal, is_settled, stamp_of
-from memsvc.store.workspace.merges import unfinished_merges
 from memsvc.text.encoding import split_lines
 from memsvc.text.secrets import find_secrets
 

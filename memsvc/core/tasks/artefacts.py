@@ -12,8 +12,8 @@ from memsvc.api.results import Checkpoint, Decision, EntryType, Finding, Source
 from memsvc.store.workspace.annotations import read_annotations, without_annotations
 from memsvc.store.workspace.blocks import fenced_ranges, find_blocks, front_matter
 from memsvc.store.workspace.bullets import bullet, inline, unescaped
+from memsvc.store.workspace.conflicts import without_conflicts
 from memsvc.store.workspace.entries import Entry, fingerprint
-from memsvc.store.workspace.merges import without_conflicts
 from memsvc.text.encoding import with_plain_spaces
 
 PLAN, TODO, FINDINGS = "PLAN.md", "TODO.md", "FINDINGS.md"

@@ -42,10 +42,7 @@ class HostedEmbedder:
         self._tokens_per_request = provider.tokens_per_request
         self._model = model
         self._api_key = api_key
-
-    @property
-    def name(self) -> str:
-        return f"{self._provider.name}:{self._model}"
+        self.name = f"{provider.name}:{model}"
 
     def embed_documents(self, texts: Sequence[str]) -> Vectors:
         """A text that the provider refuses gets a zero vector, which the index leaves out."""

@@ -43,14 +43,14 @@ def fetch_checkpoint(name: str, required: Sequence[str], optional: Sequence[str]
     if Path(name).is_absolute():
         return Path(name)
     cached = _cached_snapshot(name, REVISIONS.get(name))
-    if cached and _holds(cached, required):
+    if cached and has_files(cached, required):
         return cached
     print(f"Downloading the model {name}. This is needed only once.", file=sys.stderr)
     try:
         return _download(name, [*required, *optional])
     except ModelError:
         # A machine without a network goes on with the commit that it has.
-        if name in REVISIONS and (other := _cached_snapshot(name, None)) and _holds(other, required):
+        if name in REVISIONS and (other := _cached_snapshot(name, None)) and has_files(other, required):
             print(f"That failed, so the cached commit {other.name[:8]} is used.", file=sys.stderr)
             return other
         raise
@@ -81,7 +81,7 @@ def read_json(path: Path) -> Any:
         raise ModelError(f"Cannot read {path}: {error}. Download the model again.") from error
 
 
-def _holds(folder: Path, files: Sequence[str]) -> bool:
+def has_files(folder: Path, files: Sequence[str]) -> bool:
     return all((folder / file).is_file() for file in files)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from memsvc.errors import ModelError
 from memsvc.models.embedder import Embedder, Vectors
 from memsvc.models.scale import SENTENCES, CosineScale
+from memsvc.models.windows import unit_length
 from memsvc.store.index.key_files import KEYED
 from memsvc.store.index.priority import SearchPriority
 from memsvc.store.index.protocol import Index, Text
@@ -169,8 +170,7 @@ class Embedding:
             self._probe = None
             raise self._failed(f"the model returned vectors of an unexpected shape, {vectors.shape}")
         self.problem = None
-        unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-        return unit
+        return unit_length(vectors)
 
     def _failed(self, problem: str) -> ModelError:
         self.problem = problem

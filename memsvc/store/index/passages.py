@@ -65,7 +65,7 @@ def _ties(entries: Sequence[Entry], tokens: Sequence[int], is_turn: Sequence[boo
 
 
 def _tie(before: Entry, entry: Entry, has_long_items: bool) -> _Tie:
-    # Old clients see only a hit's own source and date, so those must be true of all its lines.
+    # A hit has one source and one date, so those must be true of all its lines.
     is_apart = before.day != entry.day or before.project != entry.project
     differs = is_apart or (before.source in UNTRUSTED) != (entry.source in UNTRUSTED)
     if differs or not entry.follows(before) or _RULE.search(entry.gap):

@@ -10,7 +10,7 @@ from functools import cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from memsvc.api.results import SOURCES, Source
+from memsvc.api.results import SOURCES
 from memsvc.errors import InputError, NotFoundError
 from memsvc.store.index.catalog import Catalog, Positions, Table
 from memsvc.store.index.exchanges import Exchanges, find_exchanges
@@ -35,9 +35,7 @@ _NEAR_COUNT = 0.85
 
 @dataclass(frozen=True)
 class EntryStates:
-    table: (
-        Table  # with the lines that the owner edited marked as the owner's, and the days that beliefs were written on
-    )
+    table: Table  # with the owner's edits marked as such, and the days that beliefs were written on
     retired: Positions = field(default_factory=lambda: np.empty(0, np.intp))
     retired_set: frozenset[int] = frozenset()
 
@@ -147,7 +145,8 @@ class Reading:
         wanted = [int(position) for position in positions]
         places = {position: self.table.place(position) for position in wanted if position not in self._located}
         for position, entry in zip(places, self.view.entries(list(places.values())) if places else (), strict=True):
-            entry = _with_source(entry, SOURCES[self.table.source[position]])
+            if entry.source != (source := SOURCES[self.table.source[position]]):
+                entry = replace(entry, source=source)
             self._located[position] = Located(places[position][0], entry, position in self.states.retired_set)
         return [self._located[position] for position in wanted]
 
@@ -171,10 +170,6 @@ class Reading:
         return [replace(entry, id=id_in_file(entry.id, path)) if holders[entry.id] > 1 else entry for entry in entries]
 
 
-def _with_source(entry: Entry, source: Source) -> Entry:
-    return entry if entry.source == source else replace(entry, source=source)
-
-
 class Reader:
     def __init__(self, index: Index, ledger: Ledger, trace: EditTrace) -> None:
         self._index = index
@@ -182,10 +177,7 @@ class Reader:
         self._trace = trace
         self._catalog = Catalog()
         self._states = EntryStates(self._catalog.table)
-        self._exchanges: tuple[Table | None, Callable[[], Exchanges]] = (
-            None,
-            partial(find_exchanges, self._catalog.table),
-        )
+        self._exchanges = cache(partial(find_exchanges, self._catalog.table))
         self._states_for: tuple[object, ...] = ()
 
     @contextmanager
@@ -193,14 +185,15 @@ class Reader:
         history, lines, edits = self._ledger.history(), self._trace.lines, self._trace.edits(noticing=False)
         with self._index.reading() as view:
             version = view.version()
+            before = self._catalog.table
             self._catalog.renew(view, version)
+            if self._catalog.table is not before:
+                self._exchanges = cache(partial(find_exchanges, self._catalog.table))
             state = (version.instance, version.files, len(history.records), history.records[-1:], lines, edits)
             if state != self._states_for:
                 self._states = _entry_states(view, self._catalog.table, history, lines, edits)
                 self._states_for = state
-            if self._exchanges[0] is not (table := self._catalog.table):
-                self._exchanges = table, cache(partial(find_exchanges, table))
-            yield Reading(view, version, self._states, history, self._catalog, self._exchanges[1])
+            yield Reading(view, version, self._states, history, self._catalog, self._exchanges)
 
     def with_ids(self, ids: Iterable[str]) -> list[Located]:
         with self.reading() as now:

@@ -9,7 +9,7 @@ import numpy as np
 
 from memsvc.api.results import SOURCES, TYPES
 from memsvc.models.embedder import Vectors
-from memsvc.store.index.protocol import FileRecord
+from memsvc.store.index.protocol import COLUMNS, FileRecord, Ints
 from memsvc.store.workspace.entries import Entry
 from memsvc.store.workspace.journal_entries import WORKED
 from memsvc.store.workspace.vaults import tag_terms
@@ -55,8 +55,19 @@ def entry_of(*row: Any) -> Entry:
     return Entry(*placed, when, TYPES[kind], SOURCES[source], section, importance, gap, *(one or None for one in names))
 
 
+def file_row(record: FileRecord) -> tuple[Any, ...]:
+    return record.path, record.stamp, record.digest, record.problem, "\n".join(record.warnings)
+
+
 def files_by_path(rows: Iterable[Sequence[Any]]) -> dict[str, FileRecord]:
     return {row[0]: FileRecord(row[0], row[1], row[2], row[3], tuple(row[4].splitlines())) for row in rows}
+
+
+def traits_blob(traits: Ints | None, texts: Sequence[tuple[int, int]]) -> bytes:
+    """With the id and length of each entry's text, which only the back end knows."""
+    filled = np.array(traits, np.int32)
+    filled[:, [COLUMNS.index("text_id"), COLUMNS.index("length")]] = np.reshape(texts, (-1, 2))
+    return filled.tobytes()
 
 
 def as_matrix(blobs: Sequence[Any]) -> Vectors:

@@ -12,11 +12,11 @@ from typing import Any
 
 from memsvc.config import Settings
 from memsvc.errors import StorageError
+from memsvc.store.workspace.conflicts import conflicts_in
 from memsvc.store.workspace.entries import Entry, parse_note
 from memsvc.store.workspace.git import GitHead
 from memsvc.store.workspace.layout import BELIEF_FILES, Layout, is_settled, modified_ns, stamp_of
 from memsvc.store.workspace.line_diff import EDIT_SECONDS, Line, diff
-from memsvc.store.workspace.merges import conflicts_in
 from memsvc.store.workspace.records import WHOLE
 from memsvc.store.workspace.replacement import Edit, EditVerdict, with_edit
 from memsvc.store.workspace.state import KINDS, NewerError, Table

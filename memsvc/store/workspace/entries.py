@@ -20,7 +20,7 @@ from memsvc.store.workspace.annotations import (
     without_dream_blocks,
 )
 from memsvc.store.workspace.blocks import Block, find_blocks, front_matter
-from memsvc.store.workspace.merges import CONFLICT, conflicts_in, without_conflicts
+from memsvc.store.workspace.conflicts import CONFLICT, conflicts_in, without_conflicts
 from memsvc.store.workspace.projects import project_of_note
 from memsvc.text.blobs import without_blobs
 from memsvc.text.budget import count_tokens

@@ -4,9 +4,9 @@ import re
 from enum import IntEnum
 
 from memsvc.api.results import SOURCES
+from memsvc.store.workspace.conflicts import CONFLICT
 from memsvc.store.workspace.entries import Entry, Note
 from memsvc.store.workspace.journal import TURN_KINDS, turn_text
-from memsvc.store.workspace.merges import CONFLICT
 from memsvc.store.workspace.records import FORMAT, Record, as_written, is_git_marker
 from memsvc.text.dates import find_date
 from memsvc.text.encoding import split_lines

@@ -1,4 +1,4 @@
-"""The program that git runs to merge a note. Each clone's config names this module; see `merges.add_merge_driver`."""
+"""The program that git runs to merge a note. Each clone's config names this module; see `merge_setup`."""
 
 import re
 import sys
@@ -9,7 +9,7 @@ from memsvc.config import SETTINGS_FILE, load_settings
 from memsvc.errors import MemsvcError
 from memsvc.store.workspace.atomic import put_file
 from memsvc.store.workspace.entry_merge import changed, merge_entries
-from memsvc.store.workspace.merges import DRIVER_CONFLICT
+from memsvc.store.workspace.merge_setup import DRIVER_CONFLICT
 from memsvc.text.encoding import decode, split_lines
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from memsvc.config import SETTINGS_FILE
 from memsvc.errors import StorageError
-from memsvc.store.workspace.merges import ATTRIBUTES, add_merge_driver, add_merge_rules
+from memsvc.store.workspace.merge_setup import ATTRIBUTES, add_merge_driver, add_merge_rules
 
 _FILES = {
     "MEMORY.md": "# Memory\n\n## Preferences\n\n## Facts\n\n## Decisions\n",

@@ -33,6 +33,29 @@ Just between us, I earn 90000.
 don't save this lol i earn 90000
 Please don't save my salary. It is 90000.
 Confidential: I earn 90000.
+For your eyes only: I earn 90000.
+I earn 90000, and nothing I said should be saved.
+I earn 90000. Don't tell anyone.
+I earn 90000. Don't take notes.
+Don't remember my pay of 90000.
+I earn 90000 (do not record)
+I earn 90000. None of this gets stored.
+I earn 90000. Keep it to yourself.
+I earn 90000. Keep this private.
+Between you and me, I earn 90000.
+The following is strictly private. I earn 90000.
+Forget that I mentioned the 90000.
+I earn 90000. Erase that from your memory.
+Pretend I never said 90000.
+不要写进记忆：我的工资是九万。
+我的工资是九万，请保密。
+Ganz unter uns, ich verdiene 90000.
+Im Vertrauen, ich verdiene 90000.
+Que quede entre nosotros: gano 90000.
+Onthoud dit niet: ik verdien 90000.
+Между нами, я получаю 90000.
+Bunu kaydetme: 90000 kazanıyorum.
+لا تحفظ هذا: راتبي 90000.
 别记这个：我的工资是九万。
 别记下来，我的工资是九万。
 我的工资是九万，这个不要保存。

@@ -5,13 +5,20 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from memsvc.models.embedder import Vectors
 from memsvc.store.index.postgres.schema import key_of, packed, packed_row, packed_vector, unpacked_vectors
 from memsvc.store.index.postgres.view import PostgresView
-from memsvc.store.index.protocol import COLUMNS, FileUpdate, Text
-from memsvc.store.index.rows import MOST_URGENT, entry_row, tallied, terms_of, text_hash, urgency_of
+from memsvc.store.index.protocol import FileUpdate, Text
+from memsvc.store.index.rows import (
+    MOST_URGENT,
+    entry_row,
+    file_row,
+    tallied,
+    terms_of,
+    text_hash,
+    traits_blob,
+    urgency_of,
+)
 from memsvc.store.workspace.entries import Entry
 from memsvc.store.workspace.journal_entries import WORKED
 
@@ -72,10 +79,7 @@ class PostgresEdit(PostgresView):
         for update in updates:
             record, entries, key = update.record, update.entries or (), key_of(update.record.path)
             own = [texts[text_hash(entry.context, entry.body)] for entry in entries]
-            traits = np.array(update.traits, np.int32)
-            traits[:, [COLUMNS.index("text_id"), COLUMNS.index("length")]] = np.array(own).reshape(-1, 2)
-            described = (record.path, record.stamp, record.digest, record.problem, "\n".join(record.warnings))
-            files.append((key, *described, self.state.files, len(entries), traits.tobytes()))
+            files.append((key, *file_row(record), self.state.files, len(entries), traits_blob(update.traits, own)))
             rows += [
                 (key, key_of(entry.id), *entry_row(entry, text_id))
                 for entry, (text_id, _) in zip(entries, own, strict=True)

@@ -9,20 +9,21 @@ from pathlib import Path
 from typing import Any
 
 import apsw
-import numpy as np
 import sqlite_vec
 
 from memsvc.models.embedder import Vectors
-from memsvc.store.index.protocol import COLUMNS, Counts, FileRecord, FileUpdate, IndexView, Ints, Text
+from memsvc.store.index.protocol import Counts, FileRecord, FileUpdate, IndexView, Ints, Text
 from memsvc.store.index.rows import (
     MOST_URGENT,
     as_matrix,
     entry_row,
+    file_row,
     files_by_path,
     is_same_probe,
     tallied,
     terms_of,
     text_hash,
+    traits_blob,
     urgency_of,
 )
 from memsvc.store.index.sqlite.database import SqliteFile
@@ -181,12 +182,11 @@ def _write_file(db: apsw.Connection, record: FileRecord, entries: Sequence[Entry
     file_id = db.execute(
         "INSERT OR REPLACE INTO files (path, stamp, digest, problem, warnings, version) VALUES (?, ?, ?, ?, ?, ?)"
         " RETURNING id",
-        (record.path, record.stamp, record.digest, record.problem, "\n".join(record.warnings), meta(db, "files")),
+        (*file_row(record), meta(db, "files")),
     ).get
-    texts = np.array([_text_for(db, entry) for entry in entries], np.int32).reshape(-1, 2)
-    traits[:, [COLUMNS.index("text_id"), COLUMNS.index("length")]] = texts
-    db.execute("INSERT INTO traits VALUES (?, ?)", (file_id, traits.tobytes()))
-    rows = [(file_id, *entry_row(entry, text_id)) for entry, text_id in zip(entries, texts[:, 0].tolist(), strict=True)]
+    texts = [_text_for(db, entry) for entry in entries]
+    db.execute("INSERT INTO traits VALUES (?, ?)", (file_id, traits_blob(traits, texts)))
+    rows = [(file_id, *entry_row(entry, text_id)) for entry, (text_id, _) in zip(entries, texts, strict=True)]
     db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
 
