@@ -43,7 +43,7 @@ def start_of(text: str, limit: int) -> str:
 
 
 def ends_of(text: str, most: int) -> str:
-    """At most about `most` characters, from its start and its end."""
+    """At most about `most` characters, from its start and its end. It takes no longer for a huge text."""
     return text if len(text) <= most else f"{text[: most // 2]} {GAP} {text[-(most // 2) :]}"
 
 
@@ -104,7 +104,7 @@ def even_share(sizes: list[int], room: int) -> int | None:
     return None
 
 
-def excerpt(text: str, limit: int, worth: Callable[[str], float] = lambda _: 0) -> str:
+def excerpt(text: str, limit: int, worth: Callable[[str], float]) -> str:
     """The sentences that are worth most, with those around them and the opening."""
     if count_tokens(text) <= limit:
         return text
@@ -121,6 +121,17 @@ def excerpt(text: str, limit: int, worth: Callable[[str], float] = lambda _: 0) 
             kept.add(number)
             room -= cost
     return cut_to_tokens(with_gaps((part, number in kept) for number, part in enumerate(parts)), limit)
+
+
+def outer_sentences(text: str, limit: int, closing: int = 0) -> str:
+    """As `excerpt`, where there is no query: its first sentences, and its last ones within `closing` of the tokens."""
+    if count_tokens(text) <= limit:
+        return text
+    parts = short_sentences(text, max(limit // 2, 1))
+    costs = list(map(count_tokens, parts))
+    last = window(costs, len(parts) - 1, closing)[0] if closing else len(parts)
+    stop = window(costs, 0, limit - sum(costs[last:]))[1]
+    return with_gaps((part, not stop <= number < last) for number, part in enumerate(parts))
 
 
 def with_gaps(parts: Iterable[tuple[str, bool]]) -> str:

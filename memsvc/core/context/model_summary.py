@@ -19,7 +19,7 @@ from memsvc.core.context.summary_points import (
 from memsvc.core.jobs.job import instructions
 from memsvc.errors import ModelError
 from memsvc.models.language_model import json_in, unexpected
-from memsvc.text.budget import count_tokens, ends_of
+from memsvc.text.budget import count_tokens, outer_sentences
 from memsvc.text.grounding import is_grounded
 
 _PROMPT_TOKENS = 24_000
@@ -69,7 +69,7 @@ def _lines(points: Sequence[Point]) -> dict[int, str]:
         if is_old and point.part != USER and not point.is_carried:
             continue
         most = _OLD_TURN_TOKENS if is_old else _TURN_TOKENS
-        text = ends_of(point.text, len(point.text) * most // max(count_tokens(point.text), 1))
+        text = outer_sentences(point.text, most, most // 2)
         speaker = "user" if point.part == USER else "assistant"
         fields = {"role": speaker} if point.is_spoken else {"section": point.part}
         marks = {"earlier_summary": True} if point.is_carried else {}

@@ -21,7 +21,14 @@ _GOAL_TOKENS = 120
 _LINE_TOKENS = 20  # Charged to each turn when ranking, or "second one" would outrank every full statement.
 _WEIGHTS = {USER: 1, REPLY: 0.8}
 _REFUTING_TURNS = 2  # The next exchange repeats the words of a guess even to refute it.
+_ACKNOWLEDGEMENT_TERMS = 3
 _QUESTION_MARKS = ("?", "？")
+# The future tense. A short reply may as well say that the work is done.
+_ANNOUNCES = re.compile(
+    r"\bI(?:['’]ll| will(?! not)|['’]m going to)\b|\blet me (?!know)|\bnext step\b|^next[,:]"
+    r"|^(?:starting|working on|on it|will do)\b|下一步|接下来|我来|我先|这就|马上|正在",
+    re.IGNORECASE,
+)
 _HEADING = re.compile(r"^#{1,6} \S.*", re.MULTILINE)
 # Out of their place, code, quotations and tables would pass for the speaker's own words.
 _NOT_PROSE = re.compile(r"^```.*?(?:^```|\Z)|(?:^[>|][^\n]*\n?)+", re.MULTILINE | re.DOTALL)
@@ -66,7 +73,7 @@ def opening_request(spoken: Sequence[Point]) -> str | None:
 
 
 def open_step(spoken: Sequence[Point], turns: Sequence[Turn], ids: Sequence[str]) -> list[Point]:
-    """The last request, if it has no reply yet, if tools are at work on it, or if the reply only asks back."""
+    """Only the last request and its reply can give one, so later work expires every earlier step."""
     request = next((point for point in reversed(spoken) if _is_request(point)), None)
     if request is None or request.is_carried or request.evidence not in ids:
         return []
@@ -74,9 +81,14 @@ def open_step(spoken: Sequence[Point], turns: Sequence[Turn], ids: Sequence[str]
     after = [turn for turn in turns[ids.index(request.evidence) + 1 :] if turn.role not in ("external", "user")]
     if not after:
         return [Point(NEXT, f"Answer the user's last message: {asked}", request.evidence)]
-    if after[-1].role.startswith("tool_") or (len(after) == 1 and after[0].text.strip() in _questions(after[0].text)):
+    reply = next((point for point in spoken[: spoken.index(request) : -1] if point.part == REPLY), Point(REPLY, ""))
+    said = [one for one in map(str.strip, sentences(reply.text)) if one and not one.startswith(">")]
+    announced = " ".join(filter(_ANNOUNCES.search, said))
+    is_acknowledged = announced and len(content_terms(reply.text)) <= _ACKNOWLEDGEMENT_TERMS
+    asks_back = said and said == _questions(reply.text)
+    if after[-1].role.startswith("tool_") or (len(after) == 1 and (is_acknowledged or asks_back)):
         return [Point(NEXT, f"Go on with the user's last request: {asked}", request.evidence)]
-    return []
+    return [Point(NEXT, ends_of(announced, _STEP_CHARS), reply.evidence)] if announced else []
 
 
 def unanswered(spoken: Sequence[Point], turns: Sequence[Turn]) -> list[Point]:

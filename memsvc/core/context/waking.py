@@ -17,7 +17,7 @@ from memsvc.store.workspace.files import Files
 from memsvc.store.workspace.journal_entries import parse_journal
 from memsvc.store.workspace.project_names import ProjectNames
 from memsvc.store.workspace.records import Author, Record, seconds_of, to_line
-from memsvc.text.budget import count_tokens, even_share, excerpt
+from memsvc.text.budget import count_tokens, even_share, outer_sentences
 from memsvc.text.forgotten import is_all_forgotten
 from memsvc.text.secrets import mask_secrets
 
@@ -110,7 +110,7 @@ class Waking:
         if record["id"] == "account":
             text = _cut_account(text, 3 * tokens // 2)
         else:  # A reply tends to end with what is left to do.
-            text = excerpt(text, tokens, lambda part: record["role"] == "assistant" and text.endswith(part))
+            text = outer_sentences(text, tokens, tokens // 2 if record["role"] == "assistant" else 0)
         self.quoted.append(text)
         text = text.replace(f"{folder}/", "") if folder and Path(folder).is_absolute() else text
         quote = f"  > {' '.join(text.split())}"
@@ -146,4 +146,4 @@ def _cut_account(text: str, tokens: int) -> str:
     """Each part keeps its label, or what failed would read as done."""
     parts = _ACCOUNT_PART.split(text)
     most = even_share(list(map(count_tokens, parts)), tokens) or tokens
-    return " ".join(excerpt(part, max(most, 8)) for part in parts)
+    return " ".join(outer_sentences(part, max(most, 8)) for part in parts)

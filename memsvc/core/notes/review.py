@@ -14,9 +14,7 @@ from memsvc.store.workspace.annotations import without_annotations
 from memsvc.store.workspace.entries import fingerprint
 from memsvc.store.workspace.layout import MEMORY
 from memsvc.store.workspace.records import Author, Record
-from memsvc.store.workspace.state import KINDS
 
-REVIEW = KINDS["review"].path
 _PROPOSAL_FORMAT = 1
 _SHOWN_CONFLICTS = 5
 
