@@ -21,7 +21,7 @@ from memsvc.server.access import OneWorkspace, Workspaces, memory_of
 from memsvc.server.guard import Guard
 from memsvc.server.mcp_endpoint import McpEndpoint
 from memsvc.server.metrics import Measured, Metrics
-from memsvc.server.routes import operation_routes
+from memsvc.server.routes import PROBLEMS, operation_routes
 from memsvc.server.writers import BusyError, Writers, refuse_busy
 
 
@@ -34,12 +34,6 @@ class Health(BaseModel):
 class Readiness(BaseModel):
     ready: bool
     degraded: list[str]
-
-
-class Problem(BaseModel):
-    error: str
-    detail: str
-    field: str | None
 
 
 async def _no_parameters(request: Request) -> None:
@@ -96,7 +90,7 @@ def app_for(workspaces: Workspaces, *, public: bool = False, instance: str = "")
         # The stock documentation pages load scripts from a CDN.
         docs_url=None,
         redoc_url=None,
-        responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
+        responses=PROBLEMS,
         exception_handlers={
             MemsvcError: replies.refuse,
             BusyError: refuse_busy,
@@ -108,7 +102,8 @@ def app_for(workspaces: Workspaces, *, public: bool = False, instance: str = "")
     app.state.writers = Writers()
     app.add_middleware(Guard, workspaces=workspaces, public=public)
     app.add_middleware(Measured, metrics=app.state.metrics)
-    for router in (operation_routes(), _own_routes, page.router):
+    app.router.routes += operation_routes().routes  # Including them would build each one's models a second time.
+    for router in (_own_routes, page.router):
         app.include_router(router)
     app.router.routes.append(Route("/mcp", McpEndpoint(), methods=["POST"]))
     return app

@@ -20,6 +20,15 @@ _REQUIRED = inspect.Parameter.empty
 _ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
+class Problem(BaseModel):
+    error: str
+    detail: str
+    field: str | None
+
+
+PROBLEMS: dict[int | str, dict[str, Any]] = {"4XX": {"model": Problem}, 503: {"model": Problem}}
+
+
 class _Fields(BaseModel):
     # A misspelt filter that was ignored would give wrong results without a word.
     model_config = ConfigDict(extra="forbid", strict=True)
@@ -34,7 +43,7 @@ class _Fields(BaseModel):
 
 @cache
 def operation_routes() -> APIRouter:
-    router = APIRouter()
+    router = APIRouter(responses=PROBLEMS)
     for operation in OPERATIONS:
         for route in filter(None, (operation.route, operation.read_route)):
             method, path = route.split()

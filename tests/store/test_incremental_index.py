@@ -5,10 +5,7 @@ import pytest
 from support import WordEmbedder, assert_same_hits, everything, finds, settled
 
 from memsvc.config import load_settings
-from memsvc.store.index.priority import SearchPriority
 from memsvc.store.index.sqlite.index import SqliteIndex
-from memsvc.store.index.sync import FileSync
-from memsvc.store.workspace.layout import Layout
 
 WORDS = ["heron", "otter", "maple", "kettle", "badge", "ferry", "quartz", "violin", "pepper", "tunnel", "网关", "部署"]
 
@@ -64,11 +61,8 @@ def test_a_partial_pass_leaves_other_files_alone(workspace, memory):
     workspace.write("memory/b.md", "- The otter swims.\n")
     memory.reindex()
     workspace.write("memory/a.md", "- The kettle is new.\n")
-    settings = load_settings(workspace.root)
-    index = SqliteIndex(settings.cache_dir / "index.db")
-    assert FileSync(settings, Layout(settings), index, SearchPriority()).some(["memory/a.md"]).changed == [
-        "memory/a.md"
-    ]
+    index = SqliteIndex(load_settings(workspace.root).cache_dir / "index.db")
+    assert memory._store.indexer.files.some(["memory/a.md"]).changed == ["memory/a.md"]
     assert sorted(index.files()) == ["memory/a.md", "memory/b.md"]
     with index.reading() as view:  # Not by a search, which would first put a dropped file back.
         assert [len(view.postings(word)[0]) for word in ("heron", "otter")] == [0, 1]
@@ -114,6 +108,7 @@ def test_the_first_search_of_a_process_agrees_with_later_ones(workspace, memory)
     assert_same_hits(everything(memory, "heron ferry"), everything(memory, "heron ferry"))
 
 
+@pytest.mark.slow
 def test_the_index_does_not_grow_with_rewrites_or_abandoned_rebuilds(workspace, open_memory, tmp_path):
     def size(root):
         return sum(file.stat().st_size for file in (root / ".memsvc").iterdir())

@@ -70,6 +70,7 @@ def test_an_index_damaged_while_running_never_gives_a_silent_miss(workspace, exp
     eventually(lambda: finds(memory, "305") and memory.status().ready)
 
 
+@pytest.mark.slow
 def test_any_one_damaged_page_is_mended(workspace, expected, open_memory):
     file = workspace.root / ".memsvc/index.db"
     whole = file.read_bytes()

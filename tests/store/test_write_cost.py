@@ -29,6 +29,7 @@ def many_files(workspace, memory):
     time.sleep(0.05)  # Until then, a folder's time may not show its next change.
 
 
+@pytest.mark.slow
 def test_a_long_log_and_the_days_turns_are_not_indexed_again(workspace, memory, parsed):
     workspace.write(f"memory/{date.today()}.md", "".join(f"- Crate {n} holds spare bolts.\n" for n in range(3000)))
     memory.flush("talk", [{"role": "user", "content": f"Look at crate {n}"} for n in range(20)])

@@ -112,6 +112,8 @@ _MENTION = r"[\w,] \0(?: [a-z]|[.,:;?)])|[\"'“‘(]\0[\"'”’)]|[\u4e00-\u9f
 
 def without_spans(text: str) -> str:
     for opening, closing in _SPANS:
+        if opening not in text:
+            continue
         kept, position = [], 0
         while (start := text.find(opening, position)) >= 0 and (end := text.find(closing, start)) >= 0:
             kept.append(text[position:start])

@@ -90,11 +90,12 @@ def versions(chance, host):
         yield b"".join(lines)[: chance.choice([None, None, None, -1, -2, -9])]
 
 
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("host", [claude, codex, gemini, plain])
-def test_reading_on_equals_reading_the_whole_file_with_its_images(tmp_path, monkeypatch, host):
+def test_reading_on_equals_reading_the_whole_file_with_its_images(tmp_path, monkeypatch, host, seed):
     file, recent = tmp_path / "t.jsonl", Recent()
-    for seed in range(12):
-        for data in versions(random.Random(seed), host):
+    for number in range(4):
+        for data in versions(random.Random(4 * seed + number), host):
             file.write_bytes(data)
             with monkeypatch.context() as patch:
                 patch.setattr("memsvc.core.transcripts.json_lines._drop_media", lambda record: 0)

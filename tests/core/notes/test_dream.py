@@ -117,6 +117,7 @@ def test_the_preview_ranks_by_days_and_questions_with_reasons_and_writes_nothing
     assert not (workspace.root / "MEMORY.md").exists()
 
 
+@pytest.mark.slow
 def test_entries_that_cannot_be_promoted_do_not_crowd_out_one_that_can(workspace, memory):
     workspace.write(LOG, "".join(f"- [ ] Close ticket ZQ-{n}\n" for n in range(100, 155)))
     workspace.write("memory/2026-01-06.md", f"- {EUR}\n")

@@ -20,6 +20,7 @@ def varied(workspace, memory):
     return memory
 
 
+@pytest.mark.slow
 def test_filters_apply_before_the_cut(workspace, memory):
     workspace.write("memory/2026-06-01.md", "".join(f"- deploy deploy {n}\n" for n in range(5000)))
     weak = "- A long chat about lunch, the weather, holidays and, in passing, a deploy"
