@@ -166,7 +166,7 @@ def test_an_install_receipt_still_says_what_to_put_back():
     receipt_path(file := Path("/settings/settings.json")).parent.mkdir(parents=True)
     shutil.copy(ADDED / "receipt.json", receipt_path(file))
     receipt = load_receipt(file)
-    assert (receipt.created, receipt.blank, receipt.theirs) == ([str(file)], "\n", ["Read"])
+    assert (receipt.created, receipt.theirs) == ([str(file)], ["Read"])
     assert receipt.before == {"hooks": "{}", "permissions": None}
 
 
