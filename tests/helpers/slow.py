@@ -23,6 +23,7 @@ FILES = {
     "test_continuity",
     "test_faults",
     "test_fuzzing",
+    "test_host_models",
     "test_incremental_equals_rebuild",
     "test_limits",
     "test_mcp",

@@ -42,6 +42,15 @@ def test_a_writer_that_drops_what_it_acknowledges_fails_the_proof():
     assert "remember: lost: kq1001z" in done.stderr
 
 
+def test_keys_that_are_not_kept_fail_the_proof(scenes, tmp_path, monkeypatch):
+    scene = scenes.Scene(tmp_path / "scene", random.Random(0))
+    operation = scenes.write_keys(scene)
+    monkeypatch.setattr("memsvc.core.search.keys_job.add_keys", lambda _, answers: len(answers))
+    with scene.open(llm=operation.llm) as memory:
+        operation.run(memory)
+    assert "no key finds ['kq" in operation.acknowledge()[0]
+
+
 def test_the_checks_see_a_torn_file_a_forgotten_fact_and_a_wrong_index(scenes, tmp_path):
     scene = scenes.Scene(tmp_path / "scene", random.Random(0))
     beliefs = scene.root / "MEMORY.md"

@@ -65,7 +65,7 @@ def diverged(first, path, base, ours, theirs, **options):
     return second
 
 
-@pytest.mark.parametrize("how", ["--no-rebase", "--rebase"])
+@pytest.mark.parametrize("how", ["--no-rebase", pytest.param("--rebase", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("durable", [False, True])
 def test_two_clones_write_correct_forget_and_merge(first, open_memory, how, durable):
     here = open_memory()

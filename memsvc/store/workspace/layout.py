@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import translate
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -37,6 +38,12 @@ ROOT_TASK = "root"  # its PLAN.md and TODO.md are at the top of the workspace
 
 def is_journal(path: str) -> bool:
     return path.startswith(f"{JOURNAL}/") and path.endswith(".jsonl")
+
+
+@lru_cache(1024)
+def _joined(root: str, path: str) -> Path:
+    """Every call asks for the same few paths dozens of times, and making a Path is slow."""
+    return Path(os.path.normpath(Path(root, path)))
 
 
 def stamp_of(info: os.stat_result) -> str:
@@ -82,7 +89,7 @@ class Layout:
             return Path(path).as_posix()
 
     def absolute(self, path: str) -> Path:
-        return Path(os.path.normpath(self.root / path))
+        return _joined(str(self.root), path)
 
     def covers(self, path: str) -> bool:
         """Whether a file or folder lies in a place that is indexed."""

@@ -110,6 +110,7 @@ def held(memory):
 
 
 @pytest.mark.parametrize("host", [claude, codex, gemini, plain])
+@pytest.mark.slow
 def test_flushing_step_by_step_equals_flushing_with_no_cache(tmp_path, monkeypatch, host):
     chance, file, recent = random.Random(5), tmp_path / "t.jsonl", Recent()
     monkeypatch.setattr(journal, "_FILE_BYTES", 1000)
