@@ -15,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import eventually, settled
 
+from memsvc import StorageError
 from memsvc.store.workspace.edits import TRACE
 from memsvc.store.workspace.line_diff import Line, diff
 from memsvc.store.workspace.replacement import MOST_EDITS, Edit, with_edit
@@ -358,6 +359,26 @@ def test_a_damaged_trace_is_begun_again_and_a_newer_one_is_left_alone(workspace,
     workspace.write(TRACE, text)
     save(memory, beliefs(A), beliefs(B))
     assert (leads_to(memory), workspace.read(TRACE) == text) == ([B], text == NEWER)
+
+
+@pytest.mark.parametrize("change", ["judge", "erase"])
+def test_a_change_that_could_not_be_stored_is_stored_by_a_repeat(workspace, memory, monkeypatch, change):
+    save(memory, beliefs(A), beliefs(B))
+    trace = memory._store.trace
+
+    def drop_the_edit():
+        if change == "erase":
+            trace.erase(set(), lambda text: A in text, dry_run=False)
+        elif waiting := trace.unjudged():
+            trace.judge({edit.key: "unrelated" for edit in waiting})
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: os.close(-1))
+        with pytest.raises(StorageError):
+            drop_the_edit()
+    assert A in workspace.read(TRACE)
+    drop_the_edit()
+    assert A not in workspace.read(TRACE)
 
 
 def test_the_records_are_bounded():

@@ -152,10 +152,15 @@ class EditTrace:
                     raise
                 may_store = False
             self._follow(by_hand=True)
+            before = self._state
             yield
-            with suppress(*(() if must_store else (StorageError,))):
+            try:
                 if may_store and not self._is_newer and self._state != self._stored:
                     self._store()
+            except StorageError:
+                if must_store:
+                    self._state = before  # Otherwise a repeat would find nothing to do.
+                    raise
 
     def _follow(self, *, by_hand: bool) -> None:
         self._head = head = GitHead(self._settings.root)
