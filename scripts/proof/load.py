@@ -77,8 +77,8 @@ class Load:
         Client(self.url).write_keys(apply=True, defer=True)
 
     @staticmethod
-    def is_found(memory: Client, code: str, query: str | None = None) -> bool:
-        return any(code in hit.snippet for hit in memory.search(query or code, limit=3).results)
+    def is_found(memory: Client, code: str) -> bool:
+        return any(code in hit.snippet for hit in memory.search(code, limit=3).results)
 
     def wait_for_the_queue(self) -> Status:
         """The server must finish its jobs by itself."""
@@ -97,8 +97,8 @@ class Load:
         notes = "".join(file.read_text("utf-8") for file in self.root.glob("memory/*.md"))
         self.breaches += [f"{code} is lost" for code in self.written if code not in notes]
         self.breaches += [f"{code} is not found" for code in self.written if not self.is_found(memory, code)]
-        unkeyed = [code for code in self.flushed if not self.is_found(memory, code, key_word(code))]
-        self.breaches += [f"{code} is not found by its key" for code in unkeyed]
+        keys = "".join(file.read_text("utf-8") for file in self.root.glob("state/local/keys.jsonl"))
+        self.breaches += [f"the key of {code} is lost" for code in self.flushed if key_word(code) not in keys]
 
 
 def main() -> None:

@@ -48,7 +48,7 @@ def test_keys_that_are_not_kept_fail_the_proof(scenes, tmp_path, monkeypatch):
     monkeypatch.setattr("memsvc.core.search.keys_job.add_keys", lambda _, answers: len(answers))
     with scene.open(llm=operation.llm) as memory:
         operation.run(memory)
-    assert "no key finds ['kq" in operation.acknowledge()[0]
+    assert "no key is kept for ['kq1001z', 'kq1002z', 'kq1003z']" in operation.acknowledge()[0]
 
 
 def test_the_checks_see_a_torn_file_a_forgotten_fact_and_a_wrong_index(scenes, tmp_path):
