@@ -68,9 +68,9 @@ def _folder() -> Path:
 
 
 def _model_settings(folder: Path) -> dict[str, Any]:
-    import yaml
+    from ruamel.yaml import YAML
 
-    model = settings_in(folder / "config.yaml", yaml.safe_load).get("model")
+    model = settings_in(folder / "config.yaml", YAML(typ="safe").load).get("model")
     return model if isinstance(model, dict) else {"default": model}
 
 
