@@ -100,7 +100,14 @@ def day_of(record: Record) -> date | None:
 def damaged_lines(path: str, lines: list[str]) -> list[int]:
     """The lines, from 1, that are no record or have lost a field. Git's conflict markers hide no record."""
     written = ((number, line) for number, line in enumerate(lines, 1) if line.strip() and not is_git_marker(line))
-    return [number for number, line in written if list(read_records(path, [line])) != [as_written(line)]]
+    return [number for number, line in written if not _is_whole(path, line)]
+
+
+def _is_whole(path: str, line: str) -> bool:
+    written = as_written(line)
+    if written and written["kind"] == "lock" and written.get("text", "") is None:  # It ended without a result.
+        del written["text"]
+    return list(read_records(path, [line])) == [written]
 
 
 def is_git_marker(line: str) -> bool:

@@ -68,3 +68,11 @@ def test_a_holder_is_named_only_if_it_has_a_name(workspace, memory, agent):
     for told in (memory.bootstrap().text, workspace.run("once", "job", "--", "true").stderr):
         assert "running, begun" in told
         assert ("by ada" in told, "None" in told) == (bool(agent), False)
+
+
+@pytest.mark.parametrize("failed", [False, True])
+@pytest.mark.parametrize("result", [None, "", "sent"])
+def test_a_finished_lock_is_not_reported_as_damaged(memory, failed, result):
+    memory.locks.acquire("job")
+    memory.locks.finish("job", failed=failed, result=result)
+    assert memory.status().warnings == []
