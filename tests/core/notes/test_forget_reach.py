@@ -11,6 +11,7 @@ from mixed_notes import DAYS, all_entries, mixed_notes, written_lines
 from support import finds
 
 from memsvc import InputError, NotFoundError, call_tool
+from memsvc.core.capture.spool import Spool
 from memsvc.store.workspace.entries import id_in_file
 from memsvc.store.workspace.layout import is_journal
 from memsvc.text.phrases import salted_hash
@@ -297,3 +298,9 @@ def test_a_pulled_marker_of_format_1_erases_only_what_it_is_sure_of(workspace, m
     workspace.write("state/ledger.jsonl", json.dumps(record | marker) + "\n")
     memory.status()
     assert turns(memory) == [left]
+
+
+def test_a_spooled_message_is_shown_by_its_words(memory):
+    messages = [{"role": "user", "content": "The parrot is Zed."}, {"role": "assistant", "content": "Fine."}]
+    Spool(memory._store).add(memory._store.author("openclaw", "chat"), None, messages, later=False)
+    assert [place.text for place in memory.forget(text="Zed", dry_run=True).removed] == ["messages: The parrot is Zed."]

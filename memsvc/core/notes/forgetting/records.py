@@ -57,7 +57,7 @@ def _scrubbed(place: Reference, record: Record, is_reply: bool, target: Target, 
         cleaned["text"] = target.without(text, doomed)
     if cleaned == written:
         return place.text
-    changed = (f"{name}: {value}" for name, value in written.items() if value != cleaned[name])
+    changed = (f"{name}: {old}" for name, value in written.items() for old in _changed_texts(value, cleaned[name]))
     shown = " ".join(text[start:stop] for start, stop in doomed) or "; ".join(changed)
     if not result.takes(Reference(key, place.path, place.line, shown), is_alike):
         return place.text
@@ -67,6 +67,14 @@ def _scrubbed(place: Reference, record: Record, is_reply: bool, target: Target, 
         result.cuts.update(target.key(key, text[start:stop]) for start, stop in doomed if not is_gone)
         result.cuts.update([target.key(str(record.get("session")), text)] if target.within else [])
     return None if is_waiting and is_gone else to_line(cleaned)
+
+
+def _changed_texts(old: Any, new: Any) -> list[str]:
+    if isinstance(old, dict):
+        old, new = list(old.values()), list(new.values())
+    if isinstance(old, list):
+        return [text for pair in zip(old, new, strict=True) for text in _changed_texts(*pair)]
+    return [old] if isinstance(old, str) and old != new else []
 
 
 def with_clean_values(record: Record, clean: Callable[[str], str], salt: str) -> Record:
