@@ -81,6 +81,17 @@ def test_health_shows_a_failing_model_until_it_works_again(tab, workspace, memor
     expect(tab.main).not_to_contain_text("quota")
 
 
+def test_health_tells_used_up_calls_from_a_failing_model(tab, memory):
+    memory.flush("chat", [{"role": "user", "content": "I keep bees on the roof."}], defer=True)
+    for _ in range(memory._store.settings.llm_daily_calls):
+        memory.note_prompt()
+    with pytest.raises(ModelError, match="used up"):
+        memory.note_prompt()
+    tab.open("health")
+    expect(tab.main.locator(".tag")).to_have_text(["today’s calls used up"])
+    expect(tab.main).not_to_contain_text("Try again now")
+
+
 def test_a_proposal_is_accepted_and_a_judged_conflict_names_both_sides(tab, workspace, memory):
     workspace.write("MEMORY.md", "- Backups go to Oslo.\n\n## Mail\n- Invoices go out by post.\n")
     workspace.write(LOG, "- Moved the backups from Oslo to Bergen.\n")

@@ -51,8 +51,11 @@ function trouble(error, state, heard) {
   ];
 }
 
+const isUsedUp = ({ path, reason }) => path === MODEL && reason.includes("llm_daily_calls");
+
 function isFailing(state) {
-  return total(state.failing_jobs) + total(state.set_aside_jobs) > 0 || state.warnings.some((one) => one.path === MODEL);
+  const hasWarning = state.warnings.some((one) => one.path === MODEL && !isUsedUp(one));
+  return total(state.failing_jobs) + total(state.set_aside_jobs) > 0 || hasWarning;
 }
 
 function table(facts) {
@@ -73,7 +76,8 @@ function queue(state) {
   const cause = ({ reason }) => reason.replace(/; `memsvc notes take` tries it again|; to dismiss, delete [^)]*/g, "");
   return [
     h("h2", "The language model’s work"),
-    state.warnings.filter((one) => one.path === MODEL).map((one) => h("p.notice.bad", sentence(cause(one)))),
+    state.warnings.filter((one) => one.path === MODEL).map((one) =>
+      h(isUsedUp(one) ? "p.notice" : "p.notice.bad", sentence(cause(one)))),
     table({
       Waiting: listed(state.waiting_jobs), Failing: listed(state.failing_jobs), "Set aside": listed(state.set_aside_jobs),
       "Spent today": `${count(state.calls_today, "call")}, about ${count(state.tokens_today, "token")}`,
@@ -92,6 +96,7 @@ function report(state, verdict) {
   const isWaiting = total(state.waiting_jobs) + state.waiting_turns + state.spooled > 0;
   verdict ??= hasFailed ? tag("model failed", "failed")
     : isFailing(state) ? tag("language model failing", "failed")
+    : state.warnings.some(isUsedUp) ? tag("today’s calls used up", "conflict")
     : state.ready && !isWaiting ? tag("up to date", "current") : tag("catching up", "conflict");
   const embedded = Math.max(0, state.entries - state.pending_vectors);
   const facts = {
