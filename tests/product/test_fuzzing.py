@@ -235,7 +235,7 @@ def test_a_stored_field_of_the_wrong_type_breaks_no_call(workspace, tmp_path, da
     said = [{"role": "user", "content": "Remember that we use Postgres because it is fast.", "time": "2026-03-02"}]
     with Memory(workspace.root, embedder=WordEmbedder()) as memory:
         note = memory.flush("s", said).saved[0].id
-        for query in ("Postgres", "decided Postgres", "Postgres fast"):
+        for query in ("Postgres", "use Postgres", "Postgres fast"):
             memory.search(query)
         assert memory.dream(apply=True).promoted
         old = memory.remember("The badge of the office is teal.").id

@@ -155,6 +155,10 @@ def merged(evidence: Evidence, notes: Iterator[Choice], exchanges: list[Choice])
     """
     leading = list(islice(notes, _LOOKED_INTO)) if exchanges else []
     if leading:
+        # Among few notes one always leads, so they give way as far as the best exchange holds words that they lack.
+        kept = 1 - exchanges[0].score * min(max(exchanges[0].coverage - max(one.coverage for one in leading), 0), 1)
+        notes = (replace(one, score=kept * one.score) for one in chain(leading, notes))
+        leading = list(islice(notes, _LOOKED_INTO))
         exchanges = [replace(one, score=one.score * (1 - leading[0].score)) for one in exchanges]
     for number, note in enumerate(leading):
         ids = {entry.id for entry in evidence.entries(note.positions)}

@@ -145,3 +145,10 @@ def test_a_prompt_gets_results_and_what_the_user_told_but_no_old_request(memory)
     assert ("retries twice" in text, "Please retry" in text, SHOP in text) == (True, False, False)
     assert "brass key" in memory.context("Which key opens my bicycle lock?", project=SHOP).text
     assert memory.context("nightly export", project=SHOP).text == ""
+
+
+@pytest.mark.parametrize("note", ["The kitchen walls are white.", "The garden gate needs a new coat."])
+def test_a_note_without_the_words_does_not_come_before_the_turn_that_has_them(real_memory, note):
+    real_memory.remember(note)
+    real_memory.flush("s", exchange("We had the hall painted green", "That sounds nice."))
+    assert "hall painted green" in real_memory.search("hall painted green").results[0].snippet
