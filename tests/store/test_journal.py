@@ -59,3 +59,11 @@ def test_a_change_is_in_the_ledger_and_only_its_words_are_in_the_journal(workspa
     assert {record["kind"] for record in ledger} == {"saved", "superseded", "rejected", "forgotten"}
     assert {record["kind"] for record in journal(workspace)} == {"words", "replacing"}
     assert "The van is parked in bay four." in [change.text for change in memory.why(new.id).changes]
+
+
+def test_a_conversation_goes_on_after_an_earlier_days_file_is_deleted(workspace, memory):
+    said = [{"role": "user", "content": "Is the otter awake?", "time": "2026-03-01T10:00"}]
+    memory.flush("s", said)
+    (workspace.root / "journal/2026-03-01.jsonl").unlink()
+    memory.flush("s", [*said, {"role": "user", "content": "Is the heron back?"}])
+    assert finds(memory, "heron")

@@ -110,8 +110,9 @@ def _take_back(store: Store, turns: Sequence[Turn], ids: Sequence[str], fresh: i
     """Which of the turns from `fresh` on are private. What they take back leaves the journal, with its notes."""
     if not turns:
         return OffTheRecord()
-    # A resumed conversation has its earlier turns under its old name.
-    records = store.journal.conversation(store.journal.turns().sessions[ids[fresh - 1]] if fresh else author.session)
+    # A resumed conversation has its earlier turns under its old name, unless their file has been deleted.
+    session = store.journal.turns().sessions.get(ids[fresh - 1] if fresh else "", author.session)
+    records = store.journal.conversation(session)
     stop = next((n + 1 for n, one in enumerate(records) if fresh and one["id"] == ids[fresh - 1]), len(records))
     before = last_exchange(records[:stop])
     private = OffTheRecord.of(turns, reach_after(before))

@@ -49,12 +49,16 @@ def to_line(record: Record) -> str:
     return json.dumps(record, ensure_ascii=False, separators=(",", ":"))
 
 
+def _parsed(line: str) -> Any:
+    """An edit can leave half an emoji, which no reply could carry."""
+    record = json.loads(line)
+    return json.loads(to_line(record).encode("utf-8", "replace")) if "\\ud" in line or "\\uD" in line else record
+
+
 def as_written(line: str) -> Record | None:
     """None for a line that a crash tore or that is no record."""
     try:
-        record = json.loads(line)
-        if "\\ud" in line or "\\uD" in line:  # An edit can leave half an emoji, which no reply could carry.
-            record = json.loads(to_line(record).encode("utf-8", "replace"))
+        record = _parsed(line)
     except (ValueError, RecursionError):
         return None
     return record if _is_record(record) else None
@@ -79,7 +83,7 @@ def by_id(text: str) -> dict[str, Record]:
     records = {}
     for line in text.split("\n"):
         with suppress(ValueError, LookupError, TypeError, RecursionError):
-            record = json.loads(line)
+            record = _parsed(line)
             records[record["id"]] = record
     return records
 
