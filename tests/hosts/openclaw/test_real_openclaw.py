@@ -124,7 +124,8 @@ def test_facts_outlive_a_compaction_and_a_reset(host, notes):
     # On a busy machine the hook gives up on its search, and says so.
     while "did not answer in time" in injected(rest) and len(rest) < 40:
         system, *rest = host.say(MAIN, "Which host runs the staging database?")
-    assert "quokka-7" in injected(rest)
+    # What the start-up text tells of the last conversation is not injected again.
+    assert ["quokka-7" in injected(part) for part in (system, rest)] == [True, False]
     assert "<memsvc-memory>" in json.dumps(system)
     assert "walnuts" in json.dumps(system)
     found = host.tool(MAIN, "memory_search", query="quokka-7", corpus="sessions")["results"]
@@ -145,7 +146,7 @@ def test_the_model_can_remember(host, notes):
     host.model.calls.append(("memory_remember", {"text": "The owner prefers aisle seats.", "durable": True}))
     assert "saved" in json.dumps([m for m in host.say(MAIN, "Note my seat preference.") if m["role"] == "tool"])
     assert "aisle seats" in notes.read("MEMORY.md")
-    assert host.tool(MAIN, "memory_remember", text="ok")["status"] == "rejected"
+    assert host.tool(MAIN, "memory_remember", text="The password is Xk29fj3Lq8")["status"] == "rejected"
 
 
 @pytest.mark.parametrize("session", [GROUP, "agent:guest:main"])
