@@ -24,7 +24,7 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.toml")
 Weights = Mapping[str, Mapping[str, float]]  # by table, then by signal
 
 # These signals get a further weight: for the rewordings alone, and for a passage that has search keys.
-_REWORDED, _KEYED = {"coverage", "vector"}, ("coverage", "file", "section", "routine")
+_REWORDED, _KEYED = ("coverage", "vector"), ("coverage", "file", "section", "routine")
 _RERANKED = 20
 _QUESTION_CHARS = 200
 
@@ -85,7 +85,7 @@ def rank(queries: Sequence[Evidence], weights: Weights) -> Ranking:
         return ranking
     own, *reworded = matches = [match_signals(one) for one in candidates]
     signals = {name: np.mean([one[name] for one in matches], axis=0) for name in own} | prior_signals(candidates[0])
-    for name in _REWORDED & own.keys():
+    for name in filter(own.__contains__, _REWORDED):
         signals[f"reworded_{name}"] = np.mean([one[name] for one in reworded or [{name: 0 * own[name]}]], axis=0)
     signals |= {f"keyed_{name}": signals[name] * signals["keyed"] for name in _KEYED}
     del signals["coverage"]  # Alone it adds nothing to `rare_terms`.

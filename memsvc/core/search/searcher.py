@@ -21,7 +21,7 @@ from memsvc.core.search.projects import is_of_another, is_of_named
 from memsvc.core.search.query import Query, SearchOptions, analyse
 from memsvc.core.search.ranking import default_weights, rank, rerank_signal, reranked_texts
 from memsvc.core.search.recap import recap
-from memsvc.core.search.selection import ranked_choices, select
+from memsvc.core.search.selection import LISTED, ranked_choices, select
 from memsvc.errors import ModelError, StorageError
 from memsvc.models.embedder import Vectors
 from memsvc.models.reranker import Reranker
@@ -42,7 +42,7 @@ _LEFT_OFF = (
     "Summarise our previous conversation",
 )
 _SAME_QUESTION = 0.95
-_RECAP_TERMS, _POINTED = 10, 10
+_RECAP_TERMS = 10
 _REHEARSED = "Which port did we choose for the server last week?"  # by `warm_up`
 
 
@@ -149,14 +149,15 @@ class Searcher:
             placed = {(one.path, one.entry.id): at for at, one in now.with_ids({edit.new.id for edit in edits})}
             corrections = [(placed[key], edit) for edit in edits if (key := (edit.new.path, edit.new.id)) in placed]
             old_terms = [(int(now.table.slot[position]), edit.old_terms) for position, edit in corrections]
+            notes, turns = allowed & ~now.table.in_journal, allowed & now.table.in_journal
             evidence = [
                 Evidence(
                     query=one.query,
                     table=now.table,
                     postings=now.postings(one.query.terms, forgiving=True, also=old_terms),
                     meanings=None if one.vector is None else self._meanings(now, one.vector),
-                    allowed=allowed & ~now.table.in_journal,
-                    allowed_turns=allowed & now.table.in_journal,
+                    allowed=notes,
+                    allowed_turns=turns,
                     corrections=corrections,
                     entries=now.entries,
                     history=now.history,
@@ -220,7 +221,7 @@ class Searcher:
         kept = ranked_choices(ranking, order[is_kept].tolist(), scores[is_kept], options)
         if options.min_score is not None or options.is_unasked or not is_kept.any():
             return kept
-        rest = ranked_choices(ranking, order[~is_kept][:_POINTED].tolist(), scores[~is_kept][:_POINTED], options)
+        rest = ranked_choices(ranking, order[~is_kept][:LISTED].tolist(), scores[~is_kept][:LISTED], options)
         return chain(kept, (replace(one, is_weak=True) for one in rest if one.coverage))
 
     def _meanings(self, now: Reading, vector: Vectors) -> Meanings | None:

@@ -33,7 +33,7 @@ _EXCHANGE_TOKENS = 360
 _EXCHANGE_SHARE = 0.6  # of the room that is left, so that the next one gets some
 _FOLLOWING_TOKENS = 24
 _GLIMPSED_CHARS = 2000  # A few words from a long turn are chosen among its first ones, which is much quicker.
-_LISTED = 10  # hits and pointers together
+LISTED = 10  # hits and pointers together
 _FRONT_MATTER_ENTRIES = 100
 
 
@@ -94,7 +94,7 @@ def select(
         is_hit = len(reply.hits) < in_full and not choice.is_weak
         if is_hit and (shown := _fitted(masked, choice, room, is_first=not reply.hits)):
             room -= count_tokens(shown.snippet)
-        elif len(reply.hits) < _LISTED:
+        elif len(reply.hits) < LISTED:
             in_full = min(in_full, len(reply.hits))
             entry = masked.entries[best]
             if is_journal(masked.path):
